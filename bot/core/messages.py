@@ -1,0 +1,85 @@
+"""What passes between an adapter and the core. All of it is plain data that can be stored."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a message was written. Ids are the platform's own."""
+
+    platform: str
+    community: str | None  # the server or group; None in a private chat
+    channel: str  # the channel or chat; for a thread, its parent
+    thread: str | None = None  # a Discord thread or a Telegram forum topic
+
+    @property
+    def key(self) -> str:
+        return ":".join(part for part in (self.platform, self.channel, self.thread) if part)
+
+    @property
+    def community_key(self) -> str | None:
+        return f"{self.platform}:{self.community}" if self.community else None
+
+
+@dataclass(frozen=True)
+class Person:
+    key: str  # "discord:123", as in the config's list of operators
+    name: str
+    roles: tuple[str, ...] = ()  # Discord role ids
+    is_bot: bool = False
+    is_anonymous: bool = False  # posts in the name of a group or channel, so may be any of several people
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """The message that another one replies to."""
+
+    id: str
+    text: str = ""
+    sender: Person | None = None
+
+
+class Attention(StrEnum):
+    ADDRESSED = "addressed"  # a mention, a reply to the bot, a private chat, a command or a button
+    OWN_THREAD = "own_thread"  # in a thread that the bot opened, and not aimed at another person
+    OVERHEARD = "overheard"
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a reply goes."""
+
+    place: Place
+    key: str  # names this reply, so that a platform can drop a repeated send
+    reply_to: str | None = None  # the message to attach the reply to
+    token: str | None = None  # the platform's handle for answering a slash command or button
+
+
+@dataclass(frozen=True)
+class Incoming:
+    id: str  # of the message, slash command or button press; unique within its channel
+    address: Address  # for a reply on the spot
+    sender: Person
+    text: str  # with no mention of the bot and no command name
+    attention: Attention = Attention.ADDRESSED
+    command: str | None = None  # a name from bot.core.commands; `text` is its argument
+    button: str | None = None  # the pressed button's action; `quoted` is the message that carries it
+    quoted: Quoted | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.address.place
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str  # adapters shorten it to fit
+    action: str  # at most 64 bytes
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # Markdown of any length
+    buttons: tuple[Button, ...] = ()
+    private: bool = False  # for the sender of a command or button press alone, where the platform can

@@ -1,0 +1,53 @@
+"""The two sides of the seam between the core and a chat platform."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from bot.core.messages import Address, Incoming, Person, Place, Reply
+
+
+class DeliveryError(Exception):
+    """The platform would not take a reply: the place is gone, a permission is missing, or retries ran out."""
+
+
+class Platform(Protocol):
+    """What the core asks of an adapter."""
+
+    name: str
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Serve until `stop` is set, then finish the answers under way. A bad token raises DocentError."""
+
+    async def open_conversation(self, question: Incoming) -> Address:
+        """Where the answer to a question belongs: in a new thread if the platform opens one, else on the spot."""
+
+    def typing(self, address: Address) -> AbstractAsyncContextManager[object]:
+        """Show the typing indicator during the block. Never fails, and never delays the block."""
+
+    async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
+        """Make the chat show `reply`, and return the ids of the messages that hold it.
+
+        `shown` are the ids from an earlier call: those messages are edited, more are sent as needed,
+        and any left over are deleted. Waits out rate limits. Raises DeliveryError.
+        """
+
+    def edit_interval(self, place: Place) -> float:
+        """The seconds to leave between edits of one reply."""
+
+    async def is_member(self, community: str, person: Person) -> bool:
+        """Whether the person belongs to a server or group; False when the platform will not say."""
+
+
+class Receiver(Protocol):
+    """What an adapter asks of the core."""
+
+    async def receive(self, platform: Platform, incoming: Incoming) -> None:
+        """Handle one event to its end, replies included. Never raises."""
+
+    async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
+        """Questions to offer someone who has typed `typing.text` into /ask."""
+
+    async def community_moved(self, platform: Platform, old: str, new: str) -> None:
+        """A group got a new id."""
