@@ -1,0 +1,12 @@
+"""The local models that Docent picks by default."""
+
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def undeclared_prefixes(name: str) -> tuple[str, str]:
+    """The query and passage prefixes of models that need them but name them only in their model card."""
+    if name.startswith(("intfloat/e5-", "intfloat/multilingual-e5-")):
+        return "query: ", "passage: "
+    return "", ""
