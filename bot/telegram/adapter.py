@@ -1,0 +1,177 @@
+"""Telegram as a Platform: hands updates to the core, and does what the core asks."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from telegram import CallbackQuery, ChatMember, ChatMemberRestricted, Update
+from telegram.constants import CallbackQueryLimit, ChatAction
+from telegram.error import ChatMigrated, TelegramError
+
+from bot.core.commands import COMMANDS
+from bot.core.messages import Address, Incoming, Person, Place, Reply
+from bot.core.platform import DeliveryError, Receiver
+from bot.core.settings import TelegramSettings
+from bot.telegram import events
+from bot.telegram.client import describe, make_bot, optional, retrying
+from bot.telegram.delivery import deliver, topic_id
+from bot.telegram.formatted import shorten
+from bot.telegram.polling import Poller
+from bot.telegram.render import render
+
+log = logging.getLogger(__name__)
+
+TYPING_SECONDS = 4.5  # the indicator lasts 5
+PRESS_SECONDS = 5.0  # how long a pressed button may spin while the core decides whether to show an alert
+
+
+class TelegramPlatform:
+    name = events.PLATFORM
+
+    def __init__(self, token: str, settings: TelegramSettings, receiver: Receiver) -> None:
+        self._bot = make_bot(token, settings)
+        self._poller = Poller(self._bot)
+        self._receiver = receiver
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._open_presses: set[str] = set()
+        self._moved: set[str] = set()
+
+    async def run(self, stop: asyncio.Event) -> None:
+        serving = asyncio.create_task(self._serve())
+        stopping = asyncio.create_task(stop.wait())
+        try:
+            await asyncio.wait([serving, stopping], return_when=asyncio.FIRST_COMPLETED)
+            while not serving.done():  # the HTTP client can swallow a cancellation while it connects
+                serving.cancel()
+                await asyncio.wait([serving], timeout=0.2)
+            if serving.cancelled():
+                await self._poller.confirm()
+            while self._tasks:
+                await asyncio.wait(self._tasks)
+        finally:
+            for task in (serving, stopping, *self._tasks):
+                task.cancel()
+            await self._bot.shutdown()
+        if not serving.cancelled():
+            serving.result()
+
+    async def open_conversation(self, question: Incoming) -> Address:
+        return question.address
+
+    @asynccontextmanager
+    async def typing(self, address: Address) -> AsyncIterator[None]:
+        done = asyncio.Event()
+        self._spawn(self._keep_typing(address.place, done))
+        try:
+            yield
+        finally:
+            done.set()
+
+    async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
+        try:
+            if reply.private and address.token and await self._alert(address.token, address.place, reply):
+                return []
+            return await deliver(self._bot, address, reply, shown)
+        except ChatMigrated as error:
+            new = str(error.new_chat_id)
+            await self._move(address.place.channel, new)
+            place = replace(address.place, community=new, channel=new)
+            return await self.show(replace(address, place=place, reply_to=None), reply, shown)
+        except TelegramError as error:
+            raise DeliveryError(f"Telegram did not take a reply in {address.place.key}: {describe(error)}") from None
+
+    def edit_interval(self, place: Place) -> float:
+        # A chat takes about one message a second and a group 20 a minute; leave some for other replies.
+        return 4.0 if place.community else 1.2
+
+    async def is_member(self, community: str, person: Person) -> bool:
+        platform, _, user_id = person.key.partition(":")
+        if platform != self.name or person.is_anonymous:
+            return False
+        try:
+            member = await retrying(partial(self._bot.get_chat_member, community, int(user_id)))
+        except ChatMigrated as error:
+            await self._move(community, str(error.new_chat_id))
+            return await self.is_member(str(error.new_chat_id), person)
+        except TelegramError as error:
+            log.debug("Telegram: could not look up a member of %s: %s", community, describe(error))
+            return False
+        if isinstance(member, ChatMemberRestricted):
+            return member.is_member
+        return member.status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR, ChatMember.MEMBER)
+
+    async def _serve(self) -> None:
+        await self._poller.log_in()
+        menu = [(command.name, command.description) for command in COMMANDS.values()]
+        await optional("register the command menu", self._bot.set_my_commands(menu, read_timeout=5), logging.WARNING)
+        if not self._bot.bot.can_read_all_group_messages:
+            log.warning(
+                "Telegram: privacy mode is on, so @mentions in groups won't arrive; /ask and replies will. "
+                "To get them, make the bot a group admin, or send /setprivacy to @BotFather, "
+                "choose Disable, then remove the bot from the group and add it again."
+            )
+        log.info("Telegram: connected as @%s", self._bot.username)
+        async for update in self._poller.updates():
+            await self._dispatch(update)
+
+    async def _dispatch(self, update: Update) -> None:
+        if update.callback_query:
+            self._spawn(self._handle_press(update.callback_query))
+        elif update.message is None:
+            return
+        elif move := events.migration(update.message):
+            await self._move(*move)  # before the next update, which may come from the new id
+        elif incoming := events.from_message(update.message, self._bot.bot):
+            self._spawn(self._receiver.receive(self, incoming))
+
+    async def _move(self, old: str, new: str) -> None:
+        if old in self._moved:
+            return
+        try:
+            await self._receiver.community_moved(self, old, new)
+            self._moved.add(old)
+        except Exception:
+            log.exception("Telegram: could not record that group %s is now %s", old, new)
+
+    async def _handle_press(self, press: CallbackQuery) -> None:
+        # A press can be answered only once, so the empty answer waits in case the core wants an alert.
+        self._open_presses.add(press.id)
+        if incoming := events.from_press(press):
+            await asyncio.wait([self._spawn(self._receiver.receive(self, incoming))], timeout=PRESS_SECONDS)
+        if press.id in self._open_presses:
+            self._open_presses.remove(press.id)
+            await optional("acknowledge a button", retrying(press.answer))
+
+    async def _alert(self, press_id: str, place: Place, reply: Reply) -> bool:
+        """Show a reply to the presser alone. False when an ordinary message would do that better."""
+        text = render(reply.text).text
+        alert = shorten(text, CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH)
+        if place.community is None and (alert != text or reply.buttons):
+            return False
+        was_open = press_id in self._open_presses
+        self._open_presses.discard(press_id)
+        try:
+            await retrying(partial(self._bot.answer_callback_query, press_id, alert, show_alert=True))
+        except TelegramError:
+            if was_open:
+                await optional("acknowledge a button", self._bot.answer_callback_query(press_id))
+            if place.community:
+                raise
+            return False
+        return True
+
+    async def _keep_typing(self, place: Place, done: asyncio.Event) -> None:
+        while not done.is_set():
+            action = self._bot.send_chat_action(place.channel, ChatAction.TYPING, topic_id(place), read_timeout=5)
+            await optional("show typing", action)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(done.wait(), TYPING_SECONDS)
+
+    def _spawn(self, work: Coroutine[object, object, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

@@ -1,0 +1,75 @@
+"""The Bot API client, and what to do when a call fails."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import TypeVar
+
+from telegram import Bot
+from telegram.error import BadRequest, NetworkError, RetryAfter, TelegramError
+from telegram.request import HTTPXRequest
+
+from bot.core.settings import TelegramSettings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
+MAX_FLOOD_WAITS = 10
+
+
+def make_bot(token: str, settings: TelegramSettings) -> Bot:
+    # Both libraries log URLs, which hold the token: httpx at INFO, the other at DEBUG.
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    logging.getLogger("telegram").setLevel(logging.INFO)
+    # This one prints a traceback for every error page that is not JSON.
+    logging.getLogger("telegram.request.BaseRequest").setLevel(logging.CRITICAL)
+    base = str(settings.api_base or "https://api.telegram.org").rstrip("/")
+    return Bot(
+        token,
+        base_url=f"{base}/bot",
+        base_file_url=f"{base}/file/bot",
+        # Patient, because a send that times out may have arrived, and its retry would be a duplicate.
+        request=HTTPXRequest(read_timeout=30, pool_timeout=30),
+    )
+
+
+async def retrying(call: Callable[[], Awaitable[T]]) -> T:
+    """Wait out flood control, and retry server and network faults.
+
+    Nothing is paced in advance: Telegram allows bursts, and says how long to wait when it has had enough.
+    """
+    delays = list(RETRY_DELAYS)
+    flood_waits = 0
+    while True:
+        try:
+            return await call()
+        except RetryAfter as error:
+            flood_waits += 1
+            if flood_waits > MAX_FLOOD_WAITS:
+                raise
+            await asyncio.sleep(seconds_to_wait(error))
+        except NetworkError as error:
+            if isinstance(error, BadRequest) or not delays:  # the library counts a 400 as a network error
+                raise
+            await asyncio.sleep(delays.pop(0))
+
+
+async def optional(what: str, call: Awaitable[object], level: int = logging.DEBUG) -> None:
+    """Make a call that the bot can do without."""
+    try:
+        await call
+    except TelegramError as error:
+        log.log(level, "Telegram: could not %s: %s", what, describe(error))
+
+
+def seconds_to_wait(error: RetryAfter) -> float:
+    wait = error.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
+def describe(error: TelegramError) -> str:
+    """One line without the token, which a proxy's error page may repeat."""
+    return re.sub(r"\d+(:|%3A)[\w-]{20,}", "<token>", " ".join(error.message.split()))[:200]

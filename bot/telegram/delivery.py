@@ -1,0 +1,99 @@
+"""Making a chat show a reply: sending, editing and deleting its messages."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, Message, ReplyParameters
+from telegram.error import BadRequest
+
+from bot.core.messages import Address, Button, Place, Reply
+from bot.telegram.client import optional, retrying
+from bot.telegram.formatted import Formatted, shorten, split
+from bot.telegram.render import render
+
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+_MAX_LABEL = 60
+_ROW_WIDTH = 30  # characters of labels that fit side by side on a phone
+_MAX_ROW_BUTTONS = 8
+
+
+async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
+    parts = split(render(reply.text)) or [Formatted("…")]  # Telegram takes no empty message
+    unused = deque(shown)
+    ids: list[str] = []
+    for number, part in enumerate(parts, 1):
+        keyboard = _keyboard(reply.buttons) if number == len(parts) else None
+        # When a message has been deleted, its part moves into the next one, which keeps the order.
+        while unused:
+            message_id = unused.popleft()
+            if await _edit(bot, address.place, message_id, part, keyboard):
+                break
+        else:
+            message_id = await _send(bot, address.place, None if ids else address.reply_to, part, keyboard)
+        ids.append(message_id)
+    for message_id in unused:
+        await optional(
+            "delete a message", retrying(partial(bot.delete_message, address.place.channel, int(message_id)))
+        )
+    return ids
+
+
+def topic_id(place: Place) -> int | None:
+    return int(place.thread) if place.thread else None
+
+
+async def _send(
+    bot: Bot, place: Place, reply_to: str | None, part: Formatted, keyboard: InlineKeyboardMarkup | None
+) -> str:
+    send = partial(
+        bot.send_message,
+        chat_id=place.channel,
+        message_thread_id=topic_id(place),
+        reply_parameters=ReplyParameters(int(reply_to), allow_sending_without_reply=True) if reply_to else None,
+        reply_markup=keyboard,
+    )
+    message = await _write(send, part)
+    assert isinstance(message, Message)
+    return str(message.id)
+
+
+async def _edit(
+    bot: Bot, place: Place, message_id: str, part: Formatted, keyboard: InlineKeyboardMarkup | None
+) -> bool:
+    """False when the message is no longer there to edit."""
+    edit = partial(bot.edit_message_text, chat_id=place.channel, message_id=int(message_id), reply_markup=keyboard)
+    try:
+        await _write(edit, part)
+    except BadRequest as error:
+        if _says(error, "message to edit not found", "can't be edited", "message_id_invalid"):
+            return False
+        if not _says(error, "not modified"):
+            raise
+    return True
+
+
+async def _write(method: Callable[..., Awaitable[object]], part: Formatted) -> object:
+    try:
+        return await retrying(
+            partial(method, text=part.text, entities=part.entities(), link_preview_options=_NO_PREVIEW)
+        )
+    except BadRequest as error:
+        # Better an answer without links than none, when Telegram dislikes a URL or their total size.
+        if part == part.without_links() or not _says(error, "url", "entit"):
+            raise
+        return await _write(method, part.without_links())
+
+
+def _says(error: BadRequest, *phrases: str) -> bool:
+    """The Bot API tells its 400s apart only by their wording."""
+    return any(phrase in error.message.lower() for phrase in phrases)
+
+
+def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
+    if not buttons:
+        return None
+    keys = [InlineKeyboardButton(shorten(button.label, _MAX_LABEL), callback_data=button.action) for button in buttons]
+    if len(keys) <= _MAX_ROW_BUTTONS and sum(len(key.text) for key in keys) <= _ROW_WIDTH:
+        return InlineKeyboardMarkup.from_row(keys)
+    return InlineKeyboardMarkup.from_column(keys)

@@ -1,0 +1,126 @@
+"""Telegram's updates as the core's events."""
+
+from telegram import CallbackQuery, Chat, Message, MessageEntity, User
+
+from bot.core.commands import COMMANDS
+from bot.core.messages import Address, Attention, Incoming, Person, Place, Quoted
+
+PLATFORM = "telegram"
+
+
+def from_message(message: Message, me: User) -> Incoming | None:
+    """None for service messages, a linked channel's posts and other bots' commands."""
+    sender = _sender(message)
+    text = _text(message)
+    if sender is None or message.is_automatic_forward or not (text or message.effective_attachment):
+        return None
+
+    entities = message.parse_entities() or message.parse_caption_entities()
+    dropped = [entity for entity, written in entities.items() if _is_mention_of(me, entity, written)]
+    quoted = _quoted(message.reply_to_message)
+    replies_to_me = bool(quoted and quoted.sender and quoted.sender.key == _key(me.id))
+    addressed = message.chat.type == Chat.PRIVATE or bool(dropped) or replies_to_me
+
+    command = None
+    if opening := next((e for e in entities if e.type == MessageEntity.BOT_COMMAND and e.offset == 0), None):
+        name, _, target = entities[opening][1:].lower().partition("@")
+        if target and target != (me.username or "").lower():
+            return None
+        if name == "start":
+            command, text = "help", ""  # what follows /start is a deep link's payload
+        elif name in COMMANDS:
+            command = name
+            dropped.append(opening)
+        elif not (addressed or target):
+            return None
+        addressed = True
+
+    place = _place(message)
+    return Incoming(
+        id=str(message.id),
+        address=Address(place, key=f"{place.key}:{message.id}", reply_to=str(message.id)),
+        sender=sender,
+        text=_without(text, dropped),
+        attention=Attention.ADDRESSED if addressed else Attention.OVERHEARD,
+        command=command,
+        quoted=quoted,
+    )
+
+
+def from_press(press: CallbackQuery) -> Incoming | None:
+    carrier = press.message
+    if carrier is None or press.data is None:
+        return None
+    if isinstance(carrier, Message):
+        place, quoted = _place(carrier), _quoted(carrier)
+    else:  # deleted or out of the bot's reach: only its ids are left
+        place, quoted = _chat_place(carrier.chat), Quoted(str(carrier.message_id))
+    return Incoming(
+        id=press.id,
+        address=Address(place, key=f"{place.key}:{press.id}", reply_to=str(carrier.message_id), token=press.id),
+        sender=_person(press.from_user),
+        text="",
+        button=press.data,
+        quoted=quoted,
+    )
+
+
+def migration(message: Message) -> tuple[str, str] | None:
+    """The old and new id of a group that became a supergroup. Each of the two chats gets a notice."""
+    if message.migrate_to_chat_id:
+        return str(message.chat_id), str(message.migrate_to_chat_id)
+    if message.migrate_from_chat_id:
+        return str(message.migrate_from_chat_id), str(message.chat_id)
+    return None
+
+
+def _place(message: Message) -> Place:
+    # Plain reply chains carry a thread id too, and sending to one is an error.
+    return _chat_place(message.chat, str(message.message_thread_id) if message.is_topic_message else None)
+
+
+def _chat_place(chat: Chat, topic: str | None = None) -> Place:
+    return Place(PLATFORM, None if chat.type == Chat.PRIVATE else str(chat.id), str(chat.id), topic)
+
+
+def _sender(message: Message) -> Person | None:
+    # For anonymous admins and channels, `from_user` is a placeholder bot that all of them share.
+    if chat := message.sender_chat:
+        return Person(_key(chat.id), chat.effective_name or "Anonymous", is_anonymous=True)
+    return _person(message.from_user) if message.from_user else None
+
+
+def _person(user: User) -> Person:
+    return Person(_key(user.id), user.full_name, is_bot=user.is_bot)
+
+
+def _key(sender_id: int) -> str:
+    return f"{PLATFORM}:{sender_id}"
+
+
+def _text(message: Message) -> str:
+    return message.text or message.caption or ""
+
+
+def _quoted(message: Message | None) -> Quoted | None:
+    # In a topic, a message that replies to nothing has the topic's creation notice as its parent.
+    if message is None or message.forum_topic_created:
+        return None
+    return Quoted(str(message.id), _text(message), _sender(message))
+
+
+def _is_mention_of(me: User, entity: MessageEntity, written: str) -> bool:
+    if entity.type == MessageEntity.MENTION:
+        return written.lower() == me.name.lower()
+    return entity.user is not None and entity.user.id == me.id
+
+
+def _without(text: str, entities: list[MessageEntity]) -> str:
+    for entity in sorted(entities, key=lambda entity: entity.offset, reverse=True):
+        units = text.encode("utf-16-le")  # what offsets count
+        before = units[: entity.offset * 2].decode("utf-16-le")
+        after = units[(entity.offset + entity.length) * 2 :].decode("utf-16-le")
+        if not before and entity.type != MessageEntity.BOT_COMMAND:
+            after = after.lstrip(",:")
+        text = before.removesuffix(" ") + after
+    return text.strip()
