@@ -62,6 +62,7 @@ class _Builder:
         self._config = config
         self._weights = weights
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))
+        self._operands: dict[str, tuple[str, ...]] = {}
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -78,7 +79,7 @@ class _Builder:
         return self._add_and_norm("embeddings", words, self.node("Add", positions, types))
 
     def layer(self, key: str, hidden: str, first_only: bool) -> str:
-        wanted = self.node("Slice", hidden, self._index(0), self._index(1), self._index(1)) if first_only else hidden
+        wanted = self._tokens(hidden, 0, 1) if first_only else hidden
         context = self.node(
             "MultiHeadAttention",
             self._linear(f"{key}.attention.self.query", wanted),
@@ -89,17 +90,29 @@ class _Builder:
         )
         projected = self._linear(f"{key}.attention.output.dense", context)
         attended = self._add_and_norm(f"{key}.attention.output", projected, wanted)
-        inner = self.node("Gelu", self._linear(f"{key}.intermediate.dense", attended), domain=_FUSED)
-        return self._add_and_norm(f"{key}.output", self._linear(f"{key}.output.dense", inner), attended)
+        # The first token's activations here can be 50 times the others', so it must not share their int8 scale.
+        output = self._feed_forward(key, self._tokens(attended, 0, 1))
+        if not first_only:
+            rest = self._feed_forward(key, self._tokens(attended, 1, self._config["max_position_embeddings"]))
+            output = self.node("Concat", output, rest, axis=1)
+        return self._add_and_norm(f"{key}.output", output, attended)
 
     def classifier(self, hidden: str) -> str:
         pooler, output = classifier_keys(self._config)
         return self._exact_linear(output, self.node("Tanh", self._exact_linear(pooler, hidden)))
 
+    def _tokens(self, hidden: str, start: int, end: int) -> str:
+        return self.node("Slice", hidden, self._index(start), self._index(end), self._index(1))
+
+    def _feed_forward(self, key: str, value: str) -> str:
+        inner = self.node("Gelu", self._linear(f"{key}.intermediate.dense", value), domain=_FUSED)
+        return self._linear(f"{key}.output.dense", inner)
+
     def _linear(self, key: str, value: str) -> str:
-        matrix, scales = quantise(self._weights.read(f"{key}.weight").T)
-        operands = self._constant(matrix), self._constant(scales), "", self._tensor(f"{key}.bias")
-        return self.node("DynamicQuantizeMatMul", value, *operands, domain=_FUSED)
+        if key not in self._operands:
+            matrix, scales = quantise(self._weights.read(f"{key}.weight").T)
+            self._operands[key] = self._constant(matrix), self._constant(scales), "", self._tensor(f"{key}.bias")
+        return self.node("DynamicQuantizeMatMul", value, *self._operands[key], domain=_FUSED)
 
     def _exact_linear(self, key: str, value: str) -> str:
         product = self.node("MatMul", value, self._constant(self._weights.read(f"{key}.weight").T))
@@ -107,7 +120,8 @@ class _Builder:
 
     def _add_and_norm(self, key: str, value: str, residual: str) -> str:
         scale, bias = self._tensor(f"{key}.LayerNorm.weight"), self._tensor(f"{key}.LayerNorm.bias")
-        return self.node("SkipLayerNormalization", value, residual, scale, bias, domain=_FUSED, epsilon=self._epsilon)
+        # The fused SkipLayerNormalization is seven times slower than these two on a CPU.
+        return self.node("LayerNormalization", self.node("Add", value, residual), scale, bias, epsilon=self._epsilon)
 
     def _tensor(self, key: str) -> str:
         return self._constant(self._weights.read(key))

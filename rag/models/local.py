@@ -86,7 +86,9 @@ class _Model:
 
     def tokenize(self, text: str, limit: int | None = None) -> Encoding:
         # JSON can carry half of a surrogate pair, which the tokenizer refuses.
-        text = text.encode(errors="replace").decode().strip()
+        text = text.encode(errors="replace").decode()
+        # Byte-level tokenizers spend a token on every line break and indent.
+        text = " ".join(text.split())
         tokens: Encoding = self._tokenizer.encode(text, add_special_tokens=False)
         if limit is not None:
             tokens.truncate(limit)
