@@ -1,0 +1,140 @@
+"""Discord as a Platform: events go to the core, and replies come back."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import discord
+
+from bot.core.messages import Address, Incoming, Person, Place, Reply
+from bot.core.platform import DeliveryError, Receiver
+from bot.core.settings import DiscordSettings
+from bot.discord import threads
+from bot.discord.connection import invite_link, new_client, stay_connected
+from bot.discord.delivery import channel_at, deliver
+from bot.discord.errors import CALL_FAILED
+from bot.discord.events import PLATFORM, from_message
+from bot.discord.handle import Handle
+from bot.discord.interactions import handle_interaction, register_commands
+
+log = logging.getLogger(__name__)
+
+EDIT_SECONDS = 1.2  # a channel takes about five edits in five seconds
+TYPING_SECONDS = 8  # the indicator lasts ten
+
+
+class DiscordPlatform:
+    name = PLATFORM
+
+    def __init__(self, token: str, settings: DiscordSettings, receiver: Receiver) -> None:
+        self._token = token
+        self._settings = settings
+        self._receiver = receiver
+        self._client: discord.Client | None = None
+        self._handlers: set[asyncio.Task[None]] = set()
+
+    async def run(self, stop: asyncio.Event) -> None:
+        try:
+            await self._serve(stop, read_content=True)
+        except discord.PrivilegedIntentsRequired:
+            log.warning(
+                "Discord: the Message Content intent is off. Mentions, DMs and /ask work, but follow-ups without a "
+                "mention do not. Turn it on under Bot at https://discord.com/developers/applications, then restart."
+            )
+            await self._serve(stop, read_content=False)
+
+    async def _serve(self, stop: asyncio.Event, read_content: bool) -> None:
+        async with new_client(self._settings, read_content) as client:
+            self._client = client
+            self._listen(client, stop)
+            connection = asyncio.create_task(stay_connected(client, self._token))
+            stopping = asyncio.create_task(stop.wait())
+            tasks = (connection, stopping, asyncio.create_task(self._introduce(client)))
+            try:
+                await asyncio.wait((connection, stopping), return_when=asyncio.FIRST_COMPLETED)
+                # Closing the client would lose the answers under way.
+                while self._handlers:
+                    await asyncio.wait(self._handlers)
+                if connection.done():
+                    connection.result()
+            finally:
+                self._client = None
+                unfinished = [*tasks, *self._handlers]
+                for task in unfinished:
+                    task.cancel()
+                await client.close()  # ends the connection even if asyncio.wait_for has swallowed its cancellation
+                await asyncio.gather(*unfinished, return_exceptions=True)
+
+    def _listen(self, client: discord.Client, stop: asyncio.Event) -> None:
+        @client.event
+        async def on_message(message: discord.Message) -> None:
+            if not stop.is_set():
+                await self._track(self._handle_message(client, message))
+
+        @client.event
+        async def on_interaction(interaction: discord.Interaction) -> None:
+            if not stop.is_set():
+                await self._track(handle_interaction(self, self._receiver, interaction))
+
+    async def _track(self, handler: Coroutine[object, object, None]) -> None:
+        task = asyncio.create_task(handler)
+        self._handlers.add(task)
+        task.add_done_callback(self._handlers.discard)
+        await task
+
+    async def _handle_message(self, client: discord.Client, message: discord.Message) -> None:
+        if incoming := await from_message(client, message):
+            await self._receiver.receive(self, incoming)
+
+    async def _introduce(self, client: discord.Client) -> None:
+        await client.wait_until_ready()
+        log.info("Discord: connected as %s", client.user.name if client.user else "")
+        if client.application_id:
+            log.info("Discord: invite the bot with %s", invite_link(client.application_id))
+            await register_commands(client, client.application_id)
+
+    @property
+    def _logged_in(self) -> discord.Client | None:
+        client = self._client
+        return client if client and client.user and not client.is_closed() else None
+
+    async def open_conversation(self, question: Incoming) -> Address:
+        if not (client := self._logged_in):
+            return question.address
+        return await threads.open_conversation(client, question, self._settings.threads)
+
+    @asynccontextmanager
+    async def typing(self, address: Address) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._keep_typing(address))
+        try:
+            yield
+        finally:
+            task.cancel()
+
+    async def _keep_typing(self, address: Address) -> None:
+        handle = Handle.unpack(address)
+        if handle and (handle.placeholder or handle.private):
+            return  # Discord is showing "thinking..." to those who should see it
+        with suppress(*CALL_FAILED):
+            while client := self._logged_in:
+                await channel_at(client, address.place).typing()
+                await asyncio.sleep(TYPING_SECONDS)
+
+    async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
+        if not (client := self._logged_in):
+            raise DeliveryError("Discord is not connected.")
+        return await deliver(client, address, reply, shown)
+
+    def edit_interval(self, place: Place) -> float:
+        return EDIT_SECONDS
+
+    async def is_member(self, community: str, person: Person) -> bool:
+        platform, _, user_id = person.key.partition(":")
+        if platform != self.name or not (client := self._logged_in):
+            return False
+        try:
+            await client.http.get_member(community, user_id)
+        except CALL_FAILED:
+            return False
+        return True

@@ -1,0 +1,103 @@
+"""Logs in to Discord and stays connected."""
+
+import asyncio
+import logging
+import re
+
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+from bot.core.settings import DiscordSettings
+from bot.discord.errors import CALL_FAILED, describe
+from rag.errors import DocentError
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 1.0
+LAST_RETRY_SECONDS = 60.0
+AUTHENTICATION_FAILED = 4004
+
+PERMISSIONS = discord.Permissions(
+    view_channel=True,
+    send_messages=True,
+    read_message_history=True,
+    create_public_threads=True,
+    send_messages_in_threads=True,
+)
+BAD_TOKEN = (
+    "Discord refused the token. Copy a new one from Bot > Reset Token at "
+    "https://discord.com/developers/applications into DISCORD_TOKEN."
+)
+
+
+def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
+    # discord.py keeps its addresses on classes, and has no setting for them.
+    if settings.api_base:
+        Route.BASE = str(settings.api_base).rstrip("/")
+    if settings.gateway_url:
+        DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(str(settings.gateway_url))
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    return discord.Client(
+        intents=discord.Intents(guilds=True, messages=True, message_content=read_content),
+        allowed_mentions=discord.AllowedMentions.none(),
+        max_messages=None,
+        guild_ready_timeout=0.1,  # nothing here waits for the full list of servers
+    )
+
+
+def invite_link(application_id: int) -> str:
+    return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))
+
+
+async def stay_connected(client: discord.Client, token: str) -> None:
+    """Runs until cancelled. Raises PrivilegedIntentsRequired if the client asks for more than the bot may have."""
+    await _log_in(client, token)
+    if client.intents.message_content and client.application:
+        flags = client.application.flags
+        if not (flags.gateway_message_content or flags.gateway_message_content_limited):
+            raise discord.PrivilegedIntentsRequired(None)
+    delay = FIRST_RETRY_SECONDS
+    while not client.is_closed():
+        try:
+            await client.connect()
+        except discord.ConnectionClosed as error:
+            if error.code == AUTHENTICATION_FAILED:
+                raise DocentError(BAD_TOKEN) from error
+            raise DocentError(
+                f"Discord closed the connection with code {error.code}. "
+                "Look it up under Gateway Close Event Codes in Discord's developer docs, then restart."
+            ) from error
+        except AttributeError:
+            # discord.py reconnects by itself, but trips over its missing socket if it has never had one.
+            if client.ws is not None:
+                raise
+            delay = await _back_off(delay, "the gateway does not answer")
+
+
+async def _log_in(client: discord.Client, token: str) -> None:
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise DocentError(BAD_TOKEN)
+    delay = FIRST_RETRY_SECONDS
+    while True:
+        try:
+            return await client.login(token)
+        except discord.LoginFailure as error:
+            raise DocentError(BAD_TOKEN) from error
+        except CALL_FAILED as error:
+            if client.user:  # the token is good, and the gateway will supply the application's id
+                log.warning("Discord: could not read the application's settings: %s", describe(error))
+                return None
+            if isinstance(error, discord.NotFound):
+                raise DocentError(f"There is no Discord API at {Route.BASE}. Correct discord.api_base.") from error
+            # Each login opens a new session, and closing the last one closes its connector too.
+            await client.http.close()
+            client.http.connector = discord.utils.MISSING
+            delay = await _back_off(delay, describe(error))
+
+
+async def _back_off(delay: float, cause: str) -> float:
+    log.warning("Discord: cannot connect (%s). Trying again in %g s.", cause, delay)
+    await asyncio.sleep(delay)
+    return min(2 * delay, LAST_RETRY_SECONDS)

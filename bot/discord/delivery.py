@@ -1,0 +1,188 @@
+"""Makes a Discord channel show a reply, working from its Address alone."""
+
+import hashlib
+import logging
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import discord
+
+from bot.core.messages import Address, Button, Place, Reply
+from bot.core.platform import DeliveryError
+from bot.core.splitting import split_markdown
+from bot.discord.errors import CALL_FAILED, REPLY_REFUSED, TOKEN_EXPIRED, UNKNOWN_MESSAGE, describe
+from bot.discord.handle import Handle
+from bot.discord.markdown import render
+
+log = logging.getLogger(__name__)
+
+MESSAGE_LIMIT = 2000
+MAX_BUTTONS = 25
+LABEL_LIMIT = 80
+
+
+@dataclass(frozen=True)
+class Part:
+    number: int
+    text: str
+    buttons: tuple[Button, ...] = ()
+
+    def view(self) -> discord.ui.View:
+        view = discord.ui.View(timeout=None)
+        for button in self.buttons[:MAX_BUTTONS]:
+            view.add_item(discord.ui.Button(label=shorten(button.label, LABEL_LIMIT), custom_id=button.action))
+        view.stop()  # presses come through on_interaction, so discord.py need not keep the view
+        return view
+
+
+class Outlet(Protocol):
+    async def send(self, part: Part) -> str: ...
+
+    async def edit(self, message_id: str, part: Part) -> bool:
+        """False if that message cannot hold the part any more."""
+
+    async def delete(self, message_id: str) -> None: ...
+
+
+async def deliver(client: discord.Client, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
+    texts = split_markdown(render(reply.text), MESSAGE_LIMIT) or ["…"]  # Discord refuses an empty message
+    parts = [Part(number, text, reply.buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
+    try:
+        if handle := Handle.unpack(address):
+            if ids := await _answer_interaction(client, handle, parts, shown, reply.private or handle.private):
+                return ids
+            if reply.private or handle.private:
+                raise DeliveryError("Discord no longer takes a private reply to that command.")
+            shown = shown or ([handle.placeholder] if handle.placeholder else [])
+        return await _reconcile(ChannelOutlet(client, address, after_expiry=handle is not None), parts, shown)
+    except CALL_FAILED as error:
+        raise DeliveryError(f"Discord would not take a reply in {address.place.key}: {describe(error)}") from error
+
+
+async def _answer_interaction(
+    client: discord.Client, handle: Handle, parts: Sequence[Part], shown: Sequence[str], private: bool
+) -> list[str] | None:
+    """None if the interaction's token has expired."""
+    if handle.expired:
+        return None
+    outlet = InteractionOutlet(handle.webhook(client), private)
+    try:
+        if shown or not handle.placeholder:
+            return await _reconcile(outlet, parts, shown)
+        if private == handle.private:
+            return await _reconcile(outlet, parts, [handle.placeholder])
+        # A follow-up would take the place of a public "thinking...", and be public too, so settle that first.
+        await outlet.edit(handle.placeholder, Part(1, "…"))
+        ids = await _reconcile(outlet, parts, [])
+        await _discard(outlet, handle.placeholder)
+        return ids
+    except discord.HTTPException as error:
+        if error.code in TOKEN_EXPIRED:
+            return None
+        raise
+
+
+async def _reconcile(outlet: Outlet, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
+    ids: list[str] = []
+    for part, message_id in zip(parts, shown, strict=False):
+        if not await outlet.edit(message_id, part):
+            break  # the rest are sent anew as well, to stay in order
+        ids.append(message_id)
+    ids += [await outlet.send(part) for part in parts[len(ids) :]]
+    for message_id in shown:
+        if message_id not in ids:
+            await _discard(outlet, message_id)
+    return ids
+
+
+async def _discard(outlet: Outlet, message_id: str) -> None:
+    """The reply has arrived by now, so a failure here is not a failure to deliver."""
+    try:
+        with suppress(discord.NotFound):
+            await outlet.delete(message_id)
+    except CALL_FAILED as error:
+        log.warning("Discord: could not delete an outdated message: %s", describe(error))
+
+
+class InteractionOutlet:
+    def __init__(self, webhook: discord.Webhook, private: bool) -> None:
+        self._webhook = webhook
+        self._private = private
+
+    async def send(self, part: Part) -> str:
+        message = await self._webhook.send(
+            part.text, view=part.view(), ephemeral=self._private, suppress_embeds=True, wait=True
+        )
+        return str(message.id)
+
+    async def edit(self, message_id: str, part: Part) -> bool:
+        try:
+            await self._webhook.edit_message(int(message_id), content=part.text, view=part.view())
+        except discord.NotFound as error:
+            if error.code != UNKNOWN_MESSAGE:
+                raise
+            return False
+        return True
+
+    async def delete(self, message_id: str) -> None:
+        await self._webhook.delete_message(int(message_id))
+
+
+class ChannelOutlet:
+    def __init__(self, client: discord.Client, address: Address, after_expiry: bool) -> None:
+        self._channel = channel_at(client, address.place)
+        self._address = address
+        self._after_expiry = after_expiry
+
+    async def send(self, part: Part) -> str:
+        name = f"{self._address.place.key}:{self._address.key}:{part.number}"
+        nonce = hashlib.sha256(name.encode()).hexdigest()[:25]
+        reply_to = self._address.reply_to if part.number == 1 else None
+        try:
+            message = await self._post(part, nonce, reply_to)
+        except discord.HTTPException as error:
+            if error.code == REPLY_REFUSED:
+                message = await self._post(part, nonce, None)
+            elif error.code == UNKNOWN_MESSAGE:  # the nonce names a message that has since been deleted
+                message = await self._post(part, secrets.token_hex(12), reply_to)
+            else:
+                raise
+        if message.content.strip() != part.text.strip():  # the nonce matched an earlier attempt at this reply
+            await self.edit(str(message.id), part)
+        return str(message.id)
+
+    async def _post(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
+        send = partial(self._channel.send, part.text, view=part.view(), nonce=nonce, suppress_embeds=True)
+        if reply_to is None:
+            return await send()
+        question = self._channel.get_partial_message(int(reply_to))
+        return await send(reference=question.to_reference(fail_if_not_exists=False))
+
+    async def edit(self, message_id: str, part: Part) -> bool:
+        try:
+            message = await self._channel.get_partial_message(int(message_id)).edit(content=part.text, view=part.view())
+        except discord.HTTPException as error:
+            if error.code == UNKNOWN_MESSAGE or (self._after_expiry and isinstance(error, discord.Forbidden)):
+                return False
+            raise
+        # An expired command's response has long scrolled away, so a new message takes over from it.
+        return not (self._after_expiry and message.webhook_id)
+
+    async def delete(self, message_id: str) -> None:
+        await self._channel.get_partial_message(int(message_id)).delete()
+
+
+def channel_at(client: discord.Client, place: Place) -> discord.PartialMessageable:
+    guild_id = int(place.community) if place.community else None
+    return client.get_partial_messageable(int(place.thread or place.channel), guild_id=guild_id)
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` UTF-16 units."""
+    line = " ".join(text.split())
+    units = line.encode("utf-16-le", "replace")
+    return line if len(units) <= 2 * limit else units[: 2 * (limit - 1)].decode("utf-16-le", "ignore").rstrip() + "…"

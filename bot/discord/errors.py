@@ -1,0 +1,18 @@
+"""The ways a call to Discord fails."""
+
+import aiohttp
+import discord
+
+CALL_FAILED = (discord.HTTPException, aiohttp.ClientError, OSError)
+
+UNKNOWN_MESSAGE = 10008
+TOKEN_EXPIRED = (10015, 50027)  # Unknown Webhook, Invalid Webhook Token
+REPLY_REFUSED = 160002  # a reply needs Read Message History
+THREAD_EXISTS = 160004
+
+
+def describe(error: Exception) -> str:
+    """One short line. A proxy's error can be a whole web page, and aiohttp's can hold a token in a URL."""
+    if isinstance(error, discord.HTTPException):
+        return " ".join(str(error).split())[:200]
+    return str(error) if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__

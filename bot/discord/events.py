@@ -1,0 +1,113 @@
+"""Turns Discord's messages and interactions into the core's Incoming."""
+
+import re
+
+import discord
+
+from bot.core.messages import Address, Attention, Incoming, Person, Place, Quoted
+from bot.discord.errors import CALL_FAILED
+from bot.discord.handle import Handle
+
+PLATFORM = "discord"
+
+_ORDINARY = (discord.MessageType.default, discord.MessageType.reply)
+_MENTION = re.compile(r"<@[!&]?(\d+)>([,:]? *)")
+
+
+async def from_message(client: discord.Client, message: discord.Message) -> Incoming | None:
+    """None for the bot's own messages and for Discord's notices."""
+    if client.user is None or message.author.id == client.user.id or message.type not in _ORDINARY:
+        return None
+    channel = await _channel_of(client, message)
+    # Discord's autocomplete often picks the bot's role, which has the same name.
+    role = message.guild.self_role if message.guild else None
+    ours = {client.user.id, role.id} if role else {client.user.id}
+    place = _place(channel, message.channel.id, _guild_id(message))
+    return Incoming(
+        id=str(message.id),
+        address=Address(place, key=str(message.id), reply_to=str(message.id)),
+        sender=_person(message.author),
+        text=_text(message, ours),
+        attention=_attention(message, channel, ours),
+        quoted=_quoted(message),
+    )
+
+
+def from_interaction(interaction: discord.Interaction, handle: Handle | None) -> Incoming:
+    """Who acted, and where. The caller adds the command or button."""
+    place = _place(interaction.channel, interaction.channel_id or 0, interaction.guild_id)
+    message = interaction.message
+    return Incoming(
+        id=str(interaction.id),
+        address=Address(place, key=str(interaction.id), token=handle.pack() if handle else None),
+        sender=_person(interaction.user),
+        text="",
+        quoted=Quoted(str(message.id), message.content, _person(message.author)) if message else None,
+    )
+
+
+async def _channel_of(client: discord.Client, message: discord.Message) -> object:
+    """A thread that was archived when the bot connected may not be in the cache."""
+    if not isinstance(message.channel, discord.PartialMessageable):
+        return message.channel
+    try:
+        return await client.fetch_channel(message.channel.id)
+    except CALL_FAILED:
+        return message.channel
+
+
+def _place(channel: object, channel_id: int, guild_id: int | None) -> Place:
+    community = str(guild_id) if guild_id else None
+    if isinstance(channel, discord.Thread):
+        return Place(PLATFORM, community, str(channel.parent_id), str(channel.id))
+    return Place(PLATFORM, community, str(channel_id))
+
+
+def _guild_id(message: discord.Message) -> int | None:
+    if isinstance(message.channel, discord.PartialMessageable):
+        return message.channel.guild_id
+    return message.guild.id if message.guild else None
+
+
+def _person(user: discord.User | discord.Member) -> Person:
+    roles = user.roles if isinstance(user, discord.Member) else []
+    role_ids = tuple(str(role.id) for role in roles if not role.is_default())
+    return Person(f"{PLATFORM}:{user.id}", user.display_name, role_ids, is_bot=user.bot)
+
+
+def _parent(message: discord.Message) -> discord.Message | None:
+    parent = message.reference.resolved if message.reference else None
+    return parent if message.type is discord.MessageType.reply and isinstance(parent, discord.Message) else None
+
+
+def _quoted(message: discord.Message) -> Quoted | None:
+    if parent := _parent(message):
+        return Quoted(str(parent.id), parent.content, _person(parent.author))
+    if message.type is discord.MessageType.reply and message.reference and message.reference.message_id:
+        return Quoted(str(message.reference.message_id))
+    return None
+
+
+def _attention(message: discord.Message, channel: object, ours: set[int]) -> Attention:
+    aimed_at = {user.id for user in message.mentions} | {role.id for role in message.role_mentions}
+    if parent := _parent(message):
+        aimed_at.add(parent.author.id)
+    if aimed_at & ours or isinstance(channel, discord.DMChannel):
+        return Attention.ADDRESSED
+    if isinstance(channel, discord.Thread) and channel.owner_id in ours and aimed_at <= {message.author.id}:
+        return Attention.OWN_THREAD
+    return Attention.OVERHEARD
+
+
+def _text(message: discord.Message, ours: set[int]) -> str:
+    """Mentions of the bot are dropped, and others become names: an id means nothing to a search or a model."""
+    names = {user.id: user.display_name for user in message.mentions}
+    names |= {role.id: role.name for role in message.role_mentions}
+
+    def reword(mention: re.Match[str]) -> str:
+        target = int(mention[1])
+        if target in ours:
+            return ""
+        return f"@{names[target]}{mention[2]}" if target in names else mention[0]
+
+    return _MENTION.sub(reword, message.content).strip()

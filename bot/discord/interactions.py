@@ -1,0 +1,82 @@
+"""Slash commands, their autocomplete, and buttons. Discord wants each acknowledged within three seconds."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import discord
+
+from bot.core.commands import COMMANDS, Command
+from bot.core.platform import Platform, Receiver
+from bot.discord.delivery import shorten
+from bot.discord.errors import CALL_FAILED, describe
+from bot.discord.events import from_interaction
+from bot.discord.handle import Handle
+
+log = logging.getLogger(__name__)
+
+SUGGEST_SECONDS = 2.0
+MAX_CHOICES = 25
+CHOICE_LIMIT = 100
+DESCRIPTION_LIMIT = 100
+
+
+async def register_commands(client: discord.Client, application_id: int) -> None:
+    try:
+        await client.http.bulk_upsert_global_commands(application_id, [_declare(each) for each in COMMANDS.values()])
+    except CALL_FAILED as error:
+        log.warning("Discord: could not register the slash commands; earlier ones still work: %s", describe(error))
+
+
+def _declare(command: Command) -> dict[str, Any]:
+    # No default_member_permissions: an operator need not be a server's admin, and the core checks who may do what.
+    argument = {
+        "type": discord.AppCommandOptionType.string.value,
+        "name": command.argument,
+        "description": f"The {command.argument}",
+        "required": command.required,
+        "autocomplete": command.name == "ask",
+    }
+    return {
+        "name": command.name,
+        "description": shorten(command.description, DESCRIPTION_LIMIT),
+        "options": [argument] if command.argument else [],
+        "contexts": [0, 1],  # servers, and DMs with the bot
+        "integration_types": [0],  # installed in a server, never on a person's account
+    }
+
+
+async def handle_interaction(platform: Platform, receiver: Receiver, interaction: discord.Interaction) -> None:
+    data: Mapping[str, Any] = interaction.data or {}
+    argument = next((str(option.get("value", "")) for option in data.get("options", [])), "").strip()
+    try:
+        match interaction.type:
+            case discord.InteractionType.application_command if command := COMMANDS.get(data["name"]):
+                response = await interaction.response.defer(ephemeral=command.private)
+                handle = Handle.of(interaction, response.message_id if response else None, command.private)
+                incoming = replace(from_interaction(interaction, handle), command=command.name, text=argument)
+                await receiver.receive(platform, incoming)
+            case discord.InteractionType.application_command:
+                await interaction.response.send_message("That command no longer exists. Try /help.", ephemeral=True)
+            case discord.InteractionType.component:
+                await interaction.response.defer()
+                incoming = replace(from_interaction(interaction, Handle.of(interaction)), button=data["custom_id"])
+                await receiver.receive(platform, incoming)
+            case discord.InteractionType.autocomplete:
+                typed = replace(from_interaction(interaction, None), command=data["name"], text=argument)
+                try:
+                    questions = await asyncio.wait_for(receiver.suggest(platform, typed), SUGGEST_SECONDS)
+                except TimeoutError:
+                    questions = []
+                await interaction.response.autocomplete(_choices(questions))
+    except CALL_FAILED as error:
+        # Discord has told the person that it failed, so carrying it out would surprise them.
+        log.warning("Discord: could not acknowledge a command or button: %s", describe(error))
+
+
+def _choices(questions: list[str]) -> list[discord.app_commands.Choice[str]]:
+    """A choice's value is what gets asked, so a question that is too long is left out rather than cut."""
+    fitting = [question for question in questions if question and shorten(question, CHOICE_LIMIT) == question]
+    return [discord.app_commands.Choice(name=question, value=question) for question in fitting[:MAX_CHOICES]]
