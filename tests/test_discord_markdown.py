@@ -23,6 +23,7 @@ from bot.discord.markdown import render
         "a || b || c",
         r"C:\Users\me",
         "[1]: notes.md",
+        pytest.param("*" * 2000 + "a" + "*" * 2000, id="runaway asterisks"),
     ],
 )
 def test_names_outside_code_show_as_written(text):

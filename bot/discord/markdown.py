@@ -25,9 +25,13 @@ class _Piece(NamedTuple):
 
 
 def render(markdown: str) -> str:
-    # With these rules on, `List<T>`, `<host:port>` and "[1]: https://..." would be swallowed as markup.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable(["autolink", "reference"])
-    return _blocks(SyntaxTreeNode(parser.parse(markdown)).children, "\n\n")
+    # Read as HTML, autolinks and references, `List<T>`, `<host:port>` and "[1]: https://..." would be swallowed.
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    parser.enable("strikethrough").disable(["autolink", "reference"])
+    try:
+        return _blocks(SyntaxTreeNode(parser.parse(markdown)).children, "\n\n")
+    except RecursionError:  # hundreds of asterisks in a row nest that deep
+        return escape(markdown)
 
 
 def escape(text: str) -> str:
