@@ -44,10 +44,24 @@ class Endpoint(Section):
     api_base: Url | None = Field(None, description="The address of the model's server.")
 
 
-class LlmSettings(Endpoint):
+class RoleSettings(Endpoint):
+    fallbacks: tuple[Endpoint, ...] | None = Field(None, description="Models to try, in order, when it fails.")
+
+
+class LlmSettings(RoleSettings):
+    planning: RoleSettings = RoleSettings()
+    answering: RoleSettings = RoleSettings()
+    indexing: RoleSettings = RoleSettings()
     retries: int = Field(1, ge=0, description="Further tries after a transport error.")
     answer_seconds: PositiveFloat = Field(120, description="The deadline for one answer.")
     answer_tokens: PositiveInt = Field(700, description="The longest answer.")
+
+    def chain(self, role: Role) -> list[Endpoint]:
+        """The models to try for a role, in order. Empty when it has none."""
+        own: RoleSettings = getattr(self, role)
+        first = own if own.model else self
+        fallbacks = self.fallbacks if own.fallbacks is None else own.fallbacks
+        return [endpoint for endpoint in (first, *(fallbacks or ())) if endpoint.model]
 
 
 class IndexSettings(Section):

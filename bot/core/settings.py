@@ -17,7 +17,7 @@ class AccessSettings(Section):
 class HistorySettings(Section):
     turns: int = Field(5, ge=0, description="Earlier exchanges that a question is read against.")
     stale_minutes: PositiveFloat = Field(
-        30, description="After this long, a person's turns in a channel or private chat stop counting."
+        120, description="After this long, a person's turns in a channel or private chat stop counting."
     )
     thread_stale_days: PositiveFloat = Field(30, description="The same for threads and reply chains.")
 

@@ -1,0 +1,52 @@
+"""The `docent` command. Each subcommand is imported only when it runs, to keep starts quick."""
+
+import argparse
+import asyncio
+import importlib
+import io
+import logging
+import sys
+from pathlib import Path
+
+from rag.errors import DocentError
+
+
+def _parser() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    common.add_argument("--config", type=Path, metavar="FILE", help="the config to read (default: ./config.toml)")
+    parser = argparse.ArgumentParser(
+        prog="docent",
+        parents=[common],
+        description="With no command: updates the index, then serves each platform that has a token, or chats here.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, parents=[common], help=summary, description=summary)
+
+    command("init", "write a config for your documents").add_argument("source", metavar="FOLDER")
+    index = command("index", "bring the index up to date")
+    index.add_argument("--dry-run", action="store_true", help="show what would change, and what it would cost")
+    ask = command("ask", "answer one question")
+    ask.add_argument("question", nargs="*")
+    ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
+    command("chat", "chat in the terminal")
+    return parser
+
+
+def main() -> None:
+    arguments = _parser().parse_args(namespace=argparse.Namespace(config=None))
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    logging.basicConfig(format="%(message)s")
+    for package in ("bot", "rag"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{arguments.command or 'serve'}").run(arguments)))
+    except BrokenPipeError:
+        sys.exit(1)
+    except (DocentError, OSError) as error:
+        sys.exit(f"docent: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

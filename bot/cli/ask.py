@@ -1,0 +1,85 @@
+"""`docent ask`."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from bot.cli.config import load_settings
+from bot.cli.index import refresh
+from bot.cli.terminal import print_markdown, read_line
+from bot.core.docent import Docent, open_docent
+from bot.core.presenting import answer_text
+from rag.errors import DocentError
+from rag.types import Answer, Outcome, Question, Turn
+
+
+class _Said(BaseModel):
+    role: Literal["user", "assistant", "system"]
+    content: str
+
+
+class Request(BaseModel):
+    """One line of input."""
+
+    question: str
+    history: list[_Said] | None = None
+
+    def as_question(self, turns: int) -> Question:
+        history: list[Turn] = []
+        for said in self.history or ():
+            if said.role == "user":
+                history.append(Turn(said.content, ""))
+            elif said.role == "assistant" and history:
+                history[-1] = Turn(history[-1].question, f"{history[-1].answer}\n{said.content}".strip())
+        return Question(self.question, tuple(history[-turns:] if turns else ()))
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    if not arguments.question and not arguments.json:
+        raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
+    async with open_docent(load_settings(arguments.config)) as docent:
+        if not await docent.pipeline.index.exists():
+            await refresh(docent)
+        if not arguments.question:
+            await _answer_lines(docent)
+            return 0
+        answer = await docent.pipeline.ask(Question(" ".join(arguments.question)))
+        if arguments.json:
+            print(json.dumps(_as_json(answer)))
+        else:
+            print_markdown(answer_text(answer, docent.phrases))
+    return 0
+
+
+async def _answer_lines(docent: Docent) -> None:
+    while (line := await read_line()) is not None:
+        if not line.strip():
+            continue
+        try:
+            request = Request.model_validate_json(line)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+            print(f"docent: bad input line: {cause}", file=sys.stderr)
+            output = _as_json(Answer(Outcome.UNKNOWN, "")) | {"error": cause}
+        else:
+            output = _as_json(await docent.pipeline.ask(request.as_question(docent.settings.history.turns)))
+        print(json.dumps(output), flush=True)
+
+
+def _as_json(answer: Answer) -> dict[str, object]:
+    return {
+        "outcome": answer.outcome,
+        "text": answer.text,
+        "query": answer.query,
+        "faq": answer.faq,
+        "sources": [asdict(source) for source in answer.sources],
+        "retrieved": answer.retrieved,
+        "attachments": [],
+        "llm_calls": answer.trace.llm_calls,
+        "timings_ms": {"total": 0} | {stage: round(ms, 2) for stage, ms in answer.trace.timings_ms.items()},
+    }

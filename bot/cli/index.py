@@ -1,0 +1,45 @@
+"""`docent index`."""
+
+import argparse
+import logging
+
+from bot.cli.config import load_settings
+from bot.cli.progress import progress_bar
+from bot.core.docent import Docent, open_docent
+from rag.errors import DocentError
+from rag.ingest.report import Report
+
+log = logging.getLogger(__name__)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    async with open_docent(load_settings(arguments.config)) as docent:
+        with progress_bar() as progress:
+            if arguments.dry_run:
+                report, calls, cost = await docent.indexing.dry_run(progress)
+            else:
+                report = await docent.indexing.run(progress)
+    for name, cause in report.failed.items():
+        log.error("Not indexed: %s: %s", name, cause)
+    if arguments.dry_run:
+        _print_plan(report, calls, cost)
+    else:
+        log.info("Index: %s.", report.summary)
+    return int(bool(report.failed))
+
+
+async def refresh(docent: Docent) -> None:
+    """Before serving or chatting: the documents now, and their synthetic questions in the background."""
+    with progress_bar() as progress:
+        report = await docent.indexing.refresh(progress)
+    if report.failed and not await docent.pipeline.index.exists():
+        raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
+    log.info("Index: %s.", report.summary)
+
+
+def _print_plan(report: Report, calls: int, cost: float | None) -> None:
+    for verb, paths in (("add", report.added), ("update", report.changed), ("remove", report.removed)):
+        for path in paths:
+            print(f"would {verb} {path}")
+    print(f"Dry run: {report.summary}.")
+    print(f"Model calls: {calls}. Cost: {'unknown for this model' if cost is None else f'about ${cost:.4f}'}.")

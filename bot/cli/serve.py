@@ -1,0 +1,71 @@
+"""`docent` with no command: serves each platform that has a token."""
+
+import argparse
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+
+from bot.cli.chat import converse
+from bot.cli.config import load_settings, load_tokens
+from bot.cli.index import refresh
+from bot.core.desk import Desk
+from bot.core.docent import Docent, open_docent
+from bot.core.platform import Platform
+from bot.core.settings import Tokens
+from rag.errors import DocentError
+
+log = logging.getLogger(__name__)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    async with open_docent(load_settings(arguments.config)) as docent:
+        await refresh(docent)
+        if platforms := _platforms(docent, load_tokens()):
+            return await _serve(docent, platforms)
+        log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
+        await converse(docent)
+        return 0
+
+
+def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
+    desk = Desk(docent)
+    platforms: list[Platform] = []
+    if tokens.discord:
+        from bot.discord.adapter import DiscordPlatform
+
+        platforms.append(DiscordPlatform(tokens.discord.get_secret_value(), docent.settings.discord, desk))
+    if tokens.telegram:
+        from bot.telegram.adapter import TelegramPlatform
+
+        platforms.append(TelegramPlatform(tokens.telegram.get_secret_value(), docent.settings.telegram, desk))
+    return platforms
+
+
+async def _serve(docent: Docent, platforms: list[Platform]) -> int:
+    await docent.pipeline.warm_up()
+    await docent.access.offer_setup([platform.name for platform in platforms])
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+
+    async def stop_indexing() -> None:
+        await stop.wait()
+        log.info("Finishing the answers under way.")
+        await docent.indexing.stop()
+
+    stopping = asyncio.create_task(stop_indexing())
+    await asyncio.gather(*(_run_alone(platform, stop) for platform in platforms))
+    stopping.cancel()
+    return 0 if stop.is_set() else 1
+
+
+async def _run_alone(platform: Platform, stop: asyncio.Event) -> None:
+    """One platform failing leaves the other up."""
+    try:
+        await platform.run(stop)
+    except DocentError as error:
+        log.error("docent: %s", error)
+    except Exception:
+        log.exception("The %s adapter stopped.", platform.name)

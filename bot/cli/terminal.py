@@ -1,0 +1,34 @@
+"""Reading from and writing to the terminal, or a pipe."""
+
+import asyncio
+import re
+import sys
+import threading
+from concurrent.futures import Future
+
+from rag import markdown
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+async def read_line() -> str | None:
+    """None at the end of input."""
+    line: Future[str] = Future()
+    line.set_running_or_notify_cancel()
+    # Not asyncio.to_thread: on Ctrl-C the loop would wait for that thread, and so for Enter.
+    threading.Thread(target=lambda: line.set_result(sys.stdin.readline()), daemon=True).start()
+    return await asyncio.wrap_future(line) or None
+
+
+def print_markdown(text: str) -> None:
+    text = _CONTROL.sub("", text)  # A document must not drive the terminal.
+    if not sys.stdout.isatty():
+        print(text, flush=True)
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    def as_written(prose: str) -> str:
+        return re.sub(r"\n(?=\[\d+\] )", "  \n", re.sub(r"(?<!\\)<", r"\\<", prose))
+
+    Console().print(Markdown(markdown.outside_code(text, as_written)))

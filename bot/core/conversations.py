@@ -1,0 +1,72 @@
+"""Decides which earlier turns a message continues, and records new ones."""
+
+import secrets
+import time
+from collections.abc import Sequence
+
+from bot.core.messages import Incoming, Place
+from bot.core.settings import HistorySettings
+from bot.core.state.turns import StoredTurn, Turns
+from rag.types import Answer
+
+
+def message_key(place: Place, message_id: str) -> str:
+    return f"{place.platform}:{place.channel}:{message_id}"
+
+
+class Conversations:
+    def __init__(self, turns: Turns, settings: HistorySettings) -> None:
+        self._turns = turns
+        self._settings = settings
+
+    async def history(self, message: Incoming) -> list[StoredTurn]:
+        """Oldest first: the reply chain, else the thread, else the sender's own recent turns in the channel."""
+        settings, place, person, now = self._settings, message.place, message.sender.key, time.time()
+        oldest = now - settings.thread_stale_days * 86400
+        if chain := await self._reply_chain(message, oldest):
+            return chain
+        fresh_start = await self._turns.fresh_start(place.key, person)
+        if place.thread:
+            thread = await self._turns.in_place(place.key, max(oldest, fresh_start), 10 * settings.turns)
+            return _own_subject(thread, person)[-settings.turns :]
+        recent = max(now - settings.stale_minutes * 60, fresh_start)
+        return await self._turns.of_person(person, place.key, recent, settings.turns)
+
+    async def record(self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer) -> str:
+        """Stores a turn, answered in `place`, and returns its id."""
+        turn = StoredTurn(
+            id=secrets.token_hex(8),
+            parent=history[-1].id if history else None,
+            community=place.community_key,
+            origin=message.place.key,
+            place=place.key,
+            person=message.sender.key,
+            question=message.text,
+            query=answer.query,
+            answer=answer.text,
+            outcome=answer.outcome,
+            created=time.time(),
+        )
+        await self._turns.add(turn)
+        return turn.id
+
+    async def link(self, turn: str, place: Place, message_ids: Sequence[str]) -> None:
+        await self._turns.link(turn, (message_key(place, message_id) for message_id in message_ids))
+
+    async def start_afresh(self, message: Incoming) -> None:
+        await self._turns.start_afresh(message.place.key, message.sender.key, time.time())
+
+    async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
+        chain: list[StoredTurn] = []
+        turn = await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
+        while turn and turn.created > oldest and len(chain) < self._settings.turns:
+            chain.insert(0, turn)
+            turn = await self._turns.get(turn.parent) if turn.parent else None
+        return chain
+
+
+def _own_subject(thread: list[StoredTurn], person: str) -> list[StoredTurn]:
+    """The thread, up to where someone else changed the subject after `person` last spoke."""
+    own = [position for position, turn in enumerate(thread) if turn.person == person]
+    later = range(own[-1] + 1, len(thread)) if own else ()
+    return thread[: next((position for position in later if thread[position].query == thread[position].question), None)]

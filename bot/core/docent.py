@@ -1,0 +1,36 @@
+"""Puts the parts together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from bot.core.access import Access
+from bot.core.conversations import Conversations
+from bot.core.indexing import Indexing
+from bot.core.settings import Settings
+from bot.core.state.database import Database, open_database
+from bot.core.state.grants import Grants
+from bot.core.state.questions import SyntheticQuestions
+from bot.core.state.turns import Turns
+from rag.pipeline import Pipeline
+
+
+class Docent:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self.settings = settings
+        self.pipeline = Pipeline(settings)
+        self.phrases = self.pipeline.phrases
+        self.indexing = Indexing(settings, self.pipeline, SyntheticQuestions(db))
+        self.grants = Grants(db)
+        self.access = Access(self.grants, settings.access)
+        self.conversations = Conversations(Turns(db), settings.history)
+
+
+@asynccontextmanager
+async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
+    async with open_database(settings.data_dir) as db:
+        docent = Docent(settings, db)
+        try:
+            yield docent
+        finally:
+            await docent.indexing.stop()
+            await docent.pipeline.close()

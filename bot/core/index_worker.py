@@ -1,0 +1,75 @@
+"""Updates the index in a process of its own, at low priority, so that a live bot stays quick and small."""
+
+import asyncio
+import json
+import logging
+import os
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from bot.core.settings import Settings
+from bot.core.state.database import open_database
+from bot.core.state.questions import SyntheticQuestions
+from rag.errors import DocentError
+from rag.ingest.indexer import update_index
+from rag.ingest.report import Progress, Report
+
+
+async def update_in_subprocess(settings: Settings, progress: Progress) -> Report:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", __name__),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        limit=2**28,  # The report is one line, and names every file.
+        start_new_session=True,  # Ctrl-C is for the parent to act on.
+        creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
+    )
+    assert process.stdin and process.stdout
+    try:
+        process.stdin.write(settings.model_dump_json().encode())
+        process.stdin.close()
+        async for line in process.stdout:
+            match json.loads(line):
+                case {"progress": [stage, done, total]}:
+                    progress(stage, done, total)
+                case {"error": message}:
+                    raise DocentError(message)
+                case {"report": report}:
+                    await process.wait()
+                    return Report(**report)
+        raise DocentError(f"Indexing stopped with status {await process.wait()}. The old index is still in use.")
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+
+
+async def _work() -> None:
+    settings, last_sent = Settings.model_validate_json(sys.stdin.buffer.read()), 0.0
+
+    def send(**message: object) -> None:
+        print(json.dumps(message), flush=True)
+
+    def progress(stage: str, done: int, total: int) -> None:
+        nonlocal last_sent
+        if done == total or time.monotonic() - last_sent > 0.1:
+            last_sent = time.monotonic()
+            send(progress=(stage, done, total))
+
+    try:
+        async with open_database(settings.data_dir) as db:
+            send(report=asdict(await update_index(settings, SyntheticQuestions(db), progress)))
+    except (DocentError, OSError) as error:
+        send(error=str(error))
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(10)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("rag").setLevel(logging.INFO)
+    asyncio.run(_work())

@@ -1,0 +1,86 @@
+"""Runs indexing: the documents first, then their synthetic questions."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from bot.core.index_worker import update_in_subprocess
+from bot.core.settings import Settings
+from bot.core.state.questions import SyntheticQuestions
+from rag.errors import DocentError
+from rag.ingest.indexer import update_index
+from rag.ingest.questions import QuestionWriter
+from rag.ingest.report import Progress, Report, no_progress
+from rag.pipeline import Pipeline
+
+log = logging.getLogger(__name__)
+
+
+class Indexing:
+    def __init__(self, settings: Settings, pipeline: Pipeline, store: SyntheticQuestions) -> None:
+        self._settings = settings
+        self._pipeline = pipeline
+        self._store = store
+        self._documents: asyncio.Task[Report] | None = None
+        self._questions: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._documents is not None and not self._documents.done()
+
+    async def run(self, progress: Progress) -> Report:
+        """The whole job, in this process."""
+        report = await update_index(self._settings, self._store, progress)
+        if await self._write_questions(report, progress):
+            await update_index(self._settings, self._store, progress)
+        return report
+
+    async def dry_run(self, progress: Progress) -> tuple[Report, int, float | None]:
+        """What would change, with the model calls and their cost."""
+        report = await update_index(self._settings, self._store, progress, dry_run=True)
+        writer = await self._writer(report)
+        return report, *(writer.estimate(report) if writer else (0, 0))
+
+    async def refresh(self, progress: Progress) -> Report:
+        """Beside a live bot. Returns once the documents are searchable; their questions follow."""
+        self._documents = task = asyncio.create_task(update_in_subprocess(self._settings, progress))
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise DocentError("Indexing was interrupted. It resumes at the next start.")
+        report = task.result()
+        for name, cause in report.failed.items():
+            log.warning("Not indexed: %s: %s", name, cause)
+        await _cancel(self._questions)
+        self._questions = asyncio.create_task(self._follow_with_questions(report))
+        return report
+
+    async def stop(self) -> None:
+        await _cancel(self._documents)
+        await _cancel(self._questions)
+
+    async def _follow_with_questions(self, report: Report) -> None:
+        try:
+            if written := await self._write_questions(report, no_progress):
+                await update_in_subprocess(self._settings, no_progress)
+                log.info("Added synthetic questions for %d chunks.", written)
+        except Exception as error:
+            log.warning("Synthetic questions will be tried again at the next run: %s", error)
+
+    async def _write_questions(self, report: Report, progress: Progress) -> int:
+        if not (writer := await self._writer(report)):
+            return 0
+        async with self._pipeline.index.snapshot() as snapshot:
+            chunks = await snapshot.chunks_without_questions()
+        return await writer.write(chunks, progress)
+
+    async def _writer(self, report: Report) -> QuestionWriter | None:
+        chat = self._pipeline.chat
+        if not report.chunks_without_questions or not chat.has("indexing"):
+            return None
+        return QuestionWriter(await chat.get("indexing"), self._store, self._settings.index, self._pipeline.priority)
+
+
+async def _cancel(task: asyncio.Task[Report] | asyncio.Task[None] | None) -> None:
+    if task and task.cancel():
+        with suppress(asyncio.CancelledError):
+            await task

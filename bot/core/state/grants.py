@@ -1,0 +1,45 @@
+"""Who was made an operator, and which communities were enabled."""
+
+from bot.core.state.database import Database
+
+
+class Grants:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def operators(self) -> set[str]:
+        return {person for (person,) in await self._db.run("SELECT person FROM operators")}
+
+    async def is_enabled(self, community: str) -> bool:
+        return bool(await self._db.run("SELECT 1 FROM communities WHERE community = ?", community))
+
+    async def communities(self, platform: str) -> list[str]:
+        rows = await self._db.run("SELECT community FROM communities WHERE community LIKE ?", f"{platform}:%")
+        return [community for (community,) in rows]
+
+    async def enable(self, community: str) -> None:
+        await self._db.run("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", community)
+
+    async def disable(self, community: str) -> None:
+        await self._db.run("DELETE FROM communities WHERE community = ?", community)
+
+    async def move(self, old: str, new: str) -> None:
+        async with self._db.transaction():
+            if await self.is_enabled(old):
+                await self.disable(old)
+                await self.enable(new)
+
+    async def setup_code(self, fresh: str) -> str:
+        """The code that is still unused, else `fresh`."""
+        await self._db.run("INSERT INTO setup_codes SELECT ? WHERE NOT EXISTS (SELECT 1 FROM setup_codes)", fresh)
+        return str((await self._db.run("SELECT min(code) FROM setup_codes"))[0][0])
+
+    async def drop_setup_code(self) -> None:
+        await self._db.run("DELETE FROM setup_codes")
+
+    async def redeem(self, code: str, person: str) -> bool:
+        async with self._db.transaction():
+            if not await self._db.run("DELETE FROM setup_codes WHERE code = ? RETURNING code", code):
+                return False
+            await self._db.run("INSERT INTO operators VALUES (?) ON CONFLICT DO NOTHING", person)
+            return True

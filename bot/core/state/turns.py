@@ -1,0 +1,66 @@
+"""Questions and their answers."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
+
+from bot.core.state.database import Database, marks
+
+
+@dataclass(frozen=True)
+class StoredTurn:
+    id: str
+    parent: str | None
+    community: str | None
+    origin: str
+    place: str
+    person: str
+    question: str
+    query: str
+    answer: str
+    outcome: str
+    created: float
+
+
+_COLUMNS = ", ".join(column.name for column in fields(StoredTurn))
+
+
+class Turns:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def add(self, turn: StoredTurn) -> None:
+        values = astuple(turn)
+        await self._db.run(f"INSERT INTO turns ({_COLUMNS}) VALUES ({marks(values)}) ON CONFLICT DO NOTHING", *values)
+
+    async def link(self, turn: str, messages: Iterable[str]) -> None:
+        for message in messages:
+            await self._db.run("INSERT INTO turn_messages VALUES (?, ?) ON CONFLICT DO NOTHING", message, turn)
+
+    async def get(self, turn: str) -> StoredTurn | None:
+        return next(iter(await self._latest("id = ?", 1, turn)), None)
+
+    async def of_message(self, message: str) -> StoredTurn | None:
+        found = await self._latest("id = (SELECT turn FROM turn_messages WHERE message = ?)", 1, message)
+        return next(iter(found), None)
+
+    async def in_place(self, place: str, since: float, limit: int) -> list[StoredTurn]:
+        return await self._latest("place = ? AND created > ?", limit, place, since)
+
+    async def of_person(self, person: str, origin: str, since: float, limit: int) -> list[StoredTurn]:
+        return await self._latest("person = ? AND origin = ? AND created > ?", limit, person, origin, since)
+
+    async def start_afresh(self, place: str, person: str, now: float) -> None:
+        await self._db.run(
+            """INSERT INTO fresh_starts VALUES (?, ?, ?)
+               ON CONFLICT (place, person) DO UPDATE SET created = excluded.created""",
+            *(place, person, now),
+        )
+
+    async def fresh_start(self, place: str, person: str) -> float:
+        rows = await self._db.run("SELECT created FROM fresh_starts WHERE place = ? AND person = ?", place, person)
+        return float(rows[0][0]) if rows else 0.0
+
+    async def _latest(self, condition: str, limit: int, *parameters: object) -> list[StoredTurn]:
+        """Oldest first."""
+        sql = f"SELECT {_COLUMNS} FROM turns WHERE {condition} ORDER BY created DESC LIMIT ?"
+        return [StoredTurn(*row) for row in reversed(await self._db.run(sql, *parameters, limit))]

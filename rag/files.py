@@ -1,0 +1,61 @@
+"""Reading the files that people write: text, and TOML checked against a model."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import chardet
+from pydantic import BaseModel, ValidationError
+
+from rag.errors import DocentError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+# What editors and spreadsheets save in. A longer list only adds wrong guesses on short files.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 gb18030 big5 cp949".split()  # noqa: SIM905
+
+
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise DocentError("it is not a text file")
+    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise DocentError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
+    except DocentError as error:
+        raise DocentError(f"Cannot read {path}: {error}. Save it as plain text.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise DocentError(
+            f"{path} is not valid TOML: {error}. Put text in straight quotes, and use / in paths."
+        ) from error
+
+
+def validated(model: type[Model], data: dict[str, Any], path: Path) -> Model:
+    """`data`, read from `path`, as a `model`; or one line on the first thing that is wrong with it."""
+    try:
+        return model.model_validate(data, context={"root": path.absolute().parent})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model), n=1)
+            remedy = f"Did you mean {close[0]}, or is it under the wrong [heading]?" if close else "Remove it."
+            raise DocentError(f"{path}: there is no setting {key}. {remedy}") from error
+        reason = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
+        raise DocentError(f"{path}: {key}: {reason}." if key else f"{path}: {reason}.") from error
+
+
+def _keys(model: type[BaseModel]) -> set[str]:
+    schema = model.model_json_schema()
+    return {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}

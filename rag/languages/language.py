@@ -1,0 +1,57 @@
+"""A language's fixed phrases and rule words, read from its file."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from rag.text import words
+
+
+class WordList:
+    """Words and phrases, found as whole words in a folded message."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self.entries = {tuple(words(entry)) for entry in entries} - {()}
+        self._longest = max(map(len, self.entries), default=0)
+
+    def __contains__(self, word: str) -> bool:
+        return (word,) in self.entries
+
+    def length_at(self, message: Sequence[str], start: int) -> int:
+        """The length of the longest entry that starts there, or 0."""
+        lengths = range(min(self._longest, len(message) - start), 0, -1)
+        return next((length for length in lengths if tuple(message[start : start + length]) in self.entries), 0)
+
+    def find(self, message: Sequence[str]) -> Iterator[range]:
+        start = 0
+        while start < len(message):
+            if length := self.length_at(message, start):
+                yield range(start, start + length)
+            start += length or 1
+
+    def positions(self, message: Sequence[str]) -> set[int]:
+        return {position for found in self.find(message) for position in found}
+
+
+class Language:
+    def __init__(self, code: str, data: dict[str, Any]) -> None:
+        self.code = code
+        self.stemmer: str | None = data.get("stemmer")
+        self.phrases: dict[str, str] = data.get("phrases", {})
+        self._words: dict[str, str] = data.get("words", {})
+        self._lists: dict[str, WordList] = {}
+
+    def entries(self, name: str) -> list[str]:
+        return [entry.strip() for entry in self._words.get(name, "").split(",") if entry.strip()]
+
+    def words(self, name: str) -> WordList:
+        if name not in self._lists:
+            self._lists[name] = WordList(self.entries(name))
+        return self._lists[name]
+
+
+@cache
+def load_language(code: str) -> Language:
+    return Language(code, tomllib.loads((files(__package__) / f"{code}.toml").read_text("utf-8")))

@@ -1,0 +1,87 @@
+"""Markdown as blocks, and as plain text for the models."""
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+LINK = re.compile(
+    r"(?P<image>!?)\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]"
+    r"\(\s*(?P<target><[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?:\s+\"[^\"\n]*\")?\s*\)"
+)
+_CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)|(`{1,2})[^`\n]+\2", re.S | re.M)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+# Only the tags of HTML itself: <your-token> and List<T> are text.
+_TAG = re.compile(
+    r"</?(?:a|abbr|b|big|blockquote|br|center|code|dd|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd"
+    r"|li|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul)(?:\s[^<>]{0,500})?/?>"
+)
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_DECORATION = re.compile(r"^[ \t]*(?:```|~~~).*$|[-=_*|: ]{4,}|\*\*|`|(?<=https://)www\.|https?://", re.M)
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: str  # heading, fence, table, paragraph, bullet_list...
+    text: str  # as written; of a heading, its words alone
+    level: int = 0  # of a heading
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+
+def parse(markdown: str) -> tuple[list[Block], dict[str, str]]:
+    """The top-level blocks, and the targets of reference links by their upper-case labels."""
+    found: dict[str, dict[str, dict[str, str]]] = {}
+    lines, tokens = markdown.split("\n"), _parser().parse(markdown, found)
+    blocks = []
+    for position, token in enumerate(tokens):
+        if token.level or not token.map or token.type == "hr":
+            continue
+        if token.type == "heading_open":
+            blocks.append(Block("heading", tokens[position + 1].content, int(token.tag[1])))
+        else:
+            blocks.append(Block(token.type.removesuffix("_open"), "\n".join(lines[slice(*token.map)]).rstrip()))
+    return blocks, {label: link["href"] for label, link in found.get("references", {}).items()}
+
+
+def outside_code(markdown: str, change: Callable[[str], str]) -> str:
+    """`markdown` with `change` applied to everything but code."""
+    parts, start = [], 0
+    for code in _CODE.finditer(markdown):
+        parts += [change(markdown[start : code.start()]), code[0]]
+        start = code.end()
+    return "".join([*parts, change(markdown[start:])])
+
+
+def without_html(markdown: str) -> str:
+    """Drops what a reader of the page would not see: comments and tags."""
+    if "<" not in markdown:
+        return markdown
+    if markdown.lstrip().startswith("<!--"):  # A comment that opens a block may hold code.
+        markdown = _COMMENT.sub("", markdown, count=1)
+    return outside_code(markdown, lambda prose: _TAG.sub(" ", _COMMENT.sub("", prose))).strip("\n")
+
+
+def plain(markdown: str) -> str:
+    """The words alone, on one line."""
+    text = LINK.sub(lambda link: LINK.sub(r"\g<label>", link["label"]), markdown) if "](" in markdown else markdown
+    return " ".join(html.unescape(_DECORATION.sub(_blank, _ESCAPE.sub(r"\1", text))).split())
+
+
+def _blank(decoration: re.Match[str]) -> str:
+    return "" if decoration[0] in ("`", "**") else " "
+
+
+def escape(text: str) -> str:
+    """`text` as Markdown that shows it as written."""
+    return re.sub(r"([\\`*\[\]~|]|(?<!\w)_|_(?!\w))", r"\\\1", text)

@@ -1,0 +1,132 @@
+"""The chat model of one role. litellm does the retries and fallbacks."""
+
+import asyncio
+import importlib
+import json
+import re
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rag.settings import LlmSettings, Role
+from rag.types import Trace
+
+if TYPE_CHECKING:
+    from rag.models.provider import Deployment
+
+_THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.S | re.I)
+
+
+class ModelError(Exception):
+    """A call failed. The message is fit for a log, not for a chat."""
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for prose and code, in any script."""
+    return len(text.encode(errors="replace")) // 3 + 1
+
+
+def without_thinking(text: str) -> str:
+    return _THINKING.sub("", text)
+
+
+def json_object(reply: str) -> dict[str, Any]:
+    """The JSON object in a model's reply, whatever stands around it."""
+    text = without_thinking(reply)
+    try:
+        found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError) as error:
+        raise ModelError("the reply was not the JSON that was asked for") from error
+    return found
+
+
+class ChatModel:
+    """Get one from `ChatModels`."""
+
+    def __init__(self, settings: LlmSettings, role: Role) -> None:
+        from rag.models.provider import deployment, litellm
+
+        self._chain = {f"{role}-{rank}": deployment(endpoint) for rank, endpoint in enumerate(settings.chain(role))}
+        self._name, *fallbacks = self._chain
+        self.first: Deployment = self._chain[self._name]
+        self.window = min(each.window for each in self._chain.values())
+        self._router: Any = litellm.Router(
+            model_list=[
+                {"model_name": name, "litellm_params": dict(each.parameters), "model_info": {"id": name}}
+                for name, each in self._chain.items()
+            ],
+            fallbacks=[{self._name: fallbacks}] if fallbacks else [],
+            num_retries=settings.retries,
+            # A model that hangs must leave its fallbacks some of the deadline.
+            timeout=settings.answer_seconds / len(self._chain),
+            disable_cooldowns=True,
+        )
+
+    async def complete_json(self, system: str, user: str, max_tokens: int, trace: Trace) -> dict[str, Any]:
+        with self._call(system + user, trace) as call:
+            response = await self._request(system, user, max_tokens, response_format={"type": "json_object"})
+            call.note(response, response.choices[0].message.content)
+        return json_object(call.reply)
+
+    async def stream(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncGenerator[str]:
+        """The reply so far, each time it grows."""
+        with self._call(system + user, trace) as call:
+            pieces = await self._request(system, user, max_tokens, stream=True, stream_options={"include_usage": True})
+            try:
+                async for piece in pieces:
+                    call.note(piece, piece.choices[0].delta.content if piece.choices else None)
+                    yield call.reply
+            finally:
+                await pieces.aclose()
+
+    async def _request(self, system: str, user: str, max_tokens: int, **options: object) -> Any:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        return await self._router.acompletion(self._name, messages, max_tokens=max_tokens, temperature=0, **options)
+
+    @contextmanager
+    def _call(self, prompt: str, trace: Trace) -> Iterator["_Call"]:
+        call = _Call()
+        trace.llm_calls += 1
+        try:
+            yield call
+        except Exception as error:
+            # The provider's own words may quote the prompt or the key.
+            status = getattr(error, "status_code", None)
+            raise ModelError(f"{type(error).__name__}{f' ({status})' if status else ''}") from error
+        finally:
+            tokens_in, tokens_out = call.usage or (estimate_tokens(prompt), estimate_tokens(call.reply))
+            trace.tokens_in += tokens_in
+            trace.tokens_out += tokens_out
+            trace.cost += self._chain.get(call.served_by, self.first).cost(tokens_in, tokens_out) or 0
+
+
+class _Call:
+    def __init__(self) -> None:
+        self.reply = ""
+        self.usage: tuple[int, int] | None = None
+        self.served_by = ""
+
+    def note(self, response: Any, text: str | None) -> None:
+        self.reply += text or ""
+        self.served_by = getattr(response, "_hidden_params", {}).get("model_id") or self.served_by
+        if usage := getattr(response, "usage", None):
+            self.usage = usage.prompt_tokens, usage.completion_tokens
+
+
+class ChatModels:
+    """The model of each role, loaded when it is first needed."""
+
+    def __init__(self, settings: LlmSettings) -> None:
+        self._settings = settings
+        self._loaded: dict[Role, ChatModel] = {}
+        self._lock = asyncio.Lock()
+
+    def has(self, role: Role) -> bool:
+        return bool(self._settings.chain(role))
+
+    async def get(self, role: Role) -> ChatModel:
+        async with self._lock:
+            if role not in self._loaded:
+                await asyncio.to_thread(importlib.import_module, "rag.models.provider")
+                self._loaded[role] = ChatModel(self._settings, role)
+        return self._loaded[role]

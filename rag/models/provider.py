@@ -1,0 +1,73 @@
+"""litellm, and what it knows about one model. Importing this takes seconds: do it late, and off the event loop."""
+
+import ipaddress
+import logging
+import os
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from rag.errors import DocentError
+from rag.settings import Endpoint
+
+# Read as litellm is imported: fetch no price list, and load no .env from a parent folder.
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+
+import litellm
+
+__all__ = ["Deployment", "deployment", "litellm"]
+
+litellm.suppress_debug_info = True
+litellm.drop_params = True
+for _name in ("LiteLLM", "LiteLLM Router"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+_SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told otherwise
+
+
+@dataclass(frozen=True)
+class Deployment:
+    parameters: dict[str, Any]
+    is_local: bool
+    window: int
+    prices: tuple[float, float] | None  # dollars a token, in and out; None if unknown
+
+    def cost(self, tokens_in: int, tokens_out: int) -> float | None:
+        return self.prices and self.prices[0] * tokens_in + self.prices[1] * tokens_out
+
+
+def deployment(endpoint: Endpoint) -> Deployment:
+    model = endpoint.model or ""
+    try:
+        name, provider, _, default_base = litellm.get_llm_provider(model, api_base=endpoint.api_base)
+    except Exception as error:
+        raise DocentError(
+            f'The model name "{model}" has no provider that litellm knows. Write it as provider/model, '
+            "such as openai/gpt-4o-mini or ollama_chat/llama3.2."
+        ) from error
+    parameters: dict[str, Any] = {"model": model, "api_base": endpoint.api_base}
+    is_local = _is_local(endpoint.api_base or default_base, provider)
+    if not is_local and not endpoint.api_base and (missing := litellm.validate_environment(model)["missing_keys"]):
+        raise DocentError(f"The model {model} needs {' and '.join(missing)}. Put it in .env beside the config.")
+    if provider == "openai" and endpoint.api_base and not os.environ.get("OPENAI_API_KEY"):
+        parameters["api_key"] = "none"  # The client insists on one, though a server of one's own may not.
+    if is_local:
+        return Deployment(parameters, True, _SMALL_WINDOW, (0, 0))
+    known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
+    prices = (
+        (known["input_cost_per_token"], known.get("output_cost_per_token", 0))
+        if "input_cost_per_token" in known
+        else None
+    )
+    return Deployment(parameters, False, known.get("max_input_tokens") or 2 * _SMALL_WINDOW, prices)
+
+
+def _is_local(api_base: str | None, provider: str) -> bool:
+    host = urlsplit(api_base or "").hostname
+    if host is None:
+        return provider in ("ollama", "ollama_chat", "lm_studio", "llamafile")
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".internal", ".lan"))

@@ -1,0 +1,43 @@
+"""Small functions on text that several steps share."""
+
+import hashlib
+import re
+import unicodedata
+
+# Chinese and Japanese are written without spaces.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+
+WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][^\W_{UNSPACED}]+)?")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])")
+
+
+def content_hash(*parts: str | bytes) -> str:
+    digest = hashlib.blake2b(digest_size=16)
+    for part in parts:
+        digest.update(part.encode(errors="replace") if isinstance(part, str) else part)
+        digest.update(b"\0")
+    return digest.hexdigest()
+
+
+def fold(text: str) -> str:
+    """Lower case, with no accents."""
+    text = text.casefold()
+    return (
+        text if text.isascii() else unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    )
+
+
+def words(text: str) -> list[str]:
+    """Folded words. Apostrophes are dropped, so "don't" is "dont"; each unspaced character is a word."""
+    return WORD.findall(fold(text).replace("'", "").replace("’", ""))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence]
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

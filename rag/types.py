@@ -1,0 +1,99 @@
+"""The values that go in and out of the pipeline."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    GREETING = "greeting"
+    THANKS = "thanks"
+    FAQ = "faq"
+    ANSWERED = "answered"
+    PARTIAL = "partial"
+    CLARIFY = "clarify"
+    UNKNOWN = "unknown"
+
+    @property
+    def is_small_talk(self) -> bool:
+        return self in (Outcome.GREETING, Outcome.THANKS)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One earlier exchange."""
+
+    question: str
+    answer: str
+    query: str | None = None  # the question's standalone form, where it was kept
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    history: tuple[Turn, ...] = ()  # oldest first
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A chunk of a document, as a search found it."""
+
+    id: int
+    document_id: int
+    hash: str
+    path: str
+    title: str  # the headings that lead to it: "Install > Windows"
+    url: str | None
+    text: str  # Markdown, as written
+    plain: str  # the title and text as the models read them
+    similarity: float = 0.0  # cosine with the query
+    score: float = 0.0  # what it is ranked by
+    relevance: float | None = None  # the reranker's logit, if it read this passage
+
+    @property
+    def section(self) -> tuple[int, str]:
+        return self.document_id, self.title
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    title: str
+    url: str | None
+
+
+def sources_of(cited: Iterable[Passage]) -> tuple[Source, ...]:
+    """One for each section, in order."""
+    return tuple({each.section: Source(each.path, each.title, each.url) for each in cited}.values())
+
+
+@dataclass
+class Trace:
+    """What happened on the way to one answer."""
+
+    timings_ms: dict[str, float] = field(default_factory=dict)
+    llm_calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost: float = 0.0
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.timings_ms[stage] = self.timings_ms.get(stage, 0) + (time.perf_counter() - start) * 1000
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    text: str  # Markdown; [1] refers to the first of `sources`
+    query: str = ""
+    sources: tuple[Source, ...] = ()
+    retrieved: tuple[str, ...] = ()
+    faq: str | None = None
+    trace: Trace = field(default_factory=Trace)

@@ -1,0 +1,131 @@
+"""Turns a follow-up into a standalone query by rules, with no model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rag.languages.language import Language
+from rag.types import Turn
+from rag.understand.message import Message
+
+_TOPIC_WORDS = 8
+_LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without end
+
+
+class Link(StrEnum):
+    """How a message hangs on the one before."""
+
+    NONE = "standalone"
+    RESOLVED = "resolved"  # the rules filled the gap
+    UNSURE = "unsure"  # it leans on the history, in a way that the rules can only guess at
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    query: str
+    link: Link
+
+
+def rewrite(text: str, history: Sequence[Turn], language: Language) -> Rewrite:
+    previous = ""
+    for turn in history:
+        previous = turn.query or _resolve(turn.question, previous, language).query
+    return _resolve(text, previous, language)
+
+
+def _resolve(text: str, previous: str, language: Language) -> Rewrite:
+    message, before = Message(text, language), Message(previous[:_LONGEST_QUERY], language)
+    if not before.content:
+        return Rewrite(text, Link.NONE)
+    opening = message.opening("continuation")
+    rest = Message(text[message.span(range(opening))[1] :].lstrip(" ,") if opening else text, language)
+    if pronoun := _dangling_pronoun(rest):
+        start, end = rest.span(pronoun)
+        topic = _topic(before, rest)
+        query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
+        return Rewrite(query, Link.RESOLVED if len(before.content) <= 4 and len(rest.content) <= 3 else Link.UNSURE)
+    if not rest.content and not rest.entities:
+        return Rewrite(f"{before.text} {text}", Link.UNSURE)
+    if _is_fragment(rest, continues=bool(opening)):
+        return _substitute(before, rest, language)
+    if len(rest.content) <= (2 if opening else 1) and not any(entity.kind == "name" for entity in rest.entities):
+        return Rewrite(text, Link.UNSURE)
+    return Rewrite(text, Link.NONE)
+
+
+def _dangling_pronoun(message: Message) -> range | None:
+    """The first pronoun, unless the message itself says what it stands for."""
+    impersonal, content = message.positions("impersonal"), message.content
+    demonstratives = [
+        found for found in message.find("demonstrative") if found.start - 1 not in content or found.stop > content[-1]
+    ]
+    pronouns = [found for found in message.find("pronoun") + demonstratives if found.start not in impersonal]
+    if not pronouns:
+        return None
+    first = min(pronouns, key=lambda found: found.start)
+    earlier = [position for position in content if position < first.start]
+    # One word right before it is its verb: "how do I install it?"
+    has_antecedent = len(earlier) > 1 or (earlier and first.start - earlier[0] > 2)
+    return None if has_antecedent else first
+
+
+def _is_fragment(message: Message, *, continues: bool) -> bool:
+    """ "and on Windows?", "Q4?": a piece to put into the question before."""
+    if message.find("question") or len(message.content) > 4:
+        return False
+    named = sum(len(entity.text.split()) for entity in message.entities if entity.kind not in ("name", "quoted"))
+    return continues or named >= len(message.words) or bool(message.opening("preposition") and len(message.words) < 5)
+
+
+def _topic(before: Message, message: Message) -> str:
+    """What the earlier question is about: its words from the first noun on, less what the message replaces."""
+    content, verbs = before.content, {position + 1 for position in before.positions("subject")}
+    nouns = [position for position in content if position not in verbs] or content
+    replaced = _same_phrase(before, message)
+    nouns = [position for position in nouns if not replaced or position < replaced.start] or nouns
+    nouns = [position for position in nouns if position < nouns[0] + _TOPIC_WORDS]
+    topic, kinds = before.part(range(nouns[0], nouns[-1] + 1)), {entity.kind for entity in message.entities}
+    for entity in before.entities:
+        if entity.kind in kinds - {"name", "quoted"}:
+            topic = topic.replace(entity.text, "", 1)
+    return " ".join(topic.split())
+
+
+def _same_phrase(before: Message, message: Message) -> range | None:
+    """The earlier "on Linux" that "on Windows" takes the place of."""
+    used = {message.words[found.start] for found in message.find("preposition")}
+    for found in reversed(before.find("preposition")):
+        following = [position for position in before.content if position >= found.stop]
+        # "How to install" has no phrase yet: nothing came before its "to".
+        if before.words[found.start] in used and following and before.content[0] < found.start:
+            end = following[0] + 1
+            while end in following:
+                end += 1
+            return range(found.start, end)
+    return None
+
+
+def _substitute(before: Message, fragment: Message, language: Language) -> Rewrite:
+    piece = fragment.text.strip(" ?!.？。")
+    if fragment.opening("preposition") and (phrase := _same_phrase(before, fragment)):
+        start, end = before.span(phrase)
+        return Rewrite(before.text[:start] + piece + before.text[end:], Link.RESOLVED)
+    query, left = before, piece
+    for new in fragment.entities:
+        if olds := [entity for entity in query.entities if entity.kind == new.kind]:
+            if new.kind == "name" and fragment.opening("preposition"):
+                continue  # "Install Docker" and "on Windows" name different things.
+            query = Message(query.text[: olds[-1].start] + new.text + query.text[olds[-1].end :], language)
+            left = left.replace(new.text, "", 1)
+    if not Message(left, language).content:
+        return Rewrite(query.text, Link.RESOLVED)
+    stem = query.text.rstrip(" ?!.？。")
+    sure = fragment.opening("preposition")
+    return Rewrite(f"{stem} {left.strip()}?", Link.RESOLVED if sure else Link.UNSURE)
+
+
+def _with_entities(query: str, before: Message, message: Message) -> str:
+    """Carries over the earlier entities that the message neither repeats nor replaces."""
+    kinds = {entity.kind for entity in message.entities}
+    carried = [entity.text for entity in before.entities if entity.kind not in kinds and entity.text not in query]
+    return f"{query} ({', '.join(carried)})" if carried else query
