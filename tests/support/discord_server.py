@@ -5,6 +5,7 @@ Tests act as people (`say`, `command`, `press`, `autocomplete`) and read what th
 To support another endpoint, add a method with `@route`.
 """
 
+import asyncio
 import itertools
 import json
 import re
@@ -331,6 +332,7 @@ class DiscordServer:
             async for frame in socket:
                 match frame.json() if frame.type is WSMsgType.TEXT else None:
                     case {"op": 1}:
+                        await asyncio.sleep(0.01)  # discord.py takes an instant reply for one that is a beat late
                         await socket.send_json({"op": 11})
                     case {"op": 2, "d": identity}:
                         await self._identify(socket, identity)
