@@ -56,12 +56,14 @@ class Pipeline:
                 understood = rewrite(question.text, question.history, self._language)
                 follows = understood.link is not Link.NONE
                 context = f"{question.history[-1].question} {question.history[-1].answer}" if follows else ""
-                found = await self._retrieve(understood.query, context, trace)
-                answer = await self._decide(understood.query, related(found)[: self.settings.answer.passages], trace)
+                found, size = await self._retrieve(understood.query, context, trace)
+                answer = await self._decide(
+                    understood.query, related(found, size)[: self.settings.answer.passages], trace
+                )
             retrieved = tuple(dict.fromkeys(passage.path for passage in found))[:10]
             return replace(answer, query=understood.query, retrieved=retrieved, trace=trace)
 
-    async def _retrieve(self, query: str, context: str, trace: Trace) -> list[Passage]:
+    async def _retrieve(self, query: str, context: str, trace: Trace) -> tuple[list[Passage], int]:
         settings = self.settings.search
         async with self.index.snapshot() as snapshot:
             searcher = Searcher(snapshot, await self.models.embedder(snapshot.embedder), self._analyzer, settings)
@@ -69,7 +71,7 @@ class Pipeline:
                 candidates = await searcher.search(query, context)
         reranker = await self.models.reranker(settings.reranker or DEFAULT_RERANKER)
         with trace.timed("rerank"):
-            return await rerank(reranker, query, candidates, settings.rerank_depth)
+            return await rerank(reranker, query, candidates, settings.rerank_depth), len(snapshot.keywords.chunk_ids)
 
     async def _decide(self, query: str, evidence: list[Passage], trace: Trace) -> Answer:
         if not evidence:

@@ -89,7 +89,7 @@ class AnswerSettings(Section):
 class RagSettings(Section):
     data_dir: ConfigPath = Field(Path("data"), validate_default=True, description="Where the index and state live.")
     sources: tuple[SourceSettings, ...] = Field(
-        default=({"path": "docs"},),  # type: ignore[assignment]
+        default=({"path": "docs"},),
         validate_default=True,
     )
     phrases: dict[str, str] = Field({}, description="Replacements for the bot's fixed phrases.")

@@ -39,7 +39,8 @@ class Indexing:
         """What would change, with the model calls and their cost."""
         report = await update_index(self._settings, self._store, progress, dry_run=True)
         writer = await self._writer(report)
-        return report, *(writer.estimate(report) if writer else (0, 0))
+        calls, cost = writer.estimate(report) if writer else (0, 0)
+        return report, calls, cost
 
     async def refresh(self, progress: Progress) -> Report:
         """Beside a live bot. Returns once the documents are searchable; their questions follow."""

@@ -13,7 +13,7 @@ class SyntheticQuestions:
         self._db = db
 
     async def load(self, hashes: Sequence[str]) -> dict[str, list[str]]:
-        found = {}
+        found: dict[str, list[str]] = {}
         for start in range(0, len(hashes), _PAGE):
             page = hashes[start : start + _PAGE]
             sql = f"SELECT chunk_hash, questions FROM synthetic_questions WHERE chunk_hash IN ({marks(page)})"

@@ -1,0 +1,59 @@
+import pytest
+
+from rag.ingest.chunker import Chunker
+
+
+def count_words(texts):
+    return [len(text.split()) + 2 for text in texts]
+
+
+def chunks(text, name="page"):
+    return Chunker(count_words, window=60, target=30).chunks(text, name)
+
+
+def test_chunks_follow_headings_and_carry_their_path():
+    found = chunks("# Install\n\nIntro.\n\n## Windows\n\nRun it.\n\n### Notes\n\nA note.\n\n## Linux\n\nUse apt.")
+    assert [(chunk.title, chunk.text) for chunk in found] == [
+        ("Install", "Intro."),
+        ("Install > Windows", "Run it."),
+        ("Install > Windows > Notes", "A note."),
+        ("Install > Linux", "Use apt."),
+    ]
+    assert found[1].plain == "Install > Windows\nRun it."
+
+
+def test_a_comment_in_code_is_no_heading():
+    [chunk] = chunks("# Setup\n\n```sh\n# install it\nmake\n```")
+    assert chunk.title == "Setup"
+
+
+def test_code_longer_than_the_target_stays_whole_while_it_fits_the_window():
+    code = "```python\n" + "x = 1\n" * 15 + "```"
+    assert code in [chunk.text for chunk in chunks(f"# Code\n\nBefore.\n\n{code}\n\nAfter.")]
+
+
+def test_each_part_of_long_code_is_fenced():
+    lines = [f"line_{number} = {number}" for number in range(100)]
+    found = chunks("# Code\n\n```python\n" + "\n".join(lines) + "\n```")
+    assert len(found) > 1
+    assert all(chunk.text.startswith("```python\n") and chunk.text.endswith("\n```") for chunk in found)
+    assert [line for chunk in found for line in chunk.text.split("\n")[1:-1]] == lines
+
+
+def test_each_part_of_a_long_table_has_its_header():
+    found = chunks("# Plans\n\n| Plan | Price |\n|---|---|\n" + "".join(f"| p{n} | {n} |\n" for n in range(80)))
+    assert len(found) > 1
+    assert all(chunk.text.startswith("| Plan | Price |\n|---|---|\n| p") for chunk in found)
+
+
+@pytest.mark.parametrize("body", ["A short sentence. " * 200, "word " * 900, "- an item here\n" * 200])
+def test_long_text_fits_the_window_and_loses_nothing(body):
+    found = chunks(f"# Long\n\n{body}")
+    assert max(count_words([chunk.plain for chunk in found])) <= 60
+    assert " ".join(chunk.text for chunk in found).split() == body.split()
+
+
+def test_the_models_read_no_link_targets_or_comments_but_a_quote_keeps_its_links():
+    [chunk] = chunks("See [the guide][g] for `List<T>`. <!-- private -->\n\n[g]: https://example.org/guide")
+    assert chunk.plain == "page\nSee the guide for List<T>."
+    assert chunk.text.strip() == "See [the guide](https://example.org/guide) for `List<T>`."
