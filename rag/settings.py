@@ -54,6 +54,7 @@ class LlmSettings(RoleSettings):
     indexing: RoleSettings = RoleSettings()
     retries: int = Field(1, ge=0, description="Further tries after a transport error.")
     answer_seconds: PositiveFloat = Field(120, description="The deadline for one answer.")
+    context_tokens: int | None = Field(None, ge=1024, description="The model's window, where it cannot be found out.")
     answer_tokens: PositiveInt = Field(700, description="The longest answer.")
 
     def chain(self, role: Role) -> list[Endpoint]:
@@ -72,6 +73,36 @@ class IndexSettings(Section):
     question_calls: PositiveInt = Field(4, description="Such calls at a time.")
 
 
+class SmallTalkSettings(Section):
+    enabled: bool = Field(True, description="Reply to greetings and thanks with a fixed phrase.")
+
+
+class FaqSettings(Section):
+    enabled: bool = Field(True, description="Answer from the FAQ where a message matches an entry.")
+    path: ConfigPath = Field(Path("faq.toml"), validate_default=True, description="The file of entries.")
+    threshold: float = Field(85, ge=0, le=100, description="The rapidfuzz score that makes a phrasing a candidate.")
+
+
+class CacheSettings(Section):
+    enabled: bool = Field(True, description="Reuse the answer to a question that was asked before.")
+    near: bool = Field(True, description="Also where only filler words, endings or swapped letters differ.")
+    size: PositiveInt = Field(2000, description="Answers kept.")
+    hours: PositiveFloat = Field(24, description="How long an answer is kept.")
+
+
+class PlanningSettings(Section):
+    rules: bool = Field(True, description="Resolve follow-ups by rules.")
+    mode: Literal["auto", "always", "off"] = Field("auto", description="When the planning call is made.")
+    trial: Literal["none", "shadow", "split"] = Field(
+        "none", description="Log plans without using them, or use them in half of the conversations."
+    )
+    seconds: PositiveFloat = Field(3, description="The deadline for a plan.")
+    min_confidence: float = Field(0.7, ge=0, le=1, description="A less confident plan is not used.")
+    sub_questions: int = Field(3, ge=1, le=5, description="The most parts that a question is split into.")
+    paraphrases: int = Field(3, ge=0, le=5, description="Other wordings searched for each part.")
+    when_weak: bool = Field(True, description="Plan and search again when the evidence is weak.")
+
+
 class SearchSettings(Section):
     depth: int = Field(50, ge=1, le=200, description="Hits taken from each search.")
     dense_weight: float = Field(0.7, ge=0, le=1, description="The share of meaning, against keywords.")
@@ -83,6 +114,13 @@ class SearchSettings(Section):
 
 class AnswerSettings(Section):
     passages: int = Field(6, ge=1, le=20, description="Passages shown to the model.")
+    pool: int = Field(15, ge=1, le=100, description="The best passages that those are chosen from.")
+    diversity: float = Field(0.3, ge=0, le=1, description="How much MMR shuns passages like those already chosen.")
+    neighbours: bool = Field(True, description="Widen a passage with the chunks beside it in its section.")
+    grading: bool = Field(True, description="Drop plainly unrelated passages.")
+    clarify: bool = Field(True, description="Ask one question back where the evidence fits several readings.")
+    strict: bool = Field(False, description="Forbid assumptions and general knowledge in partial answers.")
+    stream: bool = Field(True, description="Show an answer while it is being written.")
     quote_characters: int = Field(900, ge=100, description="The longest quoted passage.")
 
 
@@ -95,5 +133,9 @@ class RagSettings(Section):
     phrases: dict[str, str] = Field({}, description="Replacements for the bot's fixed phrases.")
     llm: LlmSettings = LlmSettings()
     index: IndexSettings = IndexSettings()
+    small_talk: SmallTalkSettings = SmallTalkSettings()
+    faq: FaqSettings = Field({}, validate_default=True)
+    cache: CacheSettings = CacheSettings()
+    planning: PlanningSettings = PlanningSettings()
     search: SearchSettings = SearchSettings()
     answer: AnswerSettings = AnswerSettings()

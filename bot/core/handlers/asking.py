@@ -2,7 +2,7 @@
 
 from bot.core.event import Event
 from bot.core.live import LiveReply
-from bot.core.messages import Reply
+from bot.core.messages import Attention, Reply
 from bot.core.presenting import answer_text
 from rag.types import Question, Turn
 
@@ -10,7 +10,8 @@ from rag.types import Question, Turn
 async def ask(event: Event) -> None:
     docent, platform, message = event.docent, event.platform, event.message
     if not message.text.strip():
-        await event.notice("ask_what" if message.command else "help")
+        if message.attention is Attention.ADDRESSED:
+            await event.notice("ask_what" if message.command else "help")
         return
     if kind := docent.pipeline.small_talk(message.text):
         await event.reply(docent.phrases(kind))
