@@ -1,0 +1,131 @@
+"""Why two questions that look alike must not share an answer."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import Stemmer
+
+from rag.languages.language import Language
+from rag.text import fold, words
+
+_NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,:]\d+)*")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_ARROW = re.compile(r"[-=]+>|→")
+_SHORTEST_ROOT = 3  # letters; "into" is not the opposite of "to"
+
+
+def conflict(a: str, b: str, language: Language) -> str | None:
+    """One of "number", "negation", "opposite", "direction" and "question", or None where no guard objects."""
+    rules = _rules(language)
+    if rules.numbers(a) != rules.numbers(b):
+        return "number"
+    first, second = rules.words(a), rules.words(b)
+    if rules.negations(first) != rules.negations(second):
+        return "negation"
+    if rules.opposed(first, second) or rules.opposed(second, first):
+        return "opposite"
+    if rules.reversed(first, second):
+        return "direction"
+    kinds = rules.question_kinds(first), rules.question_kinds(second)
+    if all(kinds) and kinds[0].isdisjoint(kinds[1]):
+        return "question"
+    return None
+
+
+class _Rules:
+    """A language's guard words, made ready for comparing."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._stemmer = Stemmer.Stemmer(language.stemmer) if language.stemmer else None
+        self._digits = dict(fold(entry).split("=") for entry in language.entries("numbers"))
+        self._opposites = [
+            [self._stems(words(side)) for side in entry.split("/")] for entry in language.entries("opposites")
+        ]
+        self._prefixes = [fold(prefix) for prefix in language.entries("opposite_prefixes")]
+        self._kinds = [set(words(entry)) for entry in language.entries("question_kinds")]
+        self._arrow = "".join(language.entries("destination")[:1])
+
+    def words(self, text: str) -> list[str]:
+        return words(_ARROW.sub(f" {self._arrow} ", text))
+
+    def numbers(self, text: str) -> list[str]:
+        """In order, as "2 to 3" is not "3 to 2". A number that is repeated counts once."""
+        spelled = re.sub(r"\w+", lambda word: self._digits.get(word[0], word[0]), fold(text))
+        return list(dict.fromkeys(_NUMBER.findall(_THOUSANDS.sub("", spelled))))
+
+    def negations(self, message: Sequence[str]) -> int:
+        return len(list(self._language.words("negation").find(message)))
+
+    def question_kinds(self, message: Sequence[str]) -> set[int]:
+        return {index for index, kind in enumerate(self._kinds) if not kind.isdisjoint(message)}
+
+    def opposed(self, first: Sequence[str], second: Sequence[str]) -> bool:
+        """Whether the first has a word that the second replaces with its opposite."""
+        ours, theirs = self._stems(first), self._stems(second)
+        for one, other in self._opposites:
+            if ours & one and theirs & other and not (theirs & one and ours & other):
+                return True
+        roots = [
+            word.removeprefix(prefix)
+            for word in first
+            if self._stem(word) not in theirs
+            for prefix in self._prefixes
+            if word.startswith(prefix) and len(word) - len(prefix) >= _SHORTEST_ROOT
+        ]
+        return not theirs.isdisjoint(self._stems(roots))
+
+    def reversed(self, first: Sequence[str], second: Sequence[str]) -> bool:
+        """Whether the two swap ends: "csv to json" and "json to csv", or "to Slack" and "from Slack"."""
+        origins, destinations, rest = self._ends(first)
+        other_origins, other_destinations, other_rest = self._ends(second)
+        if origins & other_destinations or destinations & other_origins:
+            return True
+        return bool(destinations & other_rest and other_destinations & rest) and self._swapped(first, second)
+
+    def _swapped(self, first: Sequence[str], second: Sequence[str]) -> bool:
+        """Whether words change sides around a destination word that both use."""
+        for before, after in self._cuts(first):
+            for other_before, other_after in self._cuts(second):
+                if (before - after) & (other_after - other_before) and (after - before) & (other_before - other_after):
+                    return True
+        return False
+
+    def _cuts(self, message: Sequence[str]) -> list[tuple[set[str], set[str]]]:
+        return [
+            (self._content(message[: found.start]), self._content(message[found.stop :]))
+            for found in self._language.words("destination").find(message)
+        ]
+
+    def _ends(self, message: Sequence[str]) -> tuple[set[str], set[str], set[str]]:
+        """The stems only of the origin, those only of the last destination, and all outside that destination."""
+        origin, destination = (self._language.words(name).positions(message) for name in ("origin", "destination"))
+        origins: list[str] = []
+        destinations: list[str] = []
+        rest: list[str] = []
+        current = rest
+        for position, word in enumerate(message):
+            if position in origin:
+                current = origins
+            elif position in destination:
+                rest += destinations
+                current = destinations = []
+            else:
+                current.append(word)
+        sources, targets = self._content(origins), self._content(destinations)
+        return sources - targets, targets - sources, self._content(rest + origins)
+
+    def _content(self, message: Sequence[str]) -> set[str]:
+        return self._stems([word for word in message if word not in self._language.words("stop")])
+
+    def _stem(self, word: str) -> str:
+        return str(self._stemmer.stemWord(word)) if self._stemmer else word
+
+    def _stems(self, message: Sequence[str]) -> set[str]:
+        return set(map(self._stem, message))
+
+
+@cache
+def _rules(language: Language) -> _Rules:
+    return _Rules(language)
