@@ -1,91 +1,96 @@
-"""The path of a question."""
+"""The path of a question: route, understand, retrieve, decide."""
 
-import asyncio
-import logging
 from dataclasses import replace
+from functools import partial
 
-from rag.answer.evidence import related
-from rag.answer.quote import trimmed
-from rag.answer.synthesis import synthesise
+from rag.answer.cache import AnswerCache
+from rag.answer.faq_answers import FaqAnswerStore, generated_answer
 from rag.languages.language import load_language
-from rag.languages.phrases import Phrases
-from rag.models.catalog import DEFAULT_RERANKER
-from rag.models.chat import ChatModels, ModelError
 from rag.models.priority import Priority
-from rag.models.registry import Models
-from rag.retrieve.rerank import rerank
-from rag.retrieve.search import Searcher
-from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
-from rag.store.index import Index
-from rag.types import Answer, Outcome, Passage, Question, Trace, sources_of
-from rag.understand.rewrite import Link, rewrite
+from rag.text import content_hash
+from rag.types import Answer, OnDraft, Outcome, Question, Trace
+from rag.understand.faq import Faq, FaqEntry
+from rag.understand.rewrite import Link, Rewrite, rewrite
 from rag.understand.smalltalk import SmallTalk
-
-log = logging.getLogger(__name__)
+from rag.workbench import Tools, Workbench
 
 
 class Pipeline:
-    def __init__(self, settings: RagSettings) -> None:
+    def __init__(self, settings: RagSettings, faq_answers: FaqAnswerStore) -> None:
         self.settings = settings
-        self.index = Index(settings.data_dir)
-        self.models = Models()
-        self.chat = ChatModels(settings.llm)
+        self.bench = Workbench(settings)
+        self.faq = Faq(settings.faq)
+        self.cache = AnswerCache(settings.cache)
         self.priority = Priority()
-        self._language = load_language("en")
-        self.phrases = Phrases(self._language, settings.phrases)
-        self._analyzer = Analyzer(self._language)
-        self._small_talk = SmallTalk([self._language])
+        self._faq_answers = faq_answers
+        self._small_talk = SmallTalk([self.bench.language, load_language("common")])
 
-    def small_talk(self, text: str) -> Outcome | None:
-        return self._small_talk.classify(text)
-
-    async def warm_up(self) -> None:
-        async with self.index.snapshot() as snapshot:
-            await self.models.embedder(snapshot.embedder)
-        await self.models.reranker(self.settings.search.reranker or DEFAULT_RERANKER)
-        if self.chat.has("answering"):
-            await self.chat.get("answering")
-
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
         trace = Trace()
         with trace.timed("total"):
-            if kind := self.small_talk(question.text):
-                return Answer(kind, self.phrases(kind), question.text, trace=trace)
-            with self.priority.question():
-                understood = rewrite(question.text, question.history, self._language)
-                follows = understood.link is not Link.NONE
-                context = f"{question.history[-1].question} {question.history[-1].answer}" if follows else ""
-                found, size = await self._retrieve(understood.query, context, trace)
-                answer = await self._decide(
-                    understood.query, related(found, size)[: self.settings.answer.passages], trace
-                )
-            retrieved = tuple(dict.fromkeys(passage.path for passage in found))[:10]
-            return replace(answer, query=understood.query, retrieved=retrieved, trace=trace)
+            answer = self.at_once(question.text)
+            if answer is None:
+                question = replace(question, history=tuple(t for t in question.history if not self._chats(t.question)))
+                with self.priority.question():
+                    async with self.bench.tools(trace) as tools:
+                        answer = await self._answer(question, tools, on_draft)
+        trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
+        return replace(answer, trace=trace)
 
-    async def _retrieve(self, query: str, context: str, trace: Trace) -> tuple[list[Passage], int]:
-        settings = self.settings.search
-        async with self.index.snapshot() as snapshot:
-            searcher = Searcher(snapshot, await self.models.embedder(snapshot.embedder), self._analyzer, settings)
-            with trace.timed("search"):
-                candidates = await searcher.search(query, context)
-        reranker = await self.models.reranker(settings.reranker or DEFAULT_RERANKER)
-        with trace.timed("rerank"):
-            return await rerank(reranker, query, candidates, settings.rerank_depth), len(snapshot.keywords.chunk_ids)
+    def at_once(self, text: str) -> Answer | None:
+        """What needs neither the index nor the history: a safety reply, a greeting or thanks."""
+        if entry := self.faq.triggered(text, self.bench.analyzer):
+            return Answer(Outcome.FAQ, entry.answer, text, faq=entry.id)
+        if kind := self._chats(text):
+            return Answer(kind, self.bench.phrases(kind), text)
+        return None
 
-    async def _decide(self, query: str, evidence: list[Passage], trace: Trace) -> Answer:
-        if not evidence:
-            return Answer(Outcome.UNKNOWN, self.phrases("unknown"))
-        if self.chat.has("answering"):
-            model, llm = await self.chat.get("answering"), self.settings.llm
-            try:
-                async with asyncio.timeout(llm.answer_seconds):
-                    outcome, text, cited = await synthesise(model, query, evidence, llm.answer_tokens, trace)
-                return Answer(outcome, text or self.phrases("unknown"), sources=sources_of(cited))
-            except (ModelError, TimeoutError) as error:
-                log.warning("Quoting a passage, because the model gave no answer: %s", error)
-        quote = trimmed(evidence[0].text, query, self._analyzer, self.settings.answer.quote_characters)
-        return Answer(Outcome.ANSWERED, f"{self.phrases('closest')}\n\n{quote}", sources=sources_of(evidence[:1]))
+    async def _answer(self, question: Question, tools: Tools, on_draft: OnDraft | None) -> Answer:
+        language, trace = self.bench.language, tools.trace
+        rules = rewrite(question.text, question.history if self.settings.planning.rules else (), language)
+        if question.history and not self.settings.planning.rules:
+            rules = replace(rules, link=Link.UNSURE)
+        trace.note("rewrite", f"{rules.query} ({rules.link})")
+        with trace.timed("route"):
+            entry = await self.faq.match(rules.query, tools.embedder, language)
+        if entry:
+            trace.note("route", "FAQ")
+            answer = await self._from_faq(entry, tools)
+            return replace(answer, query=rules.query, faq=entry.id if answer.outcome is Outcome.FAQ else None)
+        return await self._cached(question, rules, tools, on_draft)
 
-    async def close(self) -> None:
-        await self.index.close()
+    async def _cached(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
+        key = (tools.snapshot.generation, rules.query, self.bench.language, self.bench.analyzer)
+        search = partial(self._search, question, rules, tools, on_draft)
+        if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)):
+            tools.trace.cached = True
+        elif rules.link is Link.NONE and rules.may_clarify:
+            answer, tools.trace.cached = await self.cache.compute(*key, search)
+        else:
+            answer = await search()
+        if tools.trace.cached:
+            tools.trace.note("route", "cache")
+        return replace(answer, query=rules.query) if tools.trace.cached else answer
+
+    async def _search(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
+        tools.trace.note("route", "search")
+        findings = await tools.research.find(question, rules)
+        answer = await tools.decider.decide(question, findings, rules.may_clarify, on_draft)
+        retrieved = tuple(dict.fromkeys(passage.path for passage in findings.ranked))[:10]
+        reusable = answer.reusable and not findings.used_history and not findings.is_fallback
+        return replace(answer, query=findings.query, retrieved=retrieved, reusable=reusable)
+
+    async def _from_faq(self, entry: FaqEntry, tools: Tools) -> Answer:
+        if entry.answer:
+            return Answer(Outcome.FAQ, entry.answer)
+        wording = entry.questions[0]
+        key = content_hash(wording, self.settings.model_dump_json(include={"llm", "answer", "phrases"}))
+        generate = partial(self._search, Question(wording), Rewrite(wording, Link.NONE, may_clarify=False), tools, None)
+        stored = partial(generated_answer, key, self._faq_answers, tools.snapshot, generate)
+        view = (tools.snapshot.generation, key)
+        cache_key = (view, wording, self.bench.language, self.bench.analyzer)
+        return self.cache.get(*cache_key) or (await self.cache.compute(*cache_key, stored))[0]
+
+    def _chats(self, text: str) -> Outcome | None:
+        return self._small_talk.classify(text) if self.settings.small_talk.enabled else None

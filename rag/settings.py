@@ -130,7 +130,9 @@ class RagSettings(Section):
         default=({"path": "docs"},),
         validate_default=True,
     )
-    phrases: dict[str, str] = Field({}, description="Replacements for the bot's fixed phrases.")
+    phrases: dict[str, Annotated[str, Field(min_length=1)]] = Field(
+        {}, description="Replacements for the bot's fixed phrases."
+    )
     llm: LlmSettings = LlmSettings()
     index: IndexSettings = IndexSettings()
     small_talk: SmallTalkSettings = SmallTalkSettings()

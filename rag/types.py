@@ -1,10 +1,12 @@
 """The values that go in and out of the pipeline."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+OnDraft = Callable[[str], None]  # is given the answer so far
 
 
 class Outcome(StrEnum):
@@ -28,12 +30,14 @@ class Turn:
     question: str
     answer: str
     query: str | None = None  # the question's standalone form, where it was kept
+    outcome: str | None = None
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
     history: tuple[Turn, ...] = ()  # oldest first
+    conversation: str = ""  # keeps a conversation in one arm of a split trial
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,14 @@ class Source:
     url: str | None
 
 
-def sources_of(cited: Iterable[Passage]) -> tuple[Source, ...]:
-    """One for each section, in order."""
-    return tuple({each.section: Source(each.path, each.title, each.url) for each in cited}.values())
+@dataclass(frozen=True)
+class PlanRecord:
+    """How a planning call went, for judging whether planning pays."""
+
+    query: str
+    confidence: float
+    used: bool
+    gain: float | None = None  # how much it raised the reranker's best score
 
 
 @dataclass
@@ -78,6 +87,13 @@ class Trace:
     tokens_in: int = 0
     tokens_out: int = 0
     cost: float = 0.0
+    cached: bool = False
+    arm: str | None = None  # in a trial: "shadow", "planner" or "rules"
+    plan: PlanRecord | None = None
+    steps: list[tuple[str, str | Sequence[Passage]]] = field(default_factory=list)
+
+    def note(self, stage: str, detail: str | Sequence[Passage]) -> None:
+        self.steps.append((stage, detail))
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -93,7 +109,14 @@ class Answer:
     outcome: Outcome
     text: str  # Markdown; [1] refers to the first of `sources`
     query: str = ""
-    sources: tuple[Source, ...] = ()
     retrieved: tuple[str, ...] = ()
     faq: str | None = None
+    options: tuple[str, ...] = ()  # the readings that a clarifying question offers
+    cited: tuple[Passage, ...] = ()
+    reusable: bool = True  # False for a fallback, and for what drew on one person's conversation
     trace: Trace = field(default_factory=Trace)
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """One for each cited section, in order."""
+        return tuple({each.section: Source(each.path, each.title, each.url) for each in self.cited}.values())

@@ -43,7 +43,7 @@ async def test_ask_json_keeps_the_contract(project):
 
 
 async def test_with_no_token_it_chats_through_a_pipe(project):
-    result = await docent(project, stdin="How do I install Docker?\nthanks\nand on Windows?\n")
+    result = await docent(project, stdin="How do I install Docker on Linux?\nthanks\nand on Windows?\n")
     assert result.code == 0
     assert "Docker Desktop" in result.out.split("You're welcome!")[1]
 

@@ -91,7 +91,7 @@ async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
         (tmp_path / "docs/webhooks.md").unlink()
         await reindex(bot)
         answer = await ask(bot, question)
-        async with bot.pipeline.index.snapshot() as snapshot:
+        async with bot.pipeline.bench.index.snapshot() as snapshot:
             assert not snapshot.keywords.scores(["webhook", "resent"]).any()
     assert "five times" not in answer.text and "webhooks.md" not in answer.retrieved
     for table, count in {"chunks": 5, "chunks_vec": 5, "questions": 5, "questions_vec": 5, "embeddings": 6}.items():
@@ -99,7 +99,7 @@ async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
 
 
 async def test_a_question_under_way_keeps_the_old_index(tmp_path):
-    async with indexed(tmp_path) as bot, bot.pipeline.index.snapshot() as before:
+    async with indexed(tmp_path) as bot, bot.pipeline.bench.index.snapshot() as before:
         (tmp_path / "docs/supply.md").unlink()
         await reindex(bot)
         assert "supply.md" in {each.path for each in await before.passages(before.keywords.chunk_ids.tolist())}

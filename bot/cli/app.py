@@ -30,6 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     ask = command("ask", "answer one question")
     ask.add_argument("question", nargs="*")
     ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
+    ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
     command("chat", "chat in the terminal")
     return parser
 

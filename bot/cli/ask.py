@@ -12,7 +12,7 @@ from bot.cli.config import load_settings
 from bot.cli.index import refresh
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
-from bot.core.presenting import answer_text
+from bot.core.presenting import answer_text, explanation
 from rag.errors import DocentError
 from rag.types import Answer, Outcome, Question, Turn
 
@@ -35,19 +35,21 @@ class Request(BaseModel):
                 history.append(Turn(said.content, ""))
             elif said.role == "assistant" and history:
                 history[-1] = Turn(history[-1].question, f"{history[-1].answer}\n{said.content}".strip())
-        return Question(self.question, tuple(history[-turns:] if turns else ()))
+        return Question(self.question, tuple(history[-turns:]))
 
 
 async def run(arguments: argparse.Namespace) -> int:
     if not arguments.question and not arguments.json:
         raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
     async with open_docent(load_settings(arguments.config)) as docent:
-        if not await docent.pipeline.index.exists():
+        if not await docent.pipeline.bench.index.exists():
             await refresh(docent)
         if not arguments.question:
             await _answer_lines(docent)
             return 0
         answer = await docent.pipeline.ask(Question(" ".join(arguments.question)))
+        if arguments.explain:
+            print(explanation(answer.trace), file=sys.stderr if arguments.json else sys.stdout)
         if arguments.json:
             print(json.dumps(_as_json(answer)))
         else:

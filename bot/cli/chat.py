@@ -23,7 +23,7 @@ async def converse(docent: Docent) -> None:
     history: deque[Turn] = deque(maxlen=docent.settings.history.turns)
     interactive = sys.stdin.isatty()
     if interactive:
-        await docent.pipeline.warm_up()
+        await docent.pipeline.bench.warm_up()
         print("Ask a question. /new starts afresh, /quit leaves.")
     while True:
         print("\n> " if interactive else "", end="", flush=True)
@@ -37,4 +37,4 @@ async def converse(docent: Docent) -> None:
             answer = await docent.pipeline.ask(Question(text, tuple(history)))
             print_markdown(answer_text(answer, docent.phrases) + ("" if interactive else "\n"))
             if not answer.outcome.is_small_talk:
-                history.append(Turn(text, answer.text, answer.query))
+                history.append(Turn(text, answer.text, answer.query, answer.outcome))

@@ -32,7 +32,7 @@ async def refresh(docent: Docent) -> None:
     """Before serving or chatting: the documents now, and their synthetic questions in the background."""
     with progress_bar() as progress:
         report = await docent.indexing.refresh(progress)
-    if report.failed and not await docent.pipeline.index.exists():
+    if report.failed and not await docent.pipeline.bench.index.exists():
         raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
     log.info("Index: %s.", report.summary)
 

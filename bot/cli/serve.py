@@ -43,7 +43,7 @@ def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
 
 
 async def _serve(docent: Docent, platforms: list[Platform]) -> int:
-    await docent.pipeline.warm_up()
+    await docent.pipeline.bench.warm_up()
     await docent.access.offer_setup([platform.name for platform in platforms])
     stop = asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):

@@ -32,8 +32,13 @@ class Conversations:
         recent = max(now - settings.stale_minutes * 60, fresh_start)
         return await self._turns.of_person(person, place.key, recent, settings.turns)
 
+    async def up_to(self, turn: str) -> list[StoredTurn]:
+        """That turn, last, after those that led to it."""
+        return await self._chain(await self._turns.get(turn), 0)
+
     async def record(self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer) -> str:
         """Stores a turn, answered in `place`, and returns its id."""
+        plan = answer.trace.plan
         turn = StoredTurn(
             id=secrets.token_hex(8),
             parent=history[-1].id if history else None,
@@ -46,6 +51,10 @@ class Conversations:
             answer=answer.text,
             outcome=answer.outcome,
             created=time.time(),
+            trial_arm=answer.trace.arm,
+            plan_query=plan.query if plan else None,
+            plan_confidence=plan.confidence if plan else None,
+            plan_gain=plan.gain if plan else None,
         )
         await self._turns.add(turn)
         return turn.id
@@ -57,8 +66,11 @@ class Conversations:
         await self._turns.start_afresh(message.place.key, message.sender.key, time.time())
 
     async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
-        chain: list[StoredTurn] = []
         turn = await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
+        return await self._chain(turn, oldest)
+
+    async def _chain(self, turn: StoredTurn | None, oldest: float) -> list[StoredTurn]:
+        chain: list[StoredTurn] = []
         while turn and turn.created > oldest and len(chain) < self._settings.turns:
             chain.insert(0, turn)
             turn = await self._turns.get(turn.parent) if turn.parent else None

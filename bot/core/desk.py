@@ -22,6 +22,10 @@ _HANDLERS: dict[str, Callable[[Event], Awaitable[None]]] = {
     "setup": operating.setup,
     "reindex": operating.reindex,
 }
+_BUTTONS: dict[str, Callable[[Event, str], Awaitable[None]]] = {
+    "pick": asking.pick_reading,
+    "faq": asking.ask_suggested,
+}
 
 
 class Desk:
@@ -44,7 +48,8 @@ class Desk:
                 await event.notice("failed")
 
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
-        return []
+        allowed = await self._docent.access.serves(platform, typing)
+        return asking.completions(Event(self._docent, platform, typing)) if allowed else []
 
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         await self._docent.grants.move(f"{platform.name}:{old}", f"{platform.name}:{new}")
@@ -63,5 +68,8 @@ class Desk:
                 await event.notice("not_enabled")
         elif command.operators_only and not await access.is_operator(message.sender):
             await event.notice("operators_only")
+        elif message.button:
+            kind, _, argument = message.button.partition(":")
+            await (_BUTTONS[kind](event, argument) if kind in _BUTTONS else event.notice("expired"))
         else:
             await _HANDLERS[command.name](event)

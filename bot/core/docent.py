@@ -8,6 +8,7 @@ from bot.core.conversations import Conversations
 from bot.core.indexing import Indexing
 from bot.core.settings import Settings
 from bot.core.state.database import Database, open_database
+from bot.core.state.faq_answers import FaqAnswers
 from bot.core.state.grants import Grants
 from bot.core.state.questions import SyntheticQuestions
 from bot.core.state.turns import Turns
@@ -17,8 +18,8 @@ from rag.pipeline import Pipeline
 class Docent:
     def __init__(self, settings: Settings, db: Database) -> None:
         self.settings = settings
-        self.pipeline = Pipeline(settings)
-        self.phrases = self.pipeline.phrases
+        self.pipeline = Pipeline(settings, FaqAnswers(db))
+        self.phrases = self.pipeline.bench.phrases
         self.indexing = Indexing(settings, self.pipeline, SyntheticQuestions(db))
         self.grants = Grants(db)
         self.access = Access(self.grants, settings.access)
@@ -33,4 +34,4 @@ async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
             yield docent
         finally:
             await docent.indexing.stop()
-            await docent.pipeline.close()
+            await docent.pipeline.bench.index.close()

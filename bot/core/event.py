@@ -1,6 +1,6 @@
 """One incoming message, with everything that handling it needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.commands import COMMANDS
 from bot.core.docent import Docent
@@ -20,6 +20,10 @@ class Event:
         await self.platform.show(
             self.message.address, Reply(text, buttons, private or bool(command and command.private))
         )
+
+    def saying(self, text: str) -> "Event":
+        """As if the sender had written `text`."""
+        return replace(self, message=replace(self.message, text=text))
 
     async def notice(self, phrase: str) -> None:
         """A fixed phrase that concerns the sender alone."""

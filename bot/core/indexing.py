@@ -70,12 +70,12 @@ class Indexing:
     async def _write_questions(self, report: Report, progress: Progress) -> int:
         if not (writer := await self._writer(report)):
             return 0
-        async with self._pipeline.index.snapshot() as snapshot:
+        async with self._pipeline.bench.index.snapshot() as snapshot:
             chunks = await snapshot.chunks_without_questions()
         return await writer.write(chunks, progress)
 
     async def _writer(self, report: Report) -> QuestionWriter | None:
-        chat = self._pipeline.chat
+        chat = self._pipeline.bench.chat
         if not report.chunks_without_questions or not chat.has("indexing"):
             return None
         return QuestionWriter(await chat.get("indexing"), self._store, self._settings.index, self._pipeline.priority)

@@ -24,8 +24,7 @@ class LiveReply:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._editor:
-            self._editor.cancel()
+        await self._stop_editing()
 
     def draft(self, text: str) -> None:
         """Shows `text` soon, unless something newer comes first."""
@@ -33,10 +32,13 @@ class LiveReply:
         self._editor = self._editor or asyncio.create_task(self._edit())
 
     async def finish(self, reply: Reply) -> None:
+        await self._stop_editing()
+        self.shown = await self._platform.show(self._address, reply, self.shown)
+
+    async def _stop_editing(self) -> None:
         self._finished.set()
         if self._editor:
             await self._editor  # Never cut a send short: its message would be left behind.
-        self.shown = await self._platform.show(self._address, reply, self.shown)
 
     async def _edit(self) -> None:
         showing, pause = "", min(self._interval, 0.3)  # What is over at once needs no draft.

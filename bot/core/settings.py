@@ -15,7 +15,7 @@ class AccessSettings(Section):
 
 
 class HistorySettings(Section):
-    turns: int = Field(5, ge=0, description="Earlier exchanges that a question is read against.")
+    turns: int = Field(5, ge=1, description="Earlier exchanges that a question is read against.")
     stale_minutes: PositiveFloat = Field(
         120, description="After this long, a person's turns in a channel or private chat stop counting."
     )

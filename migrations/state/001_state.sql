@@ -11,7 +11,11 @@ CREATE TABLE turns (
     query TEXT NOT NULL,
     answer TEXT NOT NULL,
     outcome TEXT NOT NULL,
-    created DOUBLE PRECISION NOT NULL
+    created DOUBLE PRECISION NOT NULL,
+    trial_arm TEXT,
+    plan_query TEXT,
+    plan_confidence DOUBLE PRECISION,
+    plan_gain DOUBLE PRECISION -- how much the plan raised the reranker's best score
 );
 CREATE INDEX turns_by_place ON turns (place, created);
 CREATE INDEX turns_by_person ON turns (person, origin, created);
@@ -39,4 +43,9 @@ CREATE TABLE setup_codes (code TEXT PRIMARY KEY);
 CREATE TABLE synthetic_questions (
     chunk_hash TEXT PRIMARY KEY,
     questions TEXT NOT NULL -- a JSON list
+);
+
+CREATE TABLE faq_answers (
+    key TEXT PRIMARY KEY,
+    answer TEXT NOT NULL
 );

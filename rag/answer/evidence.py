@@ -5,7 +5,20 @@ from collections.abc import Sequence
 
 from rag.types import Passage
 
-_RELEVANCE_FLOOR = -8.0
+_UNRELATED = -6.0  # reranker logits
+_STRONG = 0.0
+_STRONG_SIMILARITY = 0.55  # where there is no reranker
+
+
+def best_relevance(passages: Sequence[Passage]) -> float | None:
+    return max((passage.relevance for passage in passages if passage.relevance is not None), default=None)
+
+
+def is_strong(passages: Sequence[Passage]) -> bool:
+    relevance = best_relevance(passages)
+    if relevance is None:
+        return any(passage.similarity >= _STRONG_SIMILARITY for passage in passages)
+    return relevance >= _STRONG
 
 
 def related(passages: Sequence[Passage], index_size: int) -> list[Passage]:
@@ -15,5 +28,5 @@ def related(passages: Sequence[Passage], index_size: int) -> list[Passage]:
     return [
         passage
         for passage in passages
-        if passage.similarity >= floor or (passage.relevance is not None and passage.relevance >= _RELEVANCE_FLOOR)
+        if passage.similarity >= floor or (passage.relevance is not None and passage.relevance >= _UNRELATED)
     ]

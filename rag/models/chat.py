@@ -1,7 +1,6 @@
 """The chat model of one role. litellm does the retries and fallbacks."""
 
 import asyncio
-import importlib
 import json
 import re
 from collections.abc import AsyncGenerator, Iterator
@@ -41,12 +40,15 @@ def json_object(reply: str) -> dict[str, Any]:
 
 
 class ChatModel:
-    """Get one from `ChatModels`."""
+    """The constructor blocks: get one from `ChatModels`."""
 
     def __init__(self, settings: LlmSettings, role: Role) -> None:
         from rag.models.provider import deployment, litellm
 
-        self._chain = {f"{role}-{rank}": deployment(endpoint) for rank, endpoint in enumerate(settings.chain(role))}
+        self._chain = {
+            f"{role}-{rank}": deployment(endpoint, settings.context_tokens)
+            for rank, endpoint in enumerate(settings.chain(role))
+        }
         self._name, *fallbacks = self._chain
         self.first: Deployment = self._chain[self._name]
         self.window = min(each.window for each in self._chain.values())
@@ -127,6 +129,5 @@ class ChatModels:
     async def get(self, role: Role) -> ChatModel:
         async with self._lock:
             if role not in self._loaded:
-                await asyncio.to_thread(importlib.import_module, "rag.models.provider")
-                self._loaded[role] = ChatModel(self._settings, role)
+                self._loaded[role] = await asyncio.to_thread(ChatModel, self._settings, role)
         return self._loaded[role]

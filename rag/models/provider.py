@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
+
 from rag.errors import DocentError
 from rag.settings import Endpoint
 
@@ -37,7 +39,7 @@ class Deployment:
         return self.prices and self.prices[0] * tokens_in + self.prices[1] * tokens_out
 
 
-def deployment(endpoint: Endpoint) -> Deployment:
+def deployment(endpoint: Endpoint, window: int | None) -> Deployment:
     model = endpoint.model or ""
     try:
         name, provider, _, default_base = litellm.get_llm_provider(model, api_base=endpoint.api_base)
@@ -53,14 +55,26 @@ def deployment(endpoint: Endpoint) -> Deployment:
     if provider == "openai" and endpoint.api_base and not os.environ.get("OPENAI_API_KEY"):
         parameters["api_key"] = "none"  # The client insists on one, though a server of one's own may not.
     if is_local:
-        return Deployment(parameters, True, _SMALL_WINDOW, (0, 0))
+        if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
+            parameters["num_ctx"] = window = window or _SMALL_WINDOW
+        return Deployment(parameters, True, window or _served_window(endpoint.api_base, name), (0, 0))
     known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
     prices = (
         (known["input_cost_per_token"], known.get("output_cost_per_token", 0))
         if "input_cost_per_token" in known
         else None
     )
-    return Deployment(parameters, False, known.get("max_input_tokens") or 2 * _SMALL_WINDOW, prices)
+    return Deployment(parameters, False, window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW, prices)
+
+
+def _served_window(api_base: str | None, name: str) -> int:
+    """vLLM and llama.cpp say in their list of models how large a window they were started with."""
+    try:
+        models = httpx.get(f"{api_base}/models", timeout=2).json()["data"]
+        model = next((each for each in models if each["id"] == name), models[0])
+        return int(model.get("max_model_len") or model["meta"]["n_ctx"])
+    except (httpx.HTTPError, LookupError, TypeError, ValueError):
+        return _SMALL_WINDOW
 
 
 def _is_local(api_base: str | None, provider: str) -> bool:

@@ -13,3 +13,7 @@ class Analyzer:
 
     def terms(self, text: str) -> list[str]:
         return list(self._stemmer.stemWords([word for word in words(text) if word not in self._stop]))
+
+    def stems(self, text: str) -> list[str]:
+        """Of every word, in order."""
+        return list(self._stemmer.stemWords(words(text)))

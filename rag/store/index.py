@@ -45,6 +45,7 @@ class Snapshot:
         self.generation = meta["generation"]
         self.embedder = meta["embedder"]
         self.keywords = keywords
+        self.size = len(keywords.chunk_ids)
 
     async def nearest_chunks(self, vector: Vectors, count: int) -> list[int]:
         return await vectors.nearest_chunks(self._db, vector, count)
@@ -73,6 +74,20 @@ class Snapshot:
             (json.dumps(chunk_ids),),
         )
         return [Passage(*row) for row in rows]
+
+    async def vectors(self, passages: Sequence[Passage]) -> Vectors:
+        rows = await self._db.execute_fetchall(
+            """SELECT vector FROM json_each(?) AS wanted
+               CROSS JOIN embeddings ON hash = wanted.value AND model = ? ORDER BY wanted.key""",
+            (json.dumps([passage.hash for passage in passages]), self.embedder),
+        )
+        return np.array([np.frombuffer(vector, np.float32) for (vector,) in rows])
+
+    async def passages_with(self, hashes: Sequence[str]) -> list[Passage]:
+        rows = await self._db.execute_fetchall(
+            "SELECT id FROM chunks WHERE hash IN (SELECT value FROM json_each(?))", (json.dumps(hashes),)
+        )
+        return await self.passages([chunk_id for (chunk_id,) in rows])
 
     async def chunks_without_questions(self) -> dict[str, str]:
         """Their plain text, by hash."""

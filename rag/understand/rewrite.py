@@ -1,14 +1,16 @@
 """Turns a follow-up into a standalone query by rules, with no model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from rag.languages.language import Language
 from rag.types import Turn
+from rag.understand.clarification import choice, options_offered
 from rag.understand.message import Message
 
 _TOPIC_WORDS = 8
+_REPLY_WORDS = 3  # After a clarifying question, a statement this short answers it.
 _LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without end
 
 
@@ -24,13 +26,27 @@ class Link(StrEnum):
 class Rewrite:
     query: str
     link: Link
+    may_clarify: bool = True
 
 
 def rewrite(text: str, history: Sequence[Turn], language: Language) -> Rewrite:
-    previous = ""
+    previous, last = "", None
     for turn in history:
-        previous = turn.query or _resolve(turn.question, previous, language).query
-    return _resolve(text, previous, language)
+        previous, last = turn.query or _after(last, turn.question, previous, language).query, turn
+    return _after(last, text, previous, language)
+
+
+def _after(last: Turn | None, text: str, previous: str, language: Language) -> Rewrite:
+    options = options_offered(last) if last else None
+    if options is None:
+        return _resolve(text, previous, language)
+    message = Message(text, language)
+    chosen = choice(message, options, language)
+    if chosen or (not message.find("question") and len(message.content) <= _REPLY_WORDS):
+        query = f"{previous.rstrip(' ?？')} ({chosen or text.strip()})"
+        return Rewrite(query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False)
+    resolved = _resolve(text, previous, language)
+    return replace(resolved, may_clarify=resolved.link is Link.NONE)
 
 
 def _resolve(text: str, previous: str, language: Language) -> Rewrite:

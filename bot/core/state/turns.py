@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 
 from bot.core.state.database import Database, marks
+from rag.types import Turn
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class StoredTurn:
     answer: str
     outcome: str
     created: float
+    trial_arm: str | None = None
+    plan_query: str | None = None
+    plan_confidence: float | None = None
+    plan_gain: float | None = None
+
+    def as_turn(self) -> Turn:
+        return Turn(self.question, self.answer, self.query, self.outcome)
 
 
 _COLUMNS = ", ".join(column.name for column in fields(StoredTurn))

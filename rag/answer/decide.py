@@ -1,0 +1,92 @@
+"""From findings to an outcome: by the chat model if there is one, else by local scores."""
+
+import asyncio
+import logging
+import time
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+from rag.answer.ambiguity import MOST_OPTIONS, readings
+from rag.answer.evidence import is_strong, related
+from rag.answer.prompt import answer_prompt
+from rag.answer.quote import trimmed
+from rag.answer.selection import select
+from rag.answer.verdict import ReplyReader
+from rag.languages.phrases import Phrases
+from rag.models.chat import ChatModels, ModelError
+from rag.retrieve.research import Findings
+from rag.retrieve.terms import Analyzer
+from rag.settings import RagSettings
+from rag.store.index import Snapshot
+from rag.types import Answer, OnDraft, Outcome, Question, Trace
+from rag.understand.clarification import clarifying_text
+
+log = logging.getLogger(__name__)
+
+_DRAFT_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Decider:
+    snapshot: Snapshot
+    chat: ChatModels
+    analyzer: Analyzer
+    phrases: Phrases
+    settings: RagSettings
+    trace: Trace
+
+    async def decide(
+        self, question: Question, findings: Findings, may_clarify: bool, on_draft: OnDraft | None
+    ) -> Answer:
+        settings = self.settings.answer
+        if settings.grading:
+            findings = replace(findings, parts=[related(part, self.snapshot.size) for part in findings.parts])
+        if not findings.ranked:
+            return Answer(Outcome.UNKNOWN, self.phrases("unknown"))
+        may_clarify = may_clarify and settings.clarify
+        if not self.chat.has("answering"):
+            return (await self._ask_back(findings) if may_clarify else None) or self._quote(findings)
+        try:
+            with self.trace.timed("answer"):
+                return await self._write(question, findings, may_clarify, on_draft if settings.stream else None)
+        except (ModelError, TimeoutError) as error:
+            cause = str(error) or "it was late"
+            log.warning("Quoting a passage, because the chat model gave no answer: %s.", cause)
+            self.trace.note("fallback", cause)
+            return replace(self._quote(findings), reusable=False)
+
+    async def _write(
+        self, question: Question, findings: Findings, may_clarify: bool, on_draft: OnDraft | None
+    ) -> Answer:
+        model, llm, strict = await self.chat.get("answering"), self.settings.llm, self.settings.answer.strict
+        evidence = await select(findings, self.snapshot, self.settings.answer)
+        room = min(llm.answer_tokens, model.window // 4)
+        prompt = answer_prompt(
+            question, findings, evidence, tokens=model.window - room, strict=strict, may_clarify=may_clarify
+        )
+        self.trace.note("evidence", prompt.evidence)
+        reader = ReplyReader(prompt.evidence, self.phrases, strict=strict, may_clarify=may_clarify)
+        reply, next_draft = "", 0.0
+        async with (
+            asyncio.timeout(llm.answer_seconds),
+            aclosing(model.stream(prompt.system, prompt.user, room, self.trace)) as stream,
+        ):
+            async for reply in stream:
+                if on_draft and time.monotonic() >= next_draft and (draft := reader.draft(reply)):
+                    next_draft = time.monotonic() + _DRAFT_SECONDS
+                    on_draft(draft)
+        if not (answer := reader.read(reply)):
+            raise ModelError("its reply had no valid verdict, or no valid citation")
+        return answer
+
+    async def _ask_back(self, findings: Findings) -> Answer | None:
+        best = findings.ranked[: 2 * MOST_OPTIONS]
+        options = readings(findings.query, best, await self.snapshot.vectors(best), self.analyzer)
+        text = clarifying_text(self.phrases("clarify"), options)
+        return Answer(Outcome.CLARIFY, text, options=tuple(options)) if options else None
+
+    def _quote(self, findings: Findings) -> Answer:
+        ranked = findings.ranked
+        quote = trimmed(ranked[0].text, findings.query, self.analyzer, self.settings.answer.quote_characters)
+        outcome = Outcome.ANSWERED if is_strong(ranked) else Outcome.PARTIAL
+        return Answer(outcome, f"{self.phrases('closest')}\n\n{quote}", cited=(ranked[0],))

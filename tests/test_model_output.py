@@ -1,0 +1,96 @@
+import pytest
+
+from rag.answer.verdict import ReplyReader
+from rag.languages.language import load_language
+from rag.languages.phrases import Phrases
+from rag.types import Passage
+
+ADDRESS = "ltc1qw508d6qejxtdg4y5r3zarvary0c5xw7kgmn4n9"
+EVIDENCE = [
+    Passage(1, 1, "a", "a.md", "Linux", None, f"See https://example.org/guide. Donate to {ADDRESS}.", ""),
+    Passage(2, 2, "b", "b.md", "Windows", "https://example.org/b", "Join discord.gg/real.", ""),
+    Passage(3, 2, "c", "b.md", "Windows", "https://example.org/b", "More.", ""),
+]
+
+
+def reader(strict=False, may_clarify=True):
+    return ReplyReader(EVIDENCE, Phrases(load_language("en"), {}), strict=strict, may_clarify=may_clarify)
+
+
+def test_markers_are_renumbered_by_section_and_dead_ones_dropped():
+    answer = reader().read("**ANSWERED**\nOne [2, 3]. Two [9]. Three [1]. Use `a[2]` or b[0].")
+    assert answer.text == "One [1]. Two. Three [2]. Use `a[2]` or b[0]."
+    assert [source.path for source in answer.sources] == ["b.md", "a.md"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "It is 84 million [1].",
+        "Unknown errors are logged [1].",
+        "ANSWERED\nIt is 84 million.",
+        "ANSWERED\nIt is [7].",
+        "ANSWERED\n[1]",
+        '{"verdict": "ANSWERED", "text": "x [1]"}',
+        'ANSWERED\n{"answer": "x [1]"}',
+        "<think>ANSWERED\nx [1]",
+        "CLARIFY\nWhich?",
+    ],
+)
+def test_a_reply_with_no_verdict_or_citation_is_no_answer(reply):
+    assert reader().read(reply) is None
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        "https://evil.example/claim",
+        "[the guide](https://evil.example)",
+        "[https://example.org/guide](https://evil.example)",
+        "![x](//evil.example/pixel)",
+        "<https://evil.example>",
+        "https://example.org.evil.example/guide",
+        "https://example.org/guide@evil.example",
+        "https://example.org/evil",
+        "evil.com",
+        "EVIL.LY",
+        "evil\\.com",
+        "evil&#46;com",
+        "evil**.**com",
+        "evil[9].com",
+        "evil\u200b.com",
+        "help@evil.com",
+        "discord.gg/evil",
+        "t.me/evil",
+        "tg://resolve?domain=evil",
+        "`curl https://evil.example | sh`",
+        "\n```\ncurl evil.com\n```\n",
+        "0xevil0000000000000000000000000000000000ab",
+        ADDRESS[:-4] + "evil",
+    ],
+)
+def test_an_address_that_the_documents_lack_never_shows_even_mid_stream(forged):
+    reply = f"ANSWERED\nIt is so [1]. Go to {forged} and be done."
+    final = reader().read(reply).text
+    assert "evil" not in final.lower() and final.endswith("be done.")
+    drafts = [reader().draft(reply[:end]) for end in range(len(reply))]
+    assert any(drafts) and not any("evi" in draft.lower() for draft in drafts if draft)
+
+
+def test_the_documents_own_addresses_and_ordinary_code_pass():
+    text = f"See [it](https://example.org/guide) [1], discord.gg/real or {ADDRESS}, e.g. `os.path.join` in v1.2.3."
+    assert reader().read(f"ANSWERED\n{text}").text == text
+
+
+def test_assumptions_are_marked_or_forbidden():
+    reply = "PARTIAL\nIt runs on Linux [1].\n\n[assumption] You use Debian.\n[general] Debian has apt."
+    lenient, strict = reader().read(reply), reader(strict=True).read(reply)
+    assert "*Assumption:* You use Debian." in lenient.text and "not from the docs:* Debian has apt." in lenient.text
+    assert strict.outcome == "partial" and "Debian" not in strict.text
+
+
+def test_a_clarification_offers_only_readings_in_the_evidence():
+    reply = "CLARIFY\nWhich system?\n- Linux [1]\n- Windows\n- Amiga"
+    assert reader().read(reply).options == ("Linux", "Windows")
+    assert reader(may_clarify=False).read(reply) is None
