@@ -27,8 +27,8 @@ def conflict(a: str, b: str, language: Language) -> str | None:
         return "opposite"
     if rules.reversed(first, second):
         return "direction"
-    kinds = rules.question_kinds(first), rules.question_kinds(second)
-    if all(kinds) and kinds[0].isdisjoint(kinds[1]):
+    kinds = {rules.question_kind(first), rules.question_kind(second)} - {None}
+    if len(kinds) > 1:
         return "question"
     return None
 
@@ -58,8 +58,11 @@ class _Rules:
     def negations(self, message: Sequence[str]) -> int:
         return len(list(self._language.words("negation").find(message)))
 
-    def question_kinds(self, message: Sequence[str]) -> set[int]:
-        return {index for index, kind in enumerate(self._kinds) if not kind.isdisjoint(message)}
+    def question_kind(self, message: Sequence[str]) -> int | None:
+        """By the word it opens with. Plain questions share one kind; a statement has none."""
+        if not self._language.words("question").length_at(message, 0):
+            return None
+        return next((index for index, kind in enumerate(self._kinds) if message[0] in kind), len(self._kinds))
 
     def opposed(self, first: Sequence[str], second: Sequence[str]) -> bool:
         """Whether the first has a word that the second replaces with its opposite."""
