@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import warnings
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +25,8 @@ litellm.suppress_debug_info = True
 litellm.drop_params = True
 for _name in ("LiteLLM", "LiteLLM Router"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
+# litellm builds each request in a thread. If the call is dropped meanwhile, nothing is left to await the request.
+warnings.filterwarnings("ignore", r"coroutine '\w+\.(acompletion|async_\w+)\w*' was never awaited", RuntimeWarning)
 
 _SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told otherwise
 

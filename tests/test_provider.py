@@ -1,0 +1,31 @@
+import asyncio
+import sys
+from pathlib import Path
+
+# In a process of its own, because pytest replaces the warning filters.
+DROP_CALLS = """
+import asyncio, contextlib, gc
+from rag.models.chat import ChatModel
+from rag.settings import LlmSettings
+from rag.types import Trace
+
+async def main():
+    server = await asyncio.start_server(lambda reader, writer: None, "127.0.0.1", 0)
+    address = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+    model = ChatModel(LlmSettings(model="openai/small", api_base=address, context_tokens=2048), "planning")
+    for step in range(9):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(model.complete_json("system", "user", 10, Trace()), 0.001 * 2**step)
+
+asyncio.run(main())
+gc.collect()
+"""
+
+
+async def test_a_call_dropped_before_it_is_sent_prints_no_warning():
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", DROP_CALLS, cwd=Path(__file__).parent.parent, stderr=asyncio.subprocess.PIPE
+    )
+    _, errors = await process.communicate()
+    assert process.returncode == 0, errors.decode()
+    assert "never awaited" not in errors.decode()
