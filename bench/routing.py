@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.suites import Row, read_rows
 from rag.languages.language import load_language
-from rag.models.catalog import DEFAULT_EMBEDDER
+from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from rag.models.registry import Embedder, Models
 from rag.settings import FaqSettings
 from rag.understand.faq_match import FaqMatcher
@@ -45,12 +45,13 @@ def measure_small_talk(messages: Sequence[Row]) -> str:
 
 
 async def measure_faq(phrasings: Mapping[str, Sequence[str]], messages: Sequence[Row], embedder: Embedder) -> str:
+    reranker = await Models().reranker(DEFAULT_RERANKER)
     matcher = await FaqMatcher.build(phrasings, embedder, load_language("en"), FaqSettings().threshold)
     right = confused = stray = 0
     seconds = []
     for message in messages:
         start = time.perf_counter()
-        entry = await matcher.match(message["text"])
+        entry = await matcher.match(message["text"], reranker)
         seconds.append(time.perf_counter() - start)
         if entry == message["faq"]:
             right += entry is not None

@@ -53,7 +53,7 @@ class Pipeline:
             rules = replace(rules, link=Link.UNSURE)
         trace.note("rewrite", f"{rules.query} ({rules.link})")
         with trace.timed("route"):
-            entry = await self.faq.match(rules.query, tools.embedder, language)
+            entry = await self.faq.match(rules.query, tools.embedder, tools.research.reranker, language)
         if entry:
             trace.note("route", "FAQ")
             answer = await self._from_faq(entry, tools)

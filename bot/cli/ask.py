@@ -4,9 +4,8 @@ import argparse
 import json
 import sys
 from dataclasses import asdict
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from bot.cli.config import load_settings
 from bot.cli.index import refresh
@@ -14,28 +13,8 @@ from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
 from bot.core.presenting import answer_text, explanation
 from rag.errors import DocentError
-from rag.types import Answer, Outcome, Question, Turn
-
-
-class _Said(BaseModel):
-    role: Literal["user", "assistant", "system"]
-    content: str
-
-
-class Request(BaseModel):
-    """One line of input."""
-
-    question: str
-    history: list[_Said] | None = None
-
-    def as_question(self, turns: int) -> Question:
-        history: list[Turn] = []
-        for said in self.history or ():
-            if said.role == "user":
-                history.append(Turn(said.content, ""))
-            elif said.role == "assistant" and history:
-                history[-1] = Turn(history[-1].question, f"{history[-1].answer}\n{said.content}".strip())
-        return Question(self.question, tuple(history[-turns:]))
+from rag.request import Request, first_problem
+from rag.types import Answer, Outcome, Question
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -64,8 +43,7 @@ async def _answer_lines(docent: Docent) -> None:
         try:
             request = Request.model_validate_json(line)
         except ValidationError as error:
-            problem = error.errors()[0]
-            cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+            cause = first_problem(error)
             print(f"docent: bad input line: {cause}", file=sys.stderr)
             output = _as_json(Answer(Outcome.UNKNOWN, "")) | {"error": cause}
         else:

@@ -9,7 +9,7 @@ from rag.text import shorten
 from rag.types import Passage
 
 _TIE = 1.5  # reranker logits
-_PARALLEL = 0.6  # cosine: the same matter, for another case
+_PARALLEL = 0.7  # cosine: the same matter, for another case
 _SAME = 0.97
 _NAME_WORDS = 2  # in which the sections' headings may differ
 MOST_OPTIONS = 5
@@ -28,10 +28,10 @@ def readings(query: str, passages: Sequence[Passage], vectors: Vectors, analyzer
         if (
             passage.relevance is not None
             and passage.relevance >= best.relevance - _TIE
-            and _PARALLEL <= likeness < _SAME
+            and likeness < _SAME
             and all(0 < len(terms) <= _NAME_WORDS for terms in differences)
-            # The headings share the question's subject, and the question names neither case.
-            and 2 * len(asked & heading & other) >= len(asked) > 0
+            # The sections are about the same thing, and the question names neither case.
+            and (asked <= heading & other or likeness >= _PARALLEL)
             and not asked & (heading ^ other)
             and not re.search(r"\d", " ".join(heading ^ other))  # Of two versions, the newer is meant.
         ):

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, StringConstraints, model_validator
 from rag.errors import DocentError
 from rag.files import read_toml, validated
 from rag.languages.language import Language, WordList
-from rag.models.registry import Embedder
+from rag.models.registry import Embedder, Reranker
 from rag.retrieve.terms import Analyzer
 from rag.settings import FaqSettings, Section
 from rag.understand.faq_match import FaqMatcher
@@ -77,14 +77,16 @@ class Faq:
                 return entry
         return None
 
-    async def match(self, text: str, embedder: Embedder, language: Language) -> FaqEntry | None:
+    async def match(
+        self, text: str, embedder: Embedder, reranker: Reranker | None, language: Language
+    ) -> FaqEntry | None:
         entries, matchers, key = self.entries, self._matchers, (embedder.name, language.code)
         phrasings = {entry.id: entry.questions for entry in entries.values() if entry.questions}
         if not phrasings:
             return None
         if key not in matchers:
             matchers[key] = await FaqMatcher.build(phrasings, embedder, language, self._settings.threshold)
-        return entries.get(await matchers[key].match(text) or "")
+        return entries.get(await matchers[key].match(text, reranker) or "")
 
     def _read(self) -> None:
         path = self._settings.path

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from rag.languages.language import Language
-from rag.models.registry import Embedder
+from rag.models.registry import Embedder, Reranker
 from rag.text import WORD, fold, words
 from rag.understand.guards import conflict
 from rag.understand.message import Message
@@ -22,6 +22,7 @@ _RELATED, _CLOSE, _VERY_CLOSE = 0.6, 0.7, 0.8  # the less the words agree, the m
 _MARGIN, _WIDE_MARGIN = 0.1, 0.2  # over the next entry
 _REWORDED, _ADDED = 0.4, 0.2  # the share of a message's terms that may be new to the entry
 _SHARED = 2  # terms that a rewording must keep
+_MUTUAL = 6  # reranker logits
 _AGREEING = 3  # nearest phrasings
 _BROAD = 10  # phrasings that make an entry a topic rather than one question
 _MARKED = re.compile(r"\w+[+#]+")  # C++ is not C#
@@ -126,7 +127,7 @@ class FaqMatcher:
         floor = float(np.median((probes @ probes.T)[np.triu_indices(len(probes), 1)]))
         return cls(phrasings, vectors, min(max(floor, 0), 0.99), embedder, language, threshold)
 
-    async def match(self, text: str) -> str | None:
+    async def match(self, text: str, reranker: Reranker | None = None) -> str | None:
         """The id of the entry that the message asks for, if there is little doubt."""
         spelling = _spelling(text)
         if spelling and spelling in self._exact:
@@ -138,7 +139,7 @@ class FaqMatcher:
             return None
         vector = (await self._embedder.embed_queries([asked.text]))[0]
         closeness = (self._vectors @ vector - self._floor) / (1 - self._floor)
-        return self._by_terms(asked, closeness) or self._by_meaning(asked, closeness)
+        return self._by_terms(asked, closeness) or await self._by_meaning(asked, closeness, reranker)
 
     def _by_terms(self, asked: _Question, closeness: NDArray[np.float32]) -> str | None:
         """The one entry with a phrasing that has the very same terms, and is alike in spelling or meaning."""
@@ -150,7 +151,9 @@ class FaqMatcher:
         spelled = max(fuzz.token_sort_ratio(_spelling(asked.text), self._spellings[row]) for row in rows)
         return self._entries[rows[0]] if spelled >= self._threshold or closeness[rows].max() >= _RELATED else None
 
-    def _by_meaning(self, asked: _Question, closeness: NDArray[np.float32]) -> str | None:
+    async def _by_meaning(
+        self, asked: _Question, closeness: NDArray[np.float32], reranker: Reranker | None
+    ) -> str | None:
         """The closest entry, if it stands clear of the next and the words bear it out."""
         rows: list[int] = np.argsort(-closeness).tolist()
         entry, best = self._entries[rows[0]], closeness[rows[0]]
@@ -166,7 +169,14 @@ class FaqMatcher:
             return entry
         if not new and best >= _CLOSE and any(self._covers(asked, known) for known in nearest):
             return entry
-        return entry if best >= _VERY_CLOSE and self._rewords(asked, nearest[0], new) else None
+        if best >= _VERY_CLOSE and self._rewords(asked, nearest[0], new):
+            return entry
+        if not reranker or best < _CLOSE or self._missing(asked, nearest[0]) & nearest[0].names:
+            return None
+        # Read both ways, because a narrower question is relevant to a broader one but not the reverse.
+        texts = asked.text, nearest[0].text
+        logits = [(await reranker.score(first, [second]))[0] for first, second in (texts, texts[::-1])]
+        return entry if min(logits) >= _MUTUAL else None
 
     def _rewords(self, asked: _Question, known: _Question, new: frozenset[str]) -> bool:
         """Whether the message's new words can be other words for what it leaves out of the phrasing."""
