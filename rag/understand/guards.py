@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 import Stemmer
 
 from rag.languages.language import Language
-from rag.text import fold, words
+from rag.text import UNSPACED, fold, words
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,:]\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ARROW = re.compile(r"[-=]+>|→")
+_UNSPACED = re.compile(f"[{UNSPACED}]+")
 _SHORTEST_ROOT = 3  # letters; "into" is not the opposite of "to"
 
 
@@ -33,6 +35,16 @@ def conflict(a: str, b: str, language: Language) -> str | None:
     return None
 
 
+def _listed(entry: str) -> list[str]:
+    """The words of an entry as its spaces divide them, so that a Chinese word stays whole."""
+    return ["".join(words(word)) for word in entry.split()]
+
+
+def _pairs(message: Sequence[str]) -> set[str]:
+    """Every two neighbouring characters that may be a Chinese word."""
+    return {a + b for a, b in pairwise(message) if _UNSPACED.fullmatch(a + b)}
+
+
 class _Rules:
     """A language's guard words, made ready for comparing."""
 
@@ -40,11 +52,13 @@ class _Rules:
         self._language = language
         self._stemmer = Stemmer.Stemmer(language.stemmer) if language.stemmer else None
         self._digits = dict(fold(entry).split("=") for entry in language.entries("numbers"))
+        unspaced = sorted(filter(_UNSPACED.fullmatch, self._digits), key=len, reverse=True)
+        self._number_word = re.compile("|".join([*unspaced, rf"[^\W{UNSPACED}]+"]))
         self._opposites = [
-            [self._stems(words(side)) for side in entry.split("/")] for entry in language.entries("opposites")
+            [self._stems(_listed(side)) for side in entry.split("/")] for entry in language.entries("opposites")
         ]
         self._prefixes = [fold(prefix) for prefix in language.entries("opposite_prefixes")]
-        self._kinds = [set(words(entry)) for entry in language.entries("question_kinds")]
+        self._kinds = [set(_listed(entry)) for entry in language.entries("question_kinds")]
         self._arrow = "".join(language.entries("destination")[:1])
 
     def words(self, text: str) -> list[str]:
@@ -52,7 +66,7 @@ class _Rules:
 
     def numbers(self, text: str) -> list[str]:
         """In order, as "2 to 3" is not "3 to 2". A number that is repeated counts once."""
-        spelled = re.sub(r"\w+", lambda word: self._digits.get(word[0], word[0]), fold(text))
+        spelled = self._number_word.sub(lambda word: self._digits.get(word[0], word[0]), fold(text))
         return list(dict.fromkeys(_NUMBER.findall(_THOUSANDS.sub("", spelled))))
 
     def negations(self, message: Sequence[str]) -> int:
@@ -60,13 +74,19 @@ class _Rules:
 
     def question_kind(self, message: Sequence[str]) -> int | None:
         """By the word it opens with. Plain questions share one kind; a statement has none."""
+        # Chinese leaves the question word where the answer would stand.
+        asking = self._language.words("question").find(message)
+        if any(_UNSPACED.match(message[found.start]) for found in asking):
+            text = "".join(message)
+            kinds = (index for index, kind in enumerate(self._kinds) if any(word in text for word in kind))
+            return next(kinds, len(self._kinds))
         if not self._language.words("question").length_at(message, 0):
             return None
         return next((index for index, kind in enumerate(self._kinds) if message[0] in kind), len(self._kinds))
 
     def opposed(self, first: Sequence[str], second: Sequence[str]) -> bool:
         """Whether the first has a word that the second replaces with its opposite."""
-        ours, theirs = self._stems(first), self._stems(second)
+        ours, theirs = self._stems(first) | _pairs(first), self._stems(second) | _pairs(second)
         for one, other in self._opposites:
             if ours & one and theirs & other and not (theirs & one and ours & other):
                 return True

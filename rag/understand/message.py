@@ -1,11 +1,12 @@
 """A message as words, with what the rules need to know about each."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from rag.languages.language import Language
-from rag.text import WORD, words
+from rag.text import UNSPACED, WORD, words
 
 _ENTITIES = {
     "quoted": r"\"[^\"\n]+\"|“[^”\n]+”|«[^»\n]+»|`[^`\n]+`",
@@ -17,6 +18,7 @@ _ENTITIES = {
     "number": r"\b\d+\b",
 }
 _ENTITY = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _ENTITIES.items()))
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s+)\W*$")
 
 
@@ -45,6 +47,23 @@ class Message:
         """How many words of that kind it opens with."""
         return self._language.words(kind).length_at(self.words, 0)
 
+    def unspaced(self, position: int) -> bool:
+        """Whether the word there is one character of a script without spaces."""
+        return position < len(self.words) and bool(_UNSPACED.match(self.words[position]))
+
+    def count(self, positions: Iterable[int]) -> int:
+        """How many words those make. A Chinese word is usually two characters."""
+        return (sum(1 if self.unspaced(position) else 2 for position in positions) + 1) // 2
+
+    @cached_property
+    def has_unspaced(self) -> bool:
+        return bool(_UNSPACED.search(self.text))
+
+    @cached_property
+    def size(self) -> int:
+        """How many words say what it is about."""
+        return self.count(self.content)
+
     def span(self, positions: range) -> tuple[int, int]:
         return self._spans[positions[0]][0], self._spans[positions[-1]][1]
 
@@ -59,7 +78,9 @@ class Message:
 
     @cached_property
     def entities(self) -> list[Entity]:
-        found = [Entity(match.lastgroup or "", match[0], *match.span()) for match in _ENTITY.finditer(self.text)]
+        # Masked, because a number that touches a Chinese character has no word boundary.
+        matches = _ENTITY.finditer(_UNSPACED.sub("~", self.text))
+        found = [Entity(match.lastgroup or "", self.text[slice(*match.span())], *match.span()) for match in matches]
         others = [("period", period) for period in self.find("period")] + [("name", name) for name in self._names()]
         for kind, positions in others:
             start, end = self.span(positions)

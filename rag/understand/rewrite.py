@@ -42,7 +42,7 @@ def _after(last: Turn | None, text: str, previous: str, language: Language) -> R
         return _resolve(text, previous, language)
     message = Message(text, language)
     chosen = choice(message, options, language)
-    if chosen or (not message.find("question") and len(message.content) <= _REPLY_WORDS):
+    if chosen or (not message.find("question") and message.size <= _REPLY_WORDS):
         query = f"{previous.rstrip(' ?？')} ({chosen or text.strip()})"
         return Rewrite(query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False)
     resolved = _resolve(text, previous, language)
@@ -53,20 +53,34 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
     message, before = Message(text, language), Message(previous[:_LONGEST_QUERY], language)
     if not before.content:
         return Rewrite(text, Link.NONE)
-    opening = message.opening("continuation")
-    rest = Message(text[message.span(range(opening))[1] :].lstrip(" ,") if opening else text, language)
+    rest = Message(_without_continuation(message), language)
+    continues = rest.text != text
     if pronoun := _dangling_pronoun(rest):
         start, end = rest.span(pronoun)
         topic = _topic(before, rest)
         query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
-        return Rewrite(query, Link.RESOLVED if len(before.content) <= 4 and len(rest.content) <= 3 else Link.UNSURE)
+        return Rewrite(query, Link.RESOLVED if before.size <= 4 and rest.size <= 3 else Link.UNSURE)
     if not rest.content and not rest.entities:
         return Rewrite(f"{before.text} {text}", Link.UNSURE)
-    if _is_fragment(rest, continues=bool(opening)):
+    if _is_fragment(rest, continues=continues):
         return _substitute(before, rest, language)
-    if len(rest.content) <= (2 if opening else 1) and not any(entity.kind == "name" for entity in rest.entities):
+    if rest.size <= (2 if continues else 1) and not any(entity.kind == "name" for entity in rest.entities):
         return Rewrite(text, Link.UNSURE)
     return Rewrite(text, Link.NONE)
+
+
+def _without_continuation(message: Message) -> str:
+    """The text without the "what about" that opens it, or the particle that closes it in Chinese."""
+    text = message.text
+    for found in message.find("closing"):
+        # After a question word the particle only softens the question.
+        if found.stop == len(message.words) and not message.find("question"):
+            text = text[: message.span(found)[0]].rstrip()
+    # The start of a longer phrase continues nothing: Portuguese "é possível" folds to "e possivel".
+    opening = message.opening("continuation")
+    if opening and opening >= max(message.opening("question"), message.opening("demonstrative")):
+        text = text[message.span(range(opening))[1] :].lstrip(" ,\uff0c")
+    return text
 
 
 def _dangling_pronoun(message: Message) -> range | None:
@@ -81,25 +95,31 @@ def _dangling_pronoun(message: Message) -> range | None:
     first = min(pronouns, key=lambda found: found.start)
     earlier = [position for position in content if position < first.start]
     # One word right before it is its verb: "how do I install it?"
-    has_antecedent = len(earlier) > 1 or (earlier and first.start - earlier[0] > 2)
+    has_antecedent = message.count(earlier) > 1 or (earlier and message.count(range(earlier[0], first.start)) > 2)
     return None if has_antecedent else first
 
 
 def _is_fragment(message: Message, *, continues: bool) -> bool:
     """ "and on Windows?", "Q4?": a piece to put into the question before."""
-    if message.find("question") or len(message.content) > 4:
+    if message.find("question") or message.size > 4:
         return False
     named = sum(len(entity.text.split()) for entity in message.entities if entity.kind not in ("name", "quoted"))
-    return continues or named >= len(message.words) or bool(message.opening("preposition") and len(message.words) < 5)
+    length = message.count(range(len(message.words)))
+    return continues or named >= length or bool(message.opening("preposition") and length < 5)
 
 
 def _topic(before: Message, message: Message) -> str:
     """What the earlier question is about: its words from the first noun on, less what the message replaces."""
     content, verbs = before.content, {position + 1 for position in before.positions("subject")}
+    verbs |= {
+        position + 1
+        for position in verbs - before.positions("subject")
+        if before.unspaced(position) and before.unspaced(position + 1)
+    }
     nouns = [position for position in content if position not in verbs] or content
     replaced = _same_phrase(before, message)
     nouns = [position for position in nouns if not replaced or position < replaced.start] or nouns
-    nouns = [position for position in nouns if position < nouns[0] + _TOPIC_WORDS]
+    nouns = [position for position in nouns if before.count(range(nouns[0], position)) < _TOPIC_WORDS]
     topic, kinds = before.part(range(nouns[0], nouns[-1] + 1)), {entity.kind for entity in message.entities}
     for entity in before.entities:
         if entity.kind in kinds - {"name", "quoted"}:
@@ -113,9 +133,11 @@ def _same_phrase(before: Message, message: Message) -> range | None:
     for found in reversed(before.find("preposition")):
         following = [position for position in before.content if position >= found.stop]
         # "How to install" has no phrase yet: nothing came before its "to".
-        if before.words[found.start] in used and following and before.content[0] < found.start:
+        # Chinese, though, puts the phrase ahead of the verb.
+        placed = before.content[0] < found.start or before.unspaced(found.start)
+        if before.words[found.start] in used and following and placed:
             end = following[0] + 1
-            while end in following:
+            while end in following and before.unspaced(end) == before.unspaced(following[0]):
                 end += 1
             return range(found.start, end)
     return None
@@ -125,12 +147,15 @@ def _substitute(before: Message, fragment: Message, language: Language) -> Rewri
     piece = fragment.text.strip(" ?!.？。")
     if fragment.opening("preposition") and (phrase := _same_phrase(before, fragment)):
         start, end = before.span(phrase)
+        if before.unspaced(phrase.stop):  # Both may close with the same postposition.
+            piece = piece.removesuffix(before.words[phrase.stop]).rstrip()
         return Rewrite(before.text[:start] + piece + before.text[end:], Link.RESOLVED)
     query, left = before, piece
     for new in fragment.entities:
         if olds := [entity for entity in query.entities if entity.kind == new.kind]:
-            if new.kind == "name" and fragment.opening("preposition"):
-                continue  # "Install Docker" and "on Windows" name different things.
+            # "Install Docker" and "on Windows" name different things. Chinese drops the "on", so it may mean either.
+            if new.kind == "name" and (fragment.opening("preposition") or before.has_unspaced):
+                continue
             query = Message(query.text[: olds[-1].start] + new.text + query.text[olds[-1].end :], language)
             left = left.replace(new.text, "", 1)
     if not Message(left, language).content:
