@@ -15,6 +15,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from rag.errors import DocentError
 from rag.models import catalog, convert, download
+from rag.models.centring import common_part
 from rag.models.graph import quantise
 from rag.models.local import LocalEmbedder, LocalReranker
 from rag.models.workers import usable_cores
@@ -118,6 +119,8 @@ class Checkpoint:
 @pytest.fixture
 def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.setattr("rag.models.converted.user_cache_path", lambda _: tmp_path / "cache")
+    # To a tiny vocabulary all probes look alike, which would count as crowding.
+    monkeypatch.setattr("rag.models.centring._CROWDED", math.inf)
     return tmp_path / "cache" / "models"
 
 
@@ -282,6 +285,20 @@ async def test_the_default_models_find_the_answer() -> None:
     embedder = LocalEmbedder(catalog.DEFAULT_EMBEDDER)
     assert np.argmax(await embedder.embed_passages(passages) @ (await embedder.embed_queries([question]))[0]) == 1
     assert np.argmax(await LocalReranker(catalog.DEFAULT_RERANKER).score(question, passages)) == 1
+
+
+async def test_unrelated_texts_have_a_low_cosine() -> None:
+    texts = ["How do I change my password?", "How can I reset my password?", "Volcanoes form where plates meet."]
+    question, paraphrase, unrelated = await LocalEmbedder(catalog.DEFAULT_EMBEDDER).embed_queries(texts)
+    assert question @ unrelated < 0.25 < 0.7 < question @ paraphrase
+
+
+def test_only_crowded_vectors_are_centred() -> None:
+    spread = np.eye(24, dtype=np.float32)
+    assert not common_part(spread).any()
+    crowded = np.array([unit(vector + 0.2) for vector in spread])
+    first, second = (unit(vector - common_part(crowded)) for vector in crowded[:2])
+    assert abs(first @ second) < 0.1 < 0.5 < crowded[0] @ crowded[1]
 
 
 def test_a_converted_model_loads_without_the_conversion_libraries() -> None:

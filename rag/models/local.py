@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from rag.errors import DocentError
+from rag.models.centring import PROBES, common_part
 from rag.models.converted import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
 from rag.models.workers import map_texts
 
@@ -20,6 +21,7 @@ class LocalEmbedder:
         self.name = name
         self.dimensions = self._model.manifest.dimensions
         self.window = self._model.manifest.window
+        self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """How much of `window` each text needs as a passage, with the model's prefix and special tokens."""
@@ -33,13 +35,12 @@ class LocalEmbedder:
         return await self._embed(self._model.manifest.passage_prefix, texts)
 
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = await map_texts(lambda text: _unit(self._vector(prefix + text) - self._common), texts)
+        return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+
+    def _vector(self, text: str) -> NDArray[np.float32]:
         room = self.window - self._model.special_tokens(pair=False)
-
-        def embed(text: str) -> NDArray[np.float32]:
-            vector = self._model.run(self._model.tokenize(prefix + text, room))
-            return vector / np.linalg.norm(vector)
-
-        return np.array(await map_texts(embed, texts), np.float32).reshape(len(texts), self.dimensions)
+        return _unit(self._model.run(self._model.tokenize(text, room)))
 
 
 class LocalReranker:
@@ -99,3 +100,7 @@ class _Model:
         inputs = {"words": self._words[tokens.ids][np.newaxis], "types": np.array(tokens.type_ids, np.int64)}
         output: NDArray[np.float32] = self._session.run(None, inputs)[0][0, 0]
         return output
+
+
+def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return vector / np.linalg.norm(vector)
