@@ -9,7 +9,8 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from bench.workspace import MTRAG, parser, project, run_cases
+from bench.workspace import MTRAG, parser, project
+from bot.cli.eval import run_cases
 from rag.evaluate.cases import read_cases
 from rag.text import content_hash
 from tests.support.model_server import ModelServer

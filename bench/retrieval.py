@@ -6,7 +6,8 @@ import statistics
 from collections import Counter
 
 from bench.suites import read_rows
-from bench.workspace import MTRAG, parser, project, run_cases
+from bench.workspace import MTRAG, parser, project
+from bot.cli.eval import run_cases
 from rag.evaluate.cases import Case, read_cases
 
 

@@ -6,11 +6,7 @@ from pathlib import Path
 
 from bench.suites import read_rows
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
 from bot.core.settings import Settings
-from rag.evaluate.cases import Case
-from rag.evaluate.run import Run, evaluate
-from rag.ingest.report import no_progress
 
 MTRAG = ("mtrag-cloud", "mtrag-clapnq", "mtrag-fiqa", "mtrag-govt")
 
@@ -30,9 +26,3 @@ def project(suite: Path, folder: Path, config: str = "") -> Settings:
             (docs / f"{row['id']}.md").write_text(row["text"], encoding="utf-8")
     (folder / "config.toml").write_text(config, encoding="utf-8")
     return load_settings(folder / "config.toml")
-
-
-async def run_cases(settings: Settings, cases: list[Case]) -> Run:
-    async with open_docent(settings) as docent:
-        await docent.indexing.run(no_progress)
-        return await evaluate(docent.pipeline, cases, settings.history.turns)

@@ -85,3 +85,8 @@ def _blank(decoration: re.Match[str]) -> str:
 def escape(text: str) -> str:
     """`text` as Markdown that shows it as written."""
     return re.sub(r"([\\`*\[\]~|]|(?<!\w)_|_(?!\w))", r"\\\1", text)
+
+
+def prose(markdown: str) -> str:
+    """The plain text, less its code."""
+    return plain(_CODE.sub(" ", markdown))

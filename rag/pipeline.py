@@ -5,14 +5,12 @@ from functools import partial
 
 from rag.answer.cache import AnswerCache
 from rag.answer.faq_answers import FaqAnswerStore, generated_answer
-from rag.languages.language import load_language
 from rag.models.priority import Priority
 from rag.settings import RagSettings
-from rag.text import content_hash
+from rag.text import content_hash, words
 from rag.types import Answer, OnDraft, Outcome, Question, Trace
 from rag.understand.faq import Faq, FaqEntry
 from rag.understand.rewrite import Link, Rewrite, rewrite
-from rag.understand.smalltalk import SmallTalk
 from rag.workbench import Tools, Workbench
 
 
@@ -24,7 +22,6 @@ class Pipeline:
         self.cache = AnswerCache(settings.cache)
         self.priority = Priority()
         self._faq_answers = faq_answers
-        self._small_talk = SmallTalk([self.bench.language, load_language("common")])
 
     async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
         trace = Trace()
@@ -40,20 +37,20 @@ class Pipeline:
 
     def at_once(self, text: str) -> Answer | None:
         """What needs neither the index nor the history: a safety reply, a greeting or thanks."""
-        if entry := self.faq.triggered(text, self.bench.analyzer):
+        if entry := self.faq.triggered(text, self.bench.locale.analyzer):
             return Answer(Outcome.FAQ, entry.answer, text, faq=entry.id)
         if kind := self._chats(text):
-            return Answer(kind, self.bench.phrases(kind), text)
-        return None
+            return Answer(kind, self.bench.locale.phrases(kind), text)
+        return None if words(text) else Answer(Outcome.UNKNOWN, self.bench.locale.phrases("unknown"), text)
 
     async def _answer(self, question: Question, tools: Tools, on_draft: OnDraft | None) -> Answer:
-        language, trace = self.bench.language, tools.trace
+        language, trace = self.bench.locale.language, tools.trace
         rules = rewrite(question.text, question.history if self.settings.planning.rules else (), language)
         if question.history and not self.settings.planning.rules:
             rules = replace(rules, link=Link.UNSURE)
         trace.note("rewrite", f"{rules.query} ({rules.link})")
         with trace.timed("route"):
-            entry = await self.faq.match(rules.query, tools.embedder, tools.research.reranker, language)
+            entry = await self.faq.match(rules.query, tools.retriever.embedder, tools.retriever.reranker, language)
         if entry:
             trace.note("route", "FAQ")
             answer = await self._from_faq(entry, tools)
@@ -61,7 +58,7 @@ class Pipeline:
         return await self._cached(question, rules, tools, on_draft)
 
     async def _cached(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
-        key = (tools.snapshot.generation, rules.query, self.bench.language, self.bench.analyzer)
+        key = (tools.snapshot.generation, rules.query, self.bench.locale.language, self.bench.locale.analyzer)
         search = partial(self._search, question, rules, tools, on_draft)
         if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)):
             tools.trace.cached = True
@@ -89,8 +86,8 @@ class Pipeline:
         generate = partial(self._search, Question(wording), Rewrite(wording, Link.NONE, may_clarify=False), tools, None)
         stored = partial(generated_answer, key, self._faq_answers, tools.snapshot, generate)
         view = (tools.snapshot.generation, key)
-        cache_key = (view, wording, self.bench.language, self.bench.analyzer)
+        cache_key = (view, wording, self.bench.locale.language, self.bench.locale.analyzer)
         return self.cache.get(*cache_key) or (await self.cache.compute(*cache_key, stored))[0]
 
     def _chats(self, text: str) -> Outcome | None:
-        return self._small_talk.classify(text) if self.settings.small_talk.enabled else None
+        return self.bench.locale.small_talk.classify(text) if self.settings.small_talk.enabled else None

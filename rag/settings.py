@@ -66,8 +66,11 @@ class LlmSettings(RoleSettings):
 
 
 class IndexSettings(Section):
-    embedder: str | None = Field(None, description="A Hugging Face name or a folder.")
-    chunk_tokens: int = Field(200, ge=32, description="The size that chunks aim for.")
+    embedder: str | Endpoint | None = Field(
+        None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
+    )
+    chunk_tokens: int = Field(500, ge=32, description="The longest chunk.")
+    piece_tokens: int = Field(200, ge=16, description="The longest of the pieces that a chunk is embedded as.")
     questions: int = Field(3, ge=0, le=10, description="Synthetic questions a chunk, if a chat model is set.")
     question_batch: PositiveInt = Field(5, description="Chunks in one call for synthetic questions.")
     question_calls: PositiveInt = Field(4, description="Such calls at a time.")
@@ -104,19 +107,23 @@ class PlanningSettings(Section):
 
 
 class SearchSettings(Section):
-    depth: int = Field(50, ge=1, le=200, description="Hits taken from each search.")
-    dense_weight: float = Field(0.7, ge=0, le=1, description="The share of meaning, against keywords.")
+    depth: int = Field(100, ge=1, le=200, description="Hits taken from each search.")
+    dense_weight: float = Field(0.8, ge=0, le=1, description="The share of meaning, against keywords.")
     question_weight: float = Field(0.5, ge=0, le=1, description="How much a matching synthetic question counts.")
-    history_weight: float = Field(0.3, ge=0, le=1, description="How much the last exchange counts.")
-    reranker: str | None = Field(None, description="A Hugging Face name or a folder.")
-    rerank_depth: int = Field(24, ge=0, le=200, description="Pairs that the reranker reads for one message.")
+    history_weight: float = Field(1, ge=0, le=5, description="How much the conversation so far counts.")
+    freshness: bool = Field(True, description="Rank release notes, old versions and deprecated pages lower.")
+    reranker: str | Endpoint | None = Field(
+        None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
+    )
+    rerank_depth: int = Field(
+        20, ge=0, le=200, description="Pairs that the reranker reads in each of two rounds at most."
+    )
 
 
 class AnswerSettings(Section):
     passages: int = Field(6, ge=1, le=20, description="Passages shown to the model.")
     pool: int = Field(15, ge=1, le=100, description="The best passages that those are chosen from.")
     diversity: float = Field(0.3, ge=0, le=1, description="How much MMR shuns passages like those already chosen.")
-    neighbours: bool = Field(True, description="Widen a passage with the chunks beside it in its section.")
     grading: bool = Field(True, description="Drop plainly unrelated passages.")
     clarify: bool = Field(True, description="Ask one question back where the evidence fits several readings.")
     strict: bool = Field(False, description="Forbid assumptions and general knowledge in partial answers.")
@@ -130,6 +137,10 @@ class RagSettings(Section):
         default=({"path": "docs"},),
         validate_default=True,
     )
+    language: (
+        Annotated[str, Field(pattern=r"^[a-zA-Z]{2}([-_]\w+)?$"), AfterValidator(lambda code: code[:2].lower())] | None
+    ) = Field(None, description='What members speak, such as "pt". By default, the language of the documents.')
+    words: dict[str, tuple[str, ...]] = Field({}, description="Replacements for the language's lists of rule words.")
     phrases: dict[str, Annotated[str, Field(min_length=1)]] = Field(
         {}, description="Replacements for the bot's fixed phrases."
     )

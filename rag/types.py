@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from rag.editions import Edition
+
 OnDraft = Callable[[str], None]  # is given the answer so far
 
 
@@ -32,6 +34,11 @@ class Turn:
     query: str | None = None  # the question's standalone form, where it was kept
     outcome: str | None = None
 
+    @property
+    def informs(self) -> bool:
+        """Whether the answer is about the subject, not a question back or "not in the docs"."""
+        return bool(self.answer) and self.outcome not in (Outcome.CLARIFY, Outcome.UNKNOWN)
+
 
 @dataclass(frozen=True)
 class Question:
@@ -52,13 +59,25 @@ class Passage:
     url: str | None
     text: str  # Markdown, as written
     plain: str  # the title and text as the models read them
+    edition: Edition = field(default_factory=Edition)
+    age: float = 0.0  # from 0, current, to 1
     similarity: float = 0.0  # cosine with the query
+    coverage: float = 0.0  # the share of the query's terms that it has
+    prior: float = 0.0  # what the search adds to the reranker's logit
     score: float = 0.0  # what it is ranked by
     relevance: float | None = None  # the reranker's logit, if it read this passage
 
     @property
     def section(self) -> tuple[int, str]:
         return self.document_id, self.title
+
+    @property
+    def label(self) -> str:
+        """The title, with a warning if the passage is not current."""
+        edition = self.edition
+        version = edition.version if self.age and edition.version not in self.title else ""
+        notes = ", ".join(filter(None, [version, "deprecated" if edition.is_deprecated else ""]))
+        return f"{self.title} ({notes})" if notes and notes not in self.title.lower() else self.title
 
 
 @dataclass(frozen=True)
@@ -119,4 +138,4 @@ class Answer:
     @property
     def sources(self) -> tuple[Source, ...]:
         """One for each cited section, in order."""
-        return tuple({each.section: Source(each.path, each.title, each.url) for each in self.cited}.values())
+        return tuple({each.section: Source(each.path, each.label, each.url) for each in self.cited}.values())

@@ -3,14 +3,16 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from rag.answer.decide import Decider
-from rag.languages.language import Language, load_language
-from rag.languages.phrases import Phrases
+from rag.languages.language import load_language
+from rag.languages.locale import Locale
 from rag.models.catalog import DEFAULT_RERANKER
 from rag.models.chat import ChatModels
-from rag.models.registry import Embedder, Models
+from rag.models.registry import Models, Reranker, model_name
 from rag.retrieve.research import Research
+from rag.retrieve.retriever import Retriever
 from rag.retrieve.search import Searcher
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
@@ -24,10 +26,15 @@ class Tools:
     """Set up for one question, on one snapshot of the index."""
 
     snapshot: Snapshot
-    embedder: Embedder
+    retriever: Retriever
     research: Research
     decider: Decider
     trace: Trace
+
+
+@cache
+def _analyzer(language: str) -> Analyzer:
+    return Analyzer(load_language(language))
 
 
 class Workbench:
@@ -35,22 +42,30 @@ class Workbench:
         self._settings = settings
         self.index = Index(settings.data_dir)
         self.chat = ChatModels(settings.llm)
-        self.language: Language = load_language("en")
-        self.phrases = Phrases(self.language, settings.phrases)
-        self.analyzer = Analyzer(self.language)
+        self.locale = Locale(settings.language or "en", settings)
         self._models = Models()
         self._planner = Planner(self.chat, settings.planning)
+
+    async def follow_index(self) -> None:
+        """Takes up the documents' language, for replies that are made without the index."""
+        self._speak(await self.index.language() or "en")
 
     @asynccontextmanager
     async def tools(self, trace: Trace) -> AsyncIterator[Tools]:
         settings = self._settings
         async with self.index.snapshot() as snapshot:
-            embedder = await self._models.embedder(snapshot.embedder)
-            reranker = await self._models.reranker(settings.search.reranker or DEFAULT_RERANKER)
-            searcher = Searcher(snapshot, embedder, self.analyzer, settings.search)
-            research = Research(searcher, reranker, self._planner, self.language, settings.planning, trace)
-            decider = Decider(snapshot, self.chat, self.analyzer, self.phrases, settings, trace)
-            yield Tools(snapshot, embedder, research, decider, trace)
+            self._speak(snapshot.language)
+            analyzer = _analyzer(snapshot.language)
+            retriever = Retriever(
+                Searcher(snapshot, analyzer, settings.search),
+                await self._models.embedder(model_name(snapshot.embedder)),
+                await self._reranker(snapshot),
+                self.locale.language,
+                trace,
+            )
+            research = Research(retriever, self._planner, settings.planning, trace)
+            decider = Decider(snapshot, self.chat, analyzer, self.locale.phrases, settings, trace)
+            yield Tools(snapshot, retriever, research, decider, trace)
 
     async def warm_up(self) -> None:
         """Loads every model now, so that the first question does not wait and a bad name shows at once."""
@@ -58,3 +73,12 @@ class Workbench:
             for role in ("answering", "planning"):
                 if self.chat.has(role):
                     await self.chat.get(role)
+
+    def _speak(self, documents: str) -> None:
+        if (code := self._settings.language or documents) != self.locale.language.code:
+            self.locale = Locale(code, self._settings)
+
+    async def _reranker(self, snapshot: Snapshot) -> Reranker | None:
+        search, is_english = self._settings.search, snapshot.language == self.locale.language.code == "en"
+        name = search.reranker or (DEFAULT_RERANKER if is_english else None)
+        return await self._models.reranker(name) if name and search.rerank_depth else None

@@ -8,7 +8,7 @@ def count_words(texts):
 
 
 def chunks(text, name="page"):
-    return Chunker(count_words, window=60, target=30).chunks(text, name)
+    return Chunker(count_words, window=60, chunk_tokens=50, piece_tokens=30).chunks(text, name)
 
 
 def test_chunks_follow_headings_and_carry_their_path():
@@ -27,9 +27,10 @@ def test_a_comment_in_code_is_no_heading():
     assert chunk.title == "Setup"
 
 
-def test_code_longer_than_the_target_stays_whole_while_it_fits_the_window():
+def test_code_stays_whole_while_it_fits_a_chunk():
     code = "```python\n" + "x = 1\n" * 15 + "```"
-    assert code in [chunk.text for chunk in chunks(f"# Code\n\nBefore.\n\n{code}\n\nAfter.")]
+    around = "Some words here. " * 8
+    assert any(code in chunk.text for chunk in chunks(f"# Code\n\n{around}\n\n{code}\n\n{around}"))
 
 
 def test_each_part_of_long_code_is_fenced():
@@ -49,7 +50,7 @@ def test_each_part_of_a_long_table_has_its_header():
 @pytest.mark.parametrize("body", ["A short sentence. " * 200, "word " * 900, "- an item here\n" * 200])
 def test_long_text_fits_the_window_and_loses_nothing(body):
     found = chunks(f"# Long\n\n{body}")
-    assert max(count_words([chunk.plain for chunk in found])) <= 60
+    assert max(count_words([piece for chunk in found for piece in chunk.pieces])) <= 60
     assert " ".join(chunk.text for chunk in found).split() == body.split()
 
 

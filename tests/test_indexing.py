@@ -94,7 +94,7 @@ async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
         async with bot.pipeline.bench.index.snapshot() as snapshot:
             assert not snapshot.keywords.scores(["webhook", "resent"]).any()
     assert "five times" not in answer.text and "webhooks.md" not in answer.retrieved
-    for table, count in {"chunks": 5, "chunks_vec": 5, "questions": 5, "questions_vec": 5, "embeddings": 6}.items():
+    for table, count in {"chunks": 5, "pieces_vec": 5, "questions": 5, "questions_vec": 5, "embeddings": 6}.items():
         assert await rows(tmp_path, f"SELECT count(*) FROM {table}") == [(count,)]
 
 

@@ -11,6 +11,12 @@ from pathlib import Path
 from rag.errors import DocentError
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("must be a whole number above 0")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--config", type=Path, metavar="FILE", help="the config to read (default: ./config.toml)")
@@ -32,6 +38,13 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
     command("chat", "chat in the terminal")
+    evaluate = command("eval", "measure the answers to a file of questions")
+    evaluate.add_argument("questions", type=Path, metavar="QUESTIONS", help="JSON lines")
+    evaluate.add_argument("--against", type=Path, metavar="CONFIG", help="compare with another config")
+    evaluate.add_argument("--ablate", action="store_true", help="switch off each stage in turn")
+    evaluate.add_argument("--limit", type=_count, metavar="N", help="ask only the first N")
+    evaluate.add_argument("--draft", type=_count, metavar="N", help="have the chat model write N questions instead")
+    evaluate.add_argument("--json", action="store_true", help="write JSON")
     return parser
 
 

@@ -12,6 +12,7 @@ from bot.core.state.faq_answers import FaqAnswers
 from bot.core.state.grants import Grants
 from bot.core.state.questions import SyntheticQuestions
 from bot.core.state.turns import Turns
+from rag.languages.phrases import Phrases
 from rag.pipeline import Pipeline
 
 
@@ -19,11 +20,14 @@ class Docent:
     def __init__(self, settings: Settings, db: Database) -> None:
         self.settings = settings
         self.pipeline = Pipeline(settings, FaqAnswers(db))
-        self.phrases = self.pipeline.bench.phrases
         self.indexing = Indexing(settings, self.pipeline, SyntheticQuestions(db))
         self.grants = Grants(db)
         self.access = Access(self.grants, settings.access)
         self.conversations = Conversations(Turns(db), settings.history)
+
+    @property
+    def phrases(self) -> Phrases:
+        return self.pipeline.bench.locale.phrases
 
 
 @asynccontextmanager
@@ -31,6 +35,7 @@ async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
     async with open_database(settings.data_dir) as db:
         docent = Docent(settings, db)
         try:
+            await docent.pipeline.bench.follow_index()
             yield docent
         finally:
             await docent.indexing.stop()

@@ -31,6 +31,7 @@ class Indexing:
     async def run(self, progress: Progress) -> Report:
         """The whole job, in this process."""
         report = await update_index(self._settings, self._store, progress)
+        await self._pipeline.bench.follow_index()
         if await self._write_questions(report, progress):
             await update_index(self._settings, self._store, progress)
         return report
@@ -49,6 +50,7 @@ class Indexing:
         if task.cancelled():
             raise DocentError("Indexing was interrupted. It resumes at the next start.")
         report = task.result()
+        await self._pipeline.bench.follow_index()
         for name, cause in report.failed.items():
             log.warning("Not indexed: %s: %s", name, cause)
         await _cancel(self._questions)

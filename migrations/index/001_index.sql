@@ -11,12 +11,24 @@ CREATE TABLE documents (
     path TEXT NOT NULL,
     stamp TEXT NOT NULL, -- cheap to get; while it holds, the file is not read
     hash TEXT NOT NULL,
+    recipe TEXT NOT NULL, -- stands for the embedder, language and chunking that it was indexed with
     UNIQUE (source, path)
+);
+
+CREATE TABLE editions (
+    id INTEGER PRIMARY KEY,
+    series TEXT NOT NULL,
+    version TEXT NOT NULL,
+    is_release_note INTEGER NOT NULL,
+    is_deprecated INTEGER NOT NULL,
+    age REAL NOT NULL DEFAULT 0,
+    UNIQUE (series, version, is_release_note, is_deprecated)
 );
 
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    edition_id INTEGER NOT NULL REFERENCES editions,
     hash TEXT NOT NULL,
     title TEXT NOT NULL,
     url TEXT,
@@ -25,7 +37,17 @@ CREATE TABLE chunks (
     plain TEXT NOT NULL
 );
 CREATE INDEX chunks_by_document ON chunks (document_id);
+CREATE INDEX chunks_by_edition ON chunks (edition_id);
 CREATE INDEX chunks_by_hash ON chunks (hash);
+
+-- A chunk is found through the vectors of its pieces and of its synthetic questions.
+CREATE TABLE pieces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    chunk_id INTEGER NOT NULL REFERENCES chunks ON DELETE CASCADE,
+    hash TEXT NOT NULL
+);
+CREATE INDEX pieces_by_chunk ON pieces (chunk_id, hash);
+CREATE INDEX pieces_by_hash ON pieces (hash);
 
 CREATE TABLE questions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -33,7 +55,7 @@ CREATE TABLE questions (
     hash TEXT NOT NULL,
     terms TEXT NOT NULL
 );
-CREATE INDEX questions_by_chunk ON questions (chunk_id);
+CREATE INDEX questions_by_chunk ON questions (chunk_id, hash);
 CREATE INDEX questions_by_hash ON questions (hash);
 
 -- Committed batch by batch, ahead of the rows that use them, so that an interrupted run resumes.

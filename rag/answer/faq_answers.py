@@ -20,7 +20,7 @@ async def generated_answer(
 ) -> Answer:
     if stored := await store.load(key):
         text, cited = json.loads(stored)
-        current = {_fingerprint(each): each for each in await _with_neighbours(snapshot, [hash for hash, _ in cited])}
+        current = {_fingerprint(each): each for each in await snapshot.passages_with([hash for hash, _ in cited])}
         if all(fingerprint in current for _, fingerprint in cited):
             return Answer(Outcome.FAQ, text, cited=tuple(current[fingerprint] for _, fingerprint in cited))
     answer = await generate()
@@ -28,22 +28,11 @@ async def generated_answer(
         return answer
     # A weak answer is made again, because a new document may better it.
     if answer.reusable and answer.outcome is Outcome.ANSWERED:
-        whole = {each.id: each for each in await _with_neighbours(snapshot, [each.hash for each in answer.cited])}
+        whole = {each.id: each for each in await snapshot.passages_with([each.hash for each in answer.cited])}
         await store.save(
             key, json.dumps([answer.text, [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]])
         )
     return replace(answer, outcome=Outcome.FAQ)
-
-
-async def _with_neighbours(snapshot: Snapshot, hashes: list[str]) -> list[Passage]:
-    """The model may have read the chunks on either side as part of a passage."""
-    passages = []
-    for passage in await snapshot.passages_with(hashes):
-        around = await snapshot.passages([passage.id - 1, passage.id, passage.id + 1])
-        passages.append(
-            replace(passage, text="\n\n".join(each.text for each in around if each.section == passage.section))
-        )
-    return passages
 
 
 def _fingerprint(passage: Passage) -> str:

@@ -62,7 +62,7 @@ def answer_prompt(
     for passage in evidence:
         if not shown:
             passage = replace(passage, text=_cut(passage.text, tokens - estimate_tokens(passage.title) - 20))
-        block = tagged("passage", passage.text, n=len(shown) + 1, title=passage.title)
+        block = tagged("passage", passage.text, n=len(shown) + 1, title=passage.label)
         if estimate_tokens(block) <= tokens or not shown:
             tokens -= estimate_tokens(block)
             shown.append(passage)

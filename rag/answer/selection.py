@@ -1,6 +1,5 @@
 """Chooses the evidence that an answer is written from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.retrieve.diversity import diverse
@@ -13,7 +12,6 @@ from rag.understand.planner import Intent
 MOST_PASSAGES = 20
 MOST_CHARACTERS = 2000
 _BREADTH = {Intent.COMPARISON: 1.5, Intent.TEMPORAL: 1.5, Intent.ELABORATION: 1.5, Intent.AGGREGATION: 2.5}
-_WIDENED = 3  # the best passages get their neighbours
 
 
 async def select(findings: Findings, snapshot: Snapshot, settings: AnswerSettings) -> list[Passage]:
@@ -23,26 +21,15 @@ async def select(findings: Findings, snapshot: Snapshot, settings: AnswerSetting
     required = [position for position, passage in enumerate(pool) if passage.id in leaders]
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
     chosen = [pool[row] for row in diverse(await snapshot.vectors(pool), required, count, settings.diversity)]
-    if settings.neighbours:
-        chosen = await _widened(chosen, snapshot)
-    return [replace(passage, text=passage.text[:MOST_CHARACTERS]) for passage in chosen]
+    return [part for passage in chosen for part in _within_limit(passage)][:MOST_PASSAGES]
 
 
-async def _widened(chosen: Sequence[Passage], snapshot: Snapshot) -> list[Passage]:
-    """Steps and lists run on past a chunk's end."""
-    around = [passage.id + step for passage in chosen[:_WIDENED] for step in (1, -1)]
-    beside = {passage.id: passage for passage in await snapshot.passages(around)}
-    widened, shown = [], set()
-    for rank, passage in enumerate(chosen):
-        if passage.id in shown:
-            continue
-        shown.add(passage.id)
-        text = passage.text
-        for step in (1, -1) if rank < _WIDENED else ():
-            other = beside.get(passage.id + step)
-            fits = other and len(text) + len(other.text) + 2 <= MOST_CHARACTERS
-            if other and fits and other.section == passage.section and other.id not in shown:
-                shown.add(other.id)
-                text = "\n\n".join([text, other.text][::step])
-        widened.append(replace(passage, text=text))
-    return widened
+def _within_limit(passage: Passage) -> list[Passage]:
+    """A long chunk is shown in parts, not cut short."""
+    parts, text = [], passage.text
+    while len(text) > MOST_CHARACTERS:
+        breaks = (text.rfind(mark, MOST_CHARACTERS // 2, MOST_CHARACTERS) for mark in ("\n\n", "\n", " "))
+        end = next((position for position in breaks if position > 0), MOST_CHARACTERS)
+        parts.append(text[:end])
+        text = text[end:].lstrip("\n")
+    return [replace(passage, text=part) for part in (*parts, text)]

@@ -11,7 +11,7 @@ from rag.request import Request, first_problem
 
 
 class Case(Request):
-    relevant: list[str] = []  # documents that answer it, by path, with or without the ending
+    relevant: tuple[str, ...] = ()  # documents that answer it, by path, with or without the ending
     label: str | None = None  # such as answerable, partial or unanswerable
 
 

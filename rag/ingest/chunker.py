@@ -1,5 +1,6 @@
-"""Cuts Markdown into chunks that follow its headings and fit the embedder's window."""
+"""Cuts Markdown into chunks that follow its headings in pieces that fit the embedder's window."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,10 +21,11 @@ class Chunk:
     title: str
     text: str
     plain: str
+    pieces: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Part:
     text: str
     tokens: int
     glue: str = "\n\n"  # what joins it to the piece before
@@ -31,21 +33,31 @@ class _Piece:
 
 @dataclass(frozen=True)
 class Chunker:
+    """A chunk is what gets reranked and read. It is found through its pieces, as small texts embed more sharply."""
+
     count_tokens: CountTokens
-    window: int  # no chunk, with its title, is longer
-    target: int  # only code and tables, to stay whole, are longer
+    window: int  # the embedder's: no piece, with its title, is longer
+    chunk_tokens: int
+    piece_tokens: int
 
     def chunks(self, text: str, name: str) -> list[Chunk]:
-        """`name` is the title of a document that has no heading of its own."""
+        """`name` is the title of a document that does not open with a heading."""
         chunks = []
-        for headings, blocks in _sections(text):
+        for headings, blocks in _sections(text, _searchable(name)):
             title = " > ".join(headings)
-            context = self._fitted(title or _searchable(name))
+            context = self._fitted(title)
             room = self.window - self.count_tokens([context])[0] - 1
-            for body in _packed(self._pieces(blocks, room), min(self.target, room)):
-                if words := markdown.plain(body):
-                    chunks.append(Chunk(title or name, body, f"{context}\n{words}".lstrip()))
+            for body in _packed(list(self._parts(blocks)), self.chunk_tokens):
+                if words := markdown.plain(body.text):
+                    pieces = [f"{context}\n{piece}".lstrip() for piece in self._pieces(words, body.tokens, room)]
+                    chunks.append(Chunk(title or name, body.text, f"{context}\n{words}".lstrip(), tuple(pieces)))
         return chunks
+
+    def _pieces(self, words: str, tokens: int, room: int) -> list[str]:
+        limit = min(self.piece_tokens, room * 9 // 10)  # Counts of parts do not add up exactly.
+        if tokens <= limit:
+            return [words]
+        return [piece.text for piece in _packed(list(self._split(words, limit, "", _BY_SENTENCE)), limit)]
 
     def _count(self, texts: Sequence[str]) -> list[int]:
         overhead, *counts = self.count_tokens(["", *map(markdown.plain, texts)])
@@ -56,26 +68,26 @@ class Chunker:
             title = title[len(title) // 4 + 1 :]  # The innermost heading says most.
         return title
 
-    def _pieces(self, blocks: Sequence[Block], room: int) -> Iterator[_Piece]:
-        target = min(self.target, room)
+    def _parts(self, blocks: Sequence[Block]) -> Iterator[_Part]:
+        limit = self.chunk_tokens
         for block, tokens in zip(blocks, self._count([block.text for block in blocks]), strict=True):
             head, tail = _frame(block)
-            if tokens <= (room if head else target):
-                yield _Piece(block.text, tokens)
-            elif head and (space := room - self._count([head])[0]) > room // 4:
+            if tokens <= limit:
+                yield _Part(block.text, tokens)
+            elif head and (space := limit - self._count([head])[0]) > limit // 4:
                 lines = block.text[len(head) :].removesuffix(tail)
-                for body in _packed(self._split(lines, space, "", _BY_LINE), space):
-                    yield _Piece(head + body + tail, room)
+                for body in _packed(list(self._split(lines, space, "", _BY_LINE)), space):
+                    yield _Part(head + body.text + tail, body.tokens + limit - space)
             else:
-                yield from self._split(block.text, target, "\n\n", _BY_MEANING)
+                yield from self._split(block.text, limit, "\n\n", _BY_MEANING)
 
-    def _split(self, text: str, limit: int, glue: str, ways: Sequence["_Way"]) -> Iterator[_Piece]:
+    def _split(self, text: str, limit: int, glue: str, ways: Sequence["_Way"]) -> Iterator[_Part]:
         split, inner_glue = ways[0] if ways else (_halves, "")
         parts = split(text)
         for position, (part, tokens) in enumerate(zip(parts, self._count(parts), strict=True)):
             before = inner_glue if position else glue
             if tokens <= limit or len(part) < 2:
-                yield _Piece(part, tokens, before)
+                yield _Part(part, tokens, before)
             else:
                 yield from self._split(part, limit, before, ways[1:])
 
@@ -83,6 +95,7 @@ class Chunker:
 _Way = tuple[Callable[[str], list[str]], str]
 _BY_WORD: _Way = (lambda text: re.findall(r"(?:\S+\s*){1,20}", text), "")
 _BY_LINE: list[_Way] = [(lambda text: text.split("\n"), "\n"), _BY_WORD]
+_BY_SENTENCE: list[_Way] = [(sentences, " "), _BY_WORD]
 _BY_MEANING: list[_Way] = [(_LIST_ITEM.split, "\n"), (sentences, " "), *_BY_LINE]
 
 
@@ -98,19 +111,22 @@ def _frame(block: Block) -> tuple[str, str]:
     return ("\n".join(lines[:2]) + "\n", "") if block.kind == "table" else ("", "")
 
 
-def _packed(pieces: Iterator[_Piece], limit: int) -> Iterator[str]:
+def _packed(parts: Sequence[_Part], limit: int) -> Iterator[_Part]:
+    """Joins parts into as few as fit, of about even size, so that no scrap is left at the end."""
+    left = sum(part.tokens for part in parts)
     text, tokens = "", 0
-    for piece in pieces:
-        if text and tokens + piece.tokens > limit:
-            yield text
-            text, tokens = "", 0
-        text += (piece.glue if text else "") + piece.text
-        tokens += piece.tokens
+    for part in parts:
+        even = left / math.ceil(left / limit) if left else limit
+        if text and (tokens + part.tokens > limit or tokens + part.tokens / 2 > even):
+            yield _Part(text, tokens)
+            text, tokens, left = "", 0, left - tokens
+        text += (part.glue if text else "") + part.text
+        tokens += part.tokens
     if text:
-        yield text
+        yield _Part(text, tokens)
 
 
-def _sections(text: str) -> Iterator[tuple[list[str], list[Block]]]:
+def _sections(text: str, name: str) -> Iterator[tuple[list[str], list[Block]]]:
     """The blocks under each heading, with the headings that lead there."""
     blocks, references = markdown.parse(text)
     trail: list[tuple[int, str]] = []
@@ -120,11 +136,13 @@ def _sections(text: str) -> Iterator[tuple[list[str], list[Block]]]:
         if block.kind != "heading":
             body += [Block(block.kind, visible)] if visible.strip() else []
             continue
+        heading = shorten(markdown.plain(_HEADING_ID.sub("", visible)), 200)
+        if not trail:  # The page's title stays in front, even where later headings have its level.
+            opens = block.level == 1 and not any(markdown.plain(each.text) for each in body)
+            trail = [(0, heading if opens else name)]
         if body:
-            yield list(dict.fromkeys(heading for _, heading in trail if heading)), body
-        # The first heading names the page, even where later ones have its level.
-        trail = [entry for depth, entry in enumerate(trail) if entry[0] < block.level or (not depth and entry[0] == 1)]
-        trail.append((block.level, shorten(markdown.plain(_HEADING_ID.sub("", visible)), 200)))
+            yield list(dict.fromkeys(words for _, words in trail if words)), body
+        trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
         body = []
 
 
@@ -140,4 +158,4 @@ def _with_inline_links(text: str, references: dict[str, str]) -> str:
 
 def _searchable(name: str) -> str:
     """A file's name says something only if it is made of words, not of serial numbers."""
-    return "" if sum(map(str.isdigit, name)) > 4 else name
+    return "" if re.search(r"\d{5}|\d[a-f]+\d|^[\W\d_]*$", name) else name

@@ -1,25 +1,27 @@
 """Brings the index up to date with the sources, doing no work twice."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import PurePosixPath
+from functools import partial
 
-from rag.errors import DocentError
-from rag.files import decode
+from rag import markdown
+from rag.editions import edition_of, opens_as_deprecated
 from rag.ingest.chunker import Chunker
 from rag.ingest.questions import QuestionStore
 from rag.ingest.report import Progress, Report, no_progress
-from rag.ingest.sources import Entry, list_entries
+from rag.ingest.scan import Document, Scan, scan
+from rag.languages.detect import detect_language
 from rag.languages.language import load_language
-from rag.models.catalog import DEFAULT_EMBEDDER
-from rag.models.registry import Models
+from rag.models.catalog import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
+from rag.models.registry import Models, model_key, model_name
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
 from rag.store.vectors import Vectors
-from rag.store.writer import ChunkRow, DocumentKey, IndexWriter, QuestionRow, StoredDocument, Update, open_writer
+from rag.store.writer import ChunkRow, IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash
 
-_RECIPE = "1"  # Raise it when conversion, chunking or terms change, so that documents are read again.
+_RECIPE = "1"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
+_LANGUAGE_SAMPLES = 100
 
 
 async def update_index(
@@ -36,94 +38,99 @@ class _Run:
         self._questions = questions
         self._progress = progress
         self._models = Models()
-        self._model = settings.index.embedder or DEFAULT_EMBEDDER
-        self._analyzer = Analyzer(load_language("en"))
-        self._report = Report()
-        self._update = Update({"embedder": self._model})
-        self._touched: dict[DocumentKey, str] = {}
 
     async def run(self, dry_run: bool) -> Report:
-        update = self._update
-        await self._read_sources()
-        question_texts = await self._find_questions()
+        writer = self._writer
+        look = partial(scan, self._settings, await writer.documents(), self._progress)
+        meta = self._meta(writer.meta.get("language", "en"))
+        found = await look(meta["recipe"])
+        if found.documents or found.removed:
+            meta, first = self._meta(await self._language(found)), meta
+            if meta != first and found.report.unchanged:
+                found = await look(meta["recipe"])
+        update = Update(meta, removed=found.removed)
+        await self._chunk(found, update)
+        question_texts = await self._attach_questions(update, found.report)
         if dry_run:
-            return self._report
-        await self._writer.restamp(self._touched)
-        if update.documents or update.removed or update.questions or self._writer.meta.get("embedder") != self._model:
-            embedder = await self._models.embedder(self._model)
-            chunk_texts = {chunk.hash: chunk.plain for _, chunks in update.documents.values() for chunk in chunks}
-            await self._embed("Embedding", chunk_texts, embedder.embed_passages)
-            await self._embed("Embedding questions", question_texts, embedder.embed_queries)
-            update.meta["dimensions"] = str(embedder.dimensions)
-            await self._writer.publish(update)
-        return self._report
+            return found.report
+        await writer.restamp(found.touched)
+        if update.documents or update.removed or update.questions or not writer.meta:
+            await self._publish(update, question_texts)
+        return found.report
 
-    async def _read_sources(self) -> None:
-        stored = await self._writer.documents()
-        entries: dict[DocumentKey, Entry] = {}
-        for source in self._settings.sources:
-            name = source.path.name
-            try:
-                entries |= {(name, entry.path): entry for entry in list_entries(source)}
-            except (DocentError, OSError) as error:
-                self._report.failed[name] = str(error)
-        self._update.removed = [key for key in stored if key not in entries and key[0] not in self._report.failed]
-        self._report.removed = [path for _, path in self._update.removed]
-        for done, (key, entry) in enumerate(entries.items(), 1):
-            try:
-                await self._read(key, entry, stored.get(key))
-            except (DocentError, OSError) as error:
-                self._report.failed[entry.path] = str(error)
-            self._progress("Reading", done, len(entries))
+    def _meta(self, language: str) -> dict[str, str]:
+        index, is_english = self._settings.index, {language, self._settings.language or "en"} == {"en"}
+        embedder = model_key(index.embedder or (DEFAULT_EMBEDDER if is_english else MULTILINGUAL_EMBEDDER))
+        recipe = content_hash(_RECIPE, embedder, language, str(index.chunk_tokens), str(index.piece_tokens))
+        return {"embedder": embedder, "language": language, "recipe": recipe}
 
-    async def _read(self, key: DocumentKey, entry: Entry, stored: StoredDocument | None) -> None:
-        recipe = f"{_RECIPE}:{self._model}:{self._settings.index.chunk_tokens}:{entry.url}"
-        stamp = content_hash(recipe, entry.stamp)
-        if stored and stored.stamp == stamp:
-            self._report.unchanged += 1
+    async def _language(self, found: Scan) -> str:
+        """Of the whole knowledge base as it will be, from old and new documents in proportion."""
+        new = list(found.documents.values())
+        share = round(_LANGUAGE_SAMPLES * len(new) / (len(new) + found.report.unchanged or 1))
+        samples = [markdown.prose(each.text[:4000]) for each in new[:: len(new) // share or 1]] if share else []
+        old = await self._writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
+        return detect_language(sample[:1000] for sample in samples + old)
+
+    async def _chunk(self, found: Scan, update: Update) -> None:
+        if not found.documents:
             return
-        data = entry.read()
-        digest = content_hash(recipe, data)
-        if stored and stored.hash == digest:
-            self._report.unchanged += 1
-            self._touched[key] = stamp
-            return
-        embedder = await self._models.embedder(self._model)
-        chunker = Chunker(embedder.count_tokens, embedder.window, self._settings.index.chunk_tokens)
-        rows = [
-            ChunkRow(
-                content_hash(chunk.plain), chunk.title, entry.url, self._terms(chunk.plain), chunk.text, chunk.plain
-            )
-            for chunk in chunker.chunks(decode(data), PurePosixPath(entry.path).stem)
-        ]
-        self._update.documents[key] = StoredDocument(stamp, digest), rows
-        (self._report.changed if stored else self._report.added).append(entry.path)
+        embedder, index = await self._models.embedder(model_name(update.meta["embedder"])), self._settings.index
+        chunker = Chunker(embedder.count_tokens, embedder.window, index.chunk_tokens, index.piece_tokens)
+        analyzer = Analyzer(load_language(update.meta["language"]))
+        for done, (key, document) in enumerate(found.documents.items(), 1):
+            update.documents[key] = document.stored(update.meta["recipe"]), _rows(document, chunker, analyzer)
+            self._progress("Chunking", done, len(found.documents))
 
-    async def _find_questions(self) -> dict[str, str]:
-        """Attaches the synthetic questions that were already paid for, and returns their text by hash."""
-        update, wanted = self._update, self._settings.index.questions
-        if not wanted:
+    async def _attach_questions(self, update: Update, report: Report) -> dict[str, str]:
+        """Those that were already paid for. Returns their text by hash."""
+        if not (wanted := self._settings.index.questions):
             return {}
-        bare = await self._writer.chunks(leaving_out=[*update.removed, *update.documents], without_questions=True)
-        bare |= {chunk.hash: chunk.plain for _, chunks in update.documents.values() for chunk in chunks}
-        texts = {}
+        bare = await self._writer.chunks_without_questions([*update.removed, *update.documents])
+        bare |= {chunk.hash: len(chunk.plain) for _, chunks in update.documents.values() for chunk in chunks}
+        analyzer, texts = Analyzer(load_language(update.meta["language"])), {}
         for chunk_hash, questions in (await self._questions.load(list(bare))).items():
             del bare[chunk_hash]
             for question in questions[:wanted]:
                 texts[digest := content_hash("?", question)] = question
-                update.questions.append(QuestionRow(chunk_hash, digest, self._terms(question)))
-        self._report.chunks_without_questions = len(bare)
-        self._report.characters_without_questions = sum(map(len, bare.values()))
+                update.questions.append(QuestionRow(chunk_hash, digest, " ".join(analyzer.terms(question))))
+        report.chunks_without_questions = len(bare)
+        report.characters_without_questions = sum(bare.values())
         return texts
 
-    def _terms(self, text: str) -> str:
-        return " ".join(self._analyzer.terms(text))
+    async def _publish(self, update: Update, question_texts: dict[str, str]) -> None:
+        model = update.meta["embedder"]
+        embedder = await self._models.embedder(model_name(model))
+        pieces = {
+            key: text for _, rows in update.documents.values() for row in rows for key, text in row.pieces.items()
+        }
+        await self._embed("Embedding", model, pieces, embedder.embed_passages)
+        await self._embed("Embedding questions", model, question_texts, embedder.embed_queries)
+        update.meta["dimensions"] = str((await embedder.embed_queries(["width"])).shape[1])
+        await self._writer.publish(update)
 
     async def _embed(
-        self, stage: str, texts: dict[str, str], embed: Callable[[Sequence[str]], Awaitable[Vectors]]
+        self, stage: str, model: str, texts: dict[str, str], embed: Callable[[Sequence[str]], Awaitable[Vectors]]
     ) -> None:
-        missing = await self._writer.unembedded(self._model, texts)
+        missing = await self._writer.unembedded(model, texts)
         for start in range(0, len(missing), _EMBEDDING_BATCH):
             batch = missing[start : start + _EMBEDDING_BATCH]
-            await self._writer.save_embeddings(self._model, batch, await embed([texts[digest] for digest in batch]))
+            await self._writer.save_embeddings(model, batch, await embed([texts[digest] for digest in batch]))
             self._progress(stage, start + len(batch), len(missing))
+
+
+def _rows(document: Document, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
+    deprecated = opens_as_deprecated(document.text)
+    return [
+        ChunkRow(
+            hash=content_hash(chunk.plain),
+            title=chunk.title,
+            url=document.entry.url,
+            terms=" ".join(analyzer.terms(chunk.plain)),
+            text=chunk.text,
+            plain=chunk.plain,
+            edition=edition_of(document.entry.path, chunk.title, deprecated),
+            pieces={content_hash(piece): piece for piece in chunk.pieces},
+        )
+        for chunk in chunker.chunks(document.text, document.name)
+    ]

@@ -39,5 +39,5 @@ def _walk(root: Path) -> Iterator[Path]:
 
 def _entry(file: Path, root: Path, link: str | None) -> Entry:
     path, stat = file.relative_to(root).as_posix(), file.stat()
-    stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+    stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{link}"
     return Entry(path, stamp, link and f"{link}/{quote(path)}", file.read_bytes)

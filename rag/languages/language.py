@@ -2,10 +2,14 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import Stemmer
+
+from rag.languages.detect import common_words
 from rag.text import words
 
 
@@ -53,5 +57,17 @@ class Language:
 
 
 @cache
+def language_data(code: str) -> dict[str, Any]:
+    """A language with no file gets a stemmer and stop words, where the libraries have them."""
+    if (file := files(__package__) / f"{code}.toml").is_file():
+        return tomllib.loads(file.read_text("utf-8"))
+    data: dict[str, Any] = {"words": {"stop": ", ".join(sorted(common_words(code)))}}
+    with suppress(KeyError):
+        Stemmer.Stemmer(code)
+        data["stemmer"] = code
+    return data
+
+
+@cache
 def load_language(code: str) -> Language:
-    return Language(code, tomllib.loads((files(__package__) / f"{code}.toml").read_text("utf-8")))
+    return Language(code, language_data(code))

@@ -20,6 +20,12 @@ class ModelError(Exception):
     """A call failed. The message is fit for a log, not for a chat."""
 
 
+def describe_failure(error: Exception) -> str:
+    """Not in the provider's own words, which may quote the prompt or the key."""
+    status = getattr(error, "status_code", None)
+    return type(error).__name__ + (f" ({status})" if status else "")
+
+
 def estimate_tokens(text: str) -> int:
     """On the high side for prose and code, in any script."""
     return len(text.encode(errors="replace")) // 3 + 1
@@ -92,9 +98,7 @@ class ChatModel:
         try:
             yield call
         except Exception as error:
-            # The provider's own words may quote the prompt or the key.
-            status = getattr(error, "status_code", None)
-            raise ModelError(f"{type(error).__name__}{f' ({status})' if status else ''}") from error
+            raise ModelError(describe_failure(error)) from error
         finally:
             tokens_in, tokens_out = call.usage or (estimate_tokens(prompt), estimate_tokens(call.reply))
             trace.tokens_in += tokens_in

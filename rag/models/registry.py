@@ -7,12 +7,14 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.settings import Endpoint
+
+ModelName = str | Endpoint  # a local model, or one that a provider serves
 Loaded = TypeVar("Loaded")
 
 
 class Embedder(Protocol):
     name: str
-    dimensions: int
     window: int
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
@@ -24,18 +26,27 @@ class Reranker(Protocol):
     async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]: ...
 
 
+def model_key(name: ModelName) -> str:
+    """The name as the index stores it."""
+    return name if isinstance(name, str) else name.model_dump_json()
+
+
+def model_name(key: str) -> ModelName:
+    return Endpoint.model_validate_json(key) if key.startswith("{") else key
+
+
 class Models:
     def __init__(self) -> None:
-        self._loaded: dict[tuple[object, str], Any] = {}
+        self._loaded: dict[tuple[object, ModelName], Any] = {}
         self._lock = asyncio.Lock()
 
-    async def embedder(self, name: str) -> Embedder:
+    async def embedder(self, name: ModelName) -> Embedder:
         return await self._once(_load_embedder, name)
 
-    async def reranker(self, name: str) -> Reranker:
+    async def reranker(self, name: ModelName) -> Reranker:
         return await self._once(_load_reranker, name)
 
-    async def _once(self, load: Callable[[str], Loaded], name: str) -> Loaded:
+    async def _once(self, load: Callable[[ModelName], Loaded], name: ModelName) -> Loaded:
         if (load, name) not in self._loaded:
             async with self._lock:
                 if (load, name) not in self._loaded:
@@ -44,13 +55,21 @@ class Models:
         return model
 
 
-def _load_embedder(name: str) -> Embedder:
+def _load_embedder(name: ModelName) -> Embedder:
+    if isinstance(name, Endpoint):
+        from rag.models.remote import RemoteEmbedder
+
+        return RemoteEmbedder(name)
     from rag.models.local import LocalEmbedder
 
     return LocalEmbedder(name)
 
 
-def _load_reranker(name: str) -> Reranker:
+def _load_reranker(name: ModelName) -> Reranker:
+    if isinstance(name, Endpoint):
+        from rag.models.remote import RemoteReranker
+
+        return RemoteReranker(name)
     from rag.models.local import LocalReranker
 
     return LocalReranker(name)

@@ -1,20 +1,44 @@
 """Reorders the best candidates with a cross-encoder."""
 
+import logging
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rag.errors import DocentError
 from rag.models.registry import Reranker
 from rag.types import Passage
 
-_SEARCH_WEIGHT = 5  # in logits: the search's own score still counts
+log = logging.getLogger(__name__)
+
+_PAIR_TOKENS = 448
 
 
 async def rerank(reranker: Reranker, query: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
     """The first `depth` candidates in a better order, then the rest."""
     head = candidates[:depth]
-    logits = await reranker.score(query, [passage.plain for passage in head])
+    try:
+        logits = await reranker.score(query, [passage.plain for passage in head], _PAIR_TOKENS)
+    except DocentError as error:
+        log.warning("Keeping the search's own order. %s", error)
+        return list(candidates)
     scored = [
-        replace(passage, relevance=logit, score=logit + _SEARCH_WEIGHT * passage.score)
+        replace(passage, relevance=logit, score=logit + passage.prior)
         for passage, logit in zip(head, logits, strict=True)
     ]
     return [*sorted(scored, key=lambda passage: -passage.score), *candidates[depth:]]
+
+
+def second_opinion(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> list[Passage]:
+    """Gives the logits for another wording of the question half a say. That costs nothing, and a rewrite can err."""
+    before = {passage.id: passage.relevance for passage in earlier if passage.relevance is not None}
+    gaps = {
+        each.id: before[each.id] - each.relevance for each in ranked if each.id in before and each.relevance is not None
+    }
+    usual = statistics.fmean(gaps.values()) if gaps else 0  # One wording scores higher throughout.
+    read = [
+        replace(each, score=each.score + (gaps.get(each.id, usual) - usual) / 2)
+        for each in ranked
+        if each.relevance is not None
+    ]
+    return [*sorted(read, key=lambda passage: -passage.score), *ranked[len(read) :]]

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from rag.answer.evidence import best_relevance, is_strong
-from rag.languages.language import Language
-from rag.models.registry import Reranker
-from rag.retrieve.rerank import rerank
-from rag.retrieve.search import Searcher, merge
+from rag.retrieve.context import Context
+from rag.retrieve.rerank import second_opinion
+from rag.retrieve.retriever import Retriever
+from rag.retrieve.search import merge
 from rag.settings import PlanningSettings
 from rag.text import words
 from rag.types import Passage, PlanRecord, Question, Trace
@@ -41,11 +41,16 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class _FirstRound:
+    findings: Findings
+    candidates: list[Passage]  # before reranking
+    context: Context | None
+
+
+@dataclass(frozen=True)
 class Research:
-    searcher: Searcher
-    reranker: Reranker
+    retriever: Retriever
     planner: Planner
-    language: Language
     settings: PlanningSettings
     trace: Trace
 
@@ -54,7 +59,8 @@ class Research:
         early = may_plan and (self.settings.mode == "always" or rules.link is Link.UNSURE or self._has_parts(question))
         planning = asyncio.create_task(self.planner.plan(question, self.trace)) if early else None
         try:
-            candidates, own = await self._own_words(question, rules)
+            first = await self._own_words(question, rules)
+            own = first.findings
             if planning:
                 plan = await planning
             elif may_plan and self.settings.when_weak and not is_strong(own.parts[0]):
@@ -64,7 +70,7 @@ class Research:
         finally:
             if planning:
                 planning.cancel()
-        return await self._follow(plan, question, rules, candidates, own) if plan else replace(own, is_fallback=True)
+        return await self._follow(plan, question, rules, first) if plan else replace(own, is_fallback=True)
 
     def _enter_trial(self, question: Question) -> str | None:
         if self.settings.trial == "split":
@@ -74,29 +80,31 @@ class Research:
         return self.trace.arm
 
     def _has_parts(self, question: Question) -> bool:
-        message = Message(question.text, self.language)
+        message = Message(question.text, self.retriever.language)
         askers = {found.start for found in message.find("question")}
         joined = any(found.start > 2 and found.stop in askers for found in message.find("continuation"))
         return joined or len(re.findall(r"\w\s*[?？]", question.text)) > 1 or bool(message.find("comparison"))
 
-    async def _own_words(self, question: Question, rules: Rewrite) -> tuple[list[Passage], Findings]:
-        follows = rules.link is not Link.NONE
-        context = f"{question.history[-1].question} {question.history[-1].answer}" if follows else ""
-        with self.trace.timed("search"):
-            candidates = await self.searcher.search(rules.query, context)
+    async def _own_words(self, question: Question, rules: Rewrite) -> _FirstRound:
+        retriever, stands_alone = self.retriever, rules.link is Link.NONE
+        # A guessed rewrite misleads the search more than it helps; the context does that work.
+        query = rules.query if rules.link is Link.RESOLVED or not rules.has_subject else question.text
+        vectors = await retriever.embed([question.text, query])
+        context = await retriever.context(question, vectors[question.text], stands_alone)
+        candidates = await retriever.search(query, vectors[query], context)
         self.trace.note("candidates", candidates)
-        ranked = await self._rerank(rules.query, candidates, self.searcher.settings.rerank_depth)
-        return candidates, Findings(rules.query, [ranked], used_history=follows)
+        ranked = await retriever.rank(query, candidates, retriever.searcher.settings.rerank_depth)
+        findings = Findings(rules.query, [ranked], used_history=not stands_alone or context is not None)
+        return _FirstRound(findings, candidates, context)
 
-    async def _follow(
-        self, plan: Plan, question: Question, rules: Rewrite, candidates: list[Passage], own: Findings
-    ) -> Findings:
+    async def _follow(self, plan: Plan, question: Question, rules: Rewrite, first: _FirstRound) -> Findings:
+        own = first.findings
         self.trace.note("plan", plan.model_dump_json(exclude_defaults=True))
         self.trace.plan = PlanRecord(plan.query, plan.confidence, used=False)
         if plan.confidence < self.settings.min_confidence or self._swaps_subject(plan, question, rules, own):
             self.trace.note("plan", "not used: it is unsure, or changes the subject")
             return own
-        parts = own.parts if plan.no_search else await self._search_parts(plan, candidates, own.parts[0])
+        parts = own.parts if plan.no_search else await self._search_parts(plan, first)
         planned = Findings(plan.query, parts, plan.intent, used_history=bool(question.history))
         before, after = best_relevance(own.ranked), best_relevance(planned.ranked)
         used = self.trace.arm != "shadow"
@@ -108,14 +116,31 @@ class Research:
         """A complete question must keep its own words and, if it finds its answer, take none from the talk before."""
         if rules.link is not Link.NONE or not question.history:
             return False
-        terms = self.searcher.analyzer.terms
+        terms = self.retriever.searcher.analyzer.terms
         asked, planned = set(terms(question.text)), set(terms(plan.query))
         borrowed = (planned - asked) & {term for turn in question.history for term in terms(turn.question)}
         return bool(borrowed) and (len(asked & planned) < len(asked) / 2 or is_strong(own.parts[0]))
 
-    async def _search_parts(
-        self, plan: Plan, candidates: list[Passage], ranked: Sequence[Passage]
-    ) -> list[list[Passage]]:
+    async def _search_parts(self, plan: Plan, first: _FirstRound) -> list[list[Passage]]:
+        retriever, variants = self.retriever, self._variants(plan)
+        vectors = await retriever.embed(list(chain(*variants.values())))
+        found = {wording: await retriever.search(wording, vector, first.context) for wording, vector in vectors.items()}
+        for wording, passages in found.items():
+            self.trace.note(f"variant: {wording}", passages)
+        best_before = {passage.id for passage in first.findings.ranked[: _KEPT // len(variants) or 1]}
+        before = [each for each in first.candidates if len(variants) == 1 or each.id in best_before]
+        rankings = []
+        for part, wordings in variants.items():
+            merged = _filtered(merge([before, *(found[wording] for wording in wordings)]), plan.filters)
+            self.trace.note(f"merged: {part}", merged)
+            merged.sort(key=lambda passage: passage.id not in best_before)
+            rankings.append(
+                await retriever.rank(part, merged, retriever.searcher.settings.rerank_depth // len(variants))
+            )
+        return rankings if len(rankings) > 1 else [second_opinion(rankings[0], first.findings.ranked)]
+
+    def _variants(self, plan: Plan) -> dict[str, list[str]]:
+        """The wordings to search for each sub-question."""
         parts = plan.parts[: self.settings.sub_questions]
         if len(parts) < 2:
             parts = (Part(question=plan.query, paraphrases=parts[0].paraphrases if parts else ()),)
@@ -123,26 +148,7 @@ class Research:
         # An entity that the wording lost is searched for all the same.
         if lost := [entity for entity in plan.entities[:5] if not any(entity in part for part in variants)]:
             variants[parts[0].question].append(" ".join([parts[0].question, *lost]))
-        with self.trace.timed("search"):
-            found = await self.searcher.search_each(list(dict.fromkeys(chain(*variants.values()))))
-        for variant, passages in found.items():
-            self.trace.note(f"variant: {variant}", passages)
-        rankings = []
-        for part, wordings in variants.items():
-            own = [candidates] if len(variants) == 1 else []
-            merged = _filtered(merge([*own, *(found[wording] for wording in wordings)]), plan.filters)
-            self.trace.note(f"merged: {part}", merged)
-            best_before = {passage.id for passage in ranked[: _KEPT // len(variants) or 1]}
-            kept = _filtered(merge([merged, [each for each in candidates if each.id in best_before]]), plan.filters)
-            kept.sort(key=lambda passage: passage.id not in best_before)
-            rankings.append(await self._rerank(part, kept, self.searcher.settings.rerank_depth // len(variants)))
-        return rankings
-
-    async def _rerank(self, query: str, candidates: list[Passage], depth: int) -> list[Passage]:
-        with self.trace.timed("rerank"):
-            ranked = await rerank(self.reranker, query, candidates, depth)
-        self.trace.note(f"reranked: {query}", ranked)
-        return ranked
+        return variants
 
 
 def _filtered(passages: list[Passage], filters: Filters) -> list[Passage]:

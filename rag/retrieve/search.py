@@ -6,50 +6,126 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.models.registry import Embedder
-from rag.retrieve.terms import Analyzer
+from rag.editions import OLD
+from rag.retrieve.context import Context
+from rag.retrieve.terms import Analyzer, identifiers
 from rag.settings import SearchSettings
 from rag.store.index import Snapshot
-from rag.store.vectors import Vectors
+from rag.store.vectors import Owner, Vectors
 from rag.types import Passage
+
+Scores = NDArray[np.floating]
+
+_RETURNED = 50
+# The weights of each signal in the search's own score, which runs from 0 to 1...
+_TOPIC, _ASKED, _EXACT, _AGE = 2, 0.3, 0.3, 0.5
+# ...and in what it adds to the reranker's logit.
+_PRIOR_OWN, _PRIOR_TOPIC, _PRIOR_EXACT, _PRIOR_AGE = 20, 60, 5, 8
+_RARE = 5  # chunks
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    vector: Vectors
+    names: Sequence[str] = ()  # products and quoted terms
+    context: Context | None = None
+    staleness: Scores | None = None  # for each chunk of the index
 
 
 @dataclass(frozen=True)
 class Searcher:
     snapshot: Snapshot
-    embedder: Embedder
-    analyzer: Analyzer
+    analyzer: Analyzer  # of the documents' language
     settings: SearchSettings
 
-    async def search(self, query: str, context: str = "") -> list[Passage]:
-        """The best chunks, best first. `context` is the talk before, and counts for less."""
-        texts = [query, context] if context else [query]
-        return await self._search(texts, await self.embedder.embed_queries(texts))
-
-    async def search_each(self, queries: Sequence[str]) -> dict[str, list[Passage]]:
-        vectors = await self.embedder.embed_queries(queries)
-        return {query: await self._search([query], vectors[row : row + 1]) for row, query in enumerate(queries)}
-
-    async def _search(self, texts: Sequence[str], vectors: Vectors) -> list[Passage]:
+    async def search(self, query: Query) -> list[Passage]:
+        """The best chunks, best first."""
         settings, keywords = self.settings, self.snapshot.keywords
-        weights = np.array([1, settings.history_weight][: len(texts)], np.float32)
-        vector = weights @ vectors
-        vector /= np.linalg.norm(vector)
-        keyword = weights @ np.array([_scaled(keywords.scores(self.analyzer.terms(text))) for text in texts])
+        terms = list(dict.fromkeys(self.analyzer.terms(query.text)))
+        keyword = self._keyword_scores(terms, query.context)
+        topic = query.context.topic * settings.history_weight if query.context else np.zeros_like(query.vector)
+        staleness = np.zeros_like(keyword) if query.staleness is None else query.staleness
+        exact = self._exact_matches(query)
 
-        by_keyword = keywords.chunk_ids[_best(keyword, settings.depth)].tolist()
-        ids = sorted({*by_keyword, *await self.snapshot.nearest_chunks(vector, settings.depth)})
-        own, questions = await self.snapshot.similarities(ids, vector)
-        dense = np.fmax(own, own + settings.question_weight * (questions - own))
-        keyword = keyword[np.searchsorted(keywords.chunk_ids, ids)]
-        fused = settings.dense_weight * _scaled(dense) + (1 - settings.dense_weight) * _scaled(keyword)
+        rows = await self._candidates(
+            (query.vector + _TOPIC * topic).astype(np.float32), keyword * (1 + exact), staleness
+        )
+        if not (ids := keywords.chunk_ids[rows].tolist()):
+            return []
+        own, on_topic = await self.snapshot.closeness("pieces", ids, np.array([query.vector, topic], np.float32))
+        if "questions" in self._owners:
+            [asked] = await self.snapshot.closeness("questions", ids, query.vector[np.newaxis])
+            own += settings.question_weight * np.maximum(asked - own, 0)
+        dense, exact, staleness = settings.dense_weight, exact[rows], staleness[rows]
+        fused = dense * self._spread(own + _TOPIC * on_topic) + (1 - dense) * self._spread(keyword[rows])
+        fused += _EXACT * exact - _AGE * staleness
+        prior = (
+            bool(dense) * (_PRIOR_OWN * own + _PRIOR_TOPIC * on_topic) + _PRIOR_EXACT * exact - _PRIOR_AGE * staleness
+        )
 
-        order = np.argsort(-fused, kind="stable")[: settings.depth]
-        passages = await self.snapshot.passages([ids[position] for position in order])
+        best = np.argsort(-fused, kind="stable")[: max(_RETURNED, settings.rerank_depth)]
+        coverage = self._coverage(terms, rows[best])
+        passages = await self.snapshot.passages([ids[at] for at in best])
         return [
-            replace(passage, similarity=float(np.fmax(own, questions)[position]), score=float(fused[position]))
-            for passage, position in zip(passages, order, strict=True)
+            replace(
+                passage,
+                similarity=float(own[at]),
+                coverage=float(share),
+                prior=float(prior[at]),
+                score=float(fused[at]),
+            )
+            for passage, at, share in zip(passages, best, coverage, strict=True)
         ]
+
+    @property
+    def _owners(self) -> list[Owner]:
+        return (
+            ["pieces", "questions"]
+            if self.settings.question_weight and self.snapshot.keywords.has_questions
+            else ["pieces"]
+        )
+
+    def _keyword_scores(self, terms: list[str], context: Context | None) -> Scores:
+        keywords = self.snapshot.keywords
+        scores = keywords.scores(terms) + self.settings.question_weight * keywords.scores(terms, "questions")
+        if context:
+            scores += _ASKED * self.settings.history_weight * keywords.scores(self.analyzer.terms(context.asked))
+        return scores.astype(np.float32)
+
+    def _exact_matches(self, query: Query) -> Scores:
+        """1 for a chunk with an identifier or rare name from the query. Embeddings blur those."""
+        keywords = self.snapshot.keywords
+        found = np.zeros(self.snapshot.size, np.float32)
+        if self.settings.dense_weight < 1:
+            for term in {*identifiers(query.text), *self.analyzer.terms(" ".join(query.names))}:
+                hits = keywords.scores([term]) > 0
+                if hits.sum() <= min(_RARE, self.snapshot.size // 4):
+                    found[hits] = 1
+        return found
+
+    async def _candidates(self, vector: Vectors, keyword: Scores, staleness: Scores) -> NDArray[np.intp]:
+        """Positions in the keyword index. Old chunks are searched apart, so that they crowd out nothing current."""
+        keywords, depth = self.snapshot.keywords, self.settings.depth
+        is_old = keywords.ages >= OLD
+        rows = []
+        for old in (False, True) if is_old.any() else (False,):
+            if self.settings.dense_weight < 1:
+                rows.append(_best(keyword * (is_old == old) * (1 - staleness / 2), depth))
+            for owner in self._owners if self.settings.dense_weight else ():
+                found = await self.snapshot.nearest_chunks(owner, vector, depth, old=old)
+                rows.append(np.searchsorted(keywords.chunk_ids, found))
+        return np.unique(np.concatenate(rows))
+
+    def _spread(self, scores: Scores) -> Scores:
+        """1 for the best, and 0 from the search's depth on."""
+        low = np.sort(scores)[-self.settings.depth :][0] if len(scores) > 1 else 0
+        spread: Scores = np.maximum(scores - low, 0) / ((scores.max() - low) or 1)
+        return spread
+
+    def _coverage(self, terms: Sequence[str], rows: NDArray[np.intp]) -> Scores:
+        hits = [self.snapshot.keywords.scores([term])[rows] > 0 for term in terms[:20]]
+        return np.mean(hits, axis=0, dtype=np.float32) if hits else np.zeros(len(rows), np.float32)
 
 
 def merge(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
@@ -58,19 +134,13 @@ def merge(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     for ranking in rankings:
         for passage in ranking:
             seen = best.get(passage.id, passage)
-            score, similarity = max(seen.score, passage.score), max(seen.similarity, passage.similarity)
-            best[passage.id] = replace(passage, score=score, similarity=similarity)
+            scores = ("score", "similarity", "coverage", "prior")
+            best[passage.id] = replace(
+                passage, **{name: max(getattr(seen, name), getattr(passage, name)) for name in scores}
+            )
     return sorted(best.values(), key=lambda passage: -passage.score)
 
 
-def _best(scores: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+def _best(scores: Scores, count: int) -> NDArray[np.intp]:
     hits = np.flatnonzero(scores > 0)
     return hits if len(hits) <= count else hits[np.argpartition(-scores[hits], count)[:count]]
-
-
-def _scaled(scores: NDArray[np.float32]) -> NDArray[np.float32]:
-    """From 0 to 1."""
-    if not len(scores):
-        return scores
-    scaled: NDArray[np.float32] = (scores - scores.min()) / (np.ptp(scores) or 1)
-    return scaled

@@ -2,20 +2,21 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import aiosqlite
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.editions import Edition, is_within
 from rag.errors import DocentError
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
 from rag.store.sqlite import connect, migrate
-from rag.store.vectors import Vectors
+from rag.store.vectors import Owner, Vectors
 from rag.types import Passage
 
 
@@ -42,46 +43,44 @@ async def read_meta(db: aiosqlite.Connection) -> dict[str, str]:
 class Snapshot:
     def __init__(self, db: aiosqlite.Connection, meta: dict[str, str], keywords: KeywordIndex) -> None:
         self._db = db
+        self._quantised = meta["quantised"] == "1"
         self.generation = meta["generation"]
         self.embedder = meta["embedder"]
+        self.language = meta["language"]
         self.keywords = keywords
         self.size = len(keywords.chunk_ids)
 
-    async def nearest_chunks(self, vector: Vectors, count: int) -> list[int]:
-        return await vectors.nearest_chunks(self._db, vector, count)
+    async def nearest_chunks(self, owner: Owner, vector: Vectors, count: int, *, old: bool) -> list[int]:
+        return await vectors.nearest_chunks(self._db, owner, vector, count, old=old, quantised=self._quantised)
 
-    async def similarities(self, chunk_ids: Sequence[int], vector: Vectors) -> NDArray[np.float32]:
-        """Two rows: each chunk's cosine with `vector`, and that of its closest question (NaN if it has none)."""
-        rows = await self._db.execute_fetchall(
-            """SELECT 1 - vec_distance_cosine(own.vector, :vector),
-                      (SELECT 1 - min(vec_distance_cosine(vector, :vector))
-                       FROM questions CROSS JOIN embeddings USING (hash) WHERE chunk_id = chunks.id AND model = :model)
-               FROM json_each(:ids) AS wanted
-               CROSS JOIN chunks ON chunks.id = wanted.value
-               CROSS JOIN embeddings AS own ON own.hash = chunks.hash AND own.model = :model
-               ORDER BY wanted.key""",
-            {"vector": vector.tobytes(), "ids": json.dumps(chunk_ids), "model": self.embedder},
-        )
-        return np.array(rows, np.float32).reshape(-1, 2).T
+    async def closeness(self, owner: Owner, chunk_ids: Sequence[int], queries: Vectors) -> NDArray[np.float32]:
+        """For each query, each chunk's best cosine over its pieces or questions; -1 if it has none."""
+        rows, found = await self._vectors(owner, chunk_ids)
+        best = np.full((len(chunk_ids), len(queries)), -1, np.float32)
+        if len(rows):
+            np.maximum.at(best, rows, found @ queries.T)
+        return best.T
+
+    async def vectors(self, passages: Sequence[Passage]) -> Vectors:
+        """One unit vector for each whole passage."""
+        rows, found = await self._vectors("pieces", [passage.id for passage in passages])
+        sums = np.zeros((len(passages), found.shape[1]), np.float32)
+        np.add.at(sums, rows, found)
+        unit: Vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return unit
 
     async def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
         rows = await self._db.execute_fetchall(
-            """SELECT chunks.id, document_id, chunks.hash, documents.path, title, url, text, plain
+            """SELECT chunks.id, document_id, chunks.hash, documents.path, title, url, text, plain,
+                      series, version, is_release_note, is_deprecated, age
                FROM json_each(?) AS wanted
                CROSS JOIN chunks ON chunks.id = wanted.value
                CROSS JOIN documents ON documents.id = document_id
+               CROSS JOIN editions ON editions.id = edition_id
                ORDER BY wanted.key""",
             (json.dumps(chunk_ids),),
         )
-        return [Passage(*row) for row in rows]
-
-    async def vectors(self, passages: Sequence[Passage]) -> Vectors:
-        rows = await self._db.execute_fetchall(
-            """SELECT vector FROM json_each(?) AS wanted
-               CROSS JOIN embeddings ON hash = wanted.value AND model = ? ORDER BY wanted.key""",
-            (json.dumps([passage.hash for passage in passages]), self.embedder),
-        )
-        return np.array([np.frombuffer(vector, np.float32) for (vector,) in rows])
+        return [replace(Passage(*row[:8]), edition=Edition(*row[8:12]), age=row[12]) for row in rows]
 
     async def passages_with(self, hashes: Sequence[str]) -> list[Passage]:
         rows = await self._db.execute_fetchall(
@@ -89,12 +88,33 @@ class Snapshot:
         )
         return await self.passages([chunk_id for (chunk_id,) in rows])
 
+    async def chunks_of_versions(self, wanted: Collection[str]) -> list[int]:
+        editions = await self._db.execute_fetchall("SELECT id, version FROM editions WHERE version != ''")
+        matching = [edition for edition, version in editions if any(is_within(version, each) for each in wanted)]
+        rows = await self._db.execute_fetchall(
+            "SELECT id FROM chunks WHERE edition_id IN (SELECT value FROM json_each(?))", (json.dumps(matching),)
+        )
+        return [chunk_id for (chunk_id,) in rows]
+
     async def chunks_without_questions(self) -> dict[str, str]:
         """Their plain text, by hash."""
         rows = await self._db.execute_fetchall(
             "SELECT hash, plain FROM chunks WHERE id NOT IN (SELECT chunk_id FROM questions)"
         )
         return {digest: plain for digest, plain in rows}
+
+    async def _vectors(self, owner: Owner, chunk_ids: Sequence[int]) -> tuple[list[int], Vectors]:
+        """Vectors, and for each the position of its chunk in `chunk_ids`."""
+        rows = list(
+            await self._db.execute_fetchall(
+                f"""SELECT wanted.key, vector FROM json_each(?) AS wanted
+                    CROSS JOIN {owner} ON chunk_id = wanted.value
+                    CROSS JOIN embeddings ON embeddings.hash = {owner}.hash AND model = ?""",
+                (json.dumps(chunk_ids), self.embedder),
+            )
+        )
+        found = np.frombuffer(b"".join(vector for _, vector in rows), np.float32)
+        return [position for position, _ in rows], found.reshape(len(rows) or 1, -1)
 
 
 class Index:
@@ -108,6 +128,10 @@ class Index:
         """Whether it holds any document."""
         async with self._reading() as db:
             return bool(await db.execute_fetchall("SELECT 1 FROM documents LIMIT 1"))
+
+    async def language(self) -> str | None:
+        async with self._reading() as db:
+            return (await read_meta(db)).get("language")
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:

@@ -1,12 +1,14 @@
-"""The bm25s index. It is rebuilt whole, into a new folder for each generation."""
+"""The bm25s indexes of chunks and of their questions. They are rebuilt whole, into a folder for each generation."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+_FIELDS = ("text", "questions")
 
 
 def _bm25_class() -> Any:
@@ -19,24 +21,30 @@ def _bm25_class() -> Any:
 class KeywordIndex:
     def __init__(self, folder: Path) -> None:
         self.chunk_ids: NDArray[np.int64] = np.load(folder / "chunk_ids.npy")  # ascending
-        self._bm25 = _bm25_class().load(folder, mmap=True, show_progress=False) if len(self.chunk_ids) else None
+        self.ages: NDArray[np.float32] = np.load(folder / "ages.npy")
+        self._indexes = {
+            field: _bm25_class().load(folder / field, mmap=True, show_progress=False)
+            for field in _FIELDS
+            if (folder / field).exists()
+        }
+        self.has_questions = "questions" in self._indexes
 
-    def scores(self, terms: Sequence[str]) -> NDArray[np.float32]:
+    def scores(self, terms: Iterable[str], field: str = "text") -> NDArray[np.float32]:
         """A score for each of `chunk_ids`."""
-        if self._bm25 is None or not terms:
+        if field not in self._indexes or not (distinct := list(dict.fromkeys(terms))):
             return np.zeros(len(self.chunk_ids), np.float32)
-        return np.asarray(self._bm25.get_scores(list(terms)), np.float32)
+        return np.asarray(self._indexes[field].get_scores(distinct), np.float32)
 
 
-def write_keyword_index(folder: Path, terms_by_chunk: Mapping[int, str]) -> None:
+def write_keyword_index(folder: Path, rows: Sequence[Sequence[Any]]) -> None:
+    """Each row is a chunk's id, its age, its terms and those of its questions."""
     folder.mkdir(parents=True)
-    np.save(folder / "chunk_ids.npy", np.fromiter(terms_by_chunk, np.int64))
-    if terms_by_chunk:
+    np.save(folder / "chunk_ids.npy", np.array([row[0] for row in rows], np.int64))
+    np.save(folder / "ages.npy", np.array([row[1] for row in rows], np.float32))
+    for column, field in enumerate(_FIELDS, 2):
         vocabulary: dict[str, int] = {}
-        chunks = [
-            [vocabulary.setdefault(term, len(vocabulary)) for term in terms.split(" ")]
-            for terms in terms_by_chunk.values()
-        ]
-        bm25 = _bm25_class()()
-        bm25.index((chunks, vocabulary), show_progress=False)
-        bm25.save(folder, show_progress=False)
+        chunks = [[vocabulary.setdefault(term, len(vocabulary)) for term in row[column].split()] for row in rows]
+        if vocabulary:
+            bm25 = _bm25_class()(k1=1.2)
+            bm25.index((chunks, vocabulary), show_progress=False)
+            bm25.save(folder / field, show_progress=False)

@@ -1,4 +1,4 @@
-"""The sqlite-vec tables, which hold a vector for each chunk and each synthetic question."""
+"""The sqlite-vec tables. They only propose candidates: scores come from the full vectors in `embeddings`."""
 
 from typing import Literal
 
@@ -6,38 +6,68 @@ import aiosqlite
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.editions import OLD
+
 Vectors = NDArray[np.float32]
-Owner = Literal["chunks", "questions"]
-OWNERS: tuple[Owner, ...] = ("chunks", "questions")
+Owner = Literal["pieces", "questions"]
+OWNERS: tuple[Owner, ...] = ("pieces", "questions")
+
+QUANTISED_FROM = 60_000  # vectors; a scan of fewer floats is lost in the reranker's time
+_OVERSAMPLING = 2  # one bit a dimension ranks roughly, so more are proposed
 
 
-async def recreate(db: aiosqlite.Connection, dimensions: int) -> None:
+def _stored(expression: str, quantised: bool) -> str:
+    return f"vec_quantize_binary({expression})" if quantised else expression
+
+
+async def count(db: aiosqlite.Connection) -> int:
+    [(total,)] = await db.execute_fetchall("SELECT (SELECT count(*) FROM pieces) + (SELECT count(*) FROM questions)")
+    return int(total)
+
+
+async def recreate(db: aiosqlite.Connection, dimensions: int, quantised: bool) -> None:
+    column = f"vector {'bit' if quantised else 'float'}[{dimensions}]"
     for owner in OWNERS:
         await db.execute(f"DROP TABLE IF EXISTS {owner}_vec")
-        await db.execute(f"CREATE VIRTUAL TABLE {owner}_vec USING vec0(vector float[{dimensions}])")
-
-
-async def align(db: aiosqlite.Connection, model: str) -> None:
-    """Drops the vectors of deleted rows and adds those of new ones."""
-    for owner in OWNERS:
-        gone = await db.execute_fetchall(f"SELECT rowid FROM {owner}_vec EXCEPT SELECT id FROM {owner}")
-        await db.executemany(f"DELETE FROM {owner}_vec WHERE rowid = ?", gone)
         await db.execute(
-            f"""INSERT INTO {owner}_vec (rowid, vector)
-                SELECT id, vector FROM {owner} JOIN embeddings USING (hash)
-                WHERE model = ? AND id > (SELECT coalesce(max(rowid), 0) FROM {owner}_vec)""",
-            (model,),
+            f"CREATE VIRTUAL TABLE {owner}_vec USING vec0(old INTEGER PARTITION KEY, {column}, chunk_size=256)"
         )
 
 
-async def nearest_chunks(db: aiosqlite.Connection, vector: Vectors, count: int) -> list[int]:
-    """Chunks near `vector`, and the parent of each question near it, once."""
+async def forget(db: aiosqlite.Connection, condition: str, parameter: str) -> int:
+    """Drops the vectors of the chunks that meet the condition, and says how many."""
+    dropped = 0
+    for owner in OWNERS:
+        sql = f"SELECT {owner}.id FROM chunks JOIN {owner} ON chunk_id = chunks.id WHERE {condition}"
+        gone = list(await db.execute_fetchall(sql, (parameter,)))
+        await db.executemany(f"DELETE FROM {owner}_vec WHERE rowid = ?", gone)
+        dropped += len(gone)
+    return dropped
+
+
+async def fill(db: aiosqlite.Connection, model: str, quantised: bool) -> None:
+    """Adds the vectors that are missing."""
+    for owner in OWNERS:
+        await db.execute(
+            f"""INSERT INTO {owner}_vec (rowid, old, vector)
+                SELECT {owner}.id, age >= ?, {_stored("vector", quantised)}
+                FROM (SELECT id FROM {owner} EXCEPT SELECT rowid FROM {owner}_vec) AS missing
+                CROSS JOIN {owner} USING (id)
+                CROSS JOIN embeddings ON embeddings.hash = {owner}.hash AND model = ?
+                CROSS JOIN chunks ON chunks.id = chunk_id
+                CROSS JOIN editions ON editions.id = edition_id""",
+            (OLD, model),
+        )
+
+
+async def nearest_chunks(
+    db: aiosqlite.Connection, owner: Owner, vector: Vectors, wanted: int, *, old: bool, quantised: bool
+) -> list[int]:
+    """Each hit is swapped for its parent chunk, once."""
     rows = await db.execute_fetchall(
-        """SELECT rowid FROM chunks_vec WHERE vector MATCH :vector AND k = :count
-           UNION ALL
-           SELECT questions.chunk_id
-           FROM (SELECT rowid FROM questions_vec WHERE vector MATCH :vector AND k = :count) AS hit
-           CROSS JOIN questions ON questions.id = hit.rowid""",
-        {"vector": vector.tobytes(), "count": count},
+        f"""WITH hit AS MATERIALIZED (
+                SELECT rowid FROM {owner}_vec WHERE vector MATCH {_stored("?", quantised)} AND k = ? AND old = ?)
+            SELECT DISTINCT chunk_id FROM hit CROSS JOIN {owner} ON {owner}.id = hit.rowid""",
+        (vector.tobytes(), wanted * (_OVERSAMPLING if quantised else 1), old),
     )
-    return list({chunk_id for (chunk_id,) in rows})
+    return [chunk_id for (chunk_id,) in rows]

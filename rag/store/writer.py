@@ -1,32 +1,35 @@
 """Writing the index. Nothing shows to readers until `publish` commits."""
 
 import json
-import logging
 import secrets
 import shutil
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import aiosqlite
 from filelock import AsyncFileLock
 
+from rag.editions import OLD, Edition, ages
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
 from rag.store.sqlite import connect, migrate, transaction
 from rag.store.vectors import Vectors
 
-log = logging.getLogger(__name__)
-
 DocumentKey = tuple[str, str]  # source and path
+
+_DOCUMENTS = "SELECT id FROM documents WHERE (source, path) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))"
+_EDITION = "series, version, is_release_note, is_deprecated"
 
 
 @dataclass(frozen=True)
 class StoredDocument:
     stamp: str
     hash: str
+    recipe: str
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class ChunkRow:
     terms: str
     text: str
     plain: str
+    edition: Edition
+    pieces: dict[str, str]  # the texts to embed, by hash
 
 
 @dataclass(frozen=True)
@@ -76,18 +81,17 @@ class IndexWriter:
         self.meta = meta
 
     async def documents(self) -> dict[DocumentKey, StoredDocument]:
-        rows = await self._db.execute_fetchall("SELECT source, path, stamp, hash FROM documents")
-        return {(source, path): StoredDocument(stamp, digest) for source, path, stamp, digest in rows}
+        rows = await self._db.execute_fetchall("SELECT source, path, stamp, hash, recipe FROM documents")
+        return {(source, path): StoredDocument(*rest) for source, path, *rest in rows}
 
-    async def chunks(self, *, leaving_out: Iterable[DocumentKey], without_questions: bool) -> dict[str, str]:
-        """The plain text, by hash, of the chunks of all other documents."""
+    async def chunks_without_questions(self, leaving_out: Iterable[DocumentKey]) -> dict[str, int]:
+        """The length of each, by hash, in all other documents."""
         rows = await self._db.execute_fetchall(
-            """SELECT chunks.hash, plain FROM documents JOIN chunks ON document_id = documents.id
-               WHERE (source, documents.path) NOT IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))
-                 AND NOT (? AND chunks.id IN (SELECT chunk_id FROM questions))""",
-            (json.dumps(list(leaving_out)), without_questions),
+            f"""SELECT hash, length(plain) FROM chunks
+                WHERE id NOT IN (SELECT chunk_id FROM questions) AND document_id NOT IN ({_DOCUMENTS})""",
+            (json.dumps(list(leaving_out)),),
         )
-        return {digest: plain for digest, plain in rows}
+        return {digest: length for digest, length in rows}
 
     async def unembedded(self, model: str, hashes: Iterable[str]) -> list[str]:
         rows = await self._db.execute_fetchall(
@@ -110,50 +114,110 @@ class IndexWriter:
                 [(stamp, *key) for key, stamp in stamps.items()],
             )
 
+    async def sample(self, count: int, leaving_out: Iterable[DocumentKey]) -> list[str]:
+        """The plain text of chunks from all over the other documents, the same ones each time."""
+        rows = await self._db.execute_fetchall(
+            f"""SELECT plain FROM chunks WHERE document_id NOT IN ({_DOCUMENTS}) ORDER BY hash LIMIT ?""",
+            (json.dumps(list(leaving_out)), count),
+        )
+        return [plain for (plain,) in rows]
+
     async def publish(self, update: Update) -> None:
-        db, generation, model = self._db, secrets.token_hex(8), update.meta["embedder"]
+        db, meta = self._db, update.meta | {"generation": secrets.token_hex(8)}
+        outgoing = json.dumps([*update.removed, *update.documents])
+        keep_vectors = self.meta.get("embedder") == meta["embedder"]
         async with transaction(db):
-            await db.executemany(
-                "DELETE FROM documents WHERE source = ? AND path = ?", [*update.removed, *update.documents]
-            )
+            dropped = int(self.meta.get("dropped", 0))
+            if keep_vectors:
+                dropped += await vectors.forget(db, f"document_id IN ({_DOCUMENTS})", outgoing)
+            await db.execute(f"DELETE FROM documents WHERE id IN ({_DOCUMENTS})", (outgoing,))
             await self._insert(update)
-            if self.meta.get("embedder") != model:
-                await vectors.recreate(db, int(update.meta["dimensions"]))
-            await vectors.align(db, model)
-            await db.execute(
-                """DELETE FROM embeddings WHERE model != ?
-                   OR (hash NOT IN (SELECT hash FROM chunks) AND hash NOT IN (SELECT hash FROM questions))""",
-                (model,),
-            )
-            write_keyword_index(self._files.keywords(generation), await self._terms())
-            meta = update.meta | {"generation": generation}
+            moved = await self._age_editions()
+            total = await vectors.count(db)
+            quantised = total >= vectors.QUANTISED_FROM and int(meta["dimensions"]) % 8 == 0
+            meta["quantised"] = str(int(quantised))
+            # sqlite-vec leaves holes where vectors were deleted.
+            wasteful = dropped > max(total // 2, 500)
+            if keep_vectors and self.meta["quantised"] == meta["quantised"] and not wasteful:
+                dropped += await vectors.forget(db, "edition_id IN (SELECT value FROM json_each(?))", json.dumps(moved))
+            else:
+                await vectors.recreate(db, int(meta["dimensions"]), quantised)
+                dropped = 0
+            await vectors.fill(db, meta["embedder"], quantised)
+            await self._drop_unused_embeddings(meta["embedder"])
+            write_keyword_index(self._files.keywords(meta["generation"]), await self._keyword_rows())
+            meta["dropped"] = str(dropped)
             await db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", list(meta.items()))
         # A reader may be about to load the generation before this one.
-        keep = {self._files.keywords(name) for name in (generation, self.meta.get("generation", ""))}
+        keep = {self._files.keywords(each.get("generation", "")) for each in (meta, self.meta)}
         for folder in set(self._files.folder.glob("keywords-*")) - keep:
             shutil.rmtree(folder, ignore_errors=True)
+        if wasteful or (self.meta and not keep_vectors):
+            await db.execute("VACUUM")
+        await db.execute_fetchall("PRAGMA busy_timeout = 0")  # A reader only puts the next step off.
+        await db.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
         self.meta = meta
 
     async def _insert(self, update: Update) -> None:
-        await self._db.executemany(
-            "INSERT INTO documents (source, path, stamp, hash) VALUES (?, ?, ?, ?)",
-            [(*key, stored.stamp, stored.hash) for key, (stored, _) in update.documents.items()],
+        db = self._db
+        chunks = [(key, chunk) for key, (_, rows) in update.documents.items() for chunk in rows]
+        await db.executemany(
+            "INSERT INTO documents (source, path, stamp, hash, recipe) VALUES (?, ?, ?, ?, ?)",
+            [(*key, *astuple(stored)) for key, (stored, _) in update.documents.items()],
         )
-        await self._db.executemany(
-            """INSERT INTO chunks (document_id, hash, title, url, terms, text, plain)
-               VALUES ((SELECT id FROM documents WHERE source = ? AND path = ?), ?, ?, ?, ?, ?, ?)""",
-            [(*key, *vars(chunk).values()) for key, (_, chunks) in update.documents.items() for chunk in chunks],
+        await db.executemany(
+            f"INSERT OR IGNORE INTO editions ({_EDITION}) VALUES (?, ?, ?, ?)",
+            [astuple(edition) for edition in {chunk.edition for _, chunk in chunks}],
         )
-        await self._db.executemany(
+        editions = {edition: number for number, edition, _ in await self._editions()}
+        [(last,)] = await db.execute_fetchall("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'chunks'")
+        await db.executemany(
+            """INSERT INTO chunks (id, document_id, edition_id, hash, title, url, terms, text, plain)
+               VALUES (?, (SELECT id FROM documents WHERE source = ? AND path = ?), ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (number, *key, editions[row.edition], row.hash, row.title, row.url, row.terms, row.text, row.plain)
+                for number, (key, row) in enumerate(chunks, last + 1)
+            ],
+        )
+        await db.executemany(
+            "INSERT INTO pieces (chunk_id, hash) VALUES (?, ?)",
+            [(number, digest) for number, (_, row) in enumerate(chunks, last + 1) for digest in row.pieces],
+        )
+        await db.executemany(
             """INSERT INTO questions (chunk_id, hash, terms) SELECT id, ?2, ?3 FROM chunks
                WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM questions WHERE chunk_id = chunks.id AND hash = ?2)""",
-            [(question.chunk_hash, question.hash, question.terms) for question in update.questions],
+            [astuple(question) for question in update.questions],
         )
 
-    async def _terms(self) -> dict[int, str]:
-        rows = await self._db.execute_fetchall(
-            """SELECT id, terms || coalesce((SELECT ' ' || group_concat(terms, ' ') FROM questions
-                                             WHERE chunk_id = chunks.id), '')
-               FROM chunks ORDER BY id"""
+    async def _editions(self) -> list[tuple[int, Edition, float]]:
+        rows = await self._db.execute_fetchall(f"SELECT id, age, {_EDITION} FROM editions")
+        return [(number, Edition(*edition), age) for number, age, *edition in rows]
+
+    async def _age_editions(self) -> list[int]:
+        """A new version ages the others. Returns those that became old, or current again."""
+        await self._db.execute(
+            "DELETE FROM editions WHERE NOT EXISTS (SELECT 1 FROM chunks WHERE edition_id = editions.id)"
         )
-        return {chunk_id: terms for chunk_id, terms in rows}
+        editions = await self._editions()
+        now = ages(edition for _, edition, _ in editions)
+        await self._db.executemany(
+            "UPDATE editions SET age = ? WHERE id = ?", [(now[edition], number) for number, edition, _ in editions]
+        )
+        return [number for number, edition, before in editions if (before >= OLD) != (now[edition] >= OLD)]
+
+    async def _drop_unused_embeddings(self, model: str) -> None:
+        await self._db.execute(
+            """DELETE FROM embeddings WHERE rowid IN (
+                   SELECT rowid FROM embeddings WHERE model != ?
+                   OR (hash NOT IN (SELECT hash FROM pieces) AND hash NOT IN (SELECT hash FROM questions)))""",
+            (model,),
+        )
+
+    async def _keyword_rows(self) -> list[Any]:
+        return list(
+            await self._db.execute_fetchall(
+                """SELECT chunks.id, age, terms,
+                          (SELECT coalesce(group_concat(terms, ' '), '') FROM questions WHERE chunk_id = chunks.id)
+                   FROM chunks CROSS JOIN editions ON editions.id = edition_id ORDER BY chunks.id"""
+            )
+        )

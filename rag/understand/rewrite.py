@@ -27,6 +27,7 @@ class Rewrite:
     query: str
     link: Link
     may_clarify: bool = True
+    has_subject: bool = True  # False where the message alone gives a search nothing to go on
 
 
 def rewrite(text: str, history: Sequence[Turn], language: Language) -> Rewrite:
@@ -44,7 +45,7 @@ def _after(last: Turn | None, text: str, previous: str, language: Language) -> R
     chosen = choice(message, options, language)
     if chosen or (not message.find("question") and message.size <= _REPLY_WORDS):
         query = f"{previous.rstrip(' ?？')} ({chosen or text.strip()})"
-        return Rewrite(query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False)
+        return Rewrite(query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False, has_subject=False)
     resolved = _resolve(text, previous, language)
     return replace(resolved, may_clarify=resolved.link is Link.NONE)
 
@@ -61,7 +62,7 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
         query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
         return Rewrite(query, Link.RESOLVED if before.size <= 4 and rest.size <= 3 else Link.UNSURE)
     if not rest.content and not rest.entities:
-        return Rewrite(f"{before.text} {text}", Link.UNSURE)
+        return Rewrite(f"{before.text} {text}", Link.UNSURE, has_subject=False)
     if _is_fragment(rest, continues=continues):
         return _substitute(before, rest, language)
     if rest.size <= (2 if continues else 1) and not any(entity.kind == "name" for entity in rest.entities):

@@ -1,0 +1,94 @@
+"""`docent eval`."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bot.cli.config import load_settings
+from bot.cli.progress import progress_bar
+from bot.core.docent import open_docent
+from bot.core.settings import Settings
+from rag.errors import DocentError
+from rag.evaluate.ablation import ablations
+from rag.evaluate.cases import Case, read_cases
+from rag.evaluate.draft import draft_cases
+from rag.evaluate.metrics import Estimate
+from rag.evaluate.run import Run, evaluate
+from rag.ingest.report import Progress, no_progress
+
+_DIGITS = {"ms": 0, "calls": 2, "cost": 5}
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    settings = load_settings(arguments.config)
+    if arguments.draft:
+        return await _draft(settings, arguments)
+    cases = read_cases(arguments.questions)[: arguments.limit]
+    variants = {"this config": settings}
+    if arguments.against:
+        variants[str(arguments.against)] = load_settings(arguments.against)
+    if arguments.ablate:
+        variants |= {f"no {stage}": changed for stage, changed in ablations(settings).items()}
+    with progress_bar() as progress:
+        runs = {name: await run_cases(variant, cases, progress) for name, variant in variants.items()}
+    (_print_json if arguments.json else print_comparison)(runs)
+    return 0
+
+
+async def run_cases(settings: Settings, cases: Sequence[Case], progress: Progress = no_progress) -> Run:
+    async with open_docent(settings) as docent:
+        await docent.indexing.run(progress)
+        return await evaluate(docent.pipeline, cases, settings.history.turns, progress)
+
+
+async def _draft(settings: Settings, arguments: argparse.Namespace) -> int:
+    if arguments.questions.exists():
+        raise DocentError(f"{arguments.questions} already exists. Name a new file for the draft.")
+    async with open_docent(settings) as docent:
+        cases = await draft_cases(docent.pipeline.bench, arguments.draft)
+    lines = [case.model_dump_json(exclude_none=True) + "\n" for case in cases]
+    arguments.questions.write_text("".join(lines), encoding="utf-8")
+    print(f"Wrote {len(cases)} model-written questions to {arguments.questions}. Read them before you trust them.")
+    return 0
+
+
+def print_comparison(runs: dict[str, Run]) -> None:
+    """The first run with its intervals, and each other as its difference from the first."""
+    (first_name, first), *others = runs.items()
+    names = list(first.measures)
+    table = Table("", *names, "median ms", caption="Means, with 95% intervals. Later rows are paired differences.")
+    table.add_row(
+        Text(first_name), *(_cell(name, each) for name, each in first.estimates().items()), f"{first.median_ms:.0f}"
+    )
+    for label, other in others:
+        cells = (_cell(name, each, "+") for name, each in other.gain_over(first).items())
+        table.add_row(Text(label), *cells, f"{other.median_ms:.0f}")
+    console = Console(width=max(Console().width, 160))
+    console.print(table)
+    for label, each in runs.items():
+        for expected, counts in each.outcomes.items():
+            print(f"{label}, {expected}: " + ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+
+
+def _cell(measure: str, value: Estimate, sign: str = "") -> str:
+    form = f"{sign}.{_DIGITS.get(measure, 3)}f"
+    return f"{value.mean:{form}}\n({value.low:{form}}, {value.high:{form}})"
+
+
+def _print_json(runs: dict[str, Run]) -> None:
+    first = next(iter(runs.values()))
+    summaries = {
+        name: {
+            "measures": {measure: asdict(value) for measure, value in each.estimates().items()},
+            "difference": {measure: asdict(value) for measure, value in each.gain_over(first).items()},
+            "median_ms": each.median_ms,
+            "outcomes": each.outcomes,
+        }
+        for name, each in runs.items()
+    }
+    print(json.dumps(summaries, indent=2))

@@ -1,0 +1,84 @@
+"""Which version of things a chunk describes, and how out of date that is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+OLD = 0.5  # ages run from 0, current, to 1; from here on a chunk is searched apart, so it crowds out nothing current
+
+_NUMBER = r"\d+(?:\.(?:\d+|x))"
+VERSION = re.compile(rf"(?<![\w.])(?:v|version[ _-]?)?({_NUMBER}+)|(?<![^\W_])(?:v|version[ _-]?)(\d+)(?![^\W_])", re.I)
+_VERSION_FOLDER = re.compile(rf"(?:v|version[ _-]?)({_NUMBER}*)|({_NUMBER}+)|(latest|stable|current)", re.I)
+_MARKED_VERSION = re.compile(rf"(?<![^\W_])(?:v|version[ _-]?)({_NUMBER}*)(?![^\W_])", re.I)
+_RELEASE_NOTES = re.compile(
+    r"release[ _-]?notes|change[ _-]?log|(?:^|/)(?:releases|changes|whats-?new)(?:[/.]|$)", re.I
+)
+_RETIRED_FOLDER = re.compile(r"(?:^|/)_?(?:deprecated|legacy|archived?|obsolete|old)/", re.I)
+_RETIRED_NOTICE = re.compile(
+    r"^\W*(?:(?:warning|note|caution|danger|important)\W+)*(?:deprecated\s*[:.!*]|deprecated$"
+    r"|(?:this|these|the) [\w -]{1,40}? "
+    r"(?:is|are|has been|have been) (?:now )?(?:deprecated|obsolete|archived|no longer (?:maintained|supported)))",
+    re.I | re.M,
+)
+_RETIRED_HEADING = re.compile(r"[(\[]\s*(?:deprecated|legacy|obsolete)\s*[)\]]", re.I)
+
+
+@dataclass(frozen=True)
+class Edition:
+    series: str = ""  # versions in one series replace each other
+    version: str = ""
+    is_release_note: bool = False
+    is_deprecated: bool = False
+
+
+def opens_as_deprecated(text: str) -> bool:
+    return bool(_RETIRED_NOTICE.search(re.split(r"\n#{2,} ", text[:600])[0]))
+
+
+def edition_of(path: str, title: str, deprecated: bool) -> Edition:
+    deprecated = deprecated or bool(_RETIRED_FOLDER.search(path) or _RETIRED_HEADING.search(title))
+    *folders, name = path.split("/")
+    if notes := _RELEASE_NOTES.search(path):
+        # One file for each release, or one heading for each.
+        if found := VERSION.search(path):
+            return Edition("release notes", found[1] or found[2], True, deprecated)
+        found = VERSION.search(title)
+        return Edition(path[: notes.end()], found[1] or found[2], True, deprecated) if found else Edition("", "", True)
+    for depth, folder in enumerate(folders):
+        if found := _VERSION_FOLDER.fullmatch(folder):
+            return Edition("/".join([*folders[:depth], "*"]), found[found.lastindex or 0], False, deprecated)
+    # In a file's name a bare 1.2 may be a chapter.
+    if found := _MARKED_VERSION.search(name):
+        return Edition(_MARKED_VERSION.sub("*", path), found[1], False, deprecated)
+    return Edition(is_deprecated=deprecated)
+
+
+def ages(editions: Iterable[Edition]) -> dict[Edition, float]:
+    editions = set(editions)
+    versions: dict[str, set[str]] = defaultdict(set)
+    for edition in editions:
+        versions[edition.series].add(edition.version)
+    newest_first = {series: sorted(found, key=_order, reverse=True) for series, found in versions.items()}
+
+    def age(edition: Edition) -> float:
+        known = newest_first[edition.series]
+        behind = known.index(edition.version)
+        by_version = OLD + (1 - OLD) * behind / len(known) if behind else 0
+        return max(by_version, 0.75 * edition.is_deprecated, 0.25 * edition.is_release_note)
+
+    return {edition: age(edition) for edition in editions}
+
+
+def versions_in(text: str) -> set[str]:
+    return {dotted or plain for dotted, plain in VERSION.findall(text)}
+
+
+def is_within(version: str, wanted: str) -> bool:
+    """0.21.3 is within 0.21, and docs for 2.x or 2 cover 2.4."""
+    ours, theirs = (each.removesuffix(".x").split(".") for each in (version, wanted))
+    return all(a == b for a, b in zip(ours, theirs, strict=False))
+
+
+def _order(version: str) -> tuple[float, ...]:
+    return tuple(int(part) if part.isdecimal() else float("inf") for part in version.split("."))

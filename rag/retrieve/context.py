@@ -1,0 +1,34 @@
+"""How much the conversation so far should steer a search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rag.models.registry import Embedder
+from rag.store.vectors import Vectors
+from rag.types import Turn
+
+_TURNS = 3
+_CHARACTERS = 1000  # of each answer
+_SAME_SUBJECT = 0.3  # cosine
+
+
+@dataclass(frozen=True)
+class Context:
+    topic: Vectors  # the last answers, scaled by how much they count
+    asked: str  # the last questions
+
+
+async def context_of(
+    history: Sequence[Turn], vector: Vectors, terms: int, is_complete: bool, embedder: Embedder
+) -> Context | None:
+    """For a message with that vector and that many search terms. None if it starts a new subject."""
+    if not (turns := history[-_TURNS:]):
+        return None
+    texts = [(turn.answer if turn.informs else turn.query or turn.question)[:_CHARACTERS] for turn in turns]
+    topic = np.mean(await embedder.embed_passages(texts), axis=0)
+    if is_complete and vector @ topic < _SAME_SUBJECT:
+        return None
+    # The less a message says, the more it leans on what came before.
+    return Context(topic / (terms + 1), " ".join(turn.question[:_CHARACTERS] for turn in turns))

@@ -1,0 +1,53 @@
+"""From wordings of a question to ranked passages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rag.languages.language import Language
+from rag.models.registry import Embedder, Reranker
+from rag.retrieve.context import Context, context_of
+from rag.retrieve.freshness import collapse, staleness
+from rag.retrieve.rerank import rerank
+from rag.retrieve.search import Query, Searcher
+from rag.store.vectors import Vectors
+from rag.types import Passage, Question, Trace
+from rag.understand.message import Message
+
+
+@dataclass(frozen=True)
+class Retriever:
+    searcher: Searcher
+    embedder: Embedder
+    reranker: Reranker | None
+    language: Language  # the members'
+    trace: Trace
+
+    async def embed(self, wordings: Sequence[str]) -> dict[str, Vectors]:
+        with self.trace.timed("embed"):
+            distinct = list(dict.fromkeys(wordings))
+            return dict(zip(distinct, await self.embedder.embed_queries(distinct), strict=True))
+
+    async def context(self, question: Question, vector: Vectors, stands_alone: bool) -> Context | None:
+        if not self.searcher.settings.history_weight:
+            return None
+        terms = len(set(self.searcher.analyzer.terms(question.text)))
+        with self.trace.timed("embed"):
+            return await context_of(question.history, vector, terms, stands_alone, self.embedder)
+
+    async def search(self, wording: str, vector: Vectors, context: Context | None) -> list[Passage]:
+        message, searcher = Message(wording, self.language), self.searcher
+        names = [entity.text for entity in message.entities if entity.kind in ("name", "quoted")]
+        with self.trace.timed("search"):
+            stale = await staleness(message, searcher.snapshot) if searcher.settings.freshness else None
+            return await searcher.search(Query(wording, vector, names, context, stale))
+
+    async def rank(self, question: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
+        ranked = list(candidates)
+        if self.searcher.settings.freshness:
+            with self.trace.timed("search"):
+                ranked = await collapse(ranked, question, self.searcher.snapshot)
+        if self.reranker:
+            with self.trace.timed("rerank"):
+                ranked = await rerank(self.reranker, question, ranked, depth)
+        self.trace.note(f"reranked: {question}", ranked)
+        return ranked
