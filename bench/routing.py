@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.suites import Row, read_rows
 from rag.languages.language import load_language
-from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from rag.models.catalog import DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
 from rag.models.registry import Embedder, Models
 from rag.settings import FaqSettings
 from rag.understand.faq_match import FaqMatcher
@@ -89,6 +89,6 @@ async def report(folder: Path, embedder_name: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the folder that holds the suites")
-    parser.add_argument("--embedder", default=DEFAULT_EMBEDDER)
+    parser.add_argument("--embedder", default=PARAPHRASE_EMBEDDER)
     arguments = parser.parse_args()
     asyncio.run(report(arguments.folder, arguments.embedder))

@@ -50,7 +50,12 @@ class Pipeline:
             rules = replace(rules, link=Link.UNSURE)
         trace.note("rewrite", f"{rules.query} ({rules.link})")
         with trace.timed("route"):
-            entry = await self.faq.match(rules.query, tools.retriever.embedder, tools.retriever.reranker, language)
+            entry = await self.faq.match(
+                rules.query,
+                tools.retriever.paraphrase_embedder or tools.retriever.embedder,
+                tools.retriever.reranker,
+                language,
+            )
         if entry:
             trace.note("route", "FAQ")
             answer = await self._from_faq(entry, tools)

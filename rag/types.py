@@ -62,6 +62,7 @@ class Passage:
     edition: Edition = field(default_factory=Edition)
     age: float = 0.0  # from 0, current, to 1
     similarity: float = 0.0  # cosine with the query
+    question_similarity: float = -1.0  # that of its closest synthetic question
     coverage: float = 0.0  # the share of the query's terms that it has
     prior: float = 0.0  # what the search adds to the reranker's logit
     score: float = 0.0  # what it is ranked by

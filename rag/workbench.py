@@ -8,9 +8,9 @@ from functools import cache
 from rag.answer.decide import Decider
 from rag.languages.language import load_language
 from rag.languages.locale import Locale
-from rag.models.catalog import DEFAULT_RERANKER
+from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
 from rag.models.chat import ChatModels
-from rag.models.registry import Models, Reranker, model_name
+from rag.models.registry import Embedder, Models, Reranker, model_name
 from rag.retrieve.research import Research
 from rag.retrieve.retriever import Retriever
 from rag.retrieve.search import Searcher
@@ -60,6 +60,7 @@ class Workbench:
                 Searcher(snapshot, analyzer, settings.search),
                 await self._models.embedder(model_name(snapshot.embedder)),
                 await self._reranker(snapshot),
+                await self._paraphrase_embedder(snapshot),
                 self.locale.language,
                 trace,
             )
@@ -82,3 +83,6 @@ class Workbench:
         search, is_english = self._settings.search, snapshot.language == self.locale.language.code == "en"
         name = search.reranker or (DEFAULT_RERANKER if is_english else None)
         return await self._models.reranker(name) if name and search.rerank_depth else None
+
+    async def _paraphrase_embedder(self, snapshot: Snapshot) -> Embedder | None:
+        return await self._models.embedder(PARAPHRASE_EMBEDDER) if snapshot.embedder == DEFAULT_EMBEDDER else None

@@ -107,7 +107,15 @@ async def test_each_role_has_its_model_and_litellm_falls_back(make, scripted):
 
 async def test_thinking_never_shows(bot, scripted):
     scripted.plan = '<think>{"query": "secret", "confidence": 1}</think>' + plan("When are invoices sent?")
-    scripted.answer = ["<th", "ink>ANSWERED\nsecret [1] ", "x</thi", "nk>ANSWERED\nMonthly [1] ", 0.3, "<thi", "nk>secret"]
+    scripted.answer = [
+        "<th",
+        "ink>ANSWERED\nsecret [1] ",
+        "x</thi",
+        "nk>ANSWERED\nMonthly [1] ",
+        0.3,
+        "<thi",
+        "nk>secret",
+    ]
     drafts = []
     answer = await bot.pipeline.ask(Question("why?", (BILLING,)), drafts.append)
     assert (answer.text, answer.query) == ("Monthly [1]", "When are invoices sent?")
@@ -144,7 +152,16 @@ async def test_every_part_of_a_compound_question_keeps_evidence(make, scripted):
         answer = await ask(bot, "How do I install Docker and what is the most coins there can be?")
     [prompt] = scripted.prompts("answer")
     assert prompt.count("<passage n=") == 2 and "84 million" in prompt and "To install Docker" in prompt
-    for stage in ("route:", "rewrite:", "variant: Docker setup", "merged:", "reranked:", "outcome:", "2 calls", "time:"):
+    for stage in (
+        "route:",
+        "rewrite:",
+        "variant: Docker setup",
+        "merged:",
+        "reranked:",
+        "outcome:",
+        "2 calls",
+        "time:",
+    ):
         assert stage in explanation(answer.trace)
 
 

@@ -5,14 +5,19 @@ from collections.abc import Sequence
 
 from rag.types import Passage
 
-_UNRELATED = -6.0  # reranker logits
+_UNRELATED = -4.0  # reranker logits
 _STRONG = 0.0
-_STRONG_SIMILARITY = 0.55  # where there is no reranker
+_STRONG_SIMILARITY = 0.55
 _MOST_TERMS = 0.6
 
 
 def best_relevance(passages: Sequence[Passage]) -> float | None:
     return max((passage.relevance for passage in passages if passage.relevance is not None), default=None)
+
+
+def sees_no_answer(passages: Sequence[Passage]) -> bool:
+    relevance = best_relevance(passages)
+    return relevance is not None and relevance < _UNRELATED
 
 
 def is_strong(passages: Sequence[Passage]) -> bool:
@@ -26,6 +31,12 @@ def related(passages: Sequence[Passage], index_size: int) -> list[Passage]:
     """Drops only the plainly unrelated. Scores cannot tell more than that."""
     # The closest of n unrelated chunks gets closer as n grows, as the largest of n normal draws does.
     floor = max(0.25, 0.1 * math.sqrt(2 * math.log(index_size + 1)))
-    if best_relevance(passages) is None:
-        return [passage for passage in passages if passage.similarity >= floor or passage.coverage >= _MOST_TERMS]
-    return [each for each in passages if each.similarity >= floor or (each.relevance or -math.inf) >= _UNRELATED]
+    is_reranked = best_relevance(passages) is not None
+    return [
+        passage
+        for passage in passages
+        if passage.similarity >= floor
+        or passage.question_similarity >= _STRONG_SIMILARITY
+        or (passage.relevance is not None and passage.relevance >= _UNRELATED)
+        or (not is_reranked and passage.coverage >= _MOST_TERMS)
+    ]

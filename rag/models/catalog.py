@@ -2,6 +2,8 @@
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-30m-english"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+# Weaker at search than the default, but better at telling that two everyday wordings mean the same.
+PARAPHRASE_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 

@@ -16,7 +16,8 @@ _SAME_SUBJECT = 0.3  # cosine
 
 @dataclass(frozen=True)
 class Context:
-    topic: Vectors  # the last answers, scaled by how much they count
+    topic: Vectors  # of the last answers
+    weight: float
     asked: str  # the last questions
 
 
@@ -31,4 +32,4 @@ async def context_of(
     if is_complete and vector @ topic < _SAME_SUBJECT:
         return None
     # The less a message says, the more it leans on what came before.
-    return Context(topic / (terms + 1), " ".join(turn.question[:_CHARACTERS] for turn in turns))
+    return Context(topic, 1 / (terms + 1), " ".join(turn.question[:_CHARACTERS] for turn in turns))

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.errors import DocentError
-from rag.models.registry import Reranker
+from rag.models.registry import Embedder, Reranker
 from rag.types import Passage
 
 log = logging.getLogger(__name__)
 
 _PAIR_TOKENS = 448
+_LAST_LOOK = 12  # passages
+_PARAPHRASE_WEIGHT = 10  # half of what the search's own cosine counts
 
 
 async def rerank(reranker: Reranker, query: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
@@ -42,3 +44,18 @@ def second_opinion(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> lis
         if each.relevance is not None
     ]
     return [*sorted(read, key=lambda passage: -passage.score), *ranked[len(read) :]]
+
+
+async def by_paraphrase(embedder: Embedder, query: str, ranked: Sequence[Passage]) -> list[Passage]:
+    """A last look when the reranker sees no answer, as happens where the asker shares no word with the documents."""
+    head = [passage for passage in ranked[:_LAST_LOOK] if passage.relevance is not None]
+    [vector], vectors = (
+        await embedder.embed_queries([query]),
+        await embedder.embed_passages([each.plain for each in head]),
+    )
+    rescored = [
+        replace(passage, similarity=cosine, score=passage.score + _PARAPHRASE_WEIGHT * (cosine - passage.similarity))
+        for passage, cosine in zip(head, (vectors @ vector).tolist(), strict=True)
+    ]
+    rest = [replace(passage, similarity=0) for passage in ranked[len(head) :]]
+    return [*sorted(rescored, key=lambda passage: -passage.score), *rest]

@@ -90,10 +90,11 @@ class Research:
         # A guessed rewrite misleads the search more than it helps; the context does that work.
         query = rules.query if rules.link is Link.RESOLVED or not rules.has_subject else question.text
         vectors = await retriever.embed([question.text, query])
-        context = await retriever.context(question, vectors[question.text], stands_alone)
+        context = None if rules.is_whole else await retriever.context(question, vectors[question.text], stands_alone)
         candidates = await retriever.search(query, vectors[query], context)
         self.trace.note("candidates", candidates)
         ranked = await retriever.rank(query, candidates, retriever.searcher.settings.rerank_depth)
+        ranked = await retriever.last_look(query, ranked)
         findings = Findings(rules.query, [ranked], used_history=not stands_alone or context is not None)
         return _FirstRound(findings, candidates, context)
 
@@ -127,8 +128,14 @@ class Research:
         found = {wording: await retriever.search(wording, vector, first.context) for wording, vector in vectors.items()}
         for wording, passages in found.items():
             self.trace.note(f"variant: {wording}", passages)
-        best_before = {passage.id for passage in first.findings.ranked[: _KEPT // len(variants) or 1]}
-        before = [each for each in first.candidates if len(variants) == 1 or each.id in best_before]
+        best_before = {
+            passage.id: passage.similarity for passage in first.findings.ranked[: _KEPT // len(variants) or 1]
+        }
+        before = [
+            replace(each, similarity=best_before.get(each.id, each.similarity))
+            for each in first.candidates
+            if len(variants) == 1 or each.id in best_before
+        ]
         rankings = []
         for part, wordings in variants.items():
             merged = _filtered(merge([before, *(found[wording] for wording in wordings)]), plan.filters)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rag.answer.evidence import sees_no_answer
 from rag.languages.language import Language
 from rag.models.registry import Embedder, Reranker
 from rag.retrieve.context import Context, context_of
 from rag.retrieve.freshness import collapse, staleness
-from rag.retrieve.rerank import rerank
+from rag.retrieve.rerank import by_paraphrase, rerank
 from rag.retrieve.search import Query, Searcher
 from rag.store.vectors import Vectors
 from rag.types import Passage, Question, Trace
@@ -19,6 +20,7 @@ class Retriever:
     searcher: Searcher
     embedder: Embedder
     reranker: Reranker | None
+    paraphrase_embedder: Embedder | None
     language: Language  # the members'
     trace: Trace
 
@@ -50,4 +52,11 @@ class Retriever:
             with self.trace.timed("rerank"):
                 ranked = await rerank(self.reranker, question, ranked, depth)
         self.trace.note(f"reranked: {question}", ranked)
+        return ranked
+
+    async def last_look(self, question: str, ranked: list[Passage]) -> list[Passage]:
+        if self.paraphrase_embedder and sees_no_answer(ranked):
+            with self.trace.timed("rerank"):
+                ranked = await by_paraphrase(self.paraphrase_embedder, question, ranked)
+            self.trace.note("by paraphrase", ranked)
         return ranked

@@ -18,9 +18,11 @@ Scores = NDArray[np.floating]
 
 _RETURNED = 50
 # The weights of each signal in the search's own score, which runs from 0 to 1...
-_TOPIC, _ASKED, _EXACT, _AGE = 2, 0.3, 0.3, 0.5
+_TOPIC, _ASKED, _EXACT, _AGE = 2, 0.3, 1, 0.5
 # ...and in what it adds to the reranker's logit.
-_PRIOR_OWN, _PRIOR_TOPIC, _PRIOR_EXACT, _PRIOR_AGE = 20, 60, 5, 8
+_PRIOR_OWN, _PRIOR_TOPIC, _PRIOR_EXACT, _PRIOR_AGE = 20, 60, 10, 8
+_ON_TOPIC = 0.65  # a cosine; nearer counts no more, or the last answer's own passage would always win
+_NAME = 0.3  # what a rare name counts, where an identifier counts 1
 _RARE = 5  # chunks
 
 
@@ -44,7 +46,8 @@ class Searcher:
         settings, keywords = self.settings, self.snapshot.keywords
         terms = list(dict.fromkeys(self.analyzer.terms(query.text)))
         keyword = self._keyword_scores(terms, query.context)
-        topic = query.context.topic * settings.history_weight if query.context else np.zeros_like(query.vector)
+        weight = query.context.weight * settings.history_weight if query.context else 0
+        topic = query.context.topic * weight if query.context else np.zeros_like(query.vector)
         staleness = np.zeros_like(keyword) if query.staleness is None else query.staleness
         exact = self._exact_matches(query)
 
@@ -54,6 +57,8 @@ class Searcher:
         if not (ids := keywords.chunk_ids[rows].tolist()):
             return []
         own, on_topic = await self.snapshot.closeness("pieces", ids, np.array([query.vector, topic], np.float32))
+        on_topic = np.minimum(on_topic, _ON_TOPIC * weight)
+        asked = np.full_like(own, -1)
         if "questions" in self._owners:
             [asked] = await self.snapshot.closeness("questions", ids, query.vector[np.newaxis])
             own += settings.question_weight * np.maximum(asked - own, 0)
@@ -71,6 +76,7 @@ class Searcher:
             replace(
                 passage,
                 similarity=float(own[at]),
+                question_similarity=float(asked[at]),
                 coverage=float(share),
                 prior=float(prior[at]),
                 score=float(fused[at]),
@@ -94,14 +100,16 @@ class Searcher:
         return scores.astype(np.float32)
 
     def _exact_matches(self, query: Query) -> Scores:
-        """1 for a chunk with an identifier or rare name from the query. Embeddings blur those."""
+        """Marks the chunks with an identifier or rare name from the query. Embeddings blur those."""
         keywords = self.snapshot.keywords
         found = np.zeros(self.snapshot.size, np.float32)
         if self.settings.dense_weight < 1:
-            for term in {*identifiers(query.text), *self.analyzer.terms(" ".join(query.names))}:
+            worth = dict.fromkeys(self.analyzer.terms(" ".join(query.names)), _NAME)
+            worth |= {name: 1 for name in identifiers(query.text) if len(name) > 4 and name[0].isalpha()}
+            for term, value in worth.items():
                 hits = keywords.scores([term]) > 0
                 if hits.sum() <= min(_RARE, self.snapshot.size // 4):
-                    found[hits] = 1
+                    found[hits] = np.maximum(found[hits], value)
         return found
 
     async def _candidates(self, vector: Vectors, keyword: Scores, staleness: Scores) -> NDArray[np.intp]:
@@ -134,7 +142,7 @@ def merge(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     for ranking in rankings:
         for passage in ranking:
             seen = best.get(passage.id, passage)
-            scores = ("score", "similarity", "coverage", "prior")
+            scores = ("score", "similarity", "question_similarity", "coverage", "prior")
             best[passage.id] = replace(
                 passage, **{name: max(getattr(seen, name), getattr(passage, name)) for name in scores}
             )

@@ -48,9 +48,8 @@ async def forget(db: aiosqlite.Connection, condition: str, parameter: str) -> in
 async def fill(db: aiosqlite.Connection, model: str, quantised: bool) -> None:
     """Adds the vectors that are missing."""
     for owner in OWNERS:
-        await db.execute(
-            f"""INSERT INTO {owner}_vec (rowid, old, vector)
-                SELECT {owner}.id, age >= ?, {_stored("vector", quantised)}
+        missing = await db.execute_fetchall(
+            f"""SELECT {owner}.id, age >= ?, embeddings.rowid
                 FROM (SELECT id FROM {owner} EXCEPT SELECT rowid FROM {owner}_vec) AS missing
                 CROSS JOIN {owner} USING (id)
                 CROSS JOIN embeddings ON embeddings.hash = {owner}.hash AND model = ?
@@ -58,6 +57,9 @@ async def fill(db: aiosqlite.Connection, model: str, quantised: bool) -> None:
                 CROSS JOIN editions ON editions.id = edition_id""",
             (OLD, model),
         )
+        # Row by row, because INSERT ... SELECT loses the mark that makes a blob a bit vector.
+        vector = _stored("(SELECT vector FROM embeddings WHERE rowid = ?)", quantised)
+        await db.executemany(f"INSERT INTO {owner}_vec (rowid, old, vector) VALUES (?, ?, {vector})", missing)
 
 
 async def nearest_chunks(

@@ -27,6 +27,7 @@ class Rewrite:
     query: str
     link: Link
     may_clarify: bool = True
+    is_whole: bool = False  # it repeats the earlier question with a part changed, so needs no more context
     has_subject: bool = True  # False where the message alone gives a search nothing to go on
 
 
@@ -45,7 +46,9 @@ def _after(last: Turn | None, text: str, previous: str, language: Language) -> R
     chosen = choice(message, options, language)
     if chosen or (not message.find("question") and message.size <= _REPLY_WORDS):
         query = f"{previous.rstrip(' ?？')} ({chosen or text.strip()})"
-        return Rewrite(query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False, has_subject=False)
+        return Rewrite(
+            query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False, is_whole=True, has_subject=False
+        )
     resolved = _resolve(text, previous, language)
     return replace(resolved, may_clarify=resolved.link is Link.NONE)
 
@@ -64,7 +67,8 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
     if not rest.content and not rest.entities:
         return Rewrite(f"{before.text} {text}", Link.UNSURE, has_subject=False)
     if _is_fragment(rest, continues=continues):
-        return _substitute(before, rest, language)
+        substituted = _substitute(before, rest, language)
+        return replace(substituted, is_whole=substituted.link is Link.RESOLVED)
     if rest.size <= (2 if continues else 1) and not any(entity.kind == "name" for entity in rest.entities):
         return Rewrite(text, Link.UNSURE)
     return Rewrite(text, Link.NONE)
