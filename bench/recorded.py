@@ -16,6 +16,7 @@ from rag.evaluate.ablation import changed
 from rag.evaluate.cases import read_cases
 from rag.evaluate.run import Run, evaluate
 from rag.ingest.report import no_progress
+from rag.types import Answer
 from tests.support.model_server import ModelServer
 
 
@@ -40,7 +41,7 @@ async def synthetic_questions(suite: Path, folder: Path) -> None:
 async def rewrites(suite: Path, folder: Path) -> float:
     rows = [row for row in read_rows(suite, "questions") if row["relevant"]]
     cases = [case for case in read_cases(suite / "questions.jsonl.gz") if case.relevant]
-    answers = []
+    answers: list[Answer] = []
     async with ModelServer() as server:
         config = re.sub(r"^\[llm\]", "[llm.planning]", server.config)
         async with open_docent(settings := project(suite, folder, config)) as docent:

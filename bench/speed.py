@@ -78,17 +78,15 @@ def main() -> None:
             project(options.data / "cloud-small", Path(empty), f'language = "{language}"')
             # The models are converted again, from the files that were already downloaded.
             hub = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
-            print(
-                f"first start, {language}: {docent(Path(empty), 'ask', 'What is a bucket?', XDG_CACHE_HOME=empty, HF_HOME=hub)}"
-            )
+            first = docent(Path(empty), "ask", "What is a bucket?", XDG_CACHE_HOME=empty, HF_HOME=hub)
+            print(f"first start, {language}: {first}")
 
     if options.peer:
         command = [options.peer, options.data / "peer.py", suite, "--limit", str(options.limit)]
         peer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
         print(f"peer: {peer}")
-        print(
-            f"against it: questions {peer['tuned']['median_ms'] / median:.1f}x, indexing {peer['index_s'] / indexing.seconds:.1f}x"
-        )
+        print(f"questions are {peer['tuned']['median_ms'] / median:.1f}x as fast")
+        print(f"indexing is {peer['index_s'] / indexing.seconds:.1f}x as fast")
 
 
 if __name__ == "__main__":

@@ -5,33 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
-    ValidationInfo,
 )
 
+from rag.section import ConfigPath, Section, Url
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    root: Path = info.context["root"] if info.context else Path()
-    return root / path.expanduser()
-
-
-def _web_address(url: str) -> str:
-    if not url.startswith(("http://", "https://", "ws://", "wss://")):
-        raise ValueError("must be a full address, such as https://example.org")
-    return url.rstrip("/")
-
-
-ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
-Url = Annotated[str, AfterValidator(_web_address)]
 Role = Literal["planning", "answering", "indexing"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class SourceSettings(Section):

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, SecretStr, StringConstraints
 
-from rag.settings import RagSettings, Section, Url
+from rag.section import Section, Url
+from rag.settings import RagSettings
 
 PersonKey = Annotated[str, StringConstraints(pattern=r"^(discord|telegram):\d+$")]
 

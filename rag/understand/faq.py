@@ -11,7 +11,8 @@ from rag.files import read_toml, validated
 from rag.languages.language import Language, WordList
 from rag.models.registry import Embedder, Reranker
 from rag.retrieve.terms import Analyzer
-from rag.settings import FaqSettings, Section
+from rag.section import Section
+from rag.settings import FaqSettings
 from rag.understand.faq_match import FaqMatcher
 
 log = logging.getLogger(__name__)
