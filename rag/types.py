@@ -89,6 +89,12 @@ class Source:
 
 
 @dataclass(frozen=True)
+class File:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class PlanRecord:
     """How a planning call went, for judging whether planning pays."""
 

@@ -18,7 +18,7 @@ class Event:
         """On the spot."""
         command = COMMANDS.get(self.message.command or "")
         await self.platform.show(
-            self.message.address, Reply(text, buttons, private or bool(command and command.private))
+            self.message.address, Reply(text, buttons, private=private or bool(command and command.private))
         )
 
     def saying(self, text: str) -> "Event":

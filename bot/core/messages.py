@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from rag.types import File
+
 
 @dataclass(frozen=True)
 class Place:
@@ -40,6 +42,14 @@ class Quoted:
     sender: Person | None = None
 
 
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    size: int
+    handle: str  # what the platform fetches it by
+    is_image: bool = False
+
+
 class Attention(StrEnum):
     ADDRESSED = "addressed"  # a mention, a reply to the bot, a private chat, a command or a button
     OWN_THREAD = "own_thread"  # in a thread that the bot opened, and not aimed at another person
@@ -66,6 +76,7 @@ class Incoming:
     command: str | None = None  # a name from bot.core.commands; `text` is its argument
     button: str | None = None  # the pressed button's action; `quoted` is the message that carries it
     quoted: Quoted | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def place(self) -> Place:
@@ -82,4 +93,5 @@ class Button:
 class Reply:
     text: str  # Markdown of any length
     buttons: tuple[Button, ...] = ()
+    files: tuple[File, ...] = ()
     private: bool = False  # for the sender of a command or button press alone, where the platform can

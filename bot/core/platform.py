@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from bot.core.messages import Address, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 
 
 class DeliveryError(Exception):
@@ -32,6 +32,9 @@ class Platform(Protocol):
         `shown` are the ids from an earlier call: those messages are edited, more are sent as needed,
         and any left over are deleted. Waits out rate limits. Raises DeliveryError.
         """
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        """Raises DeliveryError, also if the file turns out to be over `limit` bytes."""
 
     def edit_interval(self, place: Place) -> float:
         """The seconds to leave between edits of one reply."""
