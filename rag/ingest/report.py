@@ -16,6 +16,9 @@ class Report:
     changed: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by file or source
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by path or URL; only the first of each source
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # failures by source key, then path ("": all)
+    fetched: list[str] = field(default_factory=list)  # keys of the sources that were looked at, not just their mirror
     unchanged: int = 0
     chunks_without_questions: int = 0
     characters_without_questions: int = 0

@@ -1,27 +1,34 @@
 """Compares the sources with the index, and reads what has changed."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError
-from rag.files import decode
+from rag.ingest.formats.convert import Converted, Converter
 from rag.ingest.report import Progress, Report
-from rag.ingest.sources import Entry, list_entries
+from rag.ingest.sources.entry import Entry, Listing
+from rag.ingest.sources.listing import list_source
+from rag.ingest.sources.mirror import mirror_of, read_notes, write_notes
+from rag.ingest.sources.selection import is_private_key
 from rag.settings import RagSettings
+from rag.source_settings import SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
 from rag.text import content_hash
 
 
 @dataclass(frozen=True)
 class Document:
+    source: SourceSettings
     entry: Entry
     hash: str
-    text: str  # Markdown
     name: str
+    converted: Converted
+    stamp: str  # of the entry, its source's settings and the partials that it includes
 
     def stored(self, recipe: str) -> StoredDocument:
-        return StoredDocument(self.entry.stamp, self.hash, recipe)
+        return StoredDocument(self.stamp, self.hash, recipe)
 
 
 @dataclass
@@ -33,38 +40,142 @@ class Scan:
 
 
 async def scan(
-    settings: RagSettings, stored: Mapping[DocumentKey, StoredDocument], progress: Progress, recipe: str
+    settings: RagSettings,
+    stored: Mapping[DocumentKey, StoredDocument],
+    progress: Progress,
+    recipe: str,
+    *,
+    refresh: Collection[str] | None = None,
 ) -> Scan:
-    """A document that was indexed by another `recipe` counts as changed."""
+    """A document that was indexed by another `recipe` counts as changed.
+
+    `refresh` holds the keys of the remote sources to fetch (None: all). The others are read from their mirrors.
+    """
     found = Scan()
-    entries: dict[DocumentKey, Entry] = {}
-    for source in settings.sources:
-        name = source.path.name
-        try:
-            entries |= {(name, entry.path): entry for entry in list_entries(source)}
-        except (DocentError, OSError) as error:
-            found.report.failed[name] = str(error)
-    found.removed = [key for key in stored if key not in entries and key[0] not in found.report.failed]
+    indexed: dict[str, dict[str, StoredDocument]] = {}
+    for (key, path), document in stored.items():
+        indexed.setdefault(key, {})[path] = document
+    with Converter() as converter:
+        for source in settings.all_sources:
+            key = source.key(settings.data_dir)
+            part = _SourceScan(found, settings, source, indexed.pop(key, {}), recipe, converter)
+            await part.run(not source.is_remote or refresh is None or key in refresh, progress)
+    found.removed += [(key, path) for key, paths in indexed.items() for path in paths]  # no longer configured
     found.report.removed = [path for _, path in found.removed]
-    for done, (key, entry) in enumerate(entries.items(), 1):
-        try:
-            _read(found, key, entry, stored.get(key), recipe)
-        except (DocentError, OSError) as error:
-            found.report.failed[entry.path] = str(error)
-        progress("Reading", done, len(entries))
     return found
 
 
-def _read(found: Scan, key: DocumentKey, entry: Entry, stored: StoredDocument | None, recipe: str) -> None:
-    current = stored if stored and stored.recipe == recipe else None
-    if current and current.stamp == entry.stamp:
-        found.report.unchanged += 1
-        return
-    data = entry.read()
-    digest = content_hash(entry.url or "", data)
-    if current and current.hash == digest:
-        found.report.unchanged += 1
-        found.touched[key] = entry.stamp
-        return
-    found.documents[key] = Document(entry, digest, decode(data), PurePosixPath(entry.path).stem)
-    (found.report.changed if stored else found.report.added).append(entry.path)
+@dataclass
+class _SourceScan:
+    found: Scan
+    settings: RagSettings
+    source: SourceSettings
+    stored: Mapping[str, StoredDocument]
+    recipe: str
+    converter: Converter
+    listing: Listing = field(default_factory=Listing)
+
+    def __post_init__(self) -> None:
+        self.key = self.source.key(self.settings.data_dir)
+        self.citing = content_hash(self.source.link or "", self.source.style)[:8]
+
+    async def run(self, fetch: bool, progress: Progress) -> None:
+        report = self.found.report
+        if self.key in report.sources:
+            self._fail("", "It is listed twice under [[sources]]. Remove one, or point each at its own folder.")
+            return
+        report.sources[self.key] = {}
+        report.fetched += [self.key] if fetch else []
+        try:
+            if listing := await list_source(self.settings, self.source, fetch, progress):
+                self.listing = listing
+                self._compare(progress)
+        except (DocentError, OSError) as error:
+            self._fail("", str(error))
+        for place, cause in self.listing.failed.items():
+            self._fail(place, cause)
+        report.skipped |= self.listing.skipped
+
+    def _fail(self, place: str, cause: str) -> None:
+        report = self.found.report
+        report.sources[self.key][place] = cause
+        name = place or self.source.label
+        report.failed[f"{name} ({self.key})" if name in report.failed else name] = cause
+
+    def _compare(self, progress: Progress) -> None:
+        entries, failed = self.listing.entries, self.listing.failed
+        if self.stored and not entries and not self.source.allow_empty:
+            raise DocentError("It is suddenly empty, so its old content is kept. If that is meant, set `allow_empty`.")
+        notes = mirror_of(self.settings.data_dir, self.key) / "drafts.json"
+        old_drafts, drafts = read_notes(notes), {}
+        for done, entry in enumerate(entries, 1):
+            try:
+                if (old_drafts and old_drafts.get(entry.path) == self.recipe + entry.stamp) or not self._read(entry):
+                    drafts[entry.path] = self.recipe + entry.stamp
+                    self.listing.skip(entry.path, "a draft")
+            except DocentError as error:
+                self._fail(entry.path, str(error))
+            except OSError as error:
+                self._fail(entry.path, f"it cannot be read: {error.strerror}")
+            progress("Reading", done, len(entries))
+        if drafts != old_drafts:
+            write_notes(notes, drafts)
+        present = {entry.path for entry in entries} - drafts.keys()
+        unreadable = tuple(f"{place}/" for place in failed)
+        self.found.removed += [
+            (self.key, path) for path in self.stored if path not in present and not f"{path}/".startswith(unreadable)
+        ]
+
+    def _read(self, entry: Entry) -> bool:
+        """False for a draft."""
+        report, key, stored = self.found.report, (self.key, entry.path), self.stored.get(entry.path)
+        current = stored if stored and stored.recipe == self.recipe else None
+        partials = _partials_in(current.stamp) if current else []
+        stamp = self._stamp(entry, partials)
+        if current and current.stamp == stamp:
+            report.unchanged += 1
+            return True
+        data = entry.read()
+        if current and current.hash == self._hash(entry, data, {path: self._partial(path) for path in partials}):
+            report.unchanged += 1
+            self.found.touched[key] = stamp
+            return True
+        if is_private_key(data):
+            raise DocentError("it is a private key, which is never indexed. Move it out of the source")
+        document = self._convert(entry, data)
+        if document.converted.draft:
+            return False
+        self.found.documents[key] = document
+        (report.changed if stored else report.added).append(entry.path)
+        return True
+
+    def _convert(self, entry: Entry, data: bytes) -> Document:
+        partials: dict[str, bytes | None] = {}  # A missing one counts too, as it may appear.
+
+        def sibling(path: str) -> bytes | None:
+            partials[path] = self._partial(path)
+            return partials[path]
+
+        converted = self.converter.convert(entry.path, data, sibling)
+        name = converted.title or PurePosixPath(entry.path).stem
+        digest = self._hash(entry, data, partials)
+        return Document(self.source, entry, digest, name, converted, self._stamp(entry, list(partials)))
+
+    def _partial(self, path: str) -> bytes | None:
+        entry = self.listing.find(path)
+        data = entry.read() if entry else None
+        return None if data and is_private_key(data) else data
+
+    def _hash(self, entry: Entry, data: bytes, partials: Mapping[str, bytes | None]) -> str:
+        return content_hash(self.citing, entry.url or "", data, *(each or b"" for each in partials.values()))
+
+    def _stamp(self, entry: Entry, partials: Collection[str]) -> str:
+        """The partials are named on a second line, so that the next run can check them without reading the page."""
+        stamp = f"{entry.stamp}:{self.citing}"
+        if not partials:
+            return stamp
+        return f"{stamp}\n" + json.dumps({path: (each := self.listing.find(path)) and each.stamp for path in partials})
+
+
+def _partials_in(stamp: str) -> list[str]:
+    return list(json.loads(stamp.partition("\n")[2])) if "\n" in stamp else []

@@ -1,0 +1,39 @@
+"""What every kind of source hands over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rag.errors import DocentError
+from rag.ingest.formats.convert import MAX_BYTES
+
+MAX_SKIPPED = 50  # noted for each source
+
+
+class Entry(NamedTuple):
+    path: str  # relative to its source; its ending names the format
+    stamp: str  # changes whenever the content may have
+    size: int
+    load: Callable[[], bytes]
+    url: str | None = None  # where it was fetched from, for what is on the web
+
+    def read(self) -> bytes:
+        check_size(self.size)
+        return self.load()
+
+
+@dataclass
+class Listing:
+    entries: list[Entry] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)  # the cause, by file, folder or URL
+    skipped: dict[str, str] = field(default_factory=dict)
+    find: Callable[[str], Entry | None] = lambda path: None  # a file that a page includes, listed or not
+
+    def skip(self, place: str, why: str) -> None:
+        if len(self.skipped) < MAX_SKIPPED:
+            self.skipped.setdefault(place, why)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise DocentError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")

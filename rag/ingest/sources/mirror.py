@@ -1,0 +1,31 @@
+"""What is kept about sources between runs, under data_dir/sources. All of it can be fetched again."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from rag.text import content_hash
+
+
+def mirror_of(data_dir: Path, key: str) -> Path:
+    return data_dir / "sources" / content_hash(key)
+
+
+def read_notes(file: Path) -> dict[str, Any]:
+    try:
+        notes = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return notes if isinstance(notes, dict) else {}
+
+
+def write_notes(file: Path, notes: dict[str, Any]) -> None:
+    write_whole(file, json.dumps(notes).encode())
+
+
+def write_whole(file: Path, data: bytes) -> None:
+    """A run that is cut short leaves no half-written file."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = file.with_suffix(".part")
+    unfinished.write_bytes(data)
+    unfinished.replace(file)

@@ -1,0 +1,81 @@
+"""Decides which files of a source are documents."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from rag.errors import DocentError
+from rag.ingest.formats.convert import ENDINGS
+from rag.ingest.sources.entry import Listing
+from rag.source_settings import SourceSettings
+
+WANTED_ENDINGS = frozenset(ENDINGS)
+
+# Nobody expects these to be indexed, so they would only crowd the report.
+_ASSET = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|ico|css|m?js|map|woff2?|ttf|eot|mp[34]|webm|pyc)")
+_UNWANTED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX", "_drafts"}
+# A page called secrets.md is usually about secrets; a secrets.txt holds them.
+_SECRET = re.compile(
+    r"(.*\.(env|pem|key|p12|pfx|kdbx)|id_(rsa|dsa|ecdsa|ed25519))(\.txt)?"
+    r"|(secrets?|credentials?|passwords?|tokens?|(api|private)[-_ ]?keys?)\.(txt|csv|tsv|xlsx|json|ya?ml|toml)",
+    re.IGNORECASE,
+)
+_PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
+
+
+def ending(path: str) -> str:
+    _, dot, tail = path.rpartition(".")
+    return f".{tail.lower()}" if dot and "/" not in tail else ""
+
+
+def is_asset(path: str) -> bool:
+    return bool(_ASSET.fullmatch(ending(path)))
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in _UNWANTED_FOLDERS  # Office names its lock files with ~$.
+
+
+def is_private(path: str) -> bool:
+    """Whether a file must not be read, even as part of another."""
+    names = path.split("/")
+    return any(map(is_hidden, names)) or bool(_SECRET.fullmatch(names[-1]))
+
+
+def is_private_key(data: bytes) -> bool:
+    return bool(_PRIVATE_KEY.match(data))
+
+
+class Selection:
+    def __init__(self, source: SourceSettings):
+        self._included = _matcher(source.include) if source.include else None
+        self._excluded = _matcher(source.exclude) if source.exclude else None
+
+    def excludes(self, path: str) -> bool:
+        """A folder's path ends with a slash."""
+        return bool(self._excluded and self._excluded(path))
+
+    def matches(self, path: str) -> bool:
+        return (not self._included or self._included(path)) and not self.excludes(path)
+
+    def admits(self, path: str, listing: Listing) -> bool:
+        """Notes in `listing` a refusal that the operator may not expect."""
+        if not self.matches(path):
+            return False
+        if _SECRET.fullmatch(path.rpartition("/")[2]):
+            listing.skip(path, "its name says that it holds secrets")
+            return False
+        if ending(path) in WANTED_ENDINGS:
+            return True
+        if not is_asset(path):
+            listing.skip(path, "not a format that Docent reads")
+        return False
+
+
+def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec  # Most sources have no patterns.
+
+    try:
+        spec = GitIgnoreSpec.from_lines(pattern.lower() for pattern in patterns)
+    except (ValueError, re.error) as error:
+        raise DocentError(f"A pattern in `include` or `exclude` is not valid: {error}.") from error
+    return lambda path: spec.match_file(path.lower())
