@@ -4,14 +4,24 @@ import argparse
 import getpass
 import json
 import os
+import re
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 from dotenv import set_key
+from pydantic import ValidationError
 
 from bot.cli.config import DEFAULT_CONFIG
 from rag.errors import DocentError
+from rag.source_settings import SourceSettings, is_git_url, without_credentials
 
+# What a browser's address bar shows for a repository, or a folder in one.
+_REPOSITORY_PAGE = re.compile(
+    r"(?P<git>https://(?:[^/]*@)?(?:(?:github\.com|codeberg\.org|bitbucket\.org)/[^/]+/[^/?#]+"
+    r"|gitlab\.com(?:/\w[\w.-]*){2,}?))"
+    r"(?:(?:/-)?/tree/(?P<branch>[^/?#]+)(?:/(?P<folder>[^?#]+?))?)?/?(?:[?#].*)?"
+)
 _TEMPLATE = """\
 # Every setting is in docs/settings.md. Paths are relative to this file.
 # Tokens and keys go in .env beside it: DISCORD_TOKEN, TELEGRAM_TOKEN, OPENAI_API_KEY and so on.
@@ -36,7 +46,7 @@ async def run(arguments: argparse.Namespace) -> int:
     config: Path = arguments.config or DEFAULT_CONFIG
     if config.exists():
         raise DocentError(f"{config} already exists. Edit it, or name another file with --config.")
-    source = _source_line(arguments.source, config.absolute().parent)
+    source = _source_lines(arguments.source, config.absolute().parent)
     model, secrets = _interview() if sys.stdin.isatty() else ("", {})
     model_line = f"model = {_quoted(model)}" if model else '# model = "openai/gpt-4o-mini"  # any litellm name'
     config.write_text(_TEMPLATE.format(source=source, model=model_line), encoding="utf-8")
@@ -47,11 +57,30 @@ async def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _source_line(source: str, root: Path) -> str:
+def _source_lines(source: str, root: Path) -> str:
+    fields = _remote(source) if is_git_url(source) or "://" in source else _local(source, root)
+    try:
+        SourceSettings.model_validate(fields)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise DocentError(f"{without_credentials(source)} cannot be a source: {reason}.") from None
+    return "\n".join(f"{name} = {_quoted(value)}" for name, value in fields.items())
+
+
+def _remote(address: str) -> dict[str, str]:
+    if page := _REPOSITORY_PAGE.fullmatch(address):
+        return {name: unquote(value) if name != "git" else value for name, value in page.groupdict().items() if value}
+    is_repository = address.rstrip("/").endswith(".git") or not address.startswith(("http://", "https://"))
+    return {"git" if is_repository else "url": address}
+
+
+def _local(source: str, root: Path) -> dict[str, str]:
     path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 - keeps a link's own name
     if not path.exists():
-        raise DocentError(f"{source} does not exist. Name the folder that holds your documents.")
-    return f"path = {_quoted((path.relative_to(root) if path.is_relative_to(root) else path).as_posix())}"
+        raise DocentError(f"{source} does not exist. Name a folder, a file, or an address that starts with https://.")
+    is_bare_repository = (path / "HEAD").is_file() and (path / "objects").is_dir()
+    shown = path.relative_to(root) if path.is_relative_to(root) else path
+    return {"git" if is_bare_repository else "path": shown.as_posix()}
 
 
 def _interview() -> tuple[str, dict[str, str]]:

@@ -1,0 +1,146 @@
+"""Visits the pages of a website."""
+
+import asyncio
+import re
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+from protego import Protego
+
+from rag.errors import DocentError
+from rag.ingest.report import Progress
+from rag.ingest.sources.entry import Listing
+from rag.ingest.sources.fetching import AGENT, Fetcher, Forbidden, Reply, Skipped
+from rag.ingest.sources.pages import Page, save_page
+from rag.ingest.sources.scope import Scope
+from rag.ingest.sources.selection import ending, is_asset
+from rag.ingest.sources.sitemaps import is_page_list, listed_pages
+from rag.source_settings import without_credentials
+from rag.text import content_hash
+
+_AT_A_TIME = 4
+_LONGEST_DELAY = 10  # seconds
+_FAILURES_IN_A_ROW = 20  # The site has gone down.
+_DOWNLOAD = re.compile(r"\.(zip|gz|tgz|bz2|xz|7z|exe|msi|dmg|deb|rpm|apk|iso|whl|jar)")
+
+
+@dataclass
+class Crawl:
+    fetcher: Fetcher
+    scope: Scope
+    folder: Path
+    old: dict[str, Page]  # by URL
+    listing: Listing
+    max_pages: int
+    _pages: dict[str, Page] = field(default_factory=dict)
+    _queue: deque[str] = field(default_factory=deque)
+    _seen: set[str] = field(default_factory=set)
+    _elsewhere: dict[str, str] = field(default_factory=dict)
+    _failures: int = 0
+
+    async def run(self, start: Reply, progress: Progress) -> list[Page]:
+        await self._read_robots()
+        listed = await listed_pages(self.fetcher, self.scope, start.url, self.listing)
+        self._add([] if is_page_list(start.url) else [start.url])
+        self._add(url for url in listed if self.scope.selection.matches(self.scope.path(url)))
+        visited = await self._visit_all(0, not listed, progress)
+        if self.listing.failed:  # What failed may have been the only way to pages that are still there.
+            self._add(self.old)
+            await self._visit_all(visited, not listed, progress)
+        if self._queue:
+            why = f"{len(self._queue)} more pages were found than `max_pages` allows ({self.max_pages})"
+            self.listing.skipped[self.scope.root] = why
+            if self.listing.failed:
+                self._pages |= {url: self.old[url] for url in self._queue if url in self.old}
+        if not listed and len(self._pages) == 1 and not any(page.links for page in self._pages.values()):
+            self.listing.skip(f"links of {self.scope.root}", "there are none and no sitemap; it may need JavaScript")
+        for url, why in self._elsewhere.items():  # Last, as there are many and they are seldom the trouble.
+            self._skip(url, why)
+        return self._named()
+
+    async def _read_robots(self) -> None:
+        try:
+            reply = await self.fetcher.get(urljoin(self.scope.root, "/robots.txt"), self.scope.check_site)
+        except (Skipped, Forbidden):
+            return
+        except DocentError as error:
+            raise DocentError(f"its robots.txt cannot be read: {error}") from error
+        self.scope.robots = Protego.parse(reply.data.decode("utf-8-sig", "replace"))
+
+    def _add(self, urls: Iterable[str], *, are_links: bool = False) -> None:
+        for url in urls:
+            path = urlsplit(url).path
+            if url in self._seen or is_asset(path):
+                continue
+            self._seen.add(url)
+            try:
+                self.scope.check(url)
+                if _DOWNLOAD.fullmatch(ending(path)):
+                    raise Skipped("not a format that Docent reads")
+                if are_links and urlsplit(url).query:  # Sorting, search and calendar links never end.
+                    raise Skipped("a link with a query string")
+                self._queue.append(url)
+            except Skipped as refusal:
+                if url.startswith(self.scope.root):
+                    self._skip(url, str(refusal))
+                else:
+                    self._elsewhere[url] = str(refusal)
+
+    def _skip(self, url: str, why: str) -> None:
+        self.listing.skip(without_credentials(url), why)
+
+    async def _visit_all(self, visited: int, follow_links: bool, progress: Progress) -> int:
+        delay = min(self.scope.robots.crawl_delay(AGENT) or 0, _LONGEST_DELAY)
+        while self._queue and visited < self.max_pages:
+            count = min(1 if delay else _AT_A_TIME, len(self._queue), self.max_pages - visited)
+            await asyncio.sleep(delay)
+            # In batches, so that the order, and with it what `max_pages` cuts off, is the same each time.
+            for page in await asyncio.gather(*(self._visit(self._queue.popleft()) for _ in range(count))):
+                if page:
+                    self._pages.setdefault(page.url, page)
+                    self._seen.add(page.url)
+                    self._add(page.links if follow_links else [], are_links=True)
+            visited += count
+            progress("Fetching", visited, min(visited + len(self._queue), self.max_pages))
+        return visited
+
+    async def _visit(self, url: str) -> Page | None:
+        if self._failures >= _FAILURES_IN_A_ROW:
+            self.listing.failed[self.scope.root] = "the site stopped answering, so the crawl was cut short"
+            return self.old.get(url)
+        try:
+            reply = await self.fetcher.get(url, self.scope.check)
+            self._failures = 0
+            public = without_credentials(reply.url)
+            return self.old[public] if reply.status == 304 else save_page(reply, public, self.folder)
+        except DocentError as error:
+            if isinstance(error, Skipped) or (isinstance(error, Forbidden) and url not in self.old):
+                self._skip(url, str(error))
+                return None
+            self._failures += 1
+            self.listing.failed[without_credentials(url)] = str(error)
+            return self.old.get(url)
+
+    def _named(self) -> list[Page]:
+        """Gives a path to each page that is to be indexed."""
+        pages: list[Page] = []
+        paths: set[str] = set()
+        first_with: dict[str, str] = {}
+        for page in self._pages.values():
+            path = self.scope.path(page.url)
+            why = page.unwanted or ("" if self.scope.selection.matches(path) else "it does not match `include`")
+            if query := urlsplit(page.url).query:
+                path += f"-{content_hash(query)[:8]}"
+            if ending(path) != page.ending:
+                path += page.ending
+            if not why and (first_with.setdefault(page.hash, page.url) != page.url or path in paths):
+                why = "the same page is indexed under another address"
+            if why:
+                self._skip(page.url, why)
+            else:
+                paths.add(path)
+            pages.append(replace(page, path="" if why else path))
+        return pages
