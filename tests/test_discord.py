@@ -15,6 +15,7 @@ from bot.core.settings import DiscordSettings
 from bot.discord import connection, handle, interactions
 from bot.discord.adapter import DiscordPlatform
 from rag.errors import DocentError
+from rag.types import File
 from tests.support.discord_server import (
     GRANTED,
     MESSAGE_CONTENT,
@@ -437,3 +438,44 @@ async def test_autocomplete_keeps_to_the_limits(server, bot, monkeypatch):
     bot.core.suggestions = None
     slow = await server.autocomplete(server.alice, server.general, "ask", "Que")
     await eventually(lambda: slow.choices == [])
+
+
+# Files
+
+NOTES = (File("notes.md", "naïve ✓"),)
+UPLOADED = {"notes.md": "naïve ✓".encode()}
+
+
+async def test_attachments_arrive_and_download_within_a_limit(server, bot):
+    await server.mention(server.alice, server.general, "Why?", files={"a.log": b"12345", "b.png": b"png"})
+    log, image = (await bot.heard()).attachments
+    assert [(each.name, each.size, each.is_image) for each in (log, image)] == [("a.log", 5, False), ("b.png", 3, True)]
+    assert await bot.platform.download(log, 5) == b"12345"
+    for claimed in (log, replace(log, size=1)):
+        with pytest.raises(DeliveryError, match="over 4 bytes"):
+            await bot.platform.download(claimed, 4)
+    server.hosted.clear()
+    with pytest.raises(DeliveryError, match=r"status 404$"):
+        await bot.platform.download(log, 5)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+async def test_files_are_on_the_last_part_once(server, bot, address, by_command):
+    if by_command:
+        await server.command(server.alice, server.general, "ask", "Why?")
+        address = (await bot.heard()).address
+    shown = []
+    for text in (LONG, LONG, "Short", LONG):
+        shown = await bot.show(address, Reply(text, files=NOTES), shown)
+        *earlier, last = server.general.from_bot
+        assert (last.id, last.files, len(last.attachments)) == (shown[-1], UPLOADED, 1)
+        assert not any(each.files for each in earlier)
+
+
+async def test_without_attach_files_the_text_still_arrives(server, bot, address, caplog):
+    server.general.denied = {"attach_files"}
+    shown = []
+    for text in ("Sent", "Edited"):
+        shown = await bot.show(address, Reply(text, files=NOTES), shown)
+        assert [(each.content, each.files) for each in server.general.from_bot] == [(text, {})]
+    assert "Attach Files" in caplog.text

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import traceback
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +15,7 @@ from bot.core.settings import TelegramSettings
 from bot.telegram import adapter, client, polling
 from bot.telegram.adapter import TelegramPlatform
 from rag.errors import DocentError
+from rag.types import File
 from tests.support.process import eventually
 from tests.support.telegram_server import ANONYMOUS_ADMIN, BOT, TOKEN, ApiError, TelegramServer, bad_request, flood
 
@@ -70,9 +72,9 @@ class Rig:
         self.say(*args, **fields)
         return await self.core.next()
 
-    async def show(self, text, shown=(), buttons=(), reply_to=None):
+    async def show(self, text, shown=(), buttons=(), reply_to=None, files=()):
         place = Place("telegram", str(self.group.id), str(self.group.id))
-        return await self.platform.show(Address(place, "key", reply_to), Reply(text, buttons), shown)
+        return await self.platform.show(Address(place, "key", reply_to), Reply(text, buttons, files), shown)
 
     @property
     def texts(self):
@@ -400,3 +402,45 @@ async def test_stopping_finishes_answers_and_leaves_later_messages_for_the_next_
         release.set()
     assert idle.texts == ["Finished"]
     assert [update["message"]["text"] for update in idle.server.unconfirmed] == ["later"]
+
+
+# Files
+
+NOTES = (File("notes.md", "naïve ✓"),)
+
+
+async def test_documents_and_photos_are_attachments_but_stickers_are_not(rig):
+    (log,) = (await rig.hear(document=rig.server.document("a.log", b"12345"))).attachments
+    (photo,) = (await rig.hear(photo=rig.server.photo(b"jpeg"))).attachments
+    assert (log.name, log.size, log.is_image, photo.is_image) == ("a.log", 5, False, True)
+    assert [await rig.platform.download(each, 5) for each in (log, photo)] == [b"12345", b"jpeg"]
+    for claimed in (log, replace(log, size=0)):
+        with pytest.raises(DeliveryError, match="over 4 bytes"):
+            await rig.platform.download(claimed, 4)
+    sticker = PHOTO[0] | {"type": "regular", "is_animated": False, "is_video": False}
+    assert (await rig.hear(sticker=sticker)).attachments == ()
+
+
+@pytest.mark.parametrize("faults", [[404], [502] * 5, ["drop"] * 5])
+async def test_a_failed_download_does_not_show_the_token(rig, caplog, faults):
+    (log,) = (await rig.hear(document=rig.server.document("a.log", b"12345"))).attachments
+    rig.server.fail("download", *faults)
+    with pytest.raises(DeliveryError) as raised:
+        await rig.platform.download(log, 5)
+    assert TOKEN.partition(":")[2] not in "".join(traceback.format_exception(raised.value)) + caplog.text
+
+
+async def test_a_file_follows_the_text_once(rig):
+    shown = []
+    for text in ("Short", "Short", "word " * 1000, "Short"):
+        shown = await rig.show(text, shown, files=NOTES)
+        assert shown == [str(sent.id) for sent in rig.group.sent]
+        assert rig.group.files == [rig.group.sent[-1].file] == [("notes.md", "naïve ✓".encode())]
+    await rig.show("No file", shown)
+    assert rig.texts == ["No file"]
+
+
+async def test_a_refused_file_leaves_the_text(rig):
+    rig.server.fail("sendDocument", bad_request("not enough rights to send documents to the chat"))
+    assert await rig.show("Text", files=NOTES) == [str(rig.group.sent[0].id)]
+    assert rig.texts == ["Text"]

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 
 import discord
 
-from bot.core.messages import Address, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.settings import DiscordSettings
-from bot.discord import threads
+from bot.discord import downloads, threads
 from bot.discord.connection import invite_link, new_client, stay_connected
 from bot.discord.delivery import channel_at, deliver
 from bot.discord.errors import CALL_FAILED
@@ -125,6 +125,9 @@ class DiscordPlatform:
         if not (client := self._logged_in):
             raise DeliveryError("Discord is not connected.")
         return await deliver(client, address, reply, shown)
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await downloads.download(attachment, limit)
 
     def edit_interval(self, place: Place) -> float:
         return EDIT_SECONDS

@@ -1,27 +1,31 @@
 """Makes a Discord channel show a reply, working from its Address alone."""
 
 import hashlib
+import io
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import discord
 
 from bot.core.messages import Address, Button, Place, Reply
 from bot.core.platform import DeliveryError
 from bot.core.splitting import split_markdown
-from bot.discord.errors import CALL_FAILED, REPLY_REFUSED, TOKEN_EXPIRED, UNKNOWN_MESSAGE, describe
+from bot.discord.errors import CALL_FAILED, FILES_REFUSED, REPLY_REFUSED, TOKEN_EXPIRED, UNKNOWN_MESSAGE, describe
 from bot.discord.handle import Handle
 from bot.discord.markdown import render
+from rag.types import File
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 MESSAGE_LIMIT = 2000
 MAX_BUTTONS = 25
+MAX_FILES = 10
 LABEL_LIMIT = 80
 
 
@@ -30,6 +34,13 @@ class Part:
     number: int
     text: str
     buttons: tuple[Button, ...] = ()
+    files: tuple[File, ...] = ()
+
+    def uploads(self) -> list[discord.File]:
+        """New ones for each request, which uses them up."""
+        return [
+            discord.File(io.BytesIO(file.text.encode(errors="replace")), file.name) for file in self.files[:MAX_FILES]
+        ]
 
     def view(self) -> discord.ui.View:
         view = discord.ui.View(timeout=None)
@@ -50,7 +61,8 @@ class Outlet(Protocol):
 
 async def deliver(client: discord.Client, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
     texts = split_markdown(render(reply.text), MESSAGE_LIMIT) or ["…"]  # Discord refuses an empty message
-    parts = [Part(number, text, reply.buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
+    parts = [Part(number, text) for number, text in enumerate(texts, 1)]
+    parts[-1] = replace(parts[-1], buttons=reply.buttons, files=reply.files)
     try:
         if handle := Handle.unpack(address):
             if ids := await _answer_interaction(client, handle, parts, shown, reply.private or handle.private):
@@ -89,14 +101,25 @@ async def _answer_interaction(
 async def _reconcile(outlet: Outlet, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
     ids: list[str] = []
     for part, message_id in zip(parts, shown, strict=False):
-        if not await outlet.edit(message_id, part):
+        if not await _write(partial(outlet.edit, message_id), part):
             break  # the rest are sent anew as well, to stay in order
         ids.append(message_id)
-    ids += [await outlet.send(part) for part in parts[len(ids) :]]
+    ids += [await _write(outlet.send, part) for part in parts[len(ids) :]]
     for message_id in shown:
         if message_id not in ids:
             await _discard(outlet, message_id)
     return ids
+
+
+async def _write(method: Callable[[Part], Awaitable[T]], part: Part) -> T:
+    """Better the text without its files than nothing."""
+    try:
+        return await method(part)
+    except discord.HTTPException as error:
+        if not part.files or error.status not in FILES_REFUSED:
+            raise
+        log.warning("Discord: leaving out a reply's files. Check the Attach Files permission: %s", describe(error))
+        return await method(replace(part, files=()))
 
 
 async def _discard(outlet: Outlet, message_id: str) -> None:
@@ -115,13 +138,15 @@ class InteractionOutlet:
 
     async def send(self, part: Part) -> str:
         message = await self._webhook.send(
-            part.text, view=part.view(), ephemeral=self._private, suppress_embeds=True, wait=True
+            part.text, view=part.view(), files=part.uploads(), ephemeral=self._private, suppress_embeds=True, wait=True
         )
         return str(message.id)
 
     async def edit(self, message_id: str, part: Part) -> bool:
         try:
-            await self._webhook.edit_message(int(message_id), content=part.text, view=part.view())
+            await self._webhook.edit_message(
+                int(message_id), content=part.text, view=part.view(), attachments=part.uploads()
+            )
         except discord.NotFound as error:
             if error.code != UNKNOWN_MESSAGE:
                 raise
@@ -151,12 +176,15 @@ class ChannelOutlet:
                 message = await self._post(part, secrets.token_hex(12), reply_to)
             else:
                 raise
-        if message.content.strip() != part.text.strip():  # the nonce matched an earlier attempt at this reply
+        same_files = [file.size for file in message.attachments] == [len(file.fp.read()) for file in part.uploads()]
+        if message.content.strip() != part.text.strip() or not same_files:  # the nonce matched an earlier attempt
             await self.edit(str(message.id), part)
         return str(message.id)
 
     async def _post(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
-        send = partial(self._channel.send, part.text, view=part.view(), nonce=nonce, suppress_embeds=True)
+        send = partial(
+            self._channel.send, part.text, view=part.view(), files=part.uploads(), nonce=nonce, suppress_embeds=True
+        )
         if reply_to is None:
             return await send()
         question = self._channel.get_partial_message(int(reply_to))
@@ -164,7 +192,9 @@ class ChannelOutlet:
 
     async def edit(self, message_id: str, part: Part) -> bool:
         try:
-            message = await self._channel.get_partial_message(int(message_id)).edit(content=part.text, view=part.view())
+            message = await self._channel.get_partial_message(int(message_id)).edit(
+                content=part.text, view=part.view(), attachments=part.uploads()
+            )
         except discord.HTTPException as error:
             if error.code == UNKNOWN_MESSAGE or (self._after_expiry and isinstance(error, discord.Forbidden)):
                 return False

@@ -9,6 +9,7 @@ UNKNOWN_MESSAGE = 10008
 TOKEN_EXPIRED = (10015, 50027)  # Unknown Webhook, Invalid Webhook Token
 REPLY_REFUSED = 160002  # a reply needs Read Message History
 THREAD_EXISTS = 160004
+FILES_REFUSED = (403, 413)  # HTTP statuses: no Attach Files permission, too large
 
 
 def describe(error: Exception) -> str:

@@ -4,7 +4,7 @@ import re
 
 import discord
 
-from bot.core.messages import Address, Attention, Incoming, Person, Place, Quoted
+from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
 from bot.discord.errors import CALL_FAILED
 from bot.discord.handle import Handle
 
@@ -30,6 +30,7 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
         text=_text(message, ours),
         attention=_attention(message, channel, ours),
         quoted=_quoted(message),
+        attachments=tuple(map(_attachment, message.attachments)),
     )
 
 
@@ -73,6 +74,10 @@ def _person(user: discord.User | discord.Member) -> Person:
     roles = user.roles if isinstance(user, discord.Member) else []
     role_ids = tuple(str(role.id) for role in roles if not role.is_default())
     return Person(f"{PLATFORM}:{user.id}", user.display_name, role_ids, is_bot=user.bot)
+
+
+def _attachment(file: discord.Attachment) -> Attachment:
+    return Attachment(file.filename, file.size, file.url, is_image=(file.content_type or "").startswith("image/"))
 
 
 def _parent(message: discord.Message) -> discord.Message | None:

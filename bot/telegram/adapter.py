@@ -12,7 +12,7 @@ from telegram.constants import CallbackQueryLimit, ChatAction
 from telegram.error import ChatMigrated, TelegramError
 
 from bot.core.commands import COMMANDS
-from bot.core.messages import Address, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.settings import TelegramSettings
 from bot.telegram import events
@@ -82,6 +82,24 @@ class TelegramPlatform:
             return await self.show(replace(address, place=place, reply_to=None), reply, shown)
         except TelegramError as error:
             raise DeliveryError(f"Telegram did not take a reply in {address.place.key}: {describe(error)}") from None
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        def check(size: int) -> None:
+            if size > limit:
+                raise DeliveryError(f"The file is over {limit:,} bytes.")
+
+        check(attachment.size)
+        try:
+            file = await retrying(partial(self._bot.get_file, attachment.handle))
+            check(file.file_size or 0)  # Telegram may leave out either size
+            if not file.file_path:
+                raise DeliveryError("Telegram did not hand over the file.")
+            data = await retrying(file.download_as_bytearray)
+        except TelegramError as error:
+            # Not chained: a file's address holds the token, and an error page may repeat it.
+            raise DeliveryError(f"Telegram did not hand over the file: {describe(error)}") from None
+        check(len(data))
+        return bytes(data)
 
     def edit_interval(self, place: Place) -> float:
         # A chat takes about one message a second and a group 20 a minute; leave some for other replies.

@@ -1,21 +1,35 @@
 """Making a chat show a reply: sending, editing and deleting its messages."""
 
+import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, Message, ReplyParameters
+from telegram import (
+    Bot,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    InputMediaDocument,
+    LinkPreviewOptions,
+    Message,
+    ReplyParameters,
+)
 from telegram.error import BadRequest
 
 from bot.core.messages import Address, Button, Place, Reply
-from bot.telegram.client import optional, retrying
+from bot.telegram.client import describe, optional, retrying
 from bot.telegram.formatted import Formatted, shorten, split
 from bot.telegram.render import render
+from rag.types import File
+
+log = logging.getLogger(__name__)
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _MAX_LABEL = 60
 _ROW_WIDTH = 30  # characters of labels that fit side by side on a phone
 _MAX_ROW_BUTTONS = 8
+# The last two: the message holds a document where text is wanted, or the other way round.
+_NOT_EDITABLE = ("message to edit not found", "can't be edited", "message_id_invalid", "no text in", "no media in")
 
 
 async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
@@ -32,10 +46,15 @@ async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]
         else:
             message_id = await _send(bot, address.place, None if ids else address.reply_to, part, keyboard)
         ids.append(message_id)
-    for message_id in unused:
-        await optional(
-            "delete a message", retrying(partial(bot.delete_message, address.place.channel, int(message_id)))
-        )
+    for file in reply.files:
+        try:
+            ids.append(await _show_file(bot, address.place, file, unused))
+        except BadRequest as error:  # a group can forbid documents, and the text has arrived by now
+            log.warning("Telegram: leaving out a reply's file in %s: %s", address.place.key, describe(error))
+    for message_id in shown:
+        if message_id not in ids:
+            delete = partial(bot.delete_message, address.place.channel, int(message_id))
+            await optional("delete a message", retrying(delete))
     return ids
 
 
@@ -61,12 +80,28 @@ async def _send(
 async def _edit(
     bot: Bot, place: Place, message_id: str, part: Formatted, keyboard: InlineKeyboardMarkup | None
 ) -> bool:
-    """False when the message is no longer there to edit."""
+    """False when the message is gone, or cannot hold text."""
     edit = partial(bot.edit_message_text, chat_id=place.channel, message_id=int(message_id), reply_markup=keyboard)
+    return await _edited(_write(edit, part))
+
+
+async def _show_file(bot: Bot, place: Place, file: File, unused: deque[str]) -> str:
+    """Takes over an earlier message if it can, so that a reply shown again has no second copy."""
+    data = file.text.encode(errors="replace")
+    while unused:
+        message_id = unused.popleft()
+        media = InputMediaDocument(data, filename=file.name)
+        if await _edited(retrying(partial(bot.edit_message_media, media, place.channel, int(message_id)))):
+            return message_id
+    send = partial(bot.send_document, place.channel, data, filename=file.name, message_thread_id=topic_id(place))
+    return str((await retrying(send)).id)
+
+
+async def _edited(edit: Awaitable[object]) -> bool:
     try:
-        await _write(edit, part)
+        await edit
     except BadRequest as error:
-        if _says(error, "message to edit not found", "can't be edited", "message_id_invalid"):
+        if _says(error, *_NOT_EDITABLE):
             return False
         if not _says(error, "not modified"):
             raise

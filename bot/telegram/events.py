@@ -3,7 +3,7 @@
 from telegram import CallbackQuery, Chat, Message, MessageEntity, User
 
 from bot.core.commands import COMMANDS
-from bot.core.messages import Address, Attention, Incoming, Person, Place, Quoted
+from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
 
 PLATFORM = "telegram"
 
@@ -44,6 +44,7 @@ def from_message(message: Message, me: User) -> Incoming | None:
         attention=Attention.ADDRESSED if addressed else Attention.OVERHEARD,
         command=command,
         quoted=quoted,
+        attachments=_attachments(message),
     )
 
 
@@ -100,6 +101,16 @@ def _key(sender_id: int) -> str:
 
 def _text(message: Message) -> str:
     return message.text or message.caption or ""
+
+
+def _attachments(message: Message) -> tuple[Attachment, ...]:
+    if message.photo:
+        photo = max(message.photo, key=lambda size: size.width * size.height)  # one picture in several sizes
+        return (Attachment("photo.jpg", photo.file_size or 0, photo.file_id, is_image=True),)
+    if (file := message.document) and not message.animation:  # a GIF comes as a document too
+        is_image = (file.mime_type or "").startswith("image/")
+        return (Attachment(file.file_name or "file", file.file_size or 0, file.file_id, is_image),)
+    return ()
 
 
 def _quoted(message: Message | None) -> Quoted | None:

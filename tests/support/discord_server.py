@@ -1,6 +1,7 @@
 """A stand-in for Discord's REST API and gateway on loopback, for the real discord.py to talk to.
 
 Tests act as people (`say`, `command`, `press`, `autocomplete`) and read what they would see (`Channel.from_bot`,
+`Message.files`,
 `Interaction.messages`). Requests that Discord would refuse are refused here too, and listed in `refused`.
 To support another endpoint, add a method with `@route`.
 """
@@ -8,6 +9,7 @@ To support another endpoint, add a method with `@route`.
 import asyncio
 import itertools
 import json
+import mimetypes
 import re
 import time
 from contextlib import suppress
@@ -21,7 +23,14 @@ TEXT, DM, VOICE, NEWS, THREAD = 0, 1, 2, 5, 11
 DEFAULT, REPLY, THREAD_NOTICE, COMMAND_RESPONSE = 0, 19, 18, 20
 SUPPRESS_EMBEDS, EPHEMERAL, LOADING = 1 << 2, 1 << 6, 1 << 7
 GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
-GRANTED = {"view_channel", "send_messages", "read_message_history", "create_public_threads", "send_messages_in_threads"}
+GRANTED = {
+    "view_channel",
+    "send_messages",
+    "read_message_history",
+    "create_public_threads",
+    "send_messages_in_threads",
+    "attach_files",
+}
 WHEN = "2026-01-01T00:00:00+00:00"
 
 _ids = itertools.count(discord.utils.time_snowflake(discord.utils.utcnow()))
@@ -139,6 +148,8 @@ class Message:
     interaction: "Interaction | None" = field(default=None, repr=False)
     thread: Channel | None = None
     id: str = field(default_factory=new_id)
+    files: dict = field(default_factory=dict)  # name to bytes
+    attachments: list = field(default_factory=list, repr=False)  # the same, as the API shows them
 
     @property
     def private(self):
@@ -156,6 +167,7 @@ class Message:
             "type": self.type,
             "author": self.author.json(),
             "content": self.content if readable(self) else "",
+            "attachments": self.attachments if readable(self) else [],
             "flags": self.flags,
             "mentions": [user.json() for user in self.mentions],
             "mention_roles": re.findall(r"<@&(\d+)>", self.content),
@@ -227,13 +239,15 @@ class DiscordServer:
         self.pings = []  # the content of each send or edit that notified anyone
         self.identifies = []  # the intents of each
         self.sessions = []
+        self.hosted = {}  # attachment id to bytes
         self._faults, self._nonces = [], {}
         self.guild = self.add_guild(self.alice, self.bob)
         self.general = self.add_channel()
 
     async def __aenter__(self):
-        app = web.Application()
+        app = web.Application(client_max_size=10 << 20)
         app.router.add_get("/gateway", self._gateway)
+        app.router.add_get("/attachments/{id}", self._download)
         for method, path, handler in _routes:
             app.router.add_route(method, f"/api/v10{path}", self._endpoint(handler))
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
@@ -241,6 +255,7 @@ class DiscordServer:
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         host = f"127.0.0.1:{self._runner.addresses[0][1]}"
         self.api_base, self.gateway_url = f"http://{host}/api/v10", f"ws://{host}/gateway"
+        self._cdn = f"http://{host}/attachments"
         return self
 
     async def __aexit__(self, *_):
@@ -282,16 +297,19 @@ class DiscordServer:
 
     # What people do
 
-    async def say(self, user, channel, content, reply_to=None, ping=True, type=None):
+    async def say(self, user, channel, content, reply_to=None, ping=True, type=None, files=None):
+        """`files` maps names to bytes."""
         known = [self.bot, *(member for guild in self.guilds for member in guild.members)]
         mentions = [each for each in known if re.search(f"<@!?{each.id}>", content)]
         if reply_to and ping and not reply_to.interaction:
             mentions.append(reply_to.author)
         type = type or (REPLY if reply_to else DEFAULT)
-        return await self._publish(Message(channel, user, content, type, reply_to=reply_to, mentions=mentions))
+        message = Message(channel, user, content, type, reply_to=reply_to, mentions=mentions)
+        self._attach(message, files or {})
+        return await self._publish(message)
 
-    async def mention(self, user, channel, content):
-        return await self.say(user, channel, f"{self.bot.mention} {content}")
+    async def mention(self, user, channel, content, files=None):
+        return await self.say(user, channel, f"{self.bot.mention} {content}", files=files)
 
     async def command(self, user, channel, name, argument=None):
         return await self._interact(2, user, channel, self._command_data(name, argument))
@@ -318,6 +336,32 @@ class DiscordServer:
         event |= {"application_id": self.bot.id, "channel": channel.json(), "attachment_size_limit": 10 << 20}
         await self._broadcast("INTERACTION_CREATE", event | who | more)
         return interaction
+
+    # Files
+
+    def _attach(self, message, files, kept=()):
+        message.files = {each["filename"]: self.hosted[each["id"]] for each in kept} | files
+        message.attachments = list(kept)
+        for name, data in files.items():
+            self.hosted[id := new_id()] = data
+            url = f"{self._cdn}/{id}?hm=signature"
+            about = {"id": id, "filename": name, "size": len(data), "content_type": mimetypes.guess_type(name)[0]}
+            message.attachments.append(about | {"url": url, "proxy_url": url})
+
+    async def _download(self, request):
+        self.requests.append(name := f"GET {request.path}")
+        if fault := self._fault(name):
+            return self._failure(request, fault)
+        data = self.hosted.get(request.match_info["id"])
+        return web.Response(status=404) if data is None else web.Response(body=data)
+
+    @staticmethod
+    async def _body(request):
+        if request.content_type != "multipart/form-data":
+            return await request.json() if request.can_read_body else {}
+        form = await request.post()
+        files = {each.filename: each.file.read() for key, each in form.items() if key.startswith("files[")}
+        return json.loads(form["payload_json"]) | {"files": files}
 
     # The gateway
 
@@ -403,7 +447,7 @@ class DiscordServer:
             try:
                 if "token" not in request.match_info:
                     require(request.headers.get("Authorization") == f"Bot {TOKEN}", "Unauthorized", 401, 0)
-                body = await request.json() if request.can_read_body else {}
+                body = await self._body(request)
                 result = await handler(self, body, **request.match_info)
             except Refusal as refusal:
                 self.refused.append((name, refusal.code))
@@ -456,6 +500,8 @@ class DiscordServer:
         content = (body.get("content", message.content) or "").strip()
         require(content, "Cannot send an empty message", code=50006)
         require(size(content) <= 2000, "content: must be 2000 or fewer in length")
+        files = body.get("files", {})
+        require(not files or "attach_files" not in message.channel.denied, "Missing Permissions", 403, 50013)
         if (rows := body.get("components")) is not None:
             require(len(rows) <= 5 and all(1 <= len(row["components"]) <= 5 for row in rows), "too many components")
             buttons = [(button["label"], button["custom_id"]) for row in rows for button in row["components"]]
@@ -468,6 +514,9 @@ class DiscordServer:
             message.reply_to and allowed.get("replied_user")
         ):
             self.pings.append(content)
+        # An edit keeps the attachments that it lists, or all of them if it has no list.
+        listed = {str(each["id"]) for each in body.get("attachments", message.attachments)}
+        self._attach(message, files, [each for each in message.attachments if each["id"] in listed])
         message.content = content
         message.flags = message.flags & ~LOADING | body.get("flags", 0) & SUPPRESS_EMBEDS
         return message

@@ -1,6 +1,7 @@
 """A Bot API server on loopback that enforces Telegram's rules, for the real python-telegram-bot to talk to.
 
-Tests play the people (`user`, `group`, `say`, `press`) and read what the bot did (`chat.sent`, `calls`, `pings`).
+Tests play the people (`user`, `group`, `say`, `document`, `photo`, `press`) and read what the bot did
+(`chat.sent`, `chat.files`, `calls`, `pings`).
 To support another Bot API method, add a `_api_<method>` that takes its parameters and returns its result.
 """
 
@@ -8,6 +9,7 @@ import asyncio
 import inspect
 import itertools
 import json
+import mimetypes
 import re
 import time
 from collections import defaultdict, deque
@@ -21,7 +23,7 @@ TOKEN = "4242:AAE-stand-in_token_0123456789abcdef"
 BOT = {"id": 4242, "is_bot": True, "first_name": "Docent", "username": "docent_bot"}
 ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
 
-_STRING_PARAMETERS = {"text", "action", "callback_query_id"}  # the rest are JSON
+_STRING_PARAMETERS = {"text", "action", "callback_query_id", "file_id"}  # the rest are JSON
 _CODE = {"code", "pre"}
 _DETECTED = {"mention": r"(?<!\w)@\w{3,32}", "bot_command": r"(?<![\w/])/\w{1,64}(@\w{3,32})?(?![\w/])"}
 
@@ -79,6 +81,7 @@ class Sent:
     entities: list = field(default_factory=list)
     buttons: list = field(default_factory=list)
     has_preview: bool = False
+    file: tuple | None = None  # a document's name and bytes
 
     def styled(self, kind):
         return [covered(self.text, entity) for entity in self.entities if entity["type"] == kind]
@@ -100,6 +103,11 @@ class Chat:
         name = {"first_name": "Someone"} if self.type == "private" else {"title": "A group"}
         return {"id": self.id, "type": self.type, "is_forum": self.is_forum, **name}
 
+    @property
+    def files(self):
+        """The name and bytes of each document from the bot."""
+        return [sent.file for sent in self.sent if sent.file]
+
     def delete(self, message_id):
         del self.messages[message_id]
         self.sent[:] = [sent for sent in self.sent if sent.id != message_id]
@@ -119,14 +127,16 @@ class TelegramServer:
         self.pings = []  # every @name that a send or edit would have notified
         self.press_answers = {}  # press id to the parameters of its answer
         self.unconfirmed = []  # updates that the bot has not moved its offset past
+        self.hosted = {}  # file id to bytes
         self._presses = set()
         self._faults = defaultdict(deque)
         self._ids = itertools.count(1000)
         self._news = asyncio.Event()
 
     async def __aenter__(self):
-        app = web.Application()
+        app = web.Application(client_max_size=50 << 20)
         app.router.add_post("/bot{token}/{method}", self._handle)
+        app.router.add_get("/file/bot{token}/files/{file_id}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -180,6 +190,22 @@ class TelegramServer:
             self.push(message=message)
         return message
 
+    def document(self, name, data):
+        """For `say(chat, user, document=..., caption=...)`."""
+        return self._host(data) | {"file_name": name, "mime_type": mimetypes.guess_type(name)[0]}
+
+    def photo(self, data):
+        """For `say(chat, user, photo=...)`: a thumbnail, and the picture itself."""
+        return [
+            self._host(b"thumbnail") | {"width": 90, "height": 60},
+            self._host(data) | {"width": 900, "height": 600},
+        ]
+
+    def _host(self, data):
+        file_id = f"file-{next(self._ids)}"
+        self.hosted[file_id] = data
+        return {"file_id": file_id, "file_unique_id": file_id, "file_size": len(data)}
+
     def press(self, sent, user, action):
         press_id = str(next(self._ids))
         self._presses.add(press_id)
@@ -225,8 +251,11 @@ class TelegramServer:
 
     async def _handle(self, request):
         form = await request.post()
-        params = {key: value if key in _STRING_PARAMETERS else json.loads(value) for key, value in form.items()}
-        call = Call(request.match_info["method"], params)
+        params = {key: _parameter(key, value) for key, value in form.items()}
+        if "method" in request.match_info:
+            call = Call(request.match_info["method"], params)
+        else:  # named like a method, so that `fail` and `called` cover it
+            call = Call("download", {"file_id": request.match_info["file_id"]})
         self.calls.append(call)
         try:
             response = await self._respond(request, call)
@@ -246,6 +275,8 @@ class TelegramServer:
             return web.Response(status=500)
         if fault:
             return web.Response(status=fault, text=f"<h1>No answer for {request.path}</h1>")
+        if call.method == "download":
+            return web.Response(body=self.hosted[call.params["file_id"]])
         method = getattr(self, f"_api_{call.method}", None)
         if method is None:
             raise ApiError(404, "Not Found")
@@ -298,11 +329,44 @@ class TelegramServer:
         chat.sent.append(Sent(message["message_id"], chat, message_thread_id, reply_to))
         return self._write(chat.sent[-1], content)
 
-    def _api_editMessageText(self, chat_id, message_id, **content):
+    def _api_getFile(self, file_id):
+        if file_id not in self.hosted:
+            raise bad_request("invalid file_id")
+        size = len(self.hosted[file_id])
+        if size > 20 << 20:
+            raise bad_request("file is too big")
+        return {"file_id": file_id, "file_unique_id": file_id, "file_size": size, "file_path": f"files/{file_id}"}
+
+    def _api_sendDocument(self, chat_id, document, message_thread_id=None):
+        chat = self._chat(chat_id, message_thread_id)
+        if not document[1]:
+            raise bad_request("file must be non-empty")
+        self._count_write(chat)
+        message = self._store(chat, BOT, message_thread_id, document=self.document(*document))
+        chat.sent.append(Sent(message["message_id"], chat, message_thread_id, None, file=document))
+        return message
+
+    def _api_editMessageMedia(self, chat_id, message_id, media, **uploads):
         chat = self._chat(chat_id)
+        sent = self._own(chat, message_id)
+        self._count_write(chat)
+        file = uploads[media["media"].removeprefix("attach://")]
+        message = self._write(sent, {"text": "", "entities": [], "buttons": [], "file": file})
+        message["document"] = self.document(*file)
+        return message
+
+    @staticmethod
+    def _own(chat, message_id):
         sent = next((sent for sent in chat.sent if sent.id == message_id), None)
         if sent is None:
             raise bad_request("message to edit not found")
+        return sent
+
+    def _api_editMessageText(self, chat_id, message_id, **content):
+        chat = self._chat(chat_id)
+        sent = self._own(chat, message_id)
+        if sent.file:
+            raise bad_request("there is no text in the message to edit")
         content = _checked(**content)
         if vars(sent) | content == vars(sent):
             raise bad_request("message is not modified: specified new message content and reply markup are the same")
@@ -351,6 +415,12 @@ class TelegramServer:
         message = sent.chat.messages[sent.id]
         message.update(text=sent.text, entities=sent.entities)
         return message
+
+
+def _parameter(key, value):
+    if isinstance(value, web.FileField):
+        return value.filename, value.file.read()
+    return value if key in _STRING_PARAMETERS else json.loads(value)
 
 
 def _checked(text="", entities=(), reply_markup=None, link_preview_options=None):
