@@ -21,6 +21,7 @@ _TAG = re.compile(
     r"</?(?:a|abbr|b|big|blockquote|br|center|code|dd|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd"
     r"|li|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul)(?:\s[^<>]{0,500})?/?>"
 )
+_HEADING_ID = re.compile(r"\{:?\s*#([\w.:%-]+)[^{}]*\}\s*$")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _DECORATION = re.compile(r"^[ \t]*(?:```|~~~).*$|[-=_*|: ]{4,}|\*\*|`|(?<=https://)www\.|https?://", re.M)
 
@@ -90,3 +91,26 @@ def escape(text: str) -> str:
 def prose(markdown: str) -> str:
     """The plain text, less its code."""
     return plain(_CODE.sub(" ", markdown))
+
+
+def literal(line: str) -> str:
+    """A line of plain text as Markdown, in which it opens no heading, quote or comment."""
+    return re.sub(r"^(?=[#>]|[-=]+$)|(?=<[!?/a-zA-Z])", r"\\", escape(line))
+
+
+def code_spans(markdown: str) -> list[tuple[int, int]]:
+    return [code.span() for code in _CODE.finditer(markdown)]
+
+
+def fence_after(line: str, fence: str) -> str:
+    """The code fence that is open after `line`, given the one that was open before it."""
+    if fence:
+        return "" if line.lstrip().startswith(fence) and not line.strip().strip(fence[0]) else fence
+    opening = re.match(r"\s*(`{3,}+(?!.*`)|~{3,})", line)
+    return opening[1] if opening else ""
+
+
+def split_id(heading: str) -> tuple[str, str | None]:
+    """A heading without its {#id}, and that id."""
+    found = _HEADING_ID.search(heading)
+    return (heading[: found.start()].rstrip(), found[1]) if found else (heading, None)

@@ -6,14 +6,25 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rag import markdown
+from rag.ingest.formats.converted import MARK
 from rag.markdown import Block
 from rag.text import sentences, shorten
 
 CountTokens = Callable[[Sequence[str]], list[int]]
 
-_HEADING_ID = re.compile(r"\s*\{:?\s*#([\w.:-]+)[^{}]*\}\s*$")
+_CAPTION = re.compile(r"[*_]*Table(?: [\d.]+)?[:.]")
 _REFERENCE = re.compile(r"\[([^\[\]]+)\](?:\[([^\[\]]*)\]|(?![(:]))")
 _LIST_ITEM = re.compile(r"\n(?=(?:[-*+]|\d+[.)]) )")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in its document a chunk lies."""
+
+    heading: str = ""
+    id: str | None = None  # if the heading spells it out
+    number: int | None = None  # how many headings come before this one, which tells repeats apart
+    page: int | None = None
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,7 @@ class Chunk:
     text: str
     plain: str
     pieces: tuple[str, ...]
+    place: Place = Place()
 
 
 @dataclass(frozen=True)
@@ -40,17 +52,19 @@ class Chunker:
     chunk_tokens: int
     piece_tokens: int
 
-    def chunks(self, text: str, name: str) -> list[Chunk]:
-        """`name` is the title of a document that does not open with a heading."""
+    def chunks(self, text: str, name: str, title: str | None = None) -> list[Chunk]:
+        """`name` is the title of a document that does not open with a heading, nor declare a `title`."""
         chunks = []
-        for headings, blocks in _sections(text, _searchable(name)):
-            title = " > ".join(headings)
-            context = self._fitted(title)
+        for headings, blocks, place in _sections(text, _searchable(name), title):
+            context = self._fitted(" > ".join(headings))
+            shown = " > ".join(headings) or name
+            if place.page and not place.heading:
+                shown += f" > p. {place.page}"
             room = self.window - self.count_tokens([context])[0] - 1
             for body in _packed(list(self._parts(blocks)), self.chunk_tokens):
                 if words := markdown.plain(body.text):
                     pieces = [f"{context}\n{piece}".lstrip() for piece in self._pieces(words, body.tokens, room)]
-                    chunks.append(Chunk(title or name, body.text, f"{context}\n{words}".lstrip(), tuple(pieces)))
+                    chunks.append(Chunk(shown, body.text, f"{context}\n{words}".lstrip(), tuple(pieces), place))
         return chunks
 
     def _pieces(self, words: str, tokens: int, room: int) -> list[str]:
@@ -70,8 +84,19 @@ class Chunker:
 
     def _parts(self, blocks: Sequence[Block]) -> Iterator[_Part]:
         limit = self.chunk_tokens
-        for block, tokens in zip(blocks, self._count([block.text for block in blocks]), strict=True):
+        counts = self._count([block.text for block in blocks])
+        captions = _captions(blocks, counts, limit // 3)
+        taken = set(captions.values())
+        for position, (block, tokens) in enumerate(zip(blocks, counts, strict=True)):
+            if position in taken:
+                continue
             head, tail = _frame(block)
+            if (at := captions.get(position)) is not None:
+                caption = blocks[at].text + "\n\n"
+                if tokens + counts[at] <= limit or self._count([caption + head])[0] < limit - limit // 4:
+                    block, head, tokens = Block(block.kind, caption + block.text), caption + head, tokens + counts[at]
+                else:
+                    yield _Part(blocks[at].text, counts[at])
             if tokens <= limit:
                 yield _Part(block.text, tokens)
             elif head and (space := limit - self._count([head])[0]) > limit // 4:
@@ -103,6 +128,22 @@ def _halves(text: str) -> list[str]:
     return [text[: len(text) // 2], text[len(text) // 2 :]]
 
 
+def _captions(blocks: Sequence[Block], counts: Sequence[int], limit: int) -> dict[int, int]:
+    """The position of each table's caption: a short paragraph above it, or a "Table:" line below it."""
+    found: dict[int, int] = {}
+
+    def is_short(at: int) -> bool:
+        return 0 <= at < len(blocks) and blocks[at].kind == "paragraph" and counts[at] <= limit
+
+    tables = {at for at, block in enumerate(blocks) if block.kind == "table"}
+    for at in tables:
+        if is_short(at + 1) and _CAPTION.match(blocks[at + 1].text) and at + 2 not in tables:
+            found[at] = at + 1
+        elif is_short(at - 1):
+            found[at] = at - 1
+    return found
+
+
 def _frame(block: Block) -> tuple[str, str]:
     """What every part of a split code block or table starts and ends with."""
     lines = block.text.split("\n")
@@ -126,24 +167,40 @@ def _packed(parts: Sequence[_Part], limit: int) -> Iterator[_Part]:
         yield _Part(text, tokens)
 
 
-def _sections(text: str, name: str) -> Iterator[tuple[list[str], list[Block]]]:
-    """The blocks under each heading, with the headings that lead there."""
+def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[str], list[Block], Place]]:
+    """The blocks under each heading, label and page, with the headings and labels that lead there."""
     blocks, references = markdown.parse(text)
-    trail: list[tuple[int, str]] = []
+    trail: list[tuple[int, str]] = [(0, shorten(title, 200))] if title else []
+    labels: list[tuple[float, str]] = []  # each lies just below the heading that it was opened under
+    outside: list[tuple[list[tuple[int, str]], Place]] = []
     body: list[Block] = []
+    place, number = Place(), 0
     for block in [*blocks, Block("heading", "")]:
+        mark = MARK.fullmatch(block.text.strip()) if block.kind == "html_block" else None
         visible = markdown.without_html(_with_inline_links(block.text, references))
-        if block.kind != "heading":
+        if block.kind != "heading" and not mark:
             body += [Block(block.kind, visible)] if visible.strip() else []
             continue
-        heading = shorten(markdown.plain(_HEADING_ID.sub("", visible)), 200)
+        written, anchor = markdown.split_id(visible)
+        heading = shorten(markdown.plain(written), 200)
         if not trail:  # The page's title stays in front, even where later headings have its level.
             opens = block.level == 1 and not any(markdown.plain(each.text) for each in body)
             trail = [(0, heading if opens else name)]
         if body:
-            yield list(dict.fromkeys(words for _, words in trail if words)), body
-        trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
+            path = sorted([*trail, *labels], key=lambda entry: entry[0])
+            yield list(dict.fromkeys(words for _, words in path if words)), body, place
         body = []
+        if not mark:
+            trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
+            place, number = Place(heading, anchor, number, place.page), number + 1
+        elif mark[1] == "page":
+            place = Place(page=int(mark[2]))
+        elif mark[1] == "label":
+            labels.append((trail[-1][0] + 0.5, shorten(mark[2], 200)))
+            outside.append((trail, place))
+        elif labels:  # Headings within a label end with it.
+            labels.pop()
+            trail, place = outside.pop()
 
 
 def _with_inline_links(text: str, references: dict[str, str]) -> str:

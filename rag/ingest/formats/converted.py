@@ -1,0 +1,28 @@
+"""The one form that every format becomes: Markdown, with marks for what Markdown cannot say."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Sibling = Callable[[str], bytes | None]
+
+MARK = re.compile(r"<!--docent:(page(?= \d{1,9}-->)|label|end) ?(.*)-->")
+END_LABEL = "\n\n<!--docent:end-->\n\n"
+
+
+@dataclass(frozen=True)
+class Converted:
+    text: str
+    title: str | None = None
+    slug: str | None = None
+    draft: bool = False
+    deprecated: bool = False
+
+
+def page_mark(number: int) -> str:
+    return f"\n\n<!--docent:page {number}-->\n\n"
+
+
+def label_mark(label: str) -> str:
+    """`label`, such as a tab's, joins the title of every chunk up to the matching END_LABEL."""
+    return f"\n\n<!--docent:label {' '.join(label.replace('-->', ' ').split())}-->\n\n"

@@ -1,0 +1,23 @@
+"""Checks the zip archive that an Office file is, before a parser unpacks it."""
+
+import io
+import zipfile
+
+from rag.errors import DocentError
+
+MAX_UNPACKED_BYTES = 250_000_000
+
+
+def checked(data: bytes) -> io.BytesIO:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):  # the container of encrypted files, and of .doc and .ppt
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise DocentError("it is encrypted")
+        raise DocentError("it is in the old Office format. Save it again as .docx or .pptx")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())  # zipfile reads no more than is declared
+    except zipfile.BadZipFile as error:
+        raise DocentError("it is damaged, or not an Office file") from error
+    if size > MAX_UNPACKED_BYTES:
+        raise DocentError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
+    return io.BytesIO(data)

@@ -1,0 +1,65 @@
+"""PowerPoint decks: a section for each slide, with its tables, charts and notes."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pptx import Presentation
+from pptx.shapes.group import GroupShape
+
+from rag.errors import DocentError
+from rag.ingest.formats import office
+from rag.ingest.formats.converted import Converted
+from rag.markdown import literal
+
+
+def read(data: bytes) -> Converted:
+    sections = []
+    for number, slide in enumerate(Presentation(office.checked(data)).slides, 1):
+        if slide.element.get("show") in ("0", "false"):
+            continue
+        title = slide.shapes.title
+        heading = _line(title.text) if title is not None else ""
+        blocks = list(_blocks(shape for shape in slide.shapes if shape != title))
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+            blocks.append(_lines(notes.text))
+        if body := "\n\n".join(filter(None, blocks)) or heading:
+            sections.append(f"## {heading or f'Slide {number}'}\n\n{body}")
+    if not sections:
+        raise DocentError("it has no text")
+    return Converted("\n\n".join(sections))
+
+
+def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        if isinstance(shape, GroupShape):
+            yield from _blocks(shape.shapes)
+        elif shape.has_text_frame:
+            yield _lines(shape.text_frame.text)
+        elif getattr(shape, "has_table", False):
+            yield _table([[cell.text for cell in row.cells] for row in shape.table.rows])
+        elif getattr(shape, "has_chart", False):
+            yield from _chart(shape.chart)
+
+
+def _chart(chart: Any) -> Iterator[str]:
+    if chart.has_title:
+        yield _line(chart.chart_title.text_frame.text)
+    try:
+        plots = list(chart.plots)
+    except ValueError:  # a kind of chart that the library does not know
+        return
+    for plot in plots:
+        yield _table([["", *plot.categories], *([series.name, *series.values] for series in plot.series)])
+
+
+def _table(rows: list[list[Any]]) -> str:
+    lines = ["| " + " | ".join(_line("" if cell is None else str(cell)) for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]]) if rows else ""
+
+
+def _line(text: str) -> str:
+    return literal(" ".join(text.split()))
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(_line, text.splitlines())).strip()

@@ -1,0 +1,101 @@
+"""Runs parsers in one reusable child process, so that a bad file costs only itself."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from rag.errors import DocentError
+from rag.ingest.formats.converted import Converted
+from rag.text import shorten
+
+
+class Worker:
+    def __init__(self, seconds: float, megabytes: int) -> None:
+        self._seconds, self._megabytes = seconds, megabytes
+        self._child: tuple[BaseProcess, Any] | None = None  # The pipe's class differs on Windows.
+        self._lock = threading.Lock()
+
+    def run(self, module: str, data: bytes) -> Converted:
+        """The result of `read(data)` in `module`."""
+        with self._lock:
+            try:
+                result = self._ask(module, data)
+            except BaseException:
+                self.stop()
+                raise
+        if isinstance(result, str):
+            raise DocentError(result)
+        return result
+
+    def stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            process, pipe = child
+            process.kill()
+            process.join()
+            pipe.close()
+
+    def _start(self) -> tuple[BaseProcess, Any]:
+        self.stop()
+        context = multiprocessing.get_context("spawn")  # Forking is unsafe beside threads.
+        pipe, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        process.start()
+        theirs.close()
+        self._child = process, pipe
+        pipe.recv()  # Starting does not count against the file's time.
+        return self._child
+
+    def _ask(self, module: str, data: bytes) -> Converted | str:
+        import psutil  # Memory is polled, as resource limits are missing on Windows and ignored on macOS.
+
+        try:
+            process, pipe = self._child if self._child and self._child[0].is_alive() else self._start()
+            pipe.send((module, data))
+            deadline = time.monotonic() + self._seconds
+            while not pipe.poll(0.05):
+                if time.monotonic() > deadline:
+                    raise DocentError(f"reading it took more than {self._seconds:g} seconds")
+                if psutil.Process(process.pid).memory_info().rss > self._megabytes * 2**20:
+                    raise DocentError(f"reading it took more than {self._megabytes} MB of memory")
+            result: Converted | str = pipe.recv()
+        except (EOFError, OSError, psutil.Error) as error:
+            raise DocentError("its parser crashed") from error
+        return result
+
+
+def _serve(pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        pipe.send(None)
+        while True:
+            pipe.send(_read(*pipe.recv()))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _read(module: str, data: bytes) -> Converted | str:
+    try:
+        found: Converted = importlib.import_module(module).read(data)
+    except DocentError as error:
+        return str(error)
+    except ImportError as error:
+        return f"its parser is not installed ({error})"
+    except MemoryError:
+        return "reading it took all the memory"
+    except RecursionError:
+        return "it is nested too deeply"
+    except Exception as error:  # On broken input, parsers raise anything.
+        return f"it is damaged ({shorten(' '.join(str(error).split()), 100) or type(error).__name__})"
+    return found
