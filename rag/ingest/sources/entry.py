@@ -36,4 +36,4 @@ class Listing:
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise DocentError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")
+        raise DocentError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
