@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 OLD = 0.5  # ages run from 0, current, to 1; from here on a chunk is searched apart, so it crowds out nothing current
 
@@ -30,6 +30,10 @@ class Edition:
     version: str = ""
     is_release_note: bool = False
     is_deprecated: bool = False
+
+    def within(self, source: str) -> "Edition":
+        """One project's releases do not age another's."""
+        return replace(self, series=f"{source}:{self.series}") if self.series else self
 
 
 def opens_as_deprecated(text: str) -> bool:

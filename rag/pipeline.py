@@ -9,7 +9,7 @@ from rag.models.priority import Priority
 from rag.settings import RagSettings
 from rag.text import content_hash, words
 from rag.types import Answer, OnDraft, Outcome, Question, Trace
-from rag.understand.faq import Faq, FaqEntry
+from rag.understand.faq import Faq, FaqEntry, triggered
 from rag.understand.rewrite import Link, Rewrite, rewrite
 from rag.workbench import Tools, Workbench
 
@@ -26,18 +26,18 @@ class Pipeline:
     async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
         trace = Trace()
         with trace.timed("total"):
-            answer = self.at_once(question.text)
+            answer = self.at_once(question.text, question.collections)
             if answer is None:
                 question = replace(question, history=tuple(t for t in question.history if not self._chats(t.question)))
                 with self.priority.question():
-                    async with self.bench.tools(trace) as tools:
+                    async with self.bench.tools(question.collections, trace) as tools:
                         answer = await self._answer(question, tools, on_draft)
         trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
         return replace(answer, trace=trace)
 
-    def at_once(self, text: str) -> Answer | None:
+    def at_once(self, text: str, collections: frozenset[str]) -> Answer | None:
         """What needs neither the index nor the history: a safety reply, a greeting or thanks."""
-        if entry := self.faq.triggered(text, self.bench.locale.analyzer):
+        if entry := triggered(text, self.faq.entries(collections), self.bench.locale.analyzer):
             return Answer(Outcome.FAQ, entry.answer, text, faq=entry.id)
         if kind := self._chats(text):
             return Answer(kind, self.bench.locale.phrases(kind), text)
@@ -50,12 +50,9 @@ class Pipeline:
             rules = replace(rules, link=Link.UNSURE)
         trace.note("rewrite", f"{rules.query} ({rules.link})")
         with trace.timed("route"):
-            entry = await self.faq.match(
-                rules.query,
-                tools.retriever.paraphrase_embedder or tools.retriever.embedder,
-                tools.retriever.reranker,
-                language,
-            )
+            entries, retriever = self.faq.entries(question.collections), tools.retriever
+            embedder = retriever.paraphrase_embedder or retriever.embedder
+            entry = await self.faq.match(rules.query, entries, embedder, retriever.reranker, language)
         if entry:
             trace.note("route", "FAQ")
             answer = await self._from_faq(entry, tools)
@@ -63,7 +60,7 @@ class Pipeline:
         return await self._cached(question, rules, tools, on_draft)
 
     async def _cached(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
-        key = (tools.snapshot.generation, rules.query, self.bench.locale.language, self.bench.locale.analyzer)
+        key = (tools.view, rules.query, self.bench.locale.language, self.bench.locale.analyzer)
         search = partial(self._search, question, rules, tools, on_draft)
         if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)):
             tools.trace.cached = True
@@ -87,10 +84,14 @@ class Pipeline:
         if entry.answer:
             return Answer(Outcome.FAQ, entry.answer)
         wording = entry.questions[0]
-        key = content_hash(wording, self.settings.model_dump_json(include={"llm", "answer", "phrases"}))
+        key = content_hash(
+            wording,
+            *sorted(tools.snapshot.sources),
+            self.settings.model_dump_json(include={"llm", "answer", "phrases"}),
+        )
         generate = partial(self._search, Question(wording), Rewrite(wording, Link.NONE, may_clarify=False), tools, None)
         stored = partial(generated_answer, key, self._faq_answers, tools.snapshot, generate)
-        view = (tools.snapshot.generation, key)
+        view = (tools.view, key)
         cache_key = (view, wording, self.bench.locale.language, self.bench.locale.analyzer)
         return self.cache.get(*cache_key) or (await self.cache.compute(*cache_key, stored))[0]
 

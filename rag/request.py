@@ -20,7 +20,7 @@ class Request(BaseModel):
     question: str
     history: list[Said] | None = None
 
-    def as_question(self, turns: int) -> Question:
+    def as_question(self, turns: int, collections: frozenset[str]) -> Question:
         history: list[Turn] = []
         for said in self.history or ():
             if said.role == "user":
@@ -28,7 +28,7 @@ class Request(BaseModel):
             elif said.role == "assistant" and history:
                 history[-1] = Turn(history[-1].question, f"{history[-1].answer}\n{said.content}".strip())
         opening = history[0].question if history else self.question
-        return Question(self.question, tuple(history[-turns:]), conversation=opening)
+        return Question(self.question, tuple(history[-turns:]), collections, conversation=opening)
 
 
 def first_problem(error: ValidationError) -> str:

@@ -1,5 +1,6 @@
 """The settings of indexing and answering."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,14 +11,10 @@ from pydantic import (
     PositiveInt,
 )
 
-from rag.section import ConfigPath, Section, Url
+from rag.section import DEFAULT_COLLECTION, CollectionName, ConfigPath, Section, Url
+from rag.source_settings import SourceSettings
 
 Role = Literal["planning", "answering", "indexing"]
-
-
-class SourceSettings(Section):
-    path: ConfigPath = Field(description="A folder or a file.")
-    link: Url | None = Field(None, description="Where citations point.")
 
 
 class Endpoint(Section):
@@ -47,6 +44,7 @@ class LlmSettings(RoleSettings):
 
 
 class IndexSettings(Section):
+    watch: bool = Field(True, description="While serving, watch folders and refresh remote sources.")
     embedder: str | Endpoint | None = Field(
         None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
     )
@@ -61,9 +59,14 @@ class SmallTalkSettings(Section):
     enabled: bool = Field(True, description="Reply to greetings and thanks with a fixed phrase.")
 
 
-class FaqSettings(Section):
-    enabled: bool = Field(True, description="Answer from the FAQ where a message matches an entry.")
+class FaqFile(Section):
     path: ConfigPath = Field(Path("faq.toml"), validate_default=True, description="The file of entries.")
+    collection: CollectionName = Field(DEFAULT_COLLECTION, description="The collection that the file belongs to.")
+
+
+class FaqSettings(FaqFile):
+    more: tuple[FaqFile, ...] = Field((), description="Further files, each with its path and collection.")
+    enabled: bool = Field(True, description="Answer from the FAQ where a message matches an entry.")
     threshold: float = Field(85, ge=0, le=100, description="The rapidfuzz score that makes a phrasing a candidate.")
 
 
@@ -117,6 +120,7 @@ class RagSettings(Section):
     sources: tuple[SourceSettings, ...] = Field(
         default=({"path": "docs"},),
         validate_default=True,
+        description="Where the documents come from.",
     )
     language: (
         Annotated[str, Field(pattern=r"^[a-zA-Z]{2}([-_]\w+)?$"), AfterValidator(lambda code: code[:2].lower())] | None
@@ -133,3 +137,22 @@ class RagSettings(Section):
     planning: PlanningSettings = PlanningSettings()
     search: SearchSettings = SearchSettings()
     answer: AnswerSettings = AnswerSettings()
+
+    @property
+    def collections(self) -> set[str]:
+        parts: tuple[SourceSettings | FaqFile, ...] = (*self.sources, self.faq, *self.faq.more)
+        return {DEFAULT_COLLECTION, *(part.collection for part in parts)}
+
+    @property
+    def all_sources(self) -> list[SourceSettings]:
+        """With a folder for the files that operators send to each collection."""
+        return [*self.sources, *map(self.uploads, sorted(self.collections))]
+
+    def uploads(self, collection: str) -> SourceSettings:
+        path = self.data_dir / "uploads" / collection
+        return SourceSettings(path=path, name="uploads", collection=collection, allow_empty=True)
+
+    def source_keys(self, collections: Collection[str]) -> frozenset[str]:
+        """The index knows only sources, so that a change of collection holds at once, with no indexing."""
+        sources = {(source.key(self.data_dir), source.collection in collections) for source in self.all_sources}
+        return frozenset(key for key, readable in sources if readable and (key, False) not in sources)

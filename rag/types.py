@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from rag.editions import Edition
+from rag.section import DEFAULT_COLLECTION
 
 OnDraft = Callable[[str], None]  # is given the answer so far
 
@@ -44,6 +45,7 @@ class Turn:
 class Question:
     text: str
     history: tuple[Turn, ...] = ()  # oldest first
+    collections: frozenset[str] = frozenset({DEFAULT_COLLECTION})  # what the asker may read
     conversation: str = ""  # keeps a conversation in one arm of a split trial
 
 

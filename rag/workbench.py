@@ -1,6 +1,6 @@
 """The parts that the path of a question uses, kept for the life of the process."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +31,11 @@ class Tools:
     decider: Decider
     trace: Trace
 
+    @property
+    def view(self) -> Hashable:
+        """The same for all who would get the same answer."""
+        return self.snapshot.generation, frozenset(self.snapshot.sources)
+
 
 @cache
 def _analyzer(language: str) -> Analyzer:
@@ -44,6 +49,7 @@ class Workbench:
         self.chat = ChatModels(settings.llm)
         self.locale = Locale(settings.language or "en", settings)
         self._models = Models()
+        self._source_keys = cache(settings.source_keys)
         self._planner = Planner(self.chat, settings.planning)
 
     async def follow_index(self) -> None:
@@ -51,9 +57,9 @@ class Workbench:
         self._speak(await self.index.language() or "en")
 
     @asynccontextmanager
-    async def tools(self, trace: Trace) -> AsyncIterator[Tools]:
+    async def tools(self, collections: frozenset[str], trace: Trace) -> AsyncIterator[Tools]:
         settings = self._settings
-        async with self.index.snapshot() as snapshot:
+        async with self.index.snapshot(self._source_keys(collections)) as snapshot:
             self._speak(snapshot.language)
             analyzer = _analyzer(snapshot.language)
             retriever = Retriever(
@@ -70,7 +76,7 @@ class Workbench:
 
     async def warm_up(self) -> None:
         """Loads every model now, so that the first question does not wait and a bad name shows at once."""
-        async with self.tools(Trace()):
+        async with self.tools(frozenset(), Trace()):
             for role in ("answering", "planning"):
                 if self.chat.has(role):
                     await self.chat.get(role)

@@ -30,14 +30,17 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, parents=[common], help=summary, description=summary)
 
-    command("init", "write a config for your documents").add_argument("source", metavar="FOLDER")
+    command("init", "write a config for your documents").add_argument(
+        "source", metavar="SOURCE", help="a folder, a website or a git repository"
+    )
     index = command("index", "bring the index up to date")
     index.add_argument("--dry-run", action="store_true", help="show what would change, and what it would cost")
     ask = command("ask", "answer one question")
     ask.add_argument("question", nargs="*")
     ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
-    command("chat", "chat in the terminal")
+    for asking in (ask, command("chat", "chat in the terminal")):
+        asking.add_argument("--collection", action="append", metavar="NAME", help="read this one; may be repeated")
     evaluate = command("eval", "measure the answers to a file of questions")
     evaluate.add_argument("questions", type=Path, metavar="QUESTIONS", help="JSON lines")
     evaluate.add_argument("--against", type=Path, metavar="CONFIG", help="compare with another config")

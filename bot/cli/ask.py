@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from pydantic import ValidationError
 
-from bot.cli.config import load_settings
+from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
@@ -23,10 +23,11 @@ async def run(arguments: argparse.Namespace) -> int:
     async with open_docent(load_settings(arguments.config)) as docent:
         if not await docent.pipeline.bench.index.exists():
             await refresh(docent)
+        collections = chosen_collections(arguments, docent.settings)
         if not arguments.question:
-            await _answer_lines(docent)
+            await _answer_lines(docent, collections)
             return 0
-        answer = await docent.pipeline.ask(Question(" ".join(arguments.question)))
+        answer = await docent.pipeline.ask(Question(" ".join(arguments.question), collections=collections))
         if arguments.explain:
             print(explanation(answer.trace), file=sys.stderr if arguments.json else sys.stdout)
         if arguments.json:
@@ -36,7 +37,7 @@ async def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-async def _answer_lines(docent: Docent) -> None:
+async def _answer_lines(docent: Docent, collections: frozenset[str]) -> None:
     while (line := await read_line()) is not None:
         if not line.strip():
             continue
@@ -47,7 +48,9 @@ async def _answer_lines(docent: Docent) -> None:
             print(f"docent: bad input line: {cause}", file=sys.stderr)
             output = _as_json(Answer(Outcome.UNKNOWN, "")) | {"error": cause}
         else:
-            output = _as_json(await docent.pipeline.ask(request.as_question(docent.settings.history.turns)))
+            output = _as_json(
+                await docent.pipeline.ask(request.as_question(docent.settings.history.turns, collections))
+            )
         print(json.dumps(output), flush=True)
 
 

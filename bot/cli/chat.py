@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import deque
 
-from bot.cli.config import load_settings
+from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
@@ -15,11 +15,11 @@ from rag.types import Question, Turn
 async def run(arguments: argparse.Namespace) -> int:
     async with open_docent(load_settings(arguments.config)) as docent:
         await refresh(docent)
-        await converse(docent)
+        await converse(docent, chosen_collections(arguments, docent.settings))
     return 0
 
 
-async def converse(docent: Docent) -> None:
+async def converse(docent: Docent, collections: frozenset[str]) -> None:
     history: deque[Turn] = deque(maxlen=docent.settings.history.turns)
     interactive = sys.stdin.isatty()
     if interactive:
@@ -34,7 +34,7 @@ async def converse(docent: Docent) -> None:
             history.clear()
             print_markdown(docent.phrases("new_conversation"))
         elif text:
-            answer = await docent.pipeline.ask(Question(text, tuple(history)))
+            answer = await docent.pipeline.ask(Question(text, tuple(history), collections))
             print_markdown(answer_text(answer, docent.phrases) + ("" if interactive else "\n"))
             if not answer.outcome.is_small_talk:
                 history.append(Turn(text, answer.text, answer.query, answer.outcome))

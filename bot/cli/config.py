@@ -1,5 +1,6 @@
 """Reads the config, the environment and .env."""
 
+import argparse
 import io
 import os
 import tomllib
@@ -11,6 +12,7 @@ from dotenv import load_dotenv
 from bot.core.settings import Settings, Tokens
 from rag.errors import DocentError
 from rag.files import read_text, read_toml, validated
+from rag.section import DEFAULT_COLLECTION
 
 DEFAULT_CONFIG = Path("config.toml")
 _PREFIX = "DOCENT_"
@@ -27,6 +29,15 @@ def load_settings(given: Path | None) -> Settings:
         if name.startswith(_PREFIX) and keys[0] in Settings.model_fields:
             _set(data, keys, _parsed(name, value))
     return validated(Settings, data, path)
+
+
+def chosen_collections(arguments: argparse.Namespace, settings: Settings) -> frozenset[str]:
+    chosen = frozenset(arguments.collection or [DEFAULT_COLLECTION])
+    if unknown := chosen - settings.collections:
+        raise DocentError(
+            f"There is no collection {min(unknown)}. Choose from: {', '.join(sorted(settings.collections))}."
+        )
+    return chosen
 
 
 def load_tokens() -> Tokens:

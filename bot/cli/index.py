@@ -21,6 +21,8 @@ async def run(arguments: argparse.Namespace) -> int:
                 report = await docent.indexing.run(progress)
     for name, cause in report.failed.items():
         log.error("Not indexed: %s: %s", name, cause)
+    for name, why in report.skipped.items():
+        log.info("Skipped: %s: %s", name, why)
     if arguments.dry_run:
         _print_plan(report, calls, cost)
     else:

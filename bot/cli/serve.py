@@ -11,20 +11,25 @@ from bot.cli.config import load_settings, load_tokens
 from bot.cli.index import refresh
 from bot.core.desk import Desk
 from bot.core.docent import Docent, open_docent
+from bot.core.freshness import Freshness
 from bot.core.platform import Platform
 from bot.core.settings import Tokens
 from rag.errors import DocentError
+from rag.section import DEFAULT_COLLECTION
 
 log = logging.getLogger(__name__)
 
 
 async def run(arguments: argparse.Namespace) -> int:
     async with open_docent(load_settings(arguments.config)) as docent:
+        freshness = Freshness(docent.settings, docent.indexing, docent.pipeline.bench.index)
+        folders = await freshness.look()
         await refresh(docent)
+        docent.in_background(freshness.keep(folders))
         if platforms := _platforms(docent, load_tokens()):
             return await _serve(docent, platforms)
         log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
-        await converse(docent)
+        await converse(docent, frozenset({DEFAULT_COLLECTION}))
         return 0
 
 

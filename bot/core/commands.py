@@ -20,6 +20,7 @@ COMMANDS = {
         Command("new", "Start a fresh conversation", private=True),
         Command("help", "What this bot does", private=True),
         Command("setup", "Enable the bot here", "code", private=True),
-        Command("reindex", "Read the documents again", operators_only=True),
+        Command("sources", "What the bot answers from", private=True),
+        Command("reindex", "Read the documents again", "source", operators_only=True),
     )
 }

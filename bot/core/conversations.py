@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from bot.core.messages import Incoming, Place
-from bot.core.settings import HistorySettings
+from bot.core.settings import Settings
 from bot.core.state.turns import StoredTurn, Turns
 from rag.types import Answer
 
@@ -15,12 +15,16 @@ def message_key(place: Place, message_id: str) -> str:
 
 
 class Conversations:
-    def __init__(self, turns: Turns, settings: HistorySettings) -> None:
+    def __init__(self, turns: Turns, settings: Settings) -> None:
         self._turns = turns
-        self._settings = settings
+        self._settings = settings.history
+        self._access = settings.access
 
     async def history(self, message: Incoming) -> list[StoredTurn]:
         """Oldest first: the reply chain, else the thread, else the sender's own recent turns in the channel."""
+        return self._readable(await self._history(message), message.place)
+
+    async def _history(self, message: Incoming) -> list[StoredTurn]:
         settings, place, person, now = self._settings, message.place, message.sender.key, time.time()
         oldest = now - settings.thread_stale_days * 86400
         if chain := await self._reply_chain(message, oldest):
@@ -32,9 +36,9 @@ class Conversations:
         recent = max(now - settings.stale_minutes * 60, fresh_start)
         return await self._turns.of_person(person, place.key, recent, settings.turns)
 
-    async def up_to(self, turn: str) -> list[StoredTurn]:
+    async def up_to(self, turn: str, place: Place) -> list[StoredTurn]:
         """That turn, last, after those that led to it."""
-        return await self._chain(await self._turns.get(turn), 0)
+        return self._readable(await self._chain(await self._turns.get(turn), 0), place)
 
     async def record(self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer) -> str:
         """Stores a turn, answered in `place`, and returns its id."""
@@ -46,6 +50,7 @@ class Conversations:
             origin=message.place.key,
             place=place.key,
             person=message.sender.key,
+            collections=" ".join(sorted(self._access.collections(place))),
             question=message.text,
             query=answer.query,
             answer=answer.text,
@@ -64,6 +69,11 @@ class Conversations:
 
     async def start_afresh(self, message: Incoming) -> None:
         await self._turns.start_afresh(message.place.key, message.sender.key, time.time())
+
+    def _readable(self, history: list[StoredTurn], place: Place) -> list[StoredTurn]:
+        """A reply can cross topics, and a place can lose a collection."""
+        allowed = self._access.collections(place)
+        return history if all(allowed.issuperset(turn.collections.split()) for turn in history) else []
 
     async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
         turn = await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from bot.core.commands import COMMANDS
 from bot.core.docent import Docent
 from bot.core.event import Event
-from bot.core.handlers import asking, operating
+from bot.core.handlers import asking, documents, operating
 from bot.core.messages import Attention, Incoming
 from bot.core.platform import DeliveryError, Platform
 
@@ -20,11 +20,13 @@ _HANDLERS: dict[str, Callable[[Event], Awaitable[None]]] = {
     "new": asking.start_afresh,
     "help": asking.show_help,
     "setup": operating.setup,
-    "reindex": operating.reindex,
+    "sources": documents.list_sources,
+    "reindex": documents.reindex,
 }
 _BUTTONS: dict[str, Callable[[Event, str], Awaitable[None]]] = {
     "pick": asking.pick_reading,
     "faq": asking.ask_suggested,
+    "unsend": documents.remove_upload,
 }
 
 
@@ -68,6 +70,8 @@ class Desk:
                 await event.notice("not_enabled")
         elif command.operators_only and not await access.is_operator(message.sender):
             await event.notice("operators_only")
+        elif await documents.is_upload(event):
+            await documents.add_uploads(event)
         elif message.button:
             kind, _, argument = message.button.partition(":")
             await (_BUTTONS[kind](event, argument) if kind in _BUTTONS else event.notice("expired"))

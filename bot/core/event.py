@@ -14,6 +14,11 @@ class Event:
     platform: Platform
     message: Incoming
 
+    @property
+    def collections(self) -> frozenset[str]:
+        """Those that may be read where the message was written."""
+        return self.docent.settings.access.collections(self.message.place)
+
     async def reply(self, text: str, buttons: tuple[Button, ...] = (), *, private: bool = False) -> None:
         """On the spot."""
         command = COMMANDS.get(self.message.command or "")

@@ -7,18 +7,25 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
 from bot.core.settings import Settings
-from bot.core.state.database import open_database
+from bot.core.state.database import Database, open_database
 from bot.core.state.questions import SyntheticQuestions
+from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
 from rag.ingest.indexer import update_index
 from rag.ingest.report import Progress, Report
 
 
-async def update_in_subprocess(settings: Settings, progress: Progress) -> Report:
+async def update_here(settings: Settings, db: Database, progress: Progress, refresh: Collection[str] | None) -> Report:
+    await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
+    return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh)
+
+
+async def update_in_subprocess(settings: Settings, progress: Progress, refresh: Collection[str] | None) -> Report:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__),
         stdin=subprocess.PIPE,
@@ -30,7 +37,8 @@ async def update_in_subprocess(settings: Settings, progress: Progress) -> Report
     )
     assert process.stdin and process.stdout
     try:
-        process.stdin.write(settings.model_dump_json().encode())
+        job = {"settings": settings.model_dump(mode="json"), "refresh": refresh if refresh is None else list(refresh)}
+        process.stdin.write(json.dumps(job).encode())
         process.stdin.close()
         async for line in process.stdout:
             match json.loads(line):
@@ -49,7 +57,8 @@ async def update_in_subprocess(settings: Settings, progress: Progress) -> Report
 
 
 async def _work() -> None:
-    settings, last_sent = Settings.model_validate_json(sys.stdin.buffer.read()), 0.0
+    job, last_sent = json.load(sys.stdin), 0.0
+    settings = Settings.model_validate(job["settings"])
 
     def send(**message: object) -> None:
         print(json.dumps(message), flush=True)
@@ -62,7 +71,7 @@ async def _work() -> None:
 
     try:
         async with open_database(settings.data_dir) as db:
-            send(report=asdict(await update_index(settings, SyntheticQuestions(db), progress)))
+            send(report=asdict(await update_here(settings, db, progress, job["refresh"])))
     except (DocentError, OSError) as error:
         send(error=str(error))
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 
-from bot.core.index_worker import update_in_subprocess
+from bot.core.index_worker import update_here, update_in_subprocess
 from bot.core.settings import Settings
+from bot.core.state.database import Database
 from bot.core.state.questions import SyntheticQuestions
 from rag.errors import DocentError
 from rag.ingest.indexer import update_index
@@ -17,23 +19,23 @@ log = logging.getLogger(__name__)
 
 
 class Indexing:
-    def __init__(self, settings: Settings, pipeline: Pipeline, store: SyntheticQuestions) -> None:
+    def __init__(self, settings: Settings, pipeline: Pipeline, db: Database) -> None:
         self._settings = settings
         self._pipeline = pipeline
-        self._store = store
+        self._db = db
+        self._store = SyntheticQuestions(db)
+        self._one_at_a_time = asyncio.Lock()
+        self._stopped = False
+        self.commanded = False  # whether a /reindex is under way
         self._documents: asyncio.Task[Report] | None = None
         self._questions: asyncio.Task[None] | None = None
 
-    @property
-    def busy(self) -> bool:
-        return self._documents is not None and not self._documents.done()
-
     async def run(self, progress: Progress) -> Report:
         """The whole job, in this process."""
-        report = await update_index(self._settings, self._store, progress)
+        report = await update_here(self._settings, self._db, progress, None)
         await self._pipeline.bench.follow_index()
         if await self._write_questions(report, progress):
-            await update_index(self._settings, self._store, progress)
+            await update_here(self._settings, self._db, progress, ())
         return report
 
     async def dry_run(self, progress: Progress) -> tuple[Report, int, float | None]:
@@ -43,10 +45,13 @@ class Indexing:
         calls, cost = writer.estimate(report) if writer else (0, 0)
         return report, calls, cost
 
-    async def refresh(self, progress: Progress) -> Report:
+    async def refresh(self, progress: Progress, remote: Collection[str] | None = None) -> Report:
         """Beside a live bot. Returns once the documents are searchable; their questions follow."""
-        self._documents = task = asyncio.create_task(update_in_subprocess(self._settings, progress))
-        await asyncio.wait([task])
+        async with self._one_at_a_time:
+            self._documents = task = asyncio.create_task(update_in_subprocess(self._settings, progress, remote))
+            if self._stopped:
+                task.cancel()
+            await asyncio.wait([task])
         if task.cancelled():
             raise DocentError("Indexing was interrupted. It resumes at the next start.")
         report = task.result()
@@ -58,13 +63,14 @@ class Indexing:
         return report
 
     async def stop(self) -> None:
+        self._stopped = True
         await _cancel(self._documents)
         await _cancel(self._questions)
 
     async def _follow_with_questions(self, report: Report) -> None:
         try:
             if written := await self._write_questions(report, no_progress):
-                await update_in_subprocess(self._settings, no_progress)
+                await update_in_subprocess(self._settings, no_progress, ())
                 log.info("Added synthetic questions for %d chunks.", written)
         except Exception as error:
             log.warning("Synthetic questions will be tried again at the next run: %s", error)

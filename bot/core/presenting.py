@@ -1,8 +1,9 @@
 """Writes answers and reports as Markdown, for every platform and the terminal."""
 
+import time
+from collections.abc import Mapping
 from urllib.parse import quote
 
-from rag.ingest.report import Report
 from rag.languages.phrases import Phrases
 from rag.markdown import escape
 from rag.text import shorten
@@ -27,12 +28,17 @@ def _source(source: Source) -> str:
     return f"{escape(title)} (`{source.path.replace('`', '')}`)"  # As code, or a chat takes "setup.md" for a site.
 
 
-def report_text(report: Report) -> str:
-    lines = [f"Index updated: {report.summary}."]
-    lines += [f"- {escape(name)}: {escape(cause)}" for name, cause in list(report.failed.items())[:_LISTED_FAILURES]]
-    if len(report.failed) > _LISTED_FAILURES:
-        lines.append(f"- and {len(report.failed) - _LISTED_FAILURES} more, named in the log")
-    return "\n".join(lines)
+def failure_lines(source: str, failures: Mapping[str, str]) -> list[str]:
+    lines = [
+        f"- {escape(path or source)}: {escape(cause)}" for path, cause in list(failures.items())[:_LISTED_FAILURES]
+    ]
+    if len(failures) > _LISTED_FAILURES:
+        lines.append(f"- and {len(failures) - _LISTED_FAILURES} more, named in the log")
+    return lines
+
+
+def when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))
 
 
 def explanation(trace: Trace) -> str:

@@ -1,18 +1,29 @@
 """The bot's settings, added to those of the answering library."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, SecretStr, StringConstraints
+from pydantic import Field, PositiveFloat, SecretStr, StringConstraints, model_validator
 
-from rag.section import Section, Url
+from bot.core.messages import Place
+from rag.section import DEFAULT_COLLECTION, Section, Url
 from rag.settings import RagSettings
 
 PersonKey = Annotated[str, StringConstraints(pattern=r"^(discord|telegram):\d+$")]
+PlaceKey = Annotated[str, StringConstraints(pattern=r"^(discord:\d+|telegram:-\d+(:\d+)?)$")]
 
 
 class AccessSettings(Section):
     public: bool = Field(False, description="Answer anyone, anywhere.")
     operators: tuple[PersonKey, ...] = Field((), description='Who runs the bot, as "discord:123" or "telegram:456".')
+    places: dict[PlaceKey, frozenset[str]] = Field(
+        {}, description="The collections that a server, channel, chat or topic may read. Others read the default one."
+    )
+
+    def collections(self, place: Place) -> frozenset[str]:
+        """By the narrowest entry. A private chat reads only the default collection."""
+        thread = place.thread if place.platform == "discord" else f"{place.channel}:{place.thread}"
+        keys = (f"{place.platform}:{name}" for name in (thread, place.channel, place.community) if place.community)
+        return next((self.places[key] for key in keys if key in self.places), frozenset({DEFAULT_COLLECTION}))
 
 
 class HistorySettings(Section):
@@ -38,6 +49,13 @@ class Settings(RagSettings):
     history: HistorySettings = HistorySettings()
     discord: DiscordSettings = DiscordSettings()
     telegram: TelegramSettings = TelegramSettings()
+
+    @model_validator(mode="after")
+    def _known_collections(self) -> Self:
+        for place, names in self.access.places.items():
+            if unknown := names - self.collections:
+                raise ValueError(f'{place} reads the collection "{min(unknown)}", which no source or FAQ file is in')
+        return self
 
 
 class Tokens(Section):

@@ -15,6 +15,13 @@ CREATE TABLE documents (
     UNIQUE (source, path)
 );
 
+CREATE TABLE source_outcomes (
+    source TEXT PRIMARY KEY,
+    tried REAL NOT NULL,
+    succeeded REAL,
+    failures TEXT NOT NULL -- JSON: causes by path
+);
+
 CREATE TABLE editions (
     id INTEGER PRIMARY KEY,
     series TEXT NOT NULL,

@@ -7,6 +7,7 @@ CREATE TABLE turns (
     origin TEXT NOT NULL, -- where it was asked
     place TEXT NOT NULL, -- where it was answered
     person TEXT NOT NULL,
+    collections TEXT NOT NULL, -- those that could be read there, with spaces between
     question TEXT NOT NULL,
     query TEXT NOT NULL,
     answer TEXT NOT NULL,
@@ -48,4 +49,13 @@ CREATE TABLE synthetic_questions (
 CREATE TABLE faq_answers (
     key TEXT PRIMARY KEY,
     answer TEXT NOT NULL
+);
+
+-- Files that operators sent to the bot. The folder that is indexed is only a copy.
+CREATE TABLE uploads (
+    collection TEXT NOT NULL,
+    name TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    content TEXT NOT NULL, -- base64
+    PRIMARY KEY (collection, name)
 );

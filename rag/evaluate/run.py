@@ -58,6 +58,6 @@ async def evaluate(pipeline: Pipeline, cases: Sequence[Case], turns: int, progre
     await pipeline.bench.warm_up()
     answers = []
     for case in cases:
-        answers.append(await pipeline.ask(case.as_question(turns)))
+        answers.append(await pipeline.ask(case.as_question(turns, frozenset(pipeline.settings.collections))))
         progress("Asking", len(answers), len(cases))
     return Run(cases, answers)

@@ -1,11 +1,12 @@
 """Brings the index up to date with the sources, doing no work twice."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
 
 from rag import markdown
 from rag.editions import edition_of, opens_as_deprecated
 from rag.ingest.chunker import Chunker
+from rag.ingest.citing import Citer
 from rag.ingest.questions import QuestionStore
 from rag.ingest.report import Progress, Report, no_progress
 from rag.ingest.scan import Document, Scan, scan
@@ -25,10 +26,16 @@ _LANGUAGE_SAMPLES = 100
 
 
 async def update_index(
-    settings: RagSettings, questions: QuestionStore, progress: Progress = no_progress, *, dry_run: bool = False
+    settings: RagSettings,
+    questions: QuestionStore,
+    progress: Progress = no_progress,
+    *,
+    refresh: Collection[str] | None = None,
+    dry_run: bool = False,
 ) -> Report:
+    """`refresh` holds the keys of the remote sources to fetch; None fetches all."""
     async with open_writer(settings.data_dir) as writer:
-        return await _Run(settings, writer, questions, progress).run(dry_run)
+        return await _Run(settings, writer, questions, progress).run(refresh, dry_run)
 
 
 class _Run:
@@ -39,15 +46,15 @@ class _Run:
         self._progress = progress
         self._models = Models()
 
-    async def run(self, dry_run: bool) -> Report:
+    async def run(self, refresh: Collection[str] | None, dry_run: bool) -> Report:
         writer = self._writer
         look = partial(scan, self._settings, await writer.documents(), self._progress)
         meta = self._meta(writer.meta.get("language", "en"))
-        found = await look(meta["recipe"])
+        found = await look(meta["recipe"], refresh=refresh)
         if found.documents or found.removed:
             meta, first = self._meta(await self._language(found)), meta
             if meta != first and found.report.unchanged:
-                found = await look(meta["recipe"])
+                found = await look(meta["recipe"], refresh=refresh)
         update = Update(meta, removed=found.removed)
         await self._chunk(found, update)
         question_texts = await self._attach_questions(update, found.report)
@@ -56,6 +63,7 @@ class _Run:
         await writer.restamp(found.touched)
         if update.documents or update.removed or update.questions or not writer.meta:
             await self._publish(update, question_texts)
+        await writer.record_outcomes({key: found.report.sources[key] for key in found.report.fetched})
         return found.report
 
     def _meta(self, language: str) -> dict[str, str]:
@@ -68,7 +76,9 @@ class _Run:
         """Of the whole knowledge base as it will be, from old and new documents in proportion."""
         new = list(found.documents.values())
         share = round(_LANGUAGE_SAMPLES * len(new) / (len(new) + found.report.unchanged or 1))
-        samples = [markdown.prose(each.text[:4000]) for each in new[:: len(new) // share or 1]] if share else []
+        samples = (
+            [markdown.prose(each.converted.text[:4000]) for each in new[:: len(new) // share or 1]] if share else []
+        )
         old = await self._writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
         return detect_language(sample[:1000] for sample in samples + old)
 
@@ -79,7 +89,7 @@ class _Run:
         chunker = Chunker(embedder.count_tokens, embedder.window, index.chunk_tokens, index.piece_tokens)
         analyzer = Analyzer(load_language(update.meta["language"]))
         for done, (key, document) in enumerate(found.documents.items(), 1):
-            update.documents[key] = document.stored(update.meta["recipe"]), _rows(document, chunker, analyzer)
+            update.documents[key] = document.stored(update.meta["recipe"]), _rows(key[0], document, chunker, analyzer)
             self._progress("Chunking", done, len(found.documents))
 
     async def _attach_questions(self, update: Update, report: Report) -> dict[str, str]:
@@ -119,18 +129,20 @@ class _Run:
             self._progress(stage, start + len(batch), len(missing))
 
 
-def _rows(document: Document, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
-    deprecated = opens_as_deprecated(document.text)
+def _rows(source_key: str, document: Document, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
+    path, converted, source = document.entry.path, document.converted, document.source
+    deprecated = converted.deprecated or opens_as_deprecated(converted.text)
+    citer = Citer(path, converted, url=document.entry.url, link=source.link, style=source.style)
     return [
         ChunkRow(
             hash=content_hash(chunk.plain),
             title=chunk.title,
-            url=document.entry.url,
+            url=citer.url_of(chunk),
             terms=" ".join(analyzer.terms(chunk.plain)),
-            text=chunk.text,
+            text=citer.absolute(chunk.text),
             plain=chunk.plain,
-            edition=edition_of(document.entry.path, chunk.title, deprecated),
+            edition=edition_of(path, chunk.title, deprecated).within(source_key),
             pieces={content_hash(piece): piece for piece in chunk.pieces},
         )
-        for chunk in chunker.chunks(document.text, document.name)
+        for chunk in chunker.chunks(converted.text, document.name, converted.title)
     ]

@@ -11,6 +11,7 @@ from rag.types import Turn
 
 _TURNS = 3
 _CHARACTERS = 1000  # of each answer
+_COMPLETE_TERMS = 3
 _SAME_SUBJECT = 0.3  # cosine
 
 
@@ -19,6 +20,7 @@ class Context:
     topic: Vectors  # of the last answers
     weight: float
     asked: str  # the last questions
+    is_optional: bool  # the message may well be about something new
 
 
 async def context_of(
@@ -29,7 +31,7 @@ async def context_of(
         return None
     texts = [(turn.answer if turn.informs else turn.query or turn.question)[:_CHARACTERS] for turn in turns]
     topic = np.mean(await embedder.embed_passages(texts), axis=0)
-    if is_complete and vector @ topic < _SAME_SUBJECT:
+    if is_complete and terms >= _COMPLETE_TERMS and vector @ topic < _SAME_SUBJECT:
         return None
     # The less a message says, the more it leans on what came before.
-    return Context(topic, 1 / (terms + 1), " ".join(turn.question[:_CHARACTERS] for turn in turns))
+    return Context(topic, 1 / (terms + 1), " ".join(turn.question[:_CHARACTERS] for turn in turns), is_complete)

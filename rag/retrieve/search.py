@@ -64,6 +64,8 @@ class Searcher:
             own += settings.question_weight * np.maximum(asked - own, 0)
         dense, exact, staleness = settings.dense_weight, exact[rows], staleness[rows]
         fused = dense * self._spread(own + _TOPIC * on_topic) + (1 - dense) * self._spread(keyword[rows])
+        if query.context and query.context.is_optional:  # The old subject must not crowd out the message's own.
+            fused = np.maximum(fused, dense * self._spread(own))
         fused += _EXACT * exact - _AGE * staleness
         prior = (
             bool(dense) * (_PRIOR_OWN * own + _PRIOR_TOPIC * on_topic) + _PRIOR_EXACT * exact - _PRIOR_AGE * staleness
@@ -93,21 +95,23 @@ class Searcher:
         )
 
     def _keyword_scores(self, terms: list[str], context: Context | None) -> Scores:
-        keywords = self.snapshot.keywords
-        scores = keywords.scores(terms) + self.settings.question_weight * keywords.scores(terms, "questions")
+        scores = self.snapshot.keyword_scores(terms) + self.settings.question_weight * self.snapshot.keyword_scores(
+            terms, "questions"
+        )
         if context:
-            scores += _ASKED * self.settings.history_weight * keywords.scores(self.analyzer.terms(context.asked))
+            scores += (
+                _ASKED * self.settings.history_weight * self.snapshot.keyword_scores(self.analyzer.terms(context.asked))
+            )
         return scores.astype(np.float32)
 
     def _exact_matches(self, query: Query) -> Scores:
         """Marks the chunks with an identifier or rare name from the query. Embeddings blur those."""
-        keywords = self.snapshot.keywords
-        found = np.zeros(self.snapshot.size, np.float32)
+        found = np.zeros(len(self.snapshot.readable), np.float32)
         if self.settings.dense_weight < 1:
             worth = dict.fromkeys(self.analyzer.terms(" ".join(query.names)), _NAME)
             worth |= {name: 1 for name in identifiers(query.text) if len(name) > 4 and name[0].isalpha()}
             for term, value in worth.items():
-                hits = keywords.scores([term]) > 0
+                hits = self.snapshot.keyword_scores([term]) > 0
                 if hits.sum() <= min(_RARE, self.snapshot.size // 4):
                     found[hits] = np.maximum(found[hits], value)
         return found
@@ -117,7 +121,7 @@ class Searcher:
         keywords, depth = self.snapshot.keywords, self.settings.depth
         is_old = keywords.ages >= OLD
         rows = []
-        for old in (False, True) if is_old.any() else (False,):
+        for old in (False, True) if (is_old & self.snapshot.readable).any() else (False,):
             if self.settings.dense_weight < 1:
                 rows.append(_best(keyword * (is_old == old) * (1 - staleness / 2), depth))
             for owner in self._owners if self.settings.dense_weight else ():
@@ -132,7 +136,7 @@ class Searcher:
         return spread
 
     def _coverage(self, terms: Sequence[str], rows: NDArray[np.intp]) -> Scores:
-        hits = [self.snapshot.keywords.scores([term])[rows] > 0 for term in terms[:20]]
+        hits = [self.snapshot.keyword_scores([term])[rows] > 0 for term in terms[:20]]
         return np.mean(hits, axis=0, dtype=np.float32) if hits else np.zeros(len(rows), np.float32)
 
 

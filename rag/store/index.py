@@ -2,9 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import aiosqlite
@@ -36,22 +38,43 @@ class IndexFiles:
         return self.folder / f"keywords-{generation}"
 
 
+@dataclass(frozen=True)
+class SourceStatus:
+    documents: int = 0
+    tried: float = 0
+    succeeded: float | None = None
+    failures: dict[str, str] = field(default_factory=dict)  # causes by path, where "" is the whole source
+
+
 async def read_meta(db: aiosqlite.Connection) -> dict[str, str]:
     return {key: value for key, value in await db.execute_fetchall("SELECT key, value FROM meta")}
 
 
 class Snapshot:
-    def __init__(self, db: aiosqlite.Connection, meta: dict[str, str], keywords: KeywordIndex) -> None:
+    """The index as it was at one moment, with nothing in it but the readable sources."""
+
+    def __init__(
+        self, db: aiosqlite.Connection, meta: dict[str, str], keywords: KeywordIndex, readable: Collection[str] | None
+    ) -> None:
         self._db = db
         self._quantised = meta["quantised"] == "1"
         self.generation = meta["generation"]
         self.embedder = meta["embedder"]
         self.language = meta["language"]
         self.keywords = keywords
-        self.size = len(keywords.chunk_ids)
+        is_readable = np.array([readable is None or source in readable for source in keywords.sources], bool)
+        self.sources = list(compress(keywords.sources, is_readable))
+        self.readable = is_readable[keywords.source_numbers]  # for each chunk of the keyword index
+        self.size = int(self.readable.sum())
+
+    def keyword_scores(self, terms: Iterable[str], field: str = "text") -> NDArray[np.float32]:
+        return np.where(self.readable, self.keywords.scores(terms, field), np.float32(0))
 
     async def nearest_chunks(self, owner: Owner, vector: Vectors, count: int, *, old: bool) -> list[int]:
-        return await vectors.nearest_chunks(self._db, owner, vector, count, old=old, quantised=self._quantised)
+        nearest = partial(vectors.nearest_chunks, self._db, owner, vector, count, old=old, quantised=self._quantised)
+        if self.sources == self.keywords.sources:
+            return await nearest(source=None)
+        return [chunk_id for source in self.sources for chunk_id in await nearest(source=source)]
 
     async def closeness(self, owner: Owner, chunk_ids: Sequence[int], queries: Vectors) -> NDArray[np.float32]:
         """For each query, each chunk's best cosine over its pieces or questions; -1 if it has none."""
@@ -77,8 +100,9 @@ class Snapshot:
                CROSS JOIN chunks ON chunks.id = wanted.value
                CROSS JOIN documents ON documents.id = document_id
                CROSS JOIN editions ON editions.id = edition_id
+               WHERE source IN (SELECT value FROM json_each(?))
                ORDER BY wanted.key""",
-            (json.dumps(chunk_ids),),
+            (json.dumps(chunk_ids), json.dumps(self.sources)),
         )
         return [replace(Passage(*row[:8]), edition=Edition(*row[8:12]), age=row[12]) for row in rows]
 
@@ -94,7 +118,8 @@ class Snapshot:
         rows = await self._db.execute_fetchall(
             "SELECT id FROM chunks WHERE edition_id IN (SELECT value FROM json_each(?))", (json.dumps(matching),)
         )
-        return [chunk_id for (chunk_id,) in rows]
+        found = np.array([chunk_id for (chunk_id,) in rows], np.int64)
+        return list(found[self.readable[np.searchsorted(self.keywords.chunk_ids, found)]].tolist())
 
     async def chunks_without_questions(self) -> dict[str, str]:
         """Their plain text, by hash."""
@@ -129,17 +154,26 @@ class Index:
         async with self._reading() as db:
             return bool(await db.execute_fetchall("SELECT 1 FROM documents LIMIT 1"))
 
+    async def sources(self) -> dict[str, SourceStatus]:
+        async with self._reading() as db:
+            rows = await db.execute_fetchall(
+                """SELECT source, (SELECT count(*) FROM documents WHERE source = outcome.source),
+                          tried, succeeded, failures
+                   FROM source_outcomes AS outcome"""
+            )
+        return {row[0]: SourceStatus(row[1], row[2], row[3], json.loads(row[4])) for row in rows}
+
     async def language(self) -> str | None:
         async with self._reading() as db:
             return (await read_meta(db)).get("language")
 
     @asynccontextmanager
-    async def snapshot(self) -> AsyncIterator[Snapshot]:
+    async def snapshot(self, readable: Collection[str] | None = None) -> AsyncIterator[Snapshot]:
         async with self._reading() as db:
             meta = await read_meta(db)
             if "generation" not in meta:
                 raise DocentError("There is no index yet. Run `docent index`.")
-            yield Snapshot(db, meta, await self._keyword_index(meta["generation"]))
+            yield Snapshot(db, meta, await self._keyword_index(meta["generation"]), readable)
 
     async def close(self) -> None:
         while self._idle:

@@ -22,6 +22,8 @@ class KeywordIndex:
     def __init__(self, folder: Path) -> None:
         self.chunk_ids: NDArray[np.int64] = np.load(folder / "chunk_ids.npy")  # ascending
         self.ages: NDArray[np.float32] = np.load(folder / "ages.npy")
+        self.source_numbers: NDArray[np.int32] = np.load(folder / "source_numbers.npy")
+        self.sources: list[str] = np.load(folder / "sources.npy").tolist()
         self._indexes = {
             field: _bm25_class().load(folder / field, mmap=True, show_progress=False)
             for field in _FIELDS
@@ -37,11 +39,14 @@ class KeywordIndex:
 
 
 def write_keyword_index(folder: Path, rows: Sequence[Sequence[Any]]) -> None:
-    """Each row is a chunk's id, its age, its terms and those of its questions."""
+    """Each row is a chunk's id, its age, its source, its terms and those of its questions."""
     folder.mkdir(parents=True)
     np.save(folder / "chunk_ids.npy", np.array([row[0] for row in rows], np.int64))
     np.save(folder / "ages.npy", np.array([row[1] for row in rows], np.float32))
-    for column, field in enumerate(_FIELDS, 2):
+    numbers = {source: number for number, source in enumerate({row[2] for row in rows})}
+    np.save(folder / "sources.npy", np.array(list(numbers), str))
+    np.save(folder / "source_numbers.npy", np.array([numbers[row[2]] for row in rows], np.int32))
+    for column, field in enumerate(_FIELDS, 3):
         vocabulary: dict[str, int] = {}
         chunks = [[vocabulary.setdefault(term, len(vocabulary)) for term in row[column].split()] for row in rows]
         if vocabulary:

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass, field
@@ -114,6 +115,17 @@ class IndexWriter:
                 [(stamp, *key) for key, stamp in stamps.items()],
             )
 
+    async def record_outcomes(self, failures: Mapping[str, Mapping[str, str]]) -> None:
+        """For each source that was looked at: what failed in it, where "" stands for the whole source."""
+        now = time.time()
+        async with transaction(self._db):
+            await self._db.executemany(
+                """INSERT INTO source_outcomes VALUES (?, ?, ?, ?) ON CONFLICT (source) DO UPDATE SET
+                   tried = excluded.tried, failures = excluded.failures,
+                   succeeded = coalesce(excluded.succeeded, succeeded)""",
+                [(key, now, None if "" in failed else now, json.dumps(failed)) for key, failed in failures.items()],
+            )
+
     async def sample(self, count: int, leaving_out: Iterable[DocumentKey]) -> list[str]:
         """The plain text of chunks from all over the other documents, the same ones each time."""
         rows = await self._db.execute_fetchall(
@@ -216,8 +228,9 @@ class IndexWriter:
     async def _keyword_rows(self) -> list[Any]:
         return list(
             await self._db.execute_fetchall(
-                """SELECT chunks.id, age, terms,
+                """SELECT chunks.id, age, source, terms,
                           (SELECT coalesce(group_concat(terms, ' '), '') FROM questions WHERE chunk_id = chunks.id)
-                   FROM chunks CROSS JOIN editions ON editions.id = edition_id ORDER BY chunks.id"""
+                   FROM chunks CROSS JOIN documents ON documents.id = document_id
+                   CROSS JOIN editions ON editions.id = edition_id ORDER BY chunks.id"""
             )
         )

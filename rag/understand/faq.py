@@ -1,9 +1,11 @@
-"""The operator's FAQ file, read again whenever it changes."""
+"""The operator's FAQ files, read again whenever they change."""
 
 import logging
+from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
+from cachetools import LRUCache
 from pydantic import ConfigDict, StringConstraints, model_validator
 
 from rag.errors import DocentError
@@ -12,7 +14,7 @@ from rag.languages.language import Language, WordList
 from rag.models.registry import Embedder, Reranker
 from rag.retrieve.terms import Analyzer
 from rag.section import Section
-from rag.settings import FaqSettings
+from rag.settings import FaqFile, FaqSettings
 from rag.understand.faq_match import FaqMatcher
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ class FaqEntry(Section):
         return self
 
 
-class _FaqFile(Section):
+class _Contents(Section):
     faq: tuple[FaqEntry, ...] = ()
 
     @model_validator(mode="after")
@@ -49,50 +51,60 @@ class _FaqFile(Section):
         return self
 
 
-class Faq:
-    def __init__(self, settings: FaqSettings) -> None:
-        self._settings = settings
-        self._stamp = _stamp(settings.path)
-        self._entries: dict[str, FaqEntry] = {}
-        self._matchers: dict[tuple[str, str], FaqMatcher] = {}
+class _Watched:
+    """One file's entries."""
+
+    def __init__(self, file: FaqFile) -> None:
+        self.collection = file.collection
+        self._path = file.path
+        self._stamp = _stamp(file.path)
         # The usual name may be absent, for a community with no FAQ yet.
-        if settings.enabled and (self._stamp or settings.path.name != "faq.toml"):
-            self._read()
+        self._entries = self._read() if self._stamp or file.path.name != "faq.toml" else ()
 
     @property
-    def entries(self) -> dict[str, FaqEntry]:
-        if self._settings.enabled and (stamp := _stamp(self._settings.path)) != self._stamp:
+    def entries(self) -> tuple[FaqEntry, ...]:
+        if (stamp := _stamp(self._path)) != self._stamp:
             self._stamp = stamp
             try:
-                self._read()
+                self._entries = self._read()
             except DocentError as error:
                 log.error("Keeping the FAQ as it was. %s", error)
         return self._entries
 
-    def triggered(self, text: str, analyzer: Analyzer) -> FaqEntry | None:
-        """The first entry with a trigger phrase anywhere in the text, in any case or inflection."""
-        entries = [entry for entry in self.entries.values() if entry.triggers]
-        said = analyzer.stems(text) if entries else []
-        for entry in entries:
-            if any(WordList(" ".join(analyzer.stems(trigger)) for trigger in entry.triggers).find(said)):
-                return entry
-        return None
+    def _read(self) -> tuple[FaqEntry, ...]:
+        return validated(_Contents, read_toml(self._path), self._path).faq
+
+
+class Faq:
+    def __init__(self, settings: FaqSettings) -> None:
+        self._threshold = settings.threshold
+        self._files = [_Watched(file) for file in (settings, *settings.more)] if settings.enabled else []
+        self._matchers: LRUCache[Hashable, FaqMatcher] = LRUCache(64)
+
+    def entries(self, collections: Collection[str]) -> list[FaqEntry]:
+        return [entry for file in self._files if file.collection in collections for entry in file.entries]
 
     async def match(
-        self, text: str, embedder: Embedder, reranker: Reranker | None, language: Language
+        self, text: str, entries: Sequence[FaqEntry], embedder: Embedder, reranker: Reranker | None, language: Language
     ) -> FaqEntry | None:
-        entries, matchers, key = self.entries, self._matchers, (embedder.name, language.code)
-        phrasings = {entry.id: entry.questions for entry in entries.values() if entry.questions}
+        phrasings = {str(number): entry.questions for number, entry in enumerate(entries) if entry.questions}
         if not phrasings:
             return None
-        if key not in matchers:
-            matchers[key] = await FaqMatcher.build(phrasings, embedder, language, self._settings.threshold)
-        return entries.get(await matchers[key].match(text, reranker) or "")
+        key = (embedder.name, language.code, *phrasings.items())
+        if not (matcher := self._matchers.get(key)):
+            matcher = self._matchers[key] = await FaqMatcher.build(phrasings, embedder, language, self._threshold)
+        number = await matcher.match(text, reranker)
+        return None if number is None else entries[int(number)]
 
-    def _read(self) -> None:
-        path = self._settings.path
-        self._entries = {entry.id: entry for entry in validated(_FaqFile, read_toml(path), path).faq}
-        self._matchers = {}
+
+def triggered(text: str, entries: Sequence[FaqEntry], analyzer: Analyzer) -> FaqEntry | None:
+    """The first entry with a trigger phrase anywhere in the text, in any case or inflection."""
+    entries = [entry for entry in entries if entry.triggers]
+    said = analyzer.stems(text) if entries else []
+    for entry in entries:
+        if any(WordList(" ".join(analyzer.stems(trigger)) for trigger in entry.triggers).find(said)):
+            return entry
+    return None
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from bot.core.desk import Desk
-from bot.core.messages import Address, Incoming, Person, Place, Quoted, Reply
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Quoted, Reply
 from tests.support.library import indexed
 from tests.support.process import DOCS
 
@@ -30,6 +30,10 @@ class Shown:
 
     def action(self, label):
         return next(button.action for button in self.reply.buttons if label in button.label)
+
+
+def attached(name, text):
+    return (Attachment(name, len(text), text),)
 
 
 class Chat:
@@ -72,6 +76,9 @@ class Chat:
         self.shown[key] = Shown(key, address, reply)
         self.versions.append(reply.text)
         return [key]
+
+    async def download(self, attachment, limit):
+        return attachment.handle.encode()
 
     def edit_interval(self, place):
         return 0.01

@@ -21,7 +21,7 @@ async def ask(event: Event) -> None:
     if not message.text.strip():
         if message.attention is Attention.ADDRESSED:
             await event.notice("ask_what" if message.command else "help")
-    elif (quick := docent.pipeline.at_once(message.text)) and quick.outcome.is_small_talk:
+    elif (quick := docent.pipeline.at_once(message.text, event.collections)) and quick.outcome.is_small_talk:
         await event.reply(quick.text, _suggested_buttons(event) if quick.outcome is Outcome.GREETING else ())
     else:
         await _answer(event, await docent.conversations.history(message))
@@ -29,7 +29,7 @@ async def ask(event: Event) -> None:
 
 async def pick_reading(event: Event, argument: str) -> None:
     turn, _, number = argument.partition(":")
-    history = await event.docent.conversations.up_to(turn)
+    history = await event.docent.conversations.up_to(turn, event.message.place)
     options = dict(enumerate(options_offered(history[-1].as_turn()) or ())) if history else {}
     if not number.isdecimal() or int(number) not in options:
         await event.notice("expired")
@@ -65,7 +65,7 @@ async def _answer(event: Event, history: Sequence[StoredTurn]) -> None:
     docent, platform, message = event.docent, event.platform, event.message
     address = await platform.open_conversation(message)
     conversation = address.place.key if address.place.thread else f"{address.place.key}:{message.sender.key}"
-    question = Question(message.text, tuple(turn.as_turn() for turn in history), conversation)
+    question = Question(message.text, tuple(turn.as_turn() for turn in history), event.collections, conversation)
     async with LiveReply(platform, address) as live:
         async with platform.typing(address):
             answer = await docent.pipeline.ask(question, live.draft)
@@ -76,7 +76,7 @@ async def _answer(event: Event, history: Sequence[StoredTurn]) -> None:
 
 
 def _suggested(event: Event) -> list[str]:
-    entries = event.docent.pipeline.faq.entries.values()
+    entries = event.docent.pipeline.faq.entries(event.collections)
     return list(dict.fromkeys(entry.questions[0] for entry in entries if entry.suggested))
 
 

@@ -1,11 +1,6 @@
-"""What operators do: enable places, and reindex."""
+"""What operators do: enable and disable places."""
 
 from bot.core.event import Event
-from bot.core.live import LiveReply
-from bot.core.messages import Reply
-from bot.core.presenting import report_text
-from rag.errors import DocentError
-from rag.markdown import escape
 
 
 async def setup(event: Event) -> None:
@@ -25,19 +20,3 @@ async def setup(event: Event) -> None:
     else:
         await docent.grants.enable(community)
         await event.reply(f"{'You are an operator, and ' if redeemed else ''}I am enabled here. Ask me something.")
-
-
-async def reindex(event: Event) -> None:
-    indexing = event.docent.indexing
-    if indexing.busy:
-        await event.reply("Indexing is already under way.")
-        return
-    async with LiveReply(event.platform, event.message.address) as live:
-        live.draft("Indexing…")
-        try:
-            text = report_text(
-                await indexing.refresh(lambda stage, done, total: live.draft(f"{stage}… {done}/{total}"))
-            )
-        except DocentError as error:
-            text = escape(str(error))
-        await live.finish(Reply(text))

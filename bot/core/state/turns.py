@@ -15,6 +15,7 @@ class StoredTurn:
     origin: str
     place: str
     person: str
+    collections: str
     question: str
     query: str
     answer: str
