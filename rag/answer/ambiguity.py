@@ -8,7 +8,7 @@ from rag.store.vectors import Vectors
 from rag.text import shorten
 from rag.types import Passage
 
-_TIE = 1.5  # reranker logits
+_TIE = 3  # reranker logits
 _PARALLEL = 0.7  # cosine: the same matter, for another case
 _SAME = 0.97
 _NAME_WORDS = 2  # in which the sections' headings may differ
