@@ -141,6 +141,7 @@ class Answer:
     faq: str | None = None
     options: tuple[str, ...] = ()  # the readings that a clarifying question offers
     cited: tuple[Passage, ...] = ()
+    attachments: tuple[File, ...] = ()
     reusable: bool = True  # False for a fallback, and for what drew on one person's conversation
     trace: Trace = field(default_factory=Trace)
 
