@@ -66,6 +66,7 @@ class Passage:
     similarity: float = 0.0  # cosine with the query
     question_similarity: float = -1.0  # that of its closest synthetic question
     coverage: float = 0.0  # the share of the query's terms that it has
+    is_verbatim: bool = False  # it has all of them, in a row
     prior: float = 0.0  # what the search adds to the reranker's logit
     score: float = 0.0  # what it is ranked by
     relevance: float | None = None  # the reranker's logit, if it read this passage

@@ -9,9 +9,11 @@ from rag.text import shorten
 from rag.types import Passage
 
 _TIE = 3  # reranker logits
-_PARALLEL = 0.7  # cosine: the same matter, for another case
+_PARALLEL = 0.5  # cosine: the same matter, for another case
 _SAME = 0.97
 _NAME_WORDS = 2  # in which the sections' headings may differ
+_ALIKE = 0.3  # the share of their terms that two such sections have in common
+_NAME = re.compile(r"(?<=[a-z,] )[a-z]*[A-Z]\w*")
 MOST_OPTIONS = 5
 
 
@@ -20,23 +22,29 @@ def readings(query: str, passages: Sequence[Passage], vectors: Vectors, analyzer
     best, asked = passages[0], set(analyzer.terms(query))
     if best.relevance is None or best.relevance < 0:
         return []
-    heading = set(analyzer.terms(best.title))
     tied = {best.title: best}
     for passage, likeness in zip(passages, vectors @ vectors[0], strict=True):
-        other = set(analyzer.terms(passage.title))
-        differences = (heading - other, other - heading)
-        if (
-            passage.relevance is not None
-            and passage.relevance >= best.relevance - _TIE
-            and likeness < _SAME
-            and all(0 < len(terms) <= _NAME_WORDS for terms in differences)
-            # The sections are about the same thing, and the question names neither case.
-            and (asked <= heading & other or likeness >= _PARALLEL)
-            and not asked & (heading ^ other)
-            and not re.search(r"\d", " ".join(heading ^ other))  # Of two versions, the newer is meant.
-        ):
+        ties = passage.relevance is not None and passage.relevance >= best.relevance - _TIE
+        if ties and _PARALLEL <= likeness < _SAME and _are_cases(best, passage, asked, analyzer):
             tied.setdefault(passage.title, passage)
     return _distinct_ends(list(tied)[:MOST_OPTIONS]) if len(tied) > 1 else []
+
+
+def _are_cases(first: Passage, second: Passage, asked: set[str], analyzer: Analyzer) -> bool:
+    """Whether they say the same thing for two cases, as "Windows" and "Linux" do, and the question names neither."""
+    ours, theirs = (set(analyzer.terms(each.title)) for each in (first, second))
+    cases = ours - theirs, theirs - ours
+    if first.title.count(" > ") != second.title.count(" > ") or not all(0 < len(case) <= _NAME_WORDS for case in cases):
+        return False
+    if asked & (ours ^ theirs) or re.search(r"\d", " ".join(ours ^ theirs)):  # Of two versions, the newer is meant.
+        return False
+    # "Requirements" and "Steps" are not cases, but parts of one answer.
+    texts = [each.plain.partition("\n")[2] for each in (first, second)]
+    named = all(
+        case <= set(analyzer.terms(" ".join(_NAME.findall(text)))) for case, text in zip(cases, texts, strict=True)
+    )
+    one, other = (set(analyzer.terms(text)) for text in texts)
+    return named or len(one & other) >= _ALIKE * len(one | other)
 
 
 def _distinct_ends(titles: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ def best_relevance(passages: Sequence[Passage]) -> float | None:
 
 def sees_no_answer(passages: Sequence[Passage]) -> bool:
     relevance = best_relevance(passages)
-    return relevance is not None and relevance < _UNRELATED
+    return relevance is not None and relevance < _UNRELATED and not any(each.is_verbatim for each in passages)
 
 
 def is_strong(passages: Sequence[Passage]) -> bool:
@@ -36,6 +36,7 @@ def related(passages: Sequence[Passage], index_size: int) -> list[Passage]:
         passage
         for passage in passages
         if passage.similarity >= floor
+        or passage.is_verbatim
         or passage.question_similarity >= _STRONG_SIMILARITY
         or (passage.relevance is not None and passage.relevance >= _UNRELATED)
         or (not is_reranked and passage.coverage >= _MOST_TERMS)

@@ -23,6 +23,7 @@ _TOPIC, _ASKED, _EXACT, _AGE = 2, 0.3, 1, 0.5
 _PRIOR_OWN, _PRIOR_TOPIC, _PRIOR_EXACT, _PRIOR_AGE = 20, 60, 10, 8
 _ON_TOPIC = 0.65  # a cosine; nearer counts no more, or the last answer's own passage would always win
 _NAME = 0.3  # what a rare name counts, where an identifier counts 1
+_PHRASE = 0.5
 _RARE = 5  # chunks
 
 
@@ -62,7 +63,8 @@ class Searcher:
         if "questions" in self._owners:
             [asked] = await self.snapshot.closeness("questions", ids, query.vector[np.newaxis])
             own += settings.question_weight * np.maximum(asked - own, 0)
-        dense, exact, staleness = settings.dense_weight, exact[rows], staleness[rows]
+        verbatim = await self._verbatim(ids, terms)
+        dense, exact, staleness = settings.dense_weight, np.maximum(exact[rows], _PHRASE * verbatim), staleness[rows]
         fused = dense * self._spread(own + _TOPIC * on_topic) + (1 - dense) * self._spread(keyword[rows])
         if query.context and query.context.is_optional:  # The old subject must not crowd out the message's own.
             fused = np.maximum(fused, dense * self._spread(own))
@@ -80,6 +82,7 @@ class Searcher:
                 similarity=float(own[at]),
                 question_similarity=float(asked[at]),
                 coverage=float(share),
+                is_verbatim=bool(verbatim[at]),
                 prior=float(prior[at]),
                 score=float(fused[at]),
             )
@@ -116,6 +119,14 @@ class Searcher:
                     found[hits] = np.maximum(found[hits], value)
         return found
 
+    async def _verbatim(self, ids: list[int], terms: list[str]) -> NDArray[np.bool_]:
+        """The few chunks that have the query's very words. A long chunk drowns one line for both models."""
+        if len(terms) > 1 and self.settings.dense_weight < 1:
+            found = await self.snapshot.have_phrase(ids, terms)
+            if found.sum() <= _RARE:
+                return found
+        return np.zeros(len(ids), bool)
+
     async def _candidates(self, vector: Vectors, keyword: Scores, staleness: Scores) -> NDArray[np.intp]:
         """Positions in the keyword index. Old chunks are searched apart, so that they crowd out nothing current."""
         keywords, depth = self.snapshot.keywords, self.settings.depth
@@ -146,7 +157,7 @@ def merge(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
     for ranking in rankings:
         for passage in ranking:
             seen = best.get(passage.id, passage)
-            scores = ("score", "similarity", "question_similarity", "coverage", "prior")
+            scores = ("score", "similarity", "question_similarity", "coverage", "is_verbatim", "prior")
             best[passage.id] = replace(
                 passage, **{name: max(getattr(seen, name), getattr(passage, name)) for name in scores}
             )

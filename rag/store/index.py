@@ -112,6 +112,14 @@ class Snapshot:
         )
         return await self.passages([chunk_id for (chunk_id,) in rows])
 
+    async def have_phrase(self, chunk_ids: Sequence[int], terms: Sequence[str]) -> NDArray[np.bool_]:
+        rows = await self._db.execute_fetchall(
+            """SELECT instr(' ' || terms || ' ', ?) FROM json_each(?) AS wanted
+               CROSS JOIN chunks ON chunks.id = wanted.value ORDER BY wanted.key""",
+            (f" {' '.join(terms)} ", json.dumps(chunk_ids)),
+        )
+        return np.array([position > 0 for (position,) in rows])
+
     async def chunks_of_versions(self, wanted: Collection[str]) -> list[int]:
         editions = await self._db.execute_fetchall("SELECT id, version FROM editions WHERE version != ''")
         matching = [edition for edition, version in editions if any(is_within(version, each) for each in wanted)]
