@@ -2,19 +2,24 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from rag.section import DEFAULT_COLLECTION, CollectionName, ConfigPath, Section, Url
 from rag.source_settings import SourceSettings
 
 Role = Literal["planning", "answering", "indexing"]
+GLOSSARY_FILE = "glossary.toml"
+
+_Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class Endpoint(Section):
@@ -68,6 +73,40 @@ class FaqSettings(FaqFile):
     more: tuple[FaqFile, ...] = Field((), description="Further files, each with its path and collection.")
     enabled: bool = Field(True, description="Answer from the FAQ where a message matches an entry.")
     threshold: float = Field(85, ge=0, le=100, description="The rapidfuzz score that makes a phrasing a candidate.")
+
+
+class TableLink(Section):
+    table: str = Field(description="The table that gains columns: its name, or its file's.")
+    to: str = Field(description="The table that they come from.")
+    on: _Names = Field(min_length=1, description="The key column, or several.")
+    to_on: _Names = Field((), description="The key columns of `to`, if they have other names.")
+
+    @model_validator(mode="after")
+    def _keys_pair_up(self) -> Self:
+        if self.to_on and len(self.to_on) != len(self.on):
+            raise ValueError("on and to_on must name as many columns")
+        return self
+
+    @property
+    def label(self) -> str:
+        return f"The link from {self.table} to {self.to}"
+
+
+class TableSettings(Section):
+    enabled: bool = Field(True, description="Load spreadsheets and SQLite files, and look answers up in them.")
+    shown_rows: PositiveInt = Field(25, description="The most rows shown in an answer. More are attached as CSV.")
+    searched_rows: int = Field(
+        1000, ge=0, description="How many rows of each table ordinary search finds too. Lookups cover all."
+    )
+    decimal_mark: Literal[".", ","] | None = Field(
+        None, description="Settles a number such as 1,234 where nothing else in its sheet does."
+    )
+    links: tuple[TableLink, ...] = Field((), description="Tables that gain the columns of another, by key columns.")
+
+
+class GlossarySettings(Section):
+    enabled: bool = Field(True, description="Use the glossary's aliases and tag rules.")
+    path: ConfigPath = Field(Path(GLOSSARY_FILE), validate_default=True, description="The file of aliases and tags.")
 
 
 class CacheSettings(Section):
@@ -133,6 +172,8 @@ class RagSettings(Section):
     index: IndexSettings = IndexSettings()
     small_talk: SmallTalkSettings = SmallTalkSettings()
     faq: FaqSettings = Field({}, validate_default=True)
+    tables: TableSettings = TableSettings()
+    glossary: GlossarySettings = Field({}, validate_default=True)
     cache: CacheSettings = CacheSettings()
     planning: PlanningSettings = PlanningSettings()
     search: SearchSettings = SearchSettings()

@@ -40,6 +40,10 @@ CREATE TABLE chunks (
     title TEXT NOT NULL,
     url TEXT,
     terms TEXT NOT NULL, -- kept, so that the keyword index is rebuilt without stemming again
+    sheet_number INTEGER, -- with sheet_row, for a chunk that is a table's row
+    sheet_row INTEGER,
+    tags TEXT NOT NULL DEFAULT '[]', -- JSON
+    tag_terms TEXT NOT NULL DEFAULT '',
     text TEXT NOT NULL,
     plain TEXT NOT NULL
 );
@@ -71,4 +75,25 @@ CREATE TABLE embeddings (
     hash TEXT NOT NULL,
     vector BLOB NOT NULL,
     UNIQUE (hash, model)
+);
+
+-- A table as it was read. Its rows are looked up in sheet_<id>, which rag/store/tables.py builds from this.
+CREATE TABLE sheets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document_id INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    number INTEGER NOT NULL, -- within its file
+    name TEXT NOT NULL,
+    url TEXT,
+    row_count INTEGER NOT NULL,
+    own_columns TEXT NOT NULL, -- JSON
+    cells TEXT NOT NULL -- JSON; last, so that the rest is read without it
+);
+CREATE INDEX sheets_by_document ON sheets (document_id);
+
+CREATE TABLE built (
+    sheet_id INTEGER PRIMARY KEY REFERENCES sheets ON DELETE CASCADE,
+    built_from TEXT NOT NULL, -- stands for the links, linked sheets and tag rules
+    columns TEXT NOT NULL, -- JSON, with linked and tag columns
+    linked_sources TEXT NOT NULL, -- JSON
+    problems TEXT NOT NULL -- JSON: causes by link
 );

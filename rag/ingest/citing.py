@@ -30,6 +30,10 @@ class Citer:
         self._style = style
         self._url = urldefrag(url).url if url else self._page(path, converted.slug)
 
+    @property
+    def url(self) -> str | None:
+        return self._url
+
     def url_of(self, chunk: Chunk) -> str | None:
         if self._url and chunk.place.page:
             return f"{self._url}#page={chunk.place.page}"

@@ -1,14 +1,19 @@
 """Brings the index up to date with the sources, doing no work twice."""
 
+import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from rag import markdown
-from rag.editions import edition_of, opens_as_deprecated
-from rag.ingest.chunker import Chunker
+from rag.editions import Edition, edition_of, opens_as_deprecated
+from rag.errors import DocentError
+from rag.glossary import Glossary, load_glossary
+from rag.ingest.chunker import Chunk, Chunker
 from rag.ingest.citing import Citer
 from rag.ingest.questions import QuestionStore
 from rag.ingest.report import Progress, Report, no_progress
+from rag.ingest.rows import naming_column, row_text
 from rag.ingest.scan import Document, Scan, scan
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
@@ -16,6 +21,7 @@ from rag.models.catalog import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
 from rag.models.registry import Models, model_key, model_name
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
+from rag.store.tables import Rules
 from rag.store.vectors import Vectors
 from rag.store.writer import ChunkRow, IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash
@@ -55,14 +61,16 @@ class _Run:
             meta, first = self._meta(await self._language(found)), meta
             if meta != first and found.report.unchanged:
                 found = await look(meta["recipe"], refresh=refresh)
-        update = Update(meta, removed=found.removed)
+        update = Update(meta, removed=found.removed, rules=self._rules(meta["language"], found.report))
         await self._chunk(found, update)
         question_texts = await self._attach_questions(update, found.report)
         if dry_run:
             return found.report
         await writer.restamp(found.touched)
-        if update.documents or update.removed or update.questions or not writer.meta:
+        has_new_rules = not update.rules.meta.items() <= writer.meta.items()
+        if update.documents or update.removed or update.questions or has_new_rules:
             await self._publish(update, question_texts)
+        found.report.failed |= json.loads(writer.meta["link_problems"])
         await writer.record_outcomes({key: found.report.sources[key] for key in found.report.fetched})
         return found.report
 
@@ -72,15 +80,29 @@ class _Run:
         recipe = content_hash(_RECIPE, embedder, language, str(index.chunk_tokens), str(index.piece_tokens))
         return {"embedder": embedder, "language": language, "recipe": recipe}
 
+    def _rules(self, language: str, report: Report) -> Rules:
+        settings = self._settings
+        try:
+            glossary = load_glossary(settings.glossary)
+        except DocentError as error:  # The last good one stays in force.
+            report.failed[settings.glossary.path.name] = str(error)
+            glossary = Glossary.model_validate_json(self._writer.meta.get("glossary", "{}"))
+        collections = {source.key(settings.data_dir): source.collection for source in settings.all_sources}
+        links = settings.tables.links if settings.tables.enabled else ()
+        return Rules(glossary, links, collections, Analyzer(load_language(language)).terms)
+
     async def _language(self, found: Scan) -> str:
         """Of the whole knowledge base as it will be, from old and new documents in proportion."""
-        new = list(found.documents.values())
+        new = [document for document in found.documents.values() if not document.sheets]
         share = round(_LANGUAGE_SAMPLES * len(new) / (len(new) + found.report.unchanged or 1))
         samples = (
             [markdown.prose(each.converted.text[:4000]) for each in new[:: len(new) // share or 1]] if share else []
         )
         old = await self._writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
-        return detect_language(sample[:1000] for sample in samples + old)
+        # Tables are mostly names and codes, so they count only where there is no prose.
+        rows = [row for each in found.documents.values() for sheet in each.sheets for row in sheet.rows[:20]]
+        cells = [" ".join(cell for cell in row if isinstance(cell, str)) for row in rows[:_LANGUAGE_SAMPLES]]
+        return detect_language(sample[:1000] for sample in samples + old or cells)
 
     async def _chunk(self, found: Scan, update: Update) -> None:
         if not found.documents:
@@ -89,7 +111,14 @@ class _Run:
         chunker = Chunker(embedder.count_tokens, embedder.window, index.chunk_tokens, index.piece_tokens)
         analyzer = Analyzer(load_language(update.meta["language"]))
         for done, (key, document) in enumerate(found.documents.items(), 1):
-            update.documents[key] = document.stored(update.meta["recipe"]), _rows(key[0], document, chunker, analyzer)
+            source, entry = document.source, document.entry
+            citer = Citer(entry.path, document.converted, url=entry.url, link=source.link, style=source.style)
+            if document.sheets:
+                update.sheets[key] = citer.url, document.sheets
+                rows = _table_rows(document, self._settings.tables.searched_rows, citer, chunker, analyzer)
+            else:
+                rows = _prose_rows(key[0], document, citer, chunker, analyzer)
+            update.documents[key] = document.stored(update.meta["recipe"]), rows
             self._progress("Chunking", done, len(found.documents))
 
     async def _attach_questions(self, update: Update, report: Report) -> dict[str, str]:
@@ -97,7 +126,8 @@ class _Run:
         if not (wanted := self._settings.index.questions):
             return {}
         bare = await self._writer.chunks_without_questions([*update.removed, *update.documents])
-        bare |= {chunk.hash: len(chunk.plain) for _, chunks in update.documents.values() for chunk in chunks}
+        prose = [chunks for key, (_, chunks) in update.documents.items() if key not in update.sheets]
+        bare |= {chunk.hash: len(chunk.plain) for chunks in prose for chunk in chunks}
         analyzer, texts = Analyzer(load_language(update.meta["language"])), {}
         for chunk_hash, questions in (await self._questions.load(list(bare))).items():
             del bare[chunk_hash]
@@ -129,20 +159,36 @@ class _Run:
             self._progress(stage, start + len(batch), len(missing))
 
 
-def _rows(source_key: str, document: Document, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
-    path, converted, source = document.entry.path, document.converted, document.source
+def _prose_rows(
+    source_key: str, document: Document, citer: Citer, chunker: Chunker, analyzer: Analyzer
+) -> list[ChunkRow]:
+    path, converted = document.entry.path, document.converted
     deprecated = converted.deprecated or opens_as_deprecated(converted.text)
-    citer = Citer(path, converted, url=document.entry.url, link=source.link, style=source.style)
     return [
-        ChunkRow(
-            hash=content_hash(chunk.plain),
-            title=chunk.title,
-            url=citer.url_of(chunk),
-            terms=" ".join(analyzer.terms(chunk.plain)),
-            text=citer.absolute(chunk.text),
-            plain=chunk.plain,
-            edition=edition_of(path, chunk.title, deprecated).within(source_key),
-            pieces={content_hash(piece): piece for piece in chunk.pieces},
-        )
+        _row(chunk, edition_of(path, chunk.title, deprecated).within(source_key), citer, analyzer)
         for chunk in chunker.chunks(converted.text, document.name, converted.title)
     ]
+
+
+def _table_rows(document: Document, limit: int, citer: Citer, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
+    """No chunk holds two rows, so a row's tags are never taken for its neighbour's."""
+    rows = []
+    for number, sheet in enumerate(document.sheets):
+        naming = naming_column(sheet)
+        for at, cells in enumerate(sheet.rows[:limit]):
+            for chunk in chunker.chunks(row_text(sheet, cells, naming), sheet.name, sheet.name):
+                rows.append(replace(_row(chunk, Edition(), citer, analyzer), place=(number, at)))
+    return rows
+
+
+def _row(chunk: Chunk, edition: Edition, citer: Citer, analyzer: Analyzer) -> ChunkRow:
+    return ChunkRow(
+        hash=content_hash(chunk.plain),
+        title=chunk.title,
+        url=citer.url_of(chunk),
+        terms=" ".join(analyzer.terms(chunk.plain)),
+        text=citer.absolute(chunk.text),
+        plain=chunk.plain,
+        edition=edition,
+        pieces={content_hash(piece): piece for piece in chunk.pieces},
+    )

@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError
-from rag.ingest.formats.convert import Converted, Converter
+from rag.ingest.formats.convert import TABLE_ENDINGS, Converted, Converter
 from rag.ingest.report import Progress, Report
 from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.listing import list_source
 from rag.ingest.sources.mirror import mirror_of, read_notes, write_notes
-from rag.ingest.sources.selection import is_private_key
+from rag.ingest.sources.selection import ending, is_private_key
 from rag.settings import RagSettings
 from rag.source_settings import SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
+from rag.tables.schema import Sheet
+from rag.tables.sheets import read_sheets
 from rag.text import content_hash
 
 
@@ -26,6 +28,7 @@ class Document:
     name: str
     converted: Converted
     stamp: str  # of the entry, its source's settings and the partials that it includes
+    sheets: tuple[Sheet, ...] = ()
 
     def stored(self, recipe: str) -> StoredDocument:
         return StoredDocument(self.stamp, self.hash, recipe)
@@ -106,6 +109,10 @@ class _SourceScan:
         entries, failed = self.listing.entries, self.listing.failed
         if self.stored and not entries and not self.source.allow_empty:
             raise DocentError("It is suddenly empty, so its old content is kept. If that is meant, set `allow_empty`.")
+        if not self.settings.tables.enabled:
+            for entry in filter(_is_table, entries):
+                self.listing.skip(entry.path, "tables are turned off")
+            entries = [entry for entry in entries if not _is_table(entry)]
         notes = mirror_of(self.settings.data_dir, self.key) / "drafts.json"
         old_drafts, drafts = read_notes(notes), {}
         for done, entry in enumerate(entries, 1):
@@ -159,7 +166,14 @@ class _SourceScan:
         converted = self.converter.convert(entry.path, data, sibling)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
-        return Document(self.source, entry, digest, name, converted, self._stamp(entry, list(partials)))
+        sheets = read_sheets(entry.path, converted.grids, self.settings.tables.decimal_mark) if _is_table(entry) else ()
+        stamp = self._stamp(entry, list(partials))
+        return Document(self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets)
+
+    def _options(self, entry: Entry) -> str:
+        """Stands for the settings that a file is read and cited by."""
+        tables = self.settings.tables
+        return f"{self.citing}:{tables.searched_rows}{tables.decimal_mark or ''}" if _is_table(entry) else self.citing
 
     def _partial(self, path: str) -> bytes | None:
         entry = self.listing.find(path)
@@ -167,14 +181,18 @@ class _SourceScan:
         return None if data and is_private_key(data) else data
 
     def _hash(self, entry: Entry, data: bytes, partials: Mapping[str, bytes | None]) -> str:
-        return content_hash(self.citing, entry.url or "", data, *(each or b"" for each in partials.values()))
+        return content_hash(self._options(entry), entry.url or "", data, *(each or b"" for each in partials.values()))
 
     def _stamp(self, entry: Entry, partials: Collection[str]) -> str:
         """The partials are named on a second line, so that the next run can check them without reading the page."""
-        stamp = f"{entry.stamp}:{self.citing}"
+        stamp = f"{entry.stamp}:{self._options(entry)}"
         if not partials:
             return stamp
         return f"{stamp}\n" + json.dumps({path: (each := self.listing.find(path)) and each.stamp for path in partials})
+
+
+def _is_table(entry: Entry) -> bool:
+    return ending(entry.path) in TABLE_ENDINGS
 
 
 def _partials_in(stamp: str) -> list[str]:

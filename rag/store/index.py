@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import aiosqlite
 import numpy as np
@@ -15,10 +16,13 @@ from numpy.typing import NDArray
 
 from rag.editions import Edition, is_within
 from rag.errors import DocentError
+from rag.glossary import Glossary
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
 from rag.store.sqlite import connect, migrate
+from rag.store.tables import read_tables
 from rag.store.vectors import Owner, Vectors
+from rag.tables.schema import Column, Table
 from rag.types import Passage
 
 
@@ -50,18 +54,31 @@ async def read_meta(db: aiosqlite.Connection) -> dict[str, str]:
     return {key: value for key, value in await db.execute_fetchall("SELECT key, value FROM meta")}
 
 
+@dataclass(frozen=True)
+class _Generation:
+    """What is loaded once for all the snapshots of a generation."""
+
+    name: str
+    keywords: KeywordIndex
+    glossary: Glossary
+    tables: list[tuple[Table, frozenset[str]]]
+
+
 class Snapshot:
     """The index as it was at one moment, with nothing in it but the readable sources."""
 
     def __init__(
-        self, db: aiosqlite.Connection, meta: dict[str, str], keywords: KeywordIndex, readable: Collection[str] | None
+        self, db: aiosqlite.Connection, meta: dict[str, str], loaded: _Generation, readable: Collection[str] | None
     ) -> None:
         self._db = db
         self._quantised = meta["quantised"] == "1"
         self.generation = meta["generation"]
         self.embedder = meta["embedder"]
         self.language = meta["language"]
-        self.keywords = keywords
+        self.keywords = keywords = loaded.keywords
+        self.glossary = loaded.glossary
+        self._tables = loaded.tables
+        self._readable_sources = readable
         is_readable = np.array([readable is None or source in readable for source in keywords.sources], bool)
         self.sources = list(compress(keywords.sources, is_readable))
         self.readable = is_readable[keywords.source_numbers]  # for each chunk of the keyword index
@@ -120,6 +137,34 @@ class Snapshot:
         )
         return np.array([position > 0 for (position,) in rows])
 
+    async def tags(self, passages: Sequence[Passage]) -> list[tuple[str, ...]]:
+        """For each passage, labels such as "team: Billing"."""
+        rows = await self._db.execute_fetchall(
+            "SELECT id, tags FROM chunks WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps([passage.id for passage in passages]),),
+        )
+        found = {chunk_id: tuple(json.loads(tags)) for chunk_id, tags in rows}
+        return [found.get(passage.id, ()) for passage in passages]
+
+    async def tables(self) -> list[Table]:
+        readable, tables = self._readable_sources, []
+        for table, linked in self._tables:
+            if readable is None or linked.union([table.source]).issubset(readable):
+                tables.append(table)
+            elif table.source in readable:  # A linked source has changed collection since it was indexed.
+                own = tuple(column for column in table.columns if not column.is_linked and not column.is_tag)
+                tables.append(replace(table, columns=own))
+        return tables
+
+    async def values(self, table: Table, column: Column) -> list[str]:
+        """The distinct ones, as they are stored."""
+        rows = await self.rows(f"SELECT DISTINCT {column.sql} FROM {table.sql} WHERE {column.sql} IS NOT NULL")
+        return [str(value) for (value,) in rows]
+
+    async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """`sql` is made by code from the identifiers of `tables()`; every value goes in `parameters`."""
+        return [tuple(row) for row in await self._db.execute_fetchall(sql, parameters)]
+
     async def chunks_of_versions(self, wanted: Collection[str]) -> list[int]:
         editions = await self._db.execute_fetchall("SELECT id, version FROM editions WHERE version != ''")
         matching = [edition for edition, version in editions if any(is_within(version, each) for each in wanted)]
@@ -132,7 +177,7 @@ class Snapshot:
     async def chunks_without_questions(self) -> dict[str, str]:
         """Their plain text, by hash."""
         rows = await self._db.execute_fetchall(
-            "SELECT hash, plain FROM chunks WHERE id NOT IN (SELECT chunk_id FROM questions)"
+            "SELECT hash, plain FROM chunks WHERE id NOT IN (SELECT chunk_id FROM questions) AND sheet_row IS NULL"
         )
         return {digest: plain for digest, plain in rows}
 
@@ -154,7 +199,7 @@ class Index:
     def __init__(self, data_dir: Path) -> None:
         self._files = IndexFiles(data_dir)
         self._idle: list[aiosqlite.Connection] = []
-        self._keywords: tuple[str, KeywordIndex] | None = None
+        self._loaded: _Generation | None = None
         self._loading = asyncio.Lock()
 
     async def exists(self) -> bool:
@@ -181,7 +226,7 @@ class Index:
             meta = await read_meta(db)
             if "generation" not in meta:
                 raise DocentError("There is no index yet. Run `docent index`.")
-            yield Snapshot(db, meta, await self._keyword_index(meta["generation"]), readable)
+            yield Snapshot(db, meta, await self._generation(db, meta), readable)
 
     async def close(self) -> None:
         while self._idle:
@@ -202,8 +247,11 @@ class Index:
             raise
         self._idle.append(db)
 
-    async def _keyword_index(self, generation: str) -> KeywordIndex:
+    async def _generation(self, db: aiosqlite.Connection, meta: dict[str, str]) -> _Generation:
+        name = meta["generation"]
         async with self._loading:
-            if self._keywords is None or self._keywords[0] != generation:
-                self._keywords = generation, await asyncio.to_thread(KeywordIndex, self._files.keywords(generation))
-            return self._keywords[1]
+            if self._loaded is None or self._loaded.name != name:
+                keywords = await asyncio.to_thread(KeywordIndex, self._files.keywords(name))
+                glossary = Glossary.model_validate_json(meta["glossary"])
+                self._loaded = _Generation(name, keywords, glossary, await read_tables(db))
+            return self._loaded

@@ -21,7 +21,9 @@ elif sys.platform == "linux" and platform.machine() == "aarch64":
 else:
     import pysqlite3 as driver
 
-__all__ = ["connect", "driver", "migrate", "migrations", "transaction"]
+__all__ = ["APPLICATION_ID", "connect", "driver", "migrate", "migrations", "transaction"]
+
+APPLICATION_ID = int.from_bytes(b"Dcnt")  # Marks our databases, so that a copy among the sources is not indexed.
 
 
 async def connect(path: Path) -> aiosqlite.Connection:
@@ -84,4 +86,5 @@ async def migrate(db: aiosqlite.Connection, schema: str) -> None:
         for step in steps[await version() :]:  # Read again: another process may have got here first.
             for statement in step:
                 await db.execute(statement)
+        await db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         await db.execute(f"PRAGMA user_version = {len(steps)}")

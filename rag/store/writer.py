@@ -18,7 +18,9 @@ from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
 from rag.store.sqlite import connect, migrate, transaction
+from rag.store.tables import Rules, build_tables, insert_sheets
 from rag.store.vectors import Vectors
+from rag.tables.schema import Sheet
 
 DocumentKey = tuple[str, str]  # source and path
 
@@ -43,6 +45,7 @@ class ChunkRow:
     plain: str
     edition: Edition
     pieces: dict[str, str]  # the texts to embed, by hash
+    place: tuple[int, int] | tuple[None, None] = (None, None)  # of a table's row: its sheet in the file, and its row
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Update:
     documents: dict[DocumentKey, tuple[StoredDocument, list[ChunkRow]]] = field(default_factory=dict)
     removed: list[DocumentKey] = field(default_factory=list)
     questions: list[QuestionRow] = field(default_factory=list)
+    sheets: dict[DocumentKey, tuple[str | None, Sequence[Sheet]]] = field(default_factory=dict)  # with the file's URL
+    rules: Rules = field(default_factory=Rules)
 
 
 @asynccontextmanager
@@ -89,7 +94,8 @@ class IndexWriter:
         """The length of each, by hash, in all other documents."""
         rows = await self._db.execute_fetchall(
             f"""SELECT hash, length(plain) FROM chunks
-                WHERE id NOT IN (SELECT chunk_id FROM questions) AND document_id NOT IN ({_DOCUMENTS})""",
+                WHERE id NOT IN (SELECT chunk_id FROM questions) AND sheet_row IS NULL
+                AND document_id NOT IN ({_DOCUMENTS})""",
             (json.dumps(list(leaving_out)),),
         )
         return {digest: length for digest, length in rows}
@@ -127,15 +133,16 @@ class IndexWriter:
             )
 
     async def sample(self, count: int, leaving_out: Iterable[DocumentKey]) -> list[str]:
-        """The plain text of chunks from all over the other documents, the same ones each time."""
+        """The plain text of prose from all over the other documents, the same ones each time."""
         rows = await self._db.execute_fetchall(
-            f"""SELECT plain FROM chunks WHERE document_id NOT IN ({_DOCUMENTS}) ORDER BY hash LIMIT ?""",
+            f"""SELECT plain FROM chunks WHERE document_id NOT IN ({_DOCUMENTS}) AND sheet_row IS NULL
+                ORDER BY hash LIMIT ?""",
             (json.dumps(list(leaving_out)), count),
         )
         return [plain for (plain,) in rows]
 
     async def publish(self, update: Update) -> None:
-        db, meta = self._db, update.meta | {"generation": secrets.token_hex(8)}
+        db, meta = self._db, update.meta | update.rules.meta | {"generation": secrets.token_hex(8)}
         outgoing = json.dumps([*update.removed, *update.documents])
         keep_vectors = self.meta.get("embedder") == meta["embedder"]
         async with transaction(db):
@@ -143,7 +150,9 @@ class IndexWriter:
             if keep_vectors:
                 dropped += await vectors.forget(db, f"document_id IN ({_DOCUMENTS})", outgoing)
             await db.execute(f"DELETE FROM documents WHERE id IN ({_DOCUMENTS})", (outgoing,))
-            await self._insert(update)
+            last = await self._insert(update)
+            await self._tag(update.rules, last if self.meta.get("tagging") == meta["tagging"] else 0)
+            meta["link_problems"] = json.dumps(await build_tables(db, update.rules))
             moved = await self._age_editions()
             total = await vectors.count(db)
             quantised = total >= vectors.QUANTISED_FROM and int(meta["dimensions"]) % 8 == 0
@@ -170,7 +179,8 @@ class IndexWriter:
         await db.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
         self.meta = meta
 
-    async def _insert(self, update: Update) -> None:
+    async def _insert(self, update: Update) -> int:
+        """Returns the id that the new chunks come after."""
         db = self._db
         chunks = [(key, chunk) for key, (_, rows) in update.documents.items() for chunk in rows]
         await db.executemany(
@@ -184,10 +194,22 @@ class IndexWriter:
         editions = {edition: number for number, edition, _ in await self._editions()}
         [(last,)] = await db.execute_fetchall("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'chunks'")
         await db.executemany(
-            """INSERT INTO chunks (id, document_id, edition_id, hash, title, url, terms, text, plain)
-               VALUES (?, (SELECT id FROM documents WHERE source = ? AND path = ?), ?, ?, ?, ?, ?, ?, ?)""",
+            """INSERT INTO chunks (id, document_id, edition_id, hash, title, url, terms, text, plain,
+                                   sheet_number, sheet_row)
+               VALUES (?, (SELECT id FROM documents WHERE source = ? AND path = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
-                (number, *key, editions[row.edition], row.hash, row.title, row.url, row.terms, row.text, row.plain)
+                (
+                    number,
+                    *key,
+                    editions[row.edition],
+                    row.hash,
+                    row.title,
+                    row.url,
+                    row.terms,
+                    row.text,
+                    row.plain,
+                    *row.place,
+                )
                 for number, (key, row) in enumerate(chunks, last + 1)
             ],
         )
@@ -199,6 +221,20 @@ class IndexWriter:
             """INSERT INTO questions (chunk_id, hash, terms) SELECT id, ?2, ?3 FROM chunks
                WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM questions WHERE chunk_id = chunks.id AND hash = ?2)""",
             [astuple(question) for question in update.questions],
+        )
+        for key, (url, sheets) in update.sheets.items():
+            await insert_sheets(db, key, url, sheets)
+        return int(last)
+
+    async def _tag(self, rules: Rules, after: int) -> None:
+        """Prose only: a row's chunk gets its tags when its table is built."""
+        rows = await self._db.execute_fetchall(
+            "SELECT id, plain, tags FROM chunks WHERE id > ? AND sheet_row IS NULL", (after,)
+        )
+        found = [(rules.stored(rules.glossary.tags_of(plain)), before, chunk) for chunk, plain, before in rows]
+        await self._db.executemany(
+            "UPDATE chunks SET tags = ?, tag_terms = ? WHERE id = ?",
+            [(*stored, chunk) for stored, before, chunk in found if stored[0] != before],
         )
 
     async def _editions(self) -> list[tuple[int, Edition, float]]:
@@ -228,7 +264,7 @@ class IndexWriter:
     async def _keyword_rows(self) -> list[Any]:
         return list(
             await self._db.execute_fetchall(
-                """SELECT chunks.id, age, source, terms,
+                """SELECT chunks.id, age, source, terms || ' ' || tag_terms,
                           (SELECT coalesce(group_concat(terms, ' '), '') FROM questions WHERE chunk_id = chunks.id)
                    FROM chunks CROSS JOIN documents ON documents.id = document_id
                    CROSS JOIN editions ON editions.id = edition_id ORDER BY chunks.id"""

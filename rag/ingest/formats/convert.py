@@ -11,13 +11,17 @@ from rag.ingest.formats import md, mdx
 from rag.ingest.formats.converted import MARK, Converted, Sibling
 from rag.ingest.formats.worker import Worker
 
-__all__ = ["ENDINGS", "MAX_BYTES", "Converted", "Converter"]
+__all__ = ["ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
 
 MAX_BYTES = 50_000_000
 MAX_CHARACTERS = 10_000_000
 
 # Modules of this package whose parsers may hang, crash or eat memory.
 _RISKY = {".rst": "rst", ".html": "html", ".htm": "html", ".pdf": "pdf", ".docx": "docx", ".pptx": "pptx"}
+_TABLES = {".csv": "delimited", ".tsv": "delimited", ".xlsx": "workbook", ".xls": "workbook"}
+_TABLES |= dict.fromkeys((".sqlite", ".sqlite3", ".db"), "database")
+_RISKY |= _TABLES
+TABLE_ENDINGS = tuple(_TABLES)
 ENDINGS = (".md", ".markdown", ".mdx", ".txt", *_RISKY)
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rag.tables.grid import Grid
+
 Sibling = Callable[[str], bytes | None]
 
 MARK = re.compile(r"<!--docent:(page(?= \d{1,9}-->)|label|end) ?(.*)-->")
@@ -17,6 +19,7 @@ class Converted:
     slug: str | None = None
     draft: bool = False
     deprecated: bool = False
+    grids: tuple[Grid, ...] = ()  # A file of tables has these in place of text.
 
 
 def page_mark(number: int) -> str:

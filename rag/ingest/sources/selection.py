@@ -12,11 +12,12 @@ WANTED_ENDINGS = frozenset(ENDINGS)
 
 # Nobody expects these to be indexed, so they would only crowd the report.
 _ASSET = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|ico|css|m?js|map|woff2?|ttf|eot|mp[34]|webm|pyc)")
-_UNWANTED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX", "_drafts"}
+_UNWANTED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX", "_drafts", "Thumbs.db"}
 # A page called secrets.md is usually about secrets; a secrets.txt holds them.
 _SECRET = re.compile(
     r"(.*\.(env|pem|key|p12|pfx|kdbx)|id_(rsa|dsa|ecdsa|ed25519))(\.txt)?"
-    r"|(secrets?|credentials?|passwords?|tokens?|(api|private)[-_ ]?keys?)\.(txt|csv|tsv|xlsx|json|ya?ml|toml)",
+    r"|(secrets?|credentials?|passwords?|tokens?|(api|private)[-_ ]?keys?)"
+    r"\.(txt|csv|tsv|xlsx?|sqlite3?|db|json|ya?ml|toml)",
     re.IGNORECASE,
 )
 _PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")

@@ -1,0 +1,66 @@
+"""The community's own words: aliases, and keyword rules that attribute tags."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from rag.files import read_toml, validated
+from rag.section import Section
+from rag.settings import GLOSSARY_FILE, GlossarySettings
+from rag.text import words
+
+Tag = tuple[str, str]  # name and value
+
+
+def _worded(text: str) -> str:
+    if not words(text):
+        raise ValueError("must have a letter or a digit")
+    return " ".join(text.split())
+
+
+_Phrase = Annotated[str, AfterValidator(_worded)]
+_Phrases = Annotated[tuple[_Phrase, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+
+
+class TagRule(Section):
+    name: _Phrase = Field(description='What kind of tag it is, such as "team".')
+    value: _Phrase = Field(description='The tag, such as "Billing".')
+    keywords: _Phrases = Field(min_length=1, description="Whole words or phrases. A final * stands for any ending.")
+    columns: _Phrases = Field((), description="The columns of a row to look in. By default, all that hold text.")
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """For `searchable` text."""
+        ways = (re.escape(" ".join(words(each))) + ("" if each.endswith("*") else " ") for each in self.keywords)
+        return re.compile(f" (?:{'|'.join(ways)})")
+
+    def reads(self, column: str) -> bool:
+        return not self.columns or words(column) in map(words, self.columns)
+
+
+class Glossary(Section):
+    aliases: dict[_Phrase, _Phrases] = Field({}, description="For a term or a column value, its other names.")
+    tags: tuple[TagRule, ...] = Field((), description="Rules that attribute a tag to rows and passages.")
+
+    def tags_of(self, text: str) -> list[Tag]:
+        found = searchable(text) if self.tags else ""
+        return list(dict.fromkeys((rule.name, rule.value) for rule in self.tags if rule.pattern.search(found)))
+
+
+def searchable(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+def labels(tags: Iterable[Tag]) -> tuple[str, ...]:
+    return tuple(f"{name}: {value}" for name, value in tags)
+
+
+def load_glossary(settings: GlossarySettings) -> Glossary:
+    path: Path = settings.path
+    if not settings.enabled or (path.name == GLOSSARY_FILE and not path.exists()):
+        return Glossary()
+    return validated(Glossary, read_toml(path), path)
