@@ -95,7 +95,7 @@ def prose(markdown: str) -> str:
 
 def literal(line: str) -> str:
     """A line of plain text as Markdown, in which it opens no heading, quote or comment."""
-    return re.sub(r"^(?=[#>]|[-=]+$)|(?=<[!?/a-zA-Z])", r"\\", escape(line))
+    return re.sub(r"^(?=[#>]|[-=]+$)|(?=<[?/a-zA-Z])|(?<=<)(?=!)", r"\\", escape(line))
 
 
 def code_spans(markdown: str) -> list[tuple[int, int]]:

@@ -1,6 +1,6 @@
 import pytest
 
-from rag.ingest.chunker import Chunker
+from rag.ingest.chunker import Chunker, Place
 
 
 def count_words(texts):
@@ -58,3 +58,21 @@ def test_the_models_read_no_link_targets_or_comments_but_a_quote_keeps_its_links
     [chunk] = chunks("See [the guide][g] for `List<T>`. <!-- private -->\n\n[g]: https://example.org/guide")
     assert chunk.plain == "page\nSee the guide for List<T>."
     assert chunk.text.strip() == "See [the guide](https://example.org/guide) for `List<T>`."
+
+
+@pytest.mark.parametrize("rows", [6, 80])
+@pytest.mark.parametrize("layout", ["Table: fees by plan\n\n{}", "{}\nTable: fees by plan"])
+def test_a_table_stays_with_its_caption(rows, layout):
+    table = "| Plan | Price |\n|---|---|\n" + "".join(f"| p{n} | {n} |\n" for n in range(rows))
+    found = [chunk.text for chunk in chunks("Some words here. " * 12 + "\n\n" + layout.format(table))]
+    with_rows = [text for text in found if "| p" in text]
+    assert sum(text.count("| p") for text in with_rows) == rows
+    assert all("Table: fees by plan\n\n| Plan | Price |" in text for text in with_rows)
+
+
+def test_a_chunk_says_where_it_lies_under_the_declared_title():
+    found = Chunker(count_words, 60, 50, 30).chunks("Intro.\n\n# Use\n\n## Use {#again}\n\nText.", "page", "Guide")
+    assert [(chunk.title, chunk.place) for chunk in found] == [
+        ("Guide", Place()),
+        ("Guide > Use", Place("Use", "again", 1)),
+    ]

@@ -43,6 +43,7 @@ def _spelled(headings: Sequence[tuple[str, str | None]], style: str) -> list[str
 
 def _shown(heading: str) -> str:
     """The heading's words as the page shows them."""
+    heading = re.sub(r"(?<=\])\[[^\[\]]*\]", "", heading) if "`]" in heading else heading  # [`code`][reference]
     heading = markdown.LINK.sub(lambda link: "" if link["image"] else link["label"], heading)
     markup = r"</?[a-zA-Z][^<>]*>|(?<=\])\[[^\[\]]*\]|(?<![\w\\])_+([^_]+)_+(?!\w)"
     return markdown.outside_code(heading, lambda prose: html.unescape(re.sub(markup, r"\1", prose))).strip()

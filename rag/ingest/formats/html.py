@@ -47,15 +47,19 @@ def to_markdown(root: Tag) -> str:
             link.unwrap()
         if anchor and heading.get_text(strip=True):
             heading.append(f" {{#{anchor}}}")
-    converter = _Markdown(heading_style="ATX", bullets="-", table_infer_header=True, escape_underscores=False)
-    return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(root)).strip()  # type: ignore[arg-type]
+    converter = _Markdown(heading_style="ATX", bullets="-", table_infer_header=True)
+    return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(root)).strip()
 
 
 class _Markdown(MarkdownConverter):
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Only what would turn prose into a heading, a comment or emphasis: more would clutter quotes."""
+        return re.sub(r"^(?=#+ )|(?<=<)(?=!--)|(?=\*)", r"\\", text, flags=re.M)
+
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         classes = " ".join(str(each.get("class")) for each in (el, el.code) if each)
-        language = re.search(r"language-([\w+#-]+)", classes)
+        language = re.search(r"(?:language|highlight)-([\w+#-]+)", classes)
         code = re.sub(r" {2}\n", "\n", text).strip("\n")
         return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n"
 

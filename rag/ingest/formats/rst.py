@@ -63,7 +63,7 @@ class _AnyDirective(Directive):
             lines.pop(0)
         if name in _CODE:
             code = "\n".join(lines).strip("\n") or argument
-            return [nodes.literal_block(code, code, classes=[f"language-{argument}"])]
+            return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"])]
         box = nodes.container()
         kind = _LEADS.get(name) or (f"{name.capitalize()}:" if name in _NOTICES else "")
         if lead := f"{kind} {argument}".strip():
@@ -72,7 +72,7 @@ class _AnyDirective(Directive):
         return [box]
 
 
-def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[nodes.Node], list[Any]]:
+def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
     label = re.sub(r"(?<=\S)\s*<[^<>]*>$", "", text.replace("\0", "")).lstrip("~!")
     if name in ("pep", "rfc"):
         return [nodes.Text(f"{name.upper()} {label}")], []
