@@ -152,6 +152,9 @@ class _SourceScan:
         document = self._convert(entry, data)
         if document.converted.draft:
             return False
+        for sheet in document.sheets:
+            for column, note in sheet.notes:
+                self.listing.skip(f"{sheet.name}, column {column}", note)
         self.found.documents[key] = document
         (report.changed if stored else report.added).append(entry.path)
         return True

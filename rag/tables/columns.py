@@ -34,6 +34,15 @@ def typed(
     return columns
 
 
+def stray_text(cells: Sequence[Cell]) -> str | None:
+    """What keeps a column that is mostly numbers from being compared as numbers."""
+    sample = [str(cell) for cell in cells[:1000] if cell is not None]
+    if sum(bool(numeral(text)) for text in sample) <= len(sample) / 2:
+        return None
+    texts = (str(cell) for cell in cells if cell is not None)
+    return next((text for text in texts if not (numeral(text) or text.isdigit() or _NO_NUMBER.fullmatch(text))), None)
+
+
 def _numerals(cells: Sequence[Cell]) -> dict[str, Numeral] | None:
     """Of the cells that were written as text. None unless the column holds numbers, in one unit."""
     found, has_number = {}, False

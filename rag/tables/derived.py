@@ -46,7 +46,7 @@ def tagged(sheet: Sheet, glossary: Glossary) -> tuple[Sheet, list[list[Tag]]]:
             texts = {value: searchable(str(value)) for value in {row[at] for row in sheet.rows} if value}
             hits = {value: {n for n, pattern in rules.items() if pattern.search(text)} for value, text in texts.items()}
             for numbers, row in zip(found, sheet.rows, strict=True):
-                numbers.update(hits.get(row[at], ()))
+                numbers.update(hits.get(row[at] or "", ()))
     for own, numbers in zip(tags, found, strict=True):
         own += dict.fromkeys((glossary.tags[n].name, glossary.tags[n].value) for n in sorted(numbers))
     for name in dict.fromkeys(rule.name for rule in glossary.tags):

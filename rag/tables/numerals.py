@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 _UNIT = r"(?:[A-Z]{0,2}\$|[%€£¥₹₽₩₺₴₪₿￥円元]|zł|kr\.?|руб\.?|USD|EUR|GBP|CHF|BRL|JPY|CNY|INR|RUB)"
 _WRITTEN = re.compile(rf"([-+]?)({_UNIT}?) ?([-+]?)([\d.,][\d.,' ]*?)([eE][-+]?\d{{1,2}})? ?({_UNIT}?)", re.ASCII)
-_DIGITS = {
-    mark: re.compile(rf"(0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}}|)(?:[{mark}](\d+))?")
-    for mark, group in (".,", ",.")
+_DIGITS = {  # by decimal mark; the third kind of grouping is the Indian 12,34,567
+    ".": re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|)(?:\.(\d+))?"),
+    ",": re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+|)(?:,(\d+))?"),
 }
-_PLAIN = str.maketrans("−–’", "--'")
+_PLAIN = str.maketrans("−–－’０１２３４５６７８９．，％", "---'0123456789.,%")
 _EXACT_DIGITS = 15  # Longer runs of digits are identifiers.
 _PHONE = re.compile(r"\+[\d ]{8,}")
 
@@ -24,6 +24,8 @@ def numeral(text: str) -> Numeral | None:
     text = text.translate(_PLAIN)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
     if not (written := _WRITTEN.fullmatch(text)) or _PHONE.fullmatch(text):
         return None
     outer, before, inner, digits, exponent, after = written.groups("")

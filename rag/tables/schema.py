@@ -38,3 +38,4 @@ class Sheet:
     name: str
     columns: tuple[Column, ...]
     rows: list[list[Cell]]
+    notes: tuple[tuple[str, str], ...] = ()  # a column, and what the operator may not expect of it

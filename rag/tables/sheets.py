@@ -7,10 +7,11 @@ from math import isclose
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError
-from rag.tables.columns import typed
+from rag.tables.columns import stray_text, typed
 from rag.tables.grid import MAX_COLUMNS, Grid
 from rag.tables.numerals import numeral
 from rag.tables.schema import Cell, Sheet
+from rag.text import shorten
 
 _TOP = 30  # rows in which the header is looked for
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -42,11 +43,15 @@ def distinct_name(name: str, taken: Iterable[str]) -> str:
 def _sheet(name: str, grid: Grid, decimal_mark: str | None) -> Sheet:
     at = 0 if grid.has_header else _header_at(grid.rows)
     header, body = grid.rows[at], _body(grid.rows, at)
+    if not grid.has_header and len(body) > 1 and _gives_units(body[0], body[1]):
+        del body[0]
     names: list[str] = []
-    cells = []
+    cells, notes = [], []
     for number, (title, *values) in enumerate(zip_longest(header, *body), 1):
         is_secret = _SECRET.fullmatch(str(title)) and any(len(str(value or "")) > 3 for value in values)
-        if _filled(values) and not is_secret:
+        if is_secret:
+            notes.append((str(title), "its name says that it holds secrets"))
+        elif _filled(values):
             names.append(distinct_name(f"column {number}" if title is None else str(title), names))
             cells.append(values)
         if len(names) > MAX_COLUMNS:
@@ -55,7 +60,10 @@ def _sheet(name: str, grid: Grid, decimal_mark: str | None) -> Sheet:
         raise DocentError("there is nothing to index under the header")
     columns = typed(names, cells, decimal_mark, grid.usual_mark)
     rows = [list(row) for row in zip(*(values for _, values in columns), strict=True)]
-    return Sheet(name, tuple(column for column, _ in columns), _without_totals(rows))
+    for column, values in columns:
+        if column.kind == "text" and (stray := stray_text(values)):
+            notes.append((column.name, f'read as text, not numbers, because of "{shorten(stray, 40)}"'))
+    return Sheet(name, tuple(column for column, _ in columns), _without_totals(rows), tuple(notes))
 
 
 def _filled(row: Sequence[Cell]) -> int:
@@ -101,6 +109,13 @@ def _body(rows: Sequence[Sequence[Cell]], at: int) -> list[Sequence[Cell]]:
         if len(wide) > 1 and _heads(wide[0][1], wide[1][1]) and _heads(wide[0][1], above[-1][1]):
             raise DocentError(f"a second table seems to start at row {wide[0][0]}. Give it a sheet of its own")
     return [row for block in blocks for _, row in block]
+
+
+def _gives_units(row: Sequence[Cell], below: Sequence[Cell]) -> bool:
+    """Whether `row` is a second line of the header: words in brackets, or words that stand only above numbers."""
+    cells = [(str(cell), value) for cell, value in zip(row, below, strict=False) if cell is not None and cell != "-"]
+    bracketed = all(cell[0] in "([" and cell[-1] in ")]" for cell, _ in cells)
+    return bool(cells) and not _numbers(row) and (bracketed or all(_numbers([value]) for _, value in cells))
 
 
 def _is_note(row: Sequence[Cell]) -> bool:

@@ -12,12 +12,15 @@ from rag.ingest.formats.converted import Converted
 from rag.tables.grid import Grid, cells_of
 
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's hint
+_FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)  # as copied from a chat
 
 
 def read(data: bytes) -> Converted:
     text = decode(data)
     if re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
         raise DocentError("it is a web page, perhaps a login, and not a table")
+    if fenced := _FENCED.fullmatch(text):
+        text = "\n" + fenced[1]
     if declared := _DECLARED.match(text):
         text = "\n" + text[declared.end() :]
     delimiter = declared[1] if declared else max("\t;|,", key=lambda each: _fit(text[:100_000], each))

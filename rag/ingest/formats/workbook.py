@@ -20,7 +20,7 @@ def read(data: bytes) -> Converted:
         for each in book.sheets_metadata
         if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
     ]
-    return Converted("", grids=tuple(_grid(book.get_sheet_by_name(name)) for name in names))
+    return Converted("", grids=tuple(_grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names))
 
 
 def _grid(sheet: CalamineSheet) -> Grid:
