@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -53,6 +54,34 @@ def parse(markdown: str) -> tuple[list[Block], dict[str, str]]:
         else:
             blocks.append(Block(token.type.removesuffix("_open"), "\n".join(lines[slice(*token.map)]).rstrip()))
     return blocks, {label: link["href"] for label, link in found.get("references", {}).items()}
+
+
+def tables_as_lists(text: str) -> str:
+    """Chats show a table as raw pipes, so each row becomes a list item that names its columns."""
+    if "|" not in text:
+        return text
+    lines = re.split(r"\r\n?|\n", text)
+    tables: list[tuple[list[int], list[list[str]]]] = []
+    for token, following in pairwise(_parser().parse(text)):
+        if token.type == "table_open" and token.map:
+            tables.append((token.map, []))
+        elif token.type == "tr_open":
+            tables[-1][1].append([])
+        elif token.type in ("th_open", "td_open"):
+            tables[-1][1][-1].append(re.sub(r"<br ?/?>", " ", following.content).strip())
+    for (start, end), (header, *rows) in reversed(tables):
+        margin = lines[start + 1][: -len(lines[start + 1].lstrip("> \t"))]  # of a quote, or of a list item
+        items = [_row_as_item(header, row) for row in rows if any(row)] or [[" · ".join(header)]]
+        lines[start:end] = [margin + line for item in items for line in item]
+    return "\n".join(lines) if tables else text
+
+
+def _row_as_item(header: list[str], row: list[str]) -> list[str]:
+    cells = [f"{name}: {cell}" if name else cell for name, cell in zip(header, row, strict=True) if cell]
+    if row[0]:
+        title = row[0] if re.search(r"[*`]", row[0]) else f"**{row[0]}**"
+        cells[0] = f"{header[0]}: {title}" if header[0] else title
+    return [f"- {cells[0]}", *(f"  - {cell}" for cell in cells[1:])]
 
 
 def outside_code(markdown: str, change: Callable[[str], str]) -> str:

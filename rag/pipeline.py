@@ -1,5 +1,6 @@
-"""The path of a question: route, understand, retrieve, decide."""
+"""The path of a question: route, look up, understand, retrieve, decide."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +8,7 @@ from rag.answer.cache import AnswerCache
 from rag.answer.faq_answers import FaqAnswerStore, generated_answer
 from rag.models.priority import Priority
 from rag.settings import RagSettings
+from rag.tables.lookup.stage import Consulted
 from rag.text import content_hash, words
 from rag.types import Answer, OnDraft, Outcome, Question, Trace
 from rag.understand.faq import Faq, FaqEntry, triggered
@@ -57,11 +59,14 @@ class Pipeline:
             trace.note("route", "FAQ")
             answer = await self._from_faq(entry, tools)
             return replace(answer, query=rules.query, faq=entry.id if answer.outcome is Outcome.FAQ else None)
-        return await self._cached(question, rules, tools, on_draft)
+        tables = await tools.lookups.consult(question)
+        if tables.answer:
+            trace.note("route", "table")
+            return tables.answer
+        return await self._cached(rules, tools, partial(self._search, question, rules, tools, tables, on_draft))
 
-    async def _cached(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
+    async def _cached(self, rules: Rewrite, tools: Tools, search: Callable[[], Awaitable[Answer]]) -> Answer:
         key = (tools.view, rules.query, self.bench.locale.language, self.bench.locale.analyzer)
-        search = partial(self._search, question, rules, tools, on_draft)
         if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)):
             tools.trace.cached = True
         elif rules.link is Link.NONE and rules.may_clarify:
@@ -72,13 +77,19 @@ class Pipeline:
             tools.trace.note("route", "cache")
         return replace(answer, query=rules.query) if tools.trace.cached else answer
 
-    async def _search(self, question: Question, rules: Rewrite, tools: Tools, on_draft: OnDraft | None) -> Answer:
+    async def _search(
+        self, question: Question, rules: Rewrite, tools: Tools, tables: Consulted, on_draft: OnDraft | None
+    ) -> Answer:
         tools.trace.note("route", "search")
-        findings = await tools.research.find(question, rules)
-        answer = await tools.decider.decide(question, findings, rules.may_clarify, on_draft)
-        retrieved = tuple(dict.fromkeys(passage.path for passage in findings.ranked))[:10]
+        findings = await tools.research.find(question, rules, tables.described, tables.wants_plan)
+        rows, needs_docs = await tools.lookups.after_search(tables, findings)
+        if rows:
+            answer = await tools.decider.explain(question, findings, rows, on_draft) if needs_docs else rows
+        else:
+            answer = await tools.decider.decide(question, findings, rules.may_clarify, on_draft)
+        retrieved = tuple(dict.fromkeys([*answer.retrieved, *(passage.path for passage in findings.ranked)]))[:10]
         reusable = answer.reusable and not findings.used_history and not findings.is_fallback
-        return replace(answer, query=findings.query, retrieved=retrieved, reusable=reusable)
+        return replace(answer, query=answer.query or findings.query, retrieved=retrieved, reusable=reusable)
 
     async def _from_faq(self, entry: FaqEntry, tools: Tools) -> Answer:
         if entry.answer:
@@ -89,7 +100,8 @@ class Pipeline:
             *sorted(tools.snapshot.sources),
             self.settings.model_dump_json(include={"llm", "answer", "phrases"}),
         )
-        generate = partial(self._search, Question(wording), Rewrite(wording, Link.NONE, may_clarify=False), tools, None)
+        rules = Rewrite(wording, Link.NONE, may_clarify=False)
+        generate = partial(self._search, Question(wording), rules, tools, Consulted(), None)
         stored = partial(generated_answer, key, self._faq_answers, tools.snapshot, generate)
         view = (tools.view, key)
         cache_key = (view, wording, self.bench.locale.language, self.bench.locale.analyzer)

@@ -62,6 +62,7 @@ class Passage:
     text: str  # Markdown, as written
     plain: str  # the title and text as the models read them
     edition: Edition = field(default_factory=Edition)
+    tags: tuple[str, ...] = ()  # the glossary's; filled in only for the answering call
     age: float = 0.0  # from 0, current, to 1
     similarity: float = 0.0  # cosine with the query
     question_similarity: float = -1.0  # that of its closest synthetic question

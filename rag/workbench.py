@@ -17,6 +17,8 @@ from rag.retrieve.search import Searcher
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
 from rag.store.index import Index, Snapshot
+from rag.tables.lookup.catalogue import Catalogue
+from rag.tables.lookup.stage import Lookups
 from rag.types import Trace
 from rag.understand.planner import Planner
 
@@ -29,6 +31,7 @@ class Tools:
     retriever: Retriever
     research: Research
     decider: Decider
+    lookups: Lookups
     trace: Trace
 
     @property
@@ -50,6 +53,7 @@ class Workbench:
         self.locale = Locale(settings.language or "en", settings)
         self._models = Models()
         self._source_keys = cache(settings.source_keys)
+        self._catalogue = Catalogue(settings)
         self._planner = Planner(self.chat, settings.planning)
 
     async def follow_index(self) -> None:
@@ -68,11 +72,13 @@ class Workbench:
                 await self._reranker(snapshot),
                 await self._paraphrase_embedder(snapshot),
                 self.locale.language,
+                self._catalogue.aliases(snapshot, analyzer),
                 trace,
             )
             research = Research(retriever, self._planner, settings.planning, trace)
             decider = Decider(snapshot, self.chat, analyzer, self.locale.phrases, settings, trace)
-            yield Tools(snapshot, retriever, research, decider, trace)
+            lookups = Lookups(snapshot, await self._catalogue.vocabularies(snapshot), self.locale, settings, trace)
+            yield Tools(snapshot, retriever, research, decider, lookups, trace)
 
     async def warm_up(self) -> None:
         """Loads every model now, so that the first question does not wait and a bad name shows at once."""

@@ -18,7 +18,7 @@ from rag.retrieve.research import Findings
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
 from rag.store.index import Snapshot
-from rag.types import Answer, OnDraft, Outcome, Question, Trace
+from rag.types import Answer, OnDraft, Outcome, Passage, Question, Trace
 from rag.understand.clarification import clarifying_text
 
 log = logging.getLogger(__name__)
@@ -55,14 +55,48 @@ class Decider:
             self.trace.note("fallback", cause)
             return replace(self._quote(findings), reusable=False)
 
+    async def explain(self, question: Question, findings: Findings, rows: Answer, on_draft: OnDraft | None) -> Answer:
+        """The model's words on a lookup's result, followed by that result as code wrote it."""
+        unexplained = replace(rows, outcome=Outcome.PARTIAL, text=f"*{self.phrases('partial')}*\n\n{rows.text}")
+        if not self.chat.has("answering"):
+            return unexplained
+        [facts], on_draft = rows.cited, on_draft if self.settings.answer.stream else None
+        try:
+            with self.trace.timed("answer"):
+                written = await self._write(question, findings, False, on_draft, facts)
+        except (ModelError, TimeoutError) as error:
+            self.trace.note("fallback", str(error) or "it was late")
+            return replace(unexplained, reusable=False)
+        if not written.cited:
+            return unexplained
+        cited = written.cited if any(each.id == facts.id for each in written.cited) else (*written.cited, facts)
+        number = list(dict.fromkeys(each.section for each in cited)).index(facts.section) + 1
+        text = f"{written.text}\n\n{rows.text.replace(' [1]', f' [{number}]', 1)}"
+        outcome = rows.outcome if written.outcome is Outcome.ANSWERED else Outcome.PARTIAL
+        return replace(rows, outcome=outcome, text=text, cited=cited)
+
     async def _write(
-        self, question: Question, findings: Findings, may_clarify: bool, on_draft: OnDraft | None
+        self,
+        question: Question,
+        findings: Findings,
+        may_clarify: bool,
+        on_draft: OnDraft | None,
+        facts: Passage | None = None,
     ) -> Answer:
         model, llm, strict = await self.chat.get("answering"), self.settings.llm, self.settings.answer.strict
-        evidence = await select(findings, self.snapshot, self.settings.answer)
+        evidence = await select(findings, self.snapshot, self.settings.answer) if findings.ranked else []
+        tables = {table.path for table in await self.snapshot.tables()}
+        has_rows = any(passage.path in tables for passage in evidence)
         room = min(llm.answer_tokens, model.window // 4)
         prompt = answer_prompt(
-            question, findings, evidence, tokens=model.window - room, strict=strict, may_clarify=may_clarify
+            question,
+            findings,
+            evidence,
+            tokens=model.window - room,
+            strict=strict,
+            may_clarify=may_clarify,
+            facts=facts,
+            has_rows=has_rows,
         )
         self.trace.note("evidence", prompt.evidence)
         reader = ReplyReader(prompt.evidence, self.phrases, strict=strict, may_clarify=may_clarify)

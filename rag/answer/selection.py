@@ -21,6 +21,7 @@ async def select(findings: Findings, snapshot: Snapshot, settings: AnswerSetting
     required = [position for position, passage in enumerate(pool) if passage.id in leaders]
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
     chosen = [pool[row] for row in diverse(await snapshot.vectors(pool), required, count, settings.diversity)]
+    chosen = [replace(each, tags=tags) for each, tags in zip(chosen, await snapshot.tags(chosen), strict=True)]
     return [part for passage in chosen for part in _within_limit(passage)][:MOST_PASSAGES]
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
@@ -29,6 +29,7 @@ class Findings:
     intent: Intent = Intent.FACTUAL
     used_history: bool = False
     is_fallback: bool = False  # a plan was wanted, and none came
+    lookup: Mapping[str, object] | None = None  # as the planner filled it in, unchecked
 
     @property
     def ranked(self) -> list[Passage]:
@@ -54,17 +55,19 @@ class Research:
     settings: PlanningSettings
     trace: Trace
 
-    async def find(self, question: Question, rules: Rewrite) -> Findings:
+    async def find(self, question: Question, rules: Rewrite, tables: str = "", wants_plan: bool = False) -> Findings:
+        """`tables` describes those that the planner may look up."""
         may_plan = self.planner.ready and self._enter_trial(question) != "rules"
-        early = may_plan and (self.settings.mode == "always" or rules.link is Link.UNSURE or self._has_parts(question))
-        planning = asyncio.create_task(self.planner.plan(question, self.trace)) if early else None
+        wants_plan = wants_plan or self.settings.mode == "always"
+        early = may_plan and (wants_plan or rules.link is Link.UNSURE or self._has_parts(question))
+        planning = asyncio.create_task(self.planner.plan(question, self.trace, tables)) if early else None
         try:
             first = await self._own_words(question, rules)
             own = first.findings
             if planning:
                 plan = await planning
             elif may_plan and self.settings.when_weak and not is_strong(own.parts[0]):
-                plan = await self.planner.plan(question, self.trace)
+                plan = await self.planner.plan(question, self.trace, tables)
             else:
                 return own
         finally:
@@ -106,7 +109,7 @@ class Research:
             self.trace.note("plan", "not used: it is unsure, or changes the subject")
             return own
         parts = own.parts if plan.no_search else await self._search_parts(plan, first)
-        planned = Findings(plan.query, parts, plan.intent, used_history=bool(question.history))
+        planned = Findings(plan.query, parts, plan.intent, used_history=bool(question.history), lookup=plan.lookup)
         before, after = best_relevance(own.ranked), best_relevance(planned.ranked)
         used = self.trace.arm != "shadow"
         gain = None if before is None or after is None else after - before

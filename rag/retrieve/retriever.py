@@ -12,6 +12,7 @@ from rag.retrieve.rerank import by_paraphrase, rerank
 from rag.retrieve.search import Query, Searcher
 from rag.store.vectors import Vectors
 from rag.types import Passage, Question, Trace
+from rag.understand.aliases import Aliases
 from rag.understand.message import Message
 
 
@@ -22,12 +23,14 @@ class Retriever:
     reranker: Reranker | None
     paraphrase_embedder: Embedder | None
     language: Language  # the members'
+    aliases: Aliases
     trace: Trace
 
     async def embed(self, wordings: Sequence[str]) -> dict[str, Vectors]:
         with self.trace.timed("embed"):
             distinct = list(dict.fromkeys(wordings))
-            return dict(zip(distinct, await self.embedder.embed_queries(distinct), strict=True))
+            vectors = await self.embedder.embed_queries([self.aliases.expand(wording) for wording in distinct])
+            return dict(zip(distinct, vectors, strict=True))
 
     async def context(self, question: Question, vector: Vectors, stands_alone: bool) -> Context | None:
         if not self.searcher.settings.history_weight:
@@ -41,7 +44,7 @@ class Retriever:
         names = [entity.text for entity in message.entities if entity.kind in ("name", "quoted")]
         with self.trace.timed("search"):
             stale = await staleness(message, searcher.snapshot) if searcher.settings.freshness else None
-            return await searcher.search(Query(wording, vector, names, context, stale))
+            return await searcher.search(Query(self.aliases.expand(wording), vector, names, context, stale))
 
     async def rank(self, question: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
         ranked = list(candidates)
@@ -50,13 +53,13 @@ class Retriever:
                 ranked = await collapse(ranked, question, self.searcher.snapshot)
         if self.reranker:
             with self.trace.timed("rerank"):
-                ranked = await rerank(self.reranker, question, ranked, depth)
+                ranked = await rerank(self.reranker, self.aliases.expand(question), ranked, depth)
         self.trace.note(f"reranked: {question}", ranked)
         return ranked
 
     async def last_look(self, question: str, ranked: list[Passage]) -> list[Passage]:
         if self.paraphrase_embedder and sees_no_answer(ranked):
             with self.trace.timed("rerank"):
-                ranked = await by_paraphrase(self.paraphrase_embedder, question, ranked)
+                ranked = await by_paraphrase(self.paraphrase_embedder, self.aliases.expand(question), ranked)
             self.trace.note("by paraphrase", ranked)
         return ranked
