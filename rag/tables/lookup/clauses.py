@@ -45,8 +45,8 @@ class Clauses:
 
     @property
     def names_rows(self) -> bool:
-        label = self._vocabulary.label
-        return any(label in each.columns and not each.negated for clause in self.found for each in clause.readings)
+        readings = (each for clause in self.found for each in clause.readings if not each.negated)
+        return any(self._vocabulary.naming.intersection(each.columns) for each in readings)
 
     def kind(self, at: int) -> str:
         return self.marks[at].kind if 0 <= at < len(self.marks) and at not in self.used else ""

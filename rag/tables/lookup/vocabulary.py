@@ -34,8 +34,10 @@ class Vocabulary:
         self.samples = {column: (list(found[:_SAMPLES]), len(found)) for column, found in values.items()}
         self.yes = self._flags(values)
         texts = [column for column in values if column not in self.yes and not column.is_tag]
-        # The column that names a row: the first whose values mostly differ.
-        self.label = next((column for column in texts if len(values[column]) > table.rows * 0.8), None)
+        distinct = [column for column in texts if len(values[column]) > table.rows * 0.8]
+        # A row is named by the first column whose values mostly differ, and by linked ones such as translations.
+        self.label = distinct[0] if distinct else None
+        self.naming = {column for column in distinct if column == self.label or column.is_linked}
         self._meanings: dict[str, list[Meaning]] = defaultdict(list)
         self._words: set[str] = set()
         self._add_names()
