@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +21,8 @@ def decode(data: bytes) -> str:
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise DocentError("it is not a text file")
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", data.decode(encoding, "replace"))
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def read_text(path: Path) -> str:

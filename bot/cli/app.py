@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
     for asking in (ask, command("chat", "chat in the terminal")):
         asking.add_argument("--collection", action="append", metavar="NAME", help="read this one; may be repeated")
+    command("settings", "print the reference of every setting")
     evaluate = command("eval", "measure the answers to a file of questions")
     evaluate.add_argument("questions", type=Path, metavar="QUESTIONS", help="JSON lines")
     evaluate.add_argument("--against", type=Path, metavar="CONFIG", help="compare with another config")

@@ -62,7 +62,7 @@ def _as_json(answer: Answer) -> dict[str, object]:
         "faq": answer.faq,
         "sources": [asdict(source) for source in answer.sources],
         "retrieved": answer.retrieved,
-        "attachments": [],
+        "attachments": [asdict(file) for file in answer.attachments],
         "llm_calls": answer.trace.llm_calls,
         "timings_ms": {"total": 0} | {stage: round(ms, 2) for stage, ms in answer.trace.timings_ms.items()},
     }

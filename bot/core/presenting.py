@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from rag.languages.phrases import Phrases
-from rag.markdown import escape
+from rag.markdown import escape, tables_as_lists
 from rag.text import shorten
 from rag.types import Answer, Passage, Source, Trace
 
@@ -14,10 +14,11 @@ _EXPLAINED_PASSAGES = 5
 
 
 def answer_text(answer: Answer, phrases: Phrases) -> str:
+    text = tables_as_lists(answer.text)
     if not answer.sources:
-        return answer.text
+        return text
     lines = [f"[{number}] {_source(source)}" for number, source in enumerate(answer.sources, 1)]
-    return f"{answer.text}\n\n**{phrases('sources')}**\n" + "\n".join(lines)
+    return f"{text}\n\n**{phrases('sources')}**\n" + "\n".join(lines)
 
 
 def _source(source: Source) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rag.types import Passage
 
-_UNRELATED = -5.0  # reranker logits
+_UNRELATED = -4.0  # reranker logits
 _STRONG = 0.0
 _STRONG_SIMILARITY = 0.55
 _MOST_TERMS = 0.6

@@ -9,6 +9,7 @@ from bot.core.live import LiveReply
 from bot.core.messages import Attention, Button, Reply
 from bot.core.presenting import answer_text
 from bot.core.state.turns import StoredTurn
+from rag.markdown import tables_as_lists
 from rag.text import content_hash
 from rag.types import Outcome, Question
 from rag.understand.clarification import options_offered
@@ -68,10 +69,10 @@ async def _answer(event: Event, history: Sequence[StoredTurn]) -> None:
     question = Question(message.text, tuple(turn.as_turn() for turn in history), event.collections, conversation)
     async with LiveReply(platform, address) as live:
         async with platform.typing(address):
-            answer = await docent.pipeline.ask(question, live.draft)
+            answer = await docent.pipeline.ask(question, lambda draft: live.draft(tables_as_lists(draft)))
         turn = await docent.conversations.record(message, address.place, history, answer)
         buttons = tuple(Button(option, f"pick:{turn}:{number}") for number, option in enumerate(answer.options))
-        await live.finish(Reply(answer_text(answer, docent.phrases), buttons))
+        await live.finish(Reply(answer_text(answer, docent.phrases), buttons, answer.attachments))
     await docent.conversations.link(turn, address.place, [message.id, *live.shown])
 
 
