@@ -148,6 +148,9 @@ class AnswerSettings(Section):
     pool: int = Field(15, ge=1, le=100, description="The best passages that those are chosen from.")
     diversity: float = Field(0.3, ge=0, le=1, description="How much MMR shuns passages like those already chosen.")
     grading: bool = Field(True, description="Drop plainly unrelated passages.")
+    min_relevance: float | None = Field(
+        None, description='Say "not in the docs" below this reranker score. `docent report` suggests one.'
+    )
     clarify: bool = Field(True, description="Ask one question back where the evidence fits several readings.")
     strict: bool = Field(False, description="Forbid assumptions and general knowledge in partial answers.")
     stream: bool = Field(True, description="Show an answer while it is being written.")

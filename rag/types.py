@@ -42,10 +42,26 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """An answer to a question or, with no answer, the section that the question means."""
+
+    id: str
+    question: str
+    answer: str | None = None
+    path: str | None = None
+    heading: str | None = None
+    author: str = ""
+    date: str = ""
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     history: tuple[Turn, ...] = ()  # oldest first
     collections: frozenset[str] = frozenset({DEFAULT_COLLECTION})  # what the asker may read
+    lessons: tuple[Lesson, ...] = ()  # what staff taught where it is asked
+    unasked: bool = False  # overheard: only a sure answer is wanted, and finding that out must cost no model call
+    is_personal: bool = False  # it holds an attachment, so its answer is for this asker alone
     conversation: str = ""  # keeps a conversation in one arm of a split trial
 
 
@@ -144,6 +160,8 @@ class Answer:
     options: tuple[str, ...] = ()  # the readings that a clarifying question offers
     cited: tuple[Passage, ...] = ()
     attachments: tuple[File, ...] = ()
+    relevance: float | None = None  # the reranker's best logit
+    seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
     reusable: bool = True  # False for a fallback, and for what drew on one person's conversation
     trace: Trace = field(default_factory=Trace)
 

@@ -1,10 +1,12 @@
 """Decides which earlier turns a message continues, and records new ones."""
 
+import json
 import secrets
 import time
 from collections.abc import Sequence
 
 from bot.core.messages import Incoming, Place
+from bot.core.presenting import explanation
 from bot.core.settings import Settings
 from bot.core.state.turns import StoredTurn, Turns
 from rag.types import Answer
@@ -40,8 +42,10 @@ class Conversations:
         """That turn, last, after those that led to it."""
         return self._readable(await self._chain(await self._turns.get(turn), 0), place)
 
-    async def record(self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer) -> str:
-        """Stores a turn, answered in `place`, and returns its id."""
+    async def record(
+        self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer
+    ) -> StoredTurn:
+        """Stores a turn, answered in `place`."""
         plan = answer.trace.plan
         turn = StoredTurn(
             id=secrets.token_hex(8),
@@ -56,16 +60,27 @@ class Conversations:
             answer=answer.text,
             outcome=answer.outcome,
             created=time.time(),
+            ms=answer.trace.timings_ms.get("total", 0),
+            llm_calls=answer.trace.llm_calls,
+            cost=answer.trace.cost,
+            cached=int(answer.trace.cached),
+            sources=json.dumps(list(dict.fromkeys(source.path for source in answer.sources))),
+            relevance=answer.relevance,
+            seen=" ".join(answer.seen),
+            why=explanation(answer.trace),
             trial_arm=answer.trace.arm,
             plan_query=plan.query if plan else None,
             plan_confidence=plan.confidence if plan else None,
             plan_gain=plan.gain if plan else None,
         )
         await self._turns.add(turn)
-        return turn.id
+        return turn
 
-    async def link(self, turn: str, place: Place, message_ids: Sequence[str]) -> None:
-        await self._turns.link(turn, (message_key(place, message_id) for message_id in message_ids))
+    async def link(self, turn: str, place: Place, message_ids: Sequence[str], *, is_answer: bool = False) -> None:
+        await self._turns.link(turn, (message_key(place, each) for each in message_ids), is_answer=is_answer)
+
+    async def quoted_turn(self, message: Incoming) -> StoredTurn | None:
+        return await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
 
     async def start_afresh(self, message: Incoming) -> None:
         await self._turns.start_afresh(message.place.key, message.sender.key, time.time())
@@ -76,8 +91,7 @@ class Conversations:
         return history if all(allowed.issuperset(turn.collections.split()) for turn in history) else []
 
     async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
-        turn = await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
-        return await self._chain(turn, oldest)
+        return await self._chain(await self.quoted_turn(message), oldest)
 
     async def _chain(self, turn: StoredTurn | None, oldest: float) -> list[StoredTurn]:
         chain: list[StoredTurn] = []

@@ -68,7 +68,7 @@ class Desk:
         if command.name != "setup" and not await access.serves(event.platform, message):
             if message.attention is Attention.ADDRESSED:
                 await event.notice("not_enabled")
-        elif command.operators_only and not await access.is_operator(message.sender):
+        elif command.who == "operators" and not await access.is_operator(message.sender):
             await event.notice("operators_only")
         elif await documents.is_upload(event):
             await documents.add_uploads(event)

@@ -20,6 +20,15 @@ class Place:
         return ":".join(part for part in (self.platform, self.channel, self.thread) if part)
 
     @property
+    def channel_key(self) -> str:
+        return f"{self.platform}:{self.channel}"
+
+    @property
+    def is_one_conversation(self) -> bool:
+        """A Discord thread is. A Telegram topic is more like a channel."""
+        return self.thread is not None and self.platform == "discord"
+
+    @property
     def community_key(self) -> str | None:
         return f"{self.platform}:{self.community}" if self.community else None
 
@@ -34,20 +43,21 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Quoted:
-    """The message that another one replies to."""
-
-    id: str
-    text: str = ""
-    sender: Person | None = None
-
-
-@dataclass(frozen=True)
 class Attachment:
     name: str
     size: int
     handle: str  # what the platform fetches it by
     is_image: bool = False
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """The message that another one replies to, or that a menu entry was used on."""
+
+    id: str
+    text: str = ""
+    sender: Person | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Attention(StrEnum):
@@ -77,6 +87,8 @@ class Incoming:
     button: str | None = None  # the pressed button's action; `quoted` is the message that carries it
     quoted: Quoted | None = None
     attachments: tuple[Attachment, ...] = ()
+    opens_post: bool = False  # the first message of a forum post; `text` starts with the post's title
+    fields: tuple[str, ...] = ()  # what was typed into a form, whose action is in `button`
 
     @property
     def place(self) -> Place:
@@ -94,4 +106,12 @@ class Reply:
     text: str  # Markdown of any length
     buttons: tuple[Button, ...] = ()
     files: tuple[File, ...] = ()
+    pings: tuple[str, ...] = ()  # people ("discord:1") and roles ("role:2") to mention in front; nothing else pings
     private: bool = False  # for the sender of a command or button press alone, where the platform can
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    action: str
+    fields: tuple[tuple[str, str], ...]  # each one's label, and the text that it starts with

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Form, Incoming, Person, Place, Reply
 
 
 class DeliveryError(Exception):
@@ -33,6 +33,15 @@ class Platform(Protocol):
         and any left over are deleted. Waits out rate limits. Raises DeliveryError.
         """
 
+    async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
+        """Removes messages of the bot's own. One that is already gone is no error. Raises DeliveryError."""
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        """A URL that opens the message, if the platform has one."""
+
+    def private_address(self, command: Incoming) -> Address:
+        """Where a private reply to a command reaches its sender alone: on the spot if possible, else a private chat."""
+
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Raises DeliveryError, also if the file turns out to be over `limit` bytes."""
 
@@ -51,6 +60,9 @@ class Receiver(Protocol):
 
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
         """Questions to offer someone who has typed `typing.text` into /ask."""
+
+    async def form(self, platform: Platform, command: Incoming) -> Form | None:
+        """The form to open for a command that has one. With None, pass the command to `receive` as usual."""
 
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         """A group got a new id."""

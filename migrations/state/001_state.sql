@@ -13,18 +13,28 @@ CREATE TABLE turns (
     answer TEXT NOT NULL,
     outcome TEXT NOT NULL,
     created DOUBLE PRECISION NOT NULL,
+    ms DOUBLE PRECISION NOT NULL,
+    llm_calls INTEGER NOT NULL,
+    cost DOUBLE PRECISION NOT NULL,
+    cached INTEGER NOT NULL,
+    sources TEXT NOT NULL, -- a JSON list of the cited paths
+    relevance DOUBLE PRECISION, -- the reranker's best logit
+    seen TEXT NOT NULL, -- the start of each reranked chunk's hash, with spaces between
+    why TEXT NOT NULL,
     trial_arm TEXT,
     plan_query TEXT,
     plan_confidence DOUBLE PRECISION,
     plan_gain DOUBLE PRECISION -- how much the plan raised the reranker's best score
 );
 CREATE INDEX turns_by_place ON turns (place, created);
+CREATE INDEX turns_by_time ON turns (created);
 CREATE INDEX turns_by_person ON turns (person, origin, created);
 
 -- The messages that hold a turn's question and answer, so that a reply to any of them finds it.
 CREATE TABLE turn_messages (
     message TEXT PRIMARY KEY,
-    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE
+    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    is_answer INTEGER NOT NULL
 );
 CREATE INDEX turn_messages_by_turn ON turn_messages (turn);
 
@@ -48,6 +58,7 @@ CREATE TABLE synthetic_questions (
 
 CREATE TABLE faq_answers (
     key TEXT PRIMARY KEY,
+    digest TEXT NOT NULL, -- of the answer's text
     answer TEXT NOT NULL
 );
 
@@ -58,4 +69,66 @@ CREATE TABLE uploads (
     hash TEXT NOT NULL,
     content TEXT NOT NULL, -- base64
     PRIMARY KEY (collection, name)
+);
+
+CREATE TABLE staff (
+    community TEXT NOT NULL,
+    member TEXT NOT NULL, -- a person, or "role:123"
+    PRIMARY KEY (community, member)
+);
+
+-- What was set from the chat for a community or a place in it: its help mode, a pause, the staff's chat.
+CREATE TABLE switches (
+    place TEXT NOT NULL,
+    name TEXT NOT NULL,
+    community TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (place, name)
+);
+
+-- Staff are helping: in this thread, or this person in this channel.
+CREATE TABLE attended (
+    place TEXT NOT NULL,
+    person TEXT NOT NULL,
+    community TEXT NOT NULL,
+    expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (place, person)
+);
+
+CREATE TABLE votes (
+    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    person TEXT NOT NULL,
+    helpful INTEGER NOT NULL,
+    PRIMARY KEY (turn, person)
+);
+
+CREATE TABLE handoffs (
+    conversation TEXT PRIMARY KEY,
+    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    offers INTEGER NOT NULL DEFAULT 0, -- how often the bot offered to save a reply
+    created DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX handoffs_by_turn ON handoffs (turn);
+
+-- What staff taught: an answer to a question, or the section that a wording means.
+CREATE TABLE lessons (
+    id TEXT PRIMARY KEY,
+    community TEXT NOT NULL,
+    collections TEXT NOT NULL,
+    question TEXT NOT NULL,
+    answer TEXT,
+    path TEXT,
+    heading TEXT,
+    author TEXT NOT NULL,
+    author_name TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    live INTEGER NOT NULL -- 0 until staff confirm it
+);
+CREATE INDEX lessons_by_community ON lessons (community, created);
+
+-- Questions that were unanswered, partly answered or voted down.
+CREATE TABLE gaps (
+    turn TEXT PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    vector TEXT NOT NULL -- a byte a dimension, in hex
 );

@@ -12,7 +12,7 @@ from rag.types import Answer, Outcome, Passage
 
 class FaqAnswerStore(Protocol):
     async def load(self, key: str) -> str | None: ...
-    async def save(self, key: str, answer: str) -> None: ...
+    async def save(self, key: str, digest: str, answer: str) -> None: ...
 
 
 async def generated_answer(
@@ -29,9 +29,8 @@ async def generated_answer(
     # A weak answer is made again, because a new document may better it.
     if answer.reusable and answer.outcome is Outcome.ANSWERED:
         whole = {each.id: each for each in await snapshot.passages_with([each.hash for each in answer.cited])}
-        await store.save(
-            key, json.dumps([answer.text, [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]])
-        )
+        cited = [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]
+        await store.save(key, content_hash(answer.text), json.dumps([answer.text, cited]))
     return replace(answer, outcome=Outcome.FAQ)
 
 

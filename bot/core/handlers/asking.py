@@ -66,14 +66,16 @@ async def _answer(event: Event, history: Sequence[StoredTurn]) -> None:
     docent, platform, message = event.docent, event.platform, event.message
     address = await platform.open_conversation(message)
     conversation = address.place.key if address.place.thread else f"{address.place.key}:{message.sender.key}"
-    question = Question(message.text, tuple(turn.as_turn() for turn in history), event.collections, conversation)
+    question = Question(
+        message.text, tuple(turn.as_turn() for turn in history), event.collections, conversation=conversation
+    )
     async with LiveReply(platform, address) as live:
         async with platform.typing(address):
             answer = await docent.pipeline.ask(question, lambda draft: live.draft(tables_as_lists(draft)))
         turn = await docent.conversations.record(message, address.place, history, answer)
-        buttons = tuple(Button(option, f"pick:{turn}:{number}") for number, option in enumerate(answer.options))
+        buttons = tuple(Button(option, f"pick:{turn.id}:{number}") for number, option in enumerate(answer.options))
         await live.finish(Reply(answer_text(answer, docent.phrases), buttons, answer.attachments))
-    await docent.conversations.link(turn, address.place, [message.id, *live.shown])
+    await docent.conversations.link(turn.id, address.place, [message.id, *live.shown])
 
 
 def _suggested(event: Event) -> list[str]:

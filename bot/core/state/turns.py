@@ -21,6 +21,14 @@ class StoredTurn:
     answer: str
     outcome: str
     created: float
+    ms: float
+    llm_calls: int
+    cost: float
+    cached: int
+    sources: str
+    relevance: float | None
+    seen: str
+    why: str
     trial_arm: str | None = None
     plan_query: str | None = None
     plan_confidence: float | None = None
@@ -41,9 +49,19 @@ class Turns:
         values = astuple(turn)
         await self._db.run(f"INSERT INTO turns ({_COLUMNS}) VALUES ({marks(values)}) ON CONFLICT DO NOTHING", *values)
 
-    async def link(self, turn: str, messages: Iterable[str]) -> None:
+    async def link(self, turn: str, messages: Iterable[str], *, is_answer: bool) -> None:
         for message in messages:
-            await self._db.run("INSERT INTO turn_messages VALUES (?, ?) ON CONFLICT DO NOTHING", message, turn)
+            await self._db.run(
+                "INSERT INTO turn_messages VALUES (?, ?, ?) ON CONFLICT DO NOTHING", message, turn, int(is_answer)
+            )
+
+    async def answer_messages(self, turn: str) -> list[str]:
+        rows = await self._db.run("SELECT message FROM turn_messages WHERE turn = ? AND is_answer = 1", turn)
+        return [message for (message,) in rows]
+
+    async def retract(self, turn: str) -> None:
+        """The question stays, as one that was not answered."""
+        await self._db.run("UPDATE turns SET answer = '', outcome = 'unknown', sources = '[]' WHERE id = ?", turn)
 
     async def get(self, turn: str) -> StoredTurn | None:
         return next(iter(await self._latest("id = ?", 1, turn)), None)
