@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from rag.answer.cache import AnswerCache
+from rag.answer.evidence import is_sure
 from rag.answer.faq_answers import FaqAnswerStore, generated_answer
 from rag.models.priority import Priority
 from rag.settings import RagSettings
@@ -12,6 +13,7 @@ from rag.tables.lookup.stage import Consulted
 from rag.text import content_hash, words
 from rag.types import Answer, OnDraft, Outcome, Question, Trace
 from rag.understand.faq import Faq, FaqEntry, triggered
+from rag.understand.lessons import saved_answer
 from rag.understand.rewrite import Link, Rewrite, rewrite
 from rag.workbench import Tools, Workbench
 
@@ -52,24 +54,40 @@ class Pipeline:
             rules = replace(rules, link=Link.UNSURE)
         trace.note("rewrite", f"{rules.query} ({rules.link})")
         with trace.timed("route"):
-            entries, retriever = self.faq.entries(question.collections), tools.retriever
-            embedder = retriever.paraphrase_embedder or retriever.embedder
-            entry = await self.faq.match(rules.query, entries, embedder, retriever.reranker, language)
+            entry = await self.faq_entry(rules.query, question, tools)
         if entry:
             trace.note("route", "FAQ")
-            answer = await self._from_faq(entry, tools)
-            return replace(answer, query=rules.query, faq=entry.id if answer.outcome is Outcome.FAQ else None)
+            return replace(await self._from_faq(entry, tools), query=rules.query)
         tables = await tools.lookups.consult(question)
         if tables.answer:
             trace.note("route", "table")
             return tables.answer
-        return await self._cached(rules, tools, partial(self._search, question, rules, tools, tables, on_draft))
+        search = partial(self._search, question, rules, tools, tables, on_draft)
+        return await (search() if question.is_personal else self._cached(question, rules, tools, search))
 
-    async def _cached(self, rules: Rewrite, tools: Tools, search: Callable[[], Awaitable[Answer]]) -> Answer:
-        key = (tools.view, rules.query, self.bench.locale.language, self.bench.locale.analyzer)
-        if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)):
+    async def faq_entry(self, query: str, question: Question, tools: Tools) -> FaqEntry | None:
+        """Among the operator's entries and the answers that staff saved, which win a tie."""
+        phrases, retriever = self.bench.locale.phrases, tools.retriever
+        saved = [
+            FaqEntry(id=f"saved:{each.id}", questions=(each.question,), answer=saved_answer(each, phrases).text)
+            for each in reversed(question.lessons)
+            if each.answer
+        ]
+        for entries in (saved, self.faq.entries(question.collections)):
+            found = await self.faq.match(
+                query, entries, retriever.question_embedder, retriever.reranker, retriever.language
+            )
+            if found:
+                return found
+        return None
+
+    async def _cached(
+        self, question: Question, rules: Rewrite, tools: Tools, search: Callable[[], Awaitable[Answer]]
+    ) -> Answer:
+        key = ((tools.view, question.lessons), rules.query, self.bench.locale.language, self.bench.locale.analyzer)
+        if rules.link is not Link.UNSURE and (answer := self.cache.get(*key)) and not _too_weak(answer, question):
             tools.trace.cached = True
-        elif rules.link is Link.NONE and rules.may_clarify:
+        elif rules.link is Link.NONE and rules.may_clarify and not question.unasked:
             answer, tools.trace.cached = await self.cache.compute(*key, search)
         else:
             answer = await search()
@@ -81,19 +99,22 @@ class Pipeline:
         self, question: Question, rules: Rewrite, tools: Tools, tables: Consulted, on_draft: OnDraft | None
     ) -> Answer:
         tools.trace.note("route", "search")
+        lessons, retriever = self.bench.lessons, tools.retriever
         findings = await tools.research.find(question, rules, tables.described, tables.wants_plan)
+        findings = findings.led_by(await lessons.sections(findings.query, question.lessons, retriever))
         rows, needs_docs = await tools.lookups.after_search(tables, findings)
-        if rows:
-            answer = await tools.decider.explain(question, findings, rows, on_draft) if needs_docs else rows
+        if saved := await lessons.answer(findings.query, question.lessons, findings.ranked, retriever):
+            answer = saved_answer(saved, self.bench.locale.phrases)
+        elif rows:
+            explains = needs_docs and not question.unasked
+            answer = await tools.decider.explain(question, findings, rows, on_draft) if explains else rows
         else:
             answer = await tools.decider.decide(question, findings, rules.may_clarify, on_draft)
-        retrieved = tuple(dict.fromkeys([*answer.retrieved, *(passage.path for passage in findings.ranked)]))[:10]
-        reusable = answer.reusable and not findings.used_history and not findings.is_fallback
-        return replace(answer, query=answer.query or findings.query, retrieved=retrieved, reusable=reusable)
+        return findings.stamped(answer)
 
     async def _from_faq(self, entry: FaqEntry, tools: Tools) -> Answer:
         if entry.answer:
-            return Answer(Outcome.FAQ, entry.answer)
+            return Answer(Outcome.FAQ, entry.answer, faq=entry.id)
         wording = entry.questions[0]
         key = content_hash(
             wording,
@@ -105,7 +126,12 @@ class Pipeline:
         stored = partial(generated_answer, key, self._faq_answers, tools.snapshot, generate)
         view = (tools.view, key)
         cache_key = (view, wording, self.bench.locale.language, self.bench.locale.analyzer)
-        return self.cache.get(*cache_key) or (await self.cache.compute(*cache_key, stored))[0]
+        answer = self.cache.get(*cache_key) or (await self.cache.compute(*cache_key, stored))[0]
+        return replace(answer, faq=entry.id) if answer.outcome is Outcome.FAQ else answer
 
     def _chats(self, text: str) -> Outcome | None:
         return self.bench.locale.small_talk.classify(text) if self.settings.small_talk.enabled else None
+
+
+def _too_weak(answer: Answer, question: Question) -> bool:
+    return question.unasked and not is_sure(answer.cited)

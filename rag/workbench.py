@@ -20,6 +20,7 @@ from rag.store.index import Index, Snapshot
 from rag.tables.lookup.catalogue import Catalogue
 from rag.tables.lookup.stage import Lookups
 from rag.types import Trace
+from rag.understand.lessons import Lessons
 from rag.understand.planner import Planner
 
 
@@ -51,6 +52,7 @@ class Workbench:
         self.index = Index(settings.data_dir)
         self.chat = ChatModels(settings.llm)
         self.locale = Locale(settings.language or "en", settings)
+        self.lessons = Lessons()
         self._models = Models()
         self._source_keys = cache(settings.source_keys)
         self._catalogue = Catalogue(settings)

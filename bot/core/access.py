@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from cachetools import TTLCache
 
-from bot.core.messages import Incoming, Person
+from bot.core.messages import Incoming, Person, Place
 from bot.core.platform import Platform
 from bot.core.settings import AccessSettings
 from bot.core.state.grants import Grants
+from bot.core.state.staff import Staff
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +19,9 @@ _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike
 
 
 class Access:
-    def __init__(self, grants: Grants, settings: AccessSettings) -> None:
+    def __init__(self, grants: Grants, staff: Staff, settings: AccessSettings) -> None:
         self._grants = grants
+        self._staff = staff
         self._settings = settings
         self._served_platforms: Sequence[str] = ()
         self._members: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=60)
@@ -29,6 +31,12 @@ class Access:
 
     async def is_operator(self, person: Person) -> bool:
         return not person.is_anonymous and person.key in await self.operators()
+
+    async def is_staff(self, person: Person, place: Place) -> bool:
+        """Operators count as staff everywhere."""
+        named = await self._staff.members(place.community_key) if place.community_key else []
+        keys = {person.key, *(f"role:{role}" for role in person.roles)}
+        return (not person.is_anonymous and not keys.isdisjoint(named)) or await self.is_operator(person)
 
     async def serves(self, platform: Platform, message: Incoming) -> bool:
         community = message.place.community_key

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Who = Literal["members", "staff", "operators"]
+
 
 @dataclass(frozen=True)
 class Command:
@@ -11,7 +13,7 @@ class Command:
     argument: str | None = None  # the name of its one free-text argument
     required: bool = False
     private: bool = False  # Discord must know this before the reply is written
-    who: Literal["members", "staff", "operators"] = "members"
+    who: Who = "members"
     menu: str | None = None  # it acts on a message: this is its name in Discord's message menu
     slash: bool = True  # False: on Discord it is in that menu alone
     has_form: bool = False  # from the menu, it opens a form

@@ -3,77 +3,131 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from bot.core.commands import COMMANDS
+from bot.core import listening
+from bot.core.commands import COMMANDS, Who
 from bot.core.docent import Docent
 from bot.core.event import Event
-from bot.core.handlers import asking, documents, operating
-from bot.core.messages import Attention, Incoming
+from bot.core.handlers import asking, documents, teaching
+from bot.core.messages import Attention, Form, Incoming
 from bot.core.platform import DeliveryError, Platform
+from bot.core.routes import BUTTON_HANDLERS, COMMAND_HANDLERS
 
 log = logging.getLogger(__name__)
 
-_HANDLERS: dict[str, Callable[[Event], Awaitable[None]]] = {
-    "ask": asking.ask,
-    "new": asking.start_afresh,
-    "help": asking.show_help,
-    "setup": operating.setup,
-    "sources": documents.list_sources,
-    "reindex": documents.reindex,
-}
-_BUTTONS: dict[str, Callable[[Event, str], Awaitable[None]]] = {
-    "pick": asking.pick_reading,
-    "faq": asking.ask_suggested,
-    "unsend": documents.remove_upload,
-}
+_ASKING_BUTTONS = ("pick:", "faq:")
 
 
 class Desk:
     def __init__(self, docent: Docent) -> None:
         self._docent = docent
+        self._bursts = listening.Bursts()
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def receive(self, platform: Platform, incoming: Incoming) -> None:
-        if incoming.sender.is_bot or incoming.attention is Attention.OVERHEARD:
+        if incoming.sender.is_bot:
             return
         event = Event(self._docent, platform, incoming)
         try:
-            async with self._in_order(incoming):
-                await self._dispatch(event)
+            async with self._turns.setdefault((incoming.place.channel, incoming.sender.key), asyncio.Lock()):
+                later = await self._dispatch(event)
+            await later() if later else None
         except DeliveryError as error:
             log.warning("Could not reply in %s: %s", incoming.place.key, error)
         except Exception:
             log.exception("Could not handle a message in %s", incoming.place.key)
-            with suppress(DeliveryError):
-                await event.notice("failed")
+            if incoming.attention is not Attention.OVERHEARD:
+                with suppress(DeliveryError):
+                    await event.notice("failed")
 
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
         allowed = await self._docent.access.serves(platform, typing)
         return asking.completions(Event(self._docent, platform, typing)) if allowed else []
 
+    async def form(self, platform: Platform, command: Incoming) -> Form | None:
+        event = Event(self._docent, platform, command)
+        allowed = await self._docent.access.serves(platform, command) and await event.is_staff()
+        return await teaching.form(event) if allowed else None
+
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         await self._docent.grants.move(f"{platform.name}:{old}", f"{platform.name}:{new}")
 
-    def _in_order(self, message: Incoming) -> AbstractAsyncContextManager[object]:
-        """One person's messages in a channel wait for each other, so that a follow-up sees the answer before it."""
-        if message.command == "reindex":
-            return nullcontext()
-        return self._turns.setdefault((message.place.channel, message.sender.key), asyncio.Lock())
-
-    async def _dispatch(self, event: Event) -> None:
-        message, access = event.message, self._docent.access
-        command = COMMANDS[message.command or "ask"]
-        if command.name != "setup" and not await access.serves(event.platform, message):
+    async def _dispatch(self, event: Event) -> Callable[[], Awaitable[None]] | None:
+        """One person's messages in a channel are taken in order. What is returned need not hold the next one up."""
+        message = event.message
+        if message.command != "setup" and not await self._docent.access.serves(event.platform, message):
             if message.attention is Attention.ADDRESSED:
                 await event.notice("not_enabled")
-        elif command.who == "operators" and not await access.is_operator(message.sender):
-            await event.notice("operators_only")
-        elif await documents.is_upload(event):
-            await documents.add_uploads(event)
         elif message.button:
-            kind, _, argument = message.button.partition(":")
-            await (_BUTTONS[kind](event, argument) if kind in _BUTTONS else event.notice("expired"))
-        else:
-            await _HANDLERS[command.name](event)
+            await self._press(event, message.button)
+        elif message.command == "reindex":
+            return (lambda: documents.reindex(event)) if await _may(event, "operators") else None
+        elif message.command:
+            if await _may(event, COMMANDS[message.command].who) and not await _is_paused(event):
+                await COMMAND_HANDLERS[message.command](event)
+        elif await self._is_for_the_bot(event):
+            if message.attention is Attention.OVERHEARD:
+                return lambda: self._overhear(event)
+            await (documents.add_uploads(event) if await documents.is_upload(event) else asking.ask(event))
+        return None
+
+    async def _press(self, event: Event, action: str) -> None:
+        kind, _, argument = action.partition(":")
+        if kind not in BUTTON_HANDLERS:
+            await event.notice("expired")
+        elif await _may(event, BUTTON_HANDLERS[kind][0]) and not await _is_paused(event):
+            await BUTTON_HANDLERS[kind][1](event, argument)
+
+    async def _is_for_the_bot(self, event: Event) -> bool:
+        """For an ordinary message."""
+        message, switches = event.message, self._docent.switches
+        is_addressed = message.attention is Attention.ADDRESSED
+        if not message.place.community:
+            return is_addressed
+        if await _is_paused(event):
+            return False
+        listens = message.attention is not Attention.OVERHEARD or await switches.get(message.place, "help") in (
+            "on",
+            "trial",
+        )
+        if await event.is_staff():
+            answers_a_handoff = await teaching.offer_to_save(event)
+            joins_in = listens and (answers_a_handoff or not is_addressed) and await listening.note_staff(event)
+            if answers_a_handoff or joins_in:
+                return False
+        return is_addressed or (listens and not await switches.is_attended(message.place, message.sender.key))
+
+    async def _overhear(self, event: Event) -> None:
+        message = await self._bursts.join(event.message, self._docent.settings.support.burst_seconds)
+        if message and listening.is_request(event := replace(event, message=message)):
+            await listening.answer_unasked(event)
+
+
+async def _may(event: Event, who: Who) -> bool:
+    """Tells the sender if not."""
+    docent, message = event.docent, event.message
+    if who == "members" or await docent.access.is_operator(message.sender):
+        return True
+    in_private = message.place.community is None and message.command in ("gaps", "stats")
+    if who == "staff" and (
+        await docent.staff.communities(message.sender.key) if in_private else await event.is_staff()
+    ):
+        return True
+    await event.notice(f"{who}_only")
+    return False
+
+
+async def _is_paused(event: Event) -> bool:
+    """Only questions are held back. A command or button needs a reply, so it is told why."""
+    message = event.message
+    asks = message.command == "ask" or (message.button or "").startswith(_ASKING_BUTTONS)
+    if (not asks and (message.command or message.button)) or not await event.docent.switches.get(
+        message.place, "paused"
+    ):
+        return False
+    if asks:
+        await event.notice("paused")
+    return True

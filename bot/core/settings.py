@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, SecretStr, StringConstraints, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, StringConstraints, model_validator
 
 from bot.core.messages import Place
 from rag.section import DEFAULT_COLLECTION, Section, Url
@@ -34,6 +34,17 @@ class HistorySettings(Section):
     thread_stale_days: PositiveFloat = Field(30, description="The same for threads and reply chains.")
 
 
+class SupportSettings(Section):
+    feedback: bool = Field(True, description="Put helpful and not helpful buttons under answers.")
+    burst_seconds: float = Field(4, ge=0, description="In a help channel, how long to wait for more from one person.")
+    handoffs_per_person: PositiveInt = Field(3, description="How often one person can call the staff in an hour.")
+    handoffs_per_place: PositiveInt = Field(20, description="The same for a whole server or group.")
+
+
+class LimitSettings(Section):
+    attachment_kb: PositiveInt = Field(200, description="The largest text file that counts as part of a question.")
+
+
 class DiscordSettings(Section):
     threads: bool = Field(True, description="Open a thread for a question in a text channel.")
     api_base: Url | None = Field(None, description="A REST proxy, such as http://127.0.0.1:3000/api/v10.")
@@ -47,6 +58,8 @@ class TelegramSettings(Section):
 class Settings(RagSettings):
     access: AccessSettings = AccessSettings()
     history: HistorySettings = HistorySettings()
+    support: SupportSettings = SupportSettings()
+    limits: LimitSettings = LimitSettings()
     discord: DiscordSettings = DiscordSettings()
     telegram: TelegramSettings = TelegramSettings()
 

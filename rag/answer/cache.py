@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from rag.languages.language import Language
 from rag.retrieve.terms import Analyzer
 from rag.settings import CacheSettings
+from rag.text import content_hash
 from rag.types import Answer, Outcome
 from rag.understand.guards import conflict
 from rag.understand.message import Message
@@ -54,6 +55,12 @@ class AnswerCache:
         if answer.reusable and answer.outcome is not Outcome.CLARIFY:
             self._answers[view, self._outline(query, language, analyzer)] = query, answer
         return answer, False
+
+    def evict(self, digest: str) -> None:
+        """Every answer whose text has this hash, whatever was asked."""
+        for key, (_, answer) in list(self._answers.items()):
+            if content_hash(answer.text) == digest:
+                self._answers.pop(key, None)
 
     def _outline(self, query: str, language: Language, analyzer: Analyzer) -> Hashable:
         """The same for all near-identical wordings, so that finding one takes no scan."""

@@ -5,14 +5,16 @@ import logging
 import time
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from rag.answer.ambiguity import MOST_OPTIONS, readings
-from rag.answer.evidence import is_strong, related
+from rag.answer.evidence import best_relevance, is_strong, is_sure, related
 from rag.answer.prompt import answer_prompt
 from rag.answer.quote import trimmed
 from rag.answer.selection import select
 from rag.answer.verdict import ReplyReader
 from rag.languages.phrases import Phrases
+from rag.markdown import escape, plain
 from rag.models.chat import ChatModels, ModelError
 from rag.retrieve.research import Findings
 from rag.retrieve.terms import Analyzer
@@ -24,6 +26,7 @@ from rag.understand.clarification import clarifying_text
 log = logging.getLogger(__name__)
 
 _DRAFT_SECONDS = 0.2
+_INTRODUCTION = 200  # characters
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,16 @@ class Decider:
         settings = self.settings.answer
         if settings.grading:
             findings = replace(findings, parts=[related(part, self.snapshot.size) for part in findings.parts])
-        if not findings.ranked:
-            return Answer(Outcome.UNKNOWN, self.phrases("unknown"))
+        relevance, floor = best_relevance(findings.ranked), settings.min_relevance
+        if not findings.ranked or (floor is not None and relevance is not None and relevance < floor):
+            return Answer(Outcome.UNKNOWN, self.phrases("unknown"), reusable=not question.unasked)
+        if question.unasked and not is_sure(findings.ranked):
+            return replace(self._quote(findings), outcome=Outcome.PARTIAL, reusable=False)
         may_clarify = may_clarify and settings.clarify
         if not self.chat.has("answering"):
-            return (await self._ask_back(findings) if may_clarify else None) or self._quote(findings)
+            return (await self._ask_back(findings) if may_clarify else None) or self._quote(
+                await self._led_in(findings)
+            )
         try:
             with self.trace.timed("answer"):
                 return await self._write(question, findings, may_clarify, on_draft if settings.stream else None)
@@ -118,6 +126,22 @@ class Decider:
         options = readings(findings.query, best, await self.snapshot.vectors(best), self.analyzer)
         text = clarifying_text(self.phrases("clarify"), options)
         return Answer(Outcome.CLARIFY, text, options=tuple(options)) if options else None
+
+    async def _led_in(self, findings: Findings) -> Findings:
+        """A section that only introduces its subsections is quoted with them."""
+        best = findings.ranked[0]
+        if len(best.text) > _INTRODUCTION:
+            return findings
+        following = await self.snapshot.passages([best.id + step for step in (1, 2, 3)])
+        text = best.text
+        for each in takewhile(
+            lambda each: each.section[0] == best.section[0] and each.title.startswith(f"{best.title} > "), following
+        ):
+            more = f"\n\n**{escape(each.title.rpartition(' > ')[2])}**\n\n{each.text}"
+            if len(plain(text + more)) > self.settings.answer.quote_characters:
+                break
+            text += more
+        return replace(findings, parts=[[replace(best, text=text), *findings.ranked[1:]]])
 
     def _quote(self, findings: Findings) -> Answer:
         ranked = findings.ranked

@@ -8,6 +8,9 @@ from rag.types import Passage
 _UNRELATED = -4.0  # reranker logits
 _STRONG = 0.0
 _STRONG_SIMILARITY = 0.55
+_SURE, _SURE_SIMILARITY = 3.0, 0.7  # enough to speak unasked
+_SAME_QUESTION = 0.9
+SEEN_LETTERS = 8  # of a chunk's hash, where a question's record lists the chunks that were weighed
 _MOST_TERMS = 0.6
 
 
@@ -22,9 +25,19 @@ def sees_no_answer(passages: Sequence[Passage]) -> bool:
 
 def is_strong(passages: Sequence[Passage]) -> bool:
     relevance = best_relevance(passages)
+    if any(passage.question_similarity >= _SAME_QUESTION for passage in passages):
+        return True
     if relevance is None:
         return any(passage.similarity >= _STRONG_SIMILARITY for passage in passages)
     return relevance >= _STRONG
+
+
+def is_sure(passages: Sequence[Passage]) -> bool:
+    return any(
+        each.question_similarity >= _SAME_QUESTION
+        or (each.similarity >= _SURE_SIMILARITY if each.relevance is None else each.relevance >= _SURE)
+        for each in passages[:1]
+    )
 
 
 def related(passages: Sequence[Passage], index_size: int) -> list[Passage]:

@@ -7,18 +7,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
-from rag.answer.evidence import best_relevance, is_strong
+from rag.answer.evidence import SEEN_LETTERS, best_relevance, is_strong
 from rag.retrieve.context import Context
 from rag.retrieve.rerank import second_opinion
 from rag.retrieve.retriever import Retriever
 from rag.retrieve.search import merge
 from rag.settings import PlanningSettings
 from rag.text import words
-from rag.types import Passage, PlanRecord, Question, Trace
+from rag.types import Answer, Passage, PlanRecord, Question, Trace
 from rag.understand.message import Message
 from rag.understand.planner import Filters, Intent, Part, Plan, Planner
 from rag.understand.rewrite import Link, Rewrite
 
+_SEEN = 20
 _KEPT = 4  # of the first search's best, read again against each planned question
 
 
@@ -40,6 +41,21 @@ class Findings:
                 unique.setdefault(passage.id, passage)
         return list(unique.values())
 
+    def led_by(self, passages: Sequence[Passage]) -> "Findings":
+        return replace(self, parts=[[*passages, *self.parts[0]], *self.parts[1:]])
+
+    def stamped(self, answer: Answer) -> Answer:
+        """With the record of what was found."""
+        ranked = self.ranked
+        return replace(
+            answer,
+            query=answer.query or self.query,
+            retrieved=tuple(dict.fromkeys([*answer.retrieved, *(passage.path for passage in ranked)]))[:10],
+            relevance=best_relevance(ranked),
+            seen=tuple(passage.hash[:SEEN_LETTERS] for passage in ranked[:_SEEN]),
+            reusable=answer.reusable and not self.used_history and not self.is_fallback,
+        )
+
 
 @dataclass(frozen=True)
 class _FirstRound:
@@ -57,7 +73,7 @@ class Research:
 
     async def find(self, question: Question, rules: Rewrite, tables: str = "", wants_plan: bool = False) -> Findings:
         """`tables` describes those that the planner may look up."""
-        may_plan = self.planner.ready and self._enter_trial(question) != "rules"
+        may_plan = self.planner.ready and not question.unasked and self._enter_trial(question) != "rules"
         wants_plan = wants_plan or self.settings.mode == "always"
         early = may_plan and (wants_plan or rules.link is Link.UNSURE or self._has_parts(question))
         planning = asyncio.create_task(self.planner.plan(question, self.trace, tables)) if early else None

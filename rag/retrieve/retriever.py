@@ -26,6 +26,11 @@ class Retriever:
     aliases: Aliases
     trace: Trace
 
+    @property
+    def question_embedder(self) -> Embedder:
+        """The best at hand for comparing one question with another."""
+        return self.paraphrase_embedder or self.embedder
+
     async def embed(self, wordings: Sequence[str]) -> dict[str, Vectors]:
         with self.trace.timed("embed"):
             distinct = list(dict.fromkeys(wordings))

@@ -129,6 +129,15 @@ class Snapshot:
         )
         return await self.passages([chunk_id for (chunk_id,) in rows])
 
+    async def section(self, path: str, title: str) -> list[Passage]:
+        rows = await self._db.execute_fetchall(
+            """SELECT chunks.id FROM json_each(?) AS readable
+               CROSS JOIN documents ON source = readable.value AND documents.path = ?
+               CROSS JOIN chunks ON document_id = documents.id AND title = ? ORDER BY chunks.id""",
+            (json.dumps(self.sources), path, title),
+        )
+        return await self.passages([chunk_id for (chunk_id,) in rows])
+
     async def have_phrase(self, chunk_ids: Sequence[int], terms: Sequence[str]) -> NDArray[np.bool_]:
         rows = await self._db.execute_fetchall(
             """SELECT instr(' ' || terms || ' ', ?) FROM json_each(?) AS wanted

@@ -77,6 +77,16 @@ class Chat:
         self.versions.append(reply.text)
         return [key]
 
+    async def delete(self, place, message_ids):
+        for key in message_ids:
+            del self.shown[key]
+
+    def link(self, place, message_id):
+        return f"https://example.org/{place.channel}/{message_id}"
+
+    def private_address(self, command):
+        return command.address
+
     async def download(self, attachment, limit):
         return attachment.handle.encode()
 

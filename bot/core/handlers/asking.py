@@ -1,31 +1,49 @@
 """What any member can do: ask, pick a reading or a suggested question, start afresh, and get help."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from rapidfuzz import fuzz, process, utils
 
+from bot.core.answering import Answering
+from bot.core.attachments import attached_text, excerpt
 from bot.core.event import Event
-from bot.core.live import LiveReply
-from bot.core.messages import Attention, Button, Reply
-from bot.core.presenting import answer_text
-from bot.core.state.turns import StoredTurn
-from rag.markdown import tables_as_lists
+from bot.core.messages import Attention, Button
 from rag.text import content_hash
-from rag.types import Outcome, Question
+from rag.types import Outcome
 from rag.understand.clarification import options_offered
 
 _SUGGESTED_BUTTONS = 5
 
 
 async def ask(event: Event) -> None:
-    docent, message = event.docent, event.message
-    if not message.text.strip():
-        if message.attention is Attention.ADDRESSED:
+    event = _about_quoted(event)
+    docent, message, limit = event.docent, event.message, event.docent.settings.limits.attachment_kb
+    attached = await attached_text(event.platform, message.attachments, limit * 1000)
+    is_addressed = message.attention is Attention.ADDRESSED
+    if attached is None:
+        await event.notice("bad_attachment", limit=limit)
+    elif attached.strip():
+        event = event.saying(f"{message.text}\n{excerpt(attached)}".strip())
+        await Answering(event, await docent.conversations.history(message), is_personal=True).run()
+    elif not message.text.strip():
+        if message.attachments:
+            await event.notice("no_images")
+        elif is_addressed:
             await event.notice("ask_what" if message.command else "help")
     elif (quick := docent.pipeline.at_once(message.text, event.collections)) and quick.outcome.is_small_talk:
         await event.reply(quick.text, _suggested_buttons(event) if quick.outcome is Outcome.GREETING else ())
     else:
-        await _answer(event, await docent.conversations.history(message))
+        await Answering(event, await docent.conversations.history(message)).run()
+
+
+def _about_quoted(event: Event) -> Event:
+    """A bare /ask in reply to a message asks that message, in its writer's name."""
+    message, quoted = event.message, event.message.quoted
+    if message.command != "ask" or message.text.strip() or not quoted or not quoted.sender or quoted.sender.is_bot:
+        return event
+    address = replace(message.address, reply_to=quoted.id)
+    asked = replace(message, text=quoted.text, sender=quoted.sender, attachments=quoted.attachments, address=address)
+    return replace(event, message=asked)
 
 
 async def pick_reading(event: Event, argument: str) -> None:
@@ -37,12 +55,12 @@ async def pick_reading(event: Event, argument: str) -> None:
     elif history[-1].person != event.message.sender.key:
         await event.notice("not_yours")
     else:
-        await _answer(event.saying(options[int(number)]), history)
+        await Answering(event.saying(options[int(number)]), history).run()
 
 
 async def ask_suggested(event: Event, digest: str) -> None:
     question = next((each for each in _suggested(event) if content_hash(each) == digest), None)
-    await (_answer(event.saying(question), ()) if question else event.notice("expired"))
+    await (Answering(event.saying(question), ()).run() if question else event.notice("expired"))
 
 
 async def start_afresh(event: Event) -> None:
@@ -60,22 +78,6 @@ def completions(event: Event) -> list[str]:
         return questions
     close = process.extract(typed, questions, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=60)
     return [question for question, _, _ in close]
-
-
-async def _answer(event: Event, history: Sequence[StoredTurn]) -> None:
-    docent, platform, message = event.docent, event.platform, event.message
-    address = await platform.open_conversation(message)
-    conversation = address.place.key if address.place.thread else f"{address.place.key}:{message.sender.key}"
-    question = Question(
-        message.text, tuple(turn.as_turn() for turn in history), event.collections, conversation=conversation
-    )
-    async with LiveReply(platform, address) as live:
-        async with platform.typing(address):
-            answer = await docent.pipeline.ask(question, lambda draft: live.draft(tables_as_lists(draft)))
-        turn = await docent.conversations.record(message, address.place, history, answer)
-        buttons = tuple(Button(option, f"pick:{turn.id}:{number}") for number, option in enumerate(answer.options))
-        await live.finish(Reply(answer_text(answer, docent.phrases), buttons, answer.attachments))
-    await docent.conversations.link(turn.id, address.place, [message.id, *live.shown])
 
 
 def _suggested(event: Event) -> list[str]:

@@ -128,9 +128,6 @@ async def _add(event: Event, collection: str, attachment: Attachment) -> str | N
 
 async def remove_upload(event: Event, digest: str) -> None:
     docent = event.docent
-    if not await docent.access.is_operator(event.message.sender):
-        await event.notice("operators_only")
-        return
     for collection in event.collections:
         for name in await docent.uploads.hashes(collection):
             if content_hash(collection, name) == digest:

@@ -1,7 +1,7 @@
 """The connection to the state. Its SQL is all in this package, and keeps to what PostgreSQL also speaks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ class Database:
     def __init__(self, connection: aiosqlite.Connection) -> None:
         self._connection = connection
         self._lock = asyncio.Lock()
+        self._listeners: dict[str, Callable[[str], None]] = {}
         self._owner: asyncio.Task[Any] | None = None
 
     async def run(self, sql: str, *parameters: object) -> list[Row]:
@@ -25,6 +26,13 @@ class Database:
             return list(await self._connection.execute_fetchall(sql, parameters))
         async with self._lock:
             return list(await self._connection.execute_fetchall(sql, parameters))
+
+    async def listen(self, topic: str, listener: Callable[[str], None]) -> None:
+        self._listeners[topic] = listener
+
+    async def notify(self, topic: str, message: str) -> None:
+        """Tells every process that shares the state, this one too."""
+        self._listeners[topic](message)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:

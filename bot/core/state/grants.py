@@ -28,6 +28,13 @@ class Grants:
             if await self.is_enabled(old):
                 await self.disable(old)
                 await self.enable(new)
+            for table in ("staff", "lessons", "turns"):
+                await self._db.run(f"UPDATE {table} SET community = ? WHERE community = ?", new, old)
+            # An ordinary group has no topics, so its only place is itself.
+            await self._db.run(
+                "DELETE FROM switches WHERE place = ? AND EXISTS (SELECT 1 FROM switches WHERE place = ?)", new, old
+            )
+            await self._db.run("UPDATE switches SET place = ?, community = ? WHERE place = ?", new, new, old)
 
     async def setup_code(self, fresh: str) -> str:
         """The code that is still unused, else `fresh`."""

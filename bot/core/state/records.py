@@ -38,7 +38,8 @@ class Records:
         rows = await self._db.run(
             f"""SELECT created, query, outcome, ms, llm_calls, cost, cached, sources, relevance,
                        trial_arm, plan_confidence, plan_gain, coalesce(up, 0), coalesce(down, 0)
-                FROM turns LEFT JOIN (SELECT turn, sum(helpful) AS up, sum(1 - helpful) AS down FROM votes GROUP BY turn)
+                FROM turns
+                LEFT JOIN (SELECT turn, sum(helpful) AS up, sum(1 - helpful) AS down FROM votes GROUP BY turn)
                     AS tally ON tally.turn = turns.id
                 WHERE created > ? AND {within(communities)} ORDER BY created""",
             *(moment, *(communities or ())),

@@ -1,0 +1,71 @@
+"""What people ask that the documents do not answer."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.core.state.gap_log import GapLog
+from bot.core.state.lessons import StoredLessons
+from bot.core.state.turns import StoredTurn, Turns
+from rag.clusters import clusters
+from rag.models.registry import Embedder
+from rag.pipeline import Pipeline
+from rag.recheck import is_answered_now
+from rag.types import Question, Trace
+
+_EXAMPLES = 3
+_MOST_CLOSED = 30  # checks that find a gap closed, in one listing
+_REEMBEDDED = 300  # in one listing, after the embedder has changed
+
+
+@dataclass(frozen=True)
+class Gap:
+    question: str
+    people: int
+    times: int
+    examples: tuple[str, ...]  # other wordings
+
+
+class Gaps:
+    def __init__(self, log: GapLog, turns: Turns, lessons: StoredLessons, pipeline: Pipeline) -> None:
+        self.log = log
+        self._turns = turns
+        self._lessons = lessons
+        self._pipeline = pipeline
+
+    async def note(self, turn: StoredTurn) -> None:
+        """Embedded now, so that listing the gaps needs almost no embedding."""
+        await self._add([(turn.id, turn.query)], await self._embedder())
+
+    async def top(self, communities: Sequence[str] | None = None, count: int = 10) -> list[Gap]:
+        """The gaps that are still open, by how many people asked. None is everywhere."""
+        embedder = await self._embedder()
+        await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)
+        ids, askers, vectors = await self.log.load(embedder.name, communities)
+        people = np.unique(askers, return_inverse=True)[1]
+        groups, gaps = clusters(vectors, people), list[Gap]()
+        for _ in range(count + _MOST_CLOSED):
+            if len(gaps) == count or (rows := await asyncio.to_thread(next, groups, None)) is None:
+                break
+            turns = [turn for row in rows[: 3 * _EXAMPLES] if (turn := await self._turns.get(ids[row]))]
+            if turns and not await self._is_closed(turns[0]):
+                question, *others = dict.fromkeys(turn.query for turn in turns)
+                gaps.append(Gap(question, len(np.unique(people[rows])), len(rows), tuple(others[:_EXAMPLES])))
+        return gaps
+
+    async def _is_closed(self, turn: StoredTurn) -> bool:
+        collections = frozenset(turn.collections.split())
+        lessons = await self._lessons.for_question(turn.community, collections)
+        question = Question(turn.query, (), collections, lessons)
+        return await is_answered_now(self._pipeline, question, turn.seen.split(), turn.answer)
+
+    async def _add(self, queries: Sequence[tuple[str, str]], embedder: Embedder) -> None:
+        vectors = await embedder.embed_queries([query for _, query in queries])
+        for (turn, _), vector in zip(queries, vectors, strict=False):
+            await self.log.add(turn, embedder.name, vector)
+
+    async def _embedder(self) -> Embedder:
+        async with self._pipeline.bench.tools(frozenset(), Trace()) as tools:
+            return tools.retriever.question_embedder

@@ -1,0 +1,88 @@
+"""The buttons under an answer: votes, and asking for a human."""
+
+from bot.core.answering import human_button
+from bot.core.event import Event
+from bot.core.messages import Reply
+from bot.core.platform import DeliveryError
+from bot.core.state.turns import StoredTurn
+from rag.markdown import escape
+from rag.text import shorten
+from rag.types import Outcome
+
+
+async def vote_up(event: Event, turn_id: str) -> None:
+    if turn := await _pressed(event, turn_id):
+        await event.docent.feedback.vote(turn.id, event.message.sender.key, helpful=True)
+        if turn.outcome not in (Outcome.PARTIAL, Outcome.UNKNOWN):
+            await event.docent.gaps.log.drop_unless_voted_down(turn.id)
+        await event.notice("voted")
+
+
+async def vote_down(event: Event, turn_id: str) -> None:
+    if not (turn := await _pressed(event, turn_id)):
+        return
+    docent, voter = event.docent, event.message.sender.key
+    if await docent.feedback.vote(turn.id, voter, helpful=False):
+        await docent.gaps.note(turn)
+        if voter == turn.person:
+            await docent.evict(turn.answer)
+            if buttons := await human_button(event, turn):
+                await event.reply(docent.phrases("offer_human"), buttons)
+                return
+    await event.notice("voted")
+
+
+async def ask_human(event: Event, turn_id: str) -> None:
+    if not (turn := await _pressed(event, turn_id)):
+        return
+    feedback, limits, conversation = (
+        event.docent.feedback,
+        event.docent.settings.support,
+        await _conversation(event, turn),
+    )
+    by_person, in_place = await feedback.recent_handoffs(turn)
+    if event.message.sender.key != turn.person:
+        await event.notice("not_yours")
+    elif await feedback.is_handed_off(conversation):
+        await event.notice("already_handed_off")
+    elif by_person >= limits.handoffs_per_person or in_place >= limits.handoffs_per_place:
+        await event.notice("no_human")
+    elif await feedback.hand_off(conversation, turn.id):
+        try:
+            await _call_staff(event, turn)
+        except DeliveryError:
+            await feedback.take_back(conversation)
+            await event.notice("no_human")
+            raise
+        await event.notice("handed_off")
+
+
+async def _call_staff(event: Event, turn: StoredTurn) -> None:
+    docent, message, community = event.docent, event.message, turn.community or ""
+    place = await docent.switches.staff_chat(community) or message.place
+    link = event.platform.link(message.place, message.quoted.id) if message.quoted else None
+    # The staff's chat may not read what this place reads, and a rewritten query can hold a word of it.
+    may_see = event.collections <= docent.settings.access.collections(place)
+    question = escape(shorten(turn.query if may_see else turn.question, 500))
+    text = f"**{escape(message.sender.name)}** asks for a human:\n> {question}" + (
+        f"\n\n[Open]({link})" if link else ""
+    )
+    reply = Reply(text, pings=tuple(await docent.staff.members(community)))
+    await docent.conversations.link(turn.id, place, await event.platform.show(event.elsewhere(place, "handoff"), reply))
+
+
+async def _conversation(event: Event, turn: StoredTurn) -> str:
+    """A thread, or a person's run of turns that follow from each other."""
+    if event.message.place.is_one_conversation:
+        return turn.place
+    while turn.parent and turn.query != turn.question and (parent := await event.docent.turns.get(turn.parent)):
+        turn = parent
+    return turn.id
+
+
+async def _pressed(event: Event, turn_id: str) -> StoredTurn | None:
+    turn = await event.docent.turns.get(turn_id)
+    if turn and turn.community == event.message.place.community_key:
+        return turn
+    await event.notice("expired")
+    return None

@@ -1,0 +1,94 @@
+"""Messages that are not addressed to the bot: staff joining in, and questions in help channels."""
+
+import asyncio
+from dataclasses import replace
+
+from bot.core.answering import CONFIDENT, Answering
+from bot.core.attachments import attached_text, excerpt
+from bot.core.event import Event
+from bot.core.live import LiveReply
+from bot.core.messages import Incoming, Reply
+from bot.core.presenting import answer_text
+from rag.markdown import escape
+from rag.text import shorten
+from rag.types import Answer, Outcome
+from rag.understand.message import Message
+
+_LONGEST_BURST = 6  # messages
+
+
+async def note_staff(event: Event) -> bool:
+    """For a staff message. True if they are helping someone, and so not asking."""
+    docent, message, place, history = event.docent, event.message, event.message.place, event.docent.settings.history
+    if place.is_one_conversation:
+        turns = await docent.turns.in_place(place.key, 0, 50)
+        if message.opens_post or (turns and turns[0].person == message.sender.key):
+            return False
+        await docent.switches.attend(place, "", history.thread_stale_days * 86400)
+    elif message.quoted and message.quoted.sender and not message.quoted.sender.is_bot:
+        await docent.switches.attend(place, message.quoted.sender.key, history.stale_minutes * 60)
+    return True
+
+
+class Bursts:
+    """People send one question as several quick messages."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, str], list[Incoming]] = {}
+
+    async def join(self, message: Incoming, seconds: float) -> Incoming | None:
+        """The first message comes back with the whole burst in it, once that has ended. Later ones give None."""
+        key = message.place.key, message.sender.key
+        if key in self._open:
+            self._open[key].append(message)
+            return None
+        burst = self._open[key] = [message]
+        try:
+            seen = 0
+            while seen < len(burst) < _LONGEST_BURST:
+                seen = len(burst)
+                await asyncio.sleep(seconds)
+        finally:
+            del self._open[key]
+        text = "\n".join(each.text for each in burst if each.text)
+        return replace(message, text=text, attachments=tuple(file for each in burst for file in each.attachments))
+
+
+def is_request(event: Event) -> bool:
+    """By its words alone, so that chatter costs nothing."""
+    message, pipeline = event.message, event.docent.pipeline
+    if quick := pipeline.at_once(message.text, event.collections):
+        return quick.outcome is Outcome.FAQ
+    if message.quoted and message.quoted.sender and message.quoted.sender.key != message.sender.key:
+        return False
+    lines = [Message(line, pipeline.bench.locale.language) for line in message.text.splitlines()]
+    asks = any(line.opening("question") or line.find("trouble") for line in lines)
+    return message.opens_post or asks or any(mark in message.text for mark in "?？")
+
+
+async def answer_unasked(event: Event) -> None:
+    docent, message, platform = event.docent, event.message, event.platform
+    attached = await attached_text(platform, message.attachments, docent.settings.limits.attachment_kb * 1000) or ""
+    event = event.saying(f"{message.text}\n{excerpt(attached)}".strip())
+    answering = Answering(event, await docent.conversations.history(message), is_personal=bool(attached))
+    answer = await docent.pipeline.ask(await answering.question(message.place, unasked=True))
+    if answer.outcome not in CONFIDENT:
+        if answer.cited or message.opens_post:  # On topic, so a gap. Other talk is not stored.
+            await answering.record(replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), message.place)
+    elif await docent.switches.is_attended(message.place, message.sender.key):
+        return
+    elif await docent.switches.get(message.place, "help") == "trial":
+        await _show_to_staff(event, answer)
+    else:
+        address = await platform.open_conversation(message)
+        await answering.deliver(answer, address, LiveReply(platform, address))
+
+
+async def _show_to_staff(event: Event, answer: Answer) -> None:
+    docent, message = event.docent, event.message
+    place = await docent.switches.staff_chat(message.place.community_key or "")
+    if place and event.collections <= docent.settings.access.collections(place):
+        link = event.platform.link(message.place, message.id)
+        opening = f"**Trial.** I would have answered {f'[this]({link})' if link else 'this'}:"
+        text = f"{opening}\n> {escape(shorten(message.text, 300))}\n\n{answer_text(answer, docent.phrases)}"
+        await event.platform.show(event.elsewhere(place, "trial"), Reply(text, files=answer.attachments))

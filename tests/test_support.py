@@ -1,0 +1,177 @@
+import asyncio
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+from bot.core.commands import COMMANDS
+from bot.core.messages import Attachment, Attention, Person, Place, Quoted
+from tests.support.chat import ANN, BEN, CHANNEL, ELSEWHERE, OPERATOR, PUBLIC, THREAD, attached, chatting
+from tests.support.library import reindex
+from tests.support.process import DOCS
+
+MOD = Person("discord:4", "Mod", roles=("77",))
+STAFF_ROOM = Place("discord", "10", "66")
+SUPPLY, MISSING = "What is the maximum supply?", "Is there a student discount?"
+PARAPHRASE, REPLY = "Do students get a discount?", "Yes, students pay half price with a valid card."
+CONFIG = PUBLIC + "[support]\nburst_seconds = 0.2\n"
+OVERHEARD = {"attention": Attention.OVERHEARD}
+
+
+async def staffed(chat):
+    await chat.say(OPERATOR, "/staff add <@&77>")
+    return chat
+
+
+@pytest.fixture
+async def chat(tmp_path):
+    async with chatting(tmp_path, CONFIG) as chat:
+        yield await staffed(chat)
+
+
+async def teach(chat, question=MISSING, answer=REPLY, place=CHANNEL):
+    return await chat.say(MOD, f"/teach {question}", place, Quoted("1", answer, MOD))
+
+
+async def test_the_loop_from_gap_to_saved_answer(chat):
+    unanswered = await chat.say(ANN, MISSING, THREAD)
+    await chat.say(BEN, PARAPHRASE)
+    await chat.say(BEN, "Who painted the Mona Lisa?")
+    gaps = await chat.say(MOD, "/gaps")
+    assert gaps.reply.private and "discount? (2 people)" in gaps.text.splitlines()[1]
+
+    assert "someone else's" in (await chat.press(BEN, unanswered, "human")).text
+    await chat.press(ANN, unanswered, "human")
+    assert "already" in (await chat.press(ANN, unanswered, "human")).text
+    [call] = [shown for shown in chat.shown.values() if shown.reply.pings]
+    assert call.reply.pings == ("role:77",) and MISSING in call.text and "https://example.org" in call.text
+
+    assert await chat.say(BEN, "I think that it is free for all.", THREAD, **OVERHEARD) is None
+    offer = await chat.say(MOD, REPLY, THREAD, attention=Attention.OWN_THREAD)
+    assert "Only staff" in (await chat.press(ANN, offer, "Save")).text
+    await chat.press(MOD, offer, "Save")
+    answer = await chat.say(BEN, "Can I pay less as a student?")
+    assert REPLY in answer.text and "Saved by Mod on 20" in answer.text
+    assert REPLY not in (await chat.say(BEN, MISSING, ELSEWHERE)).text
+    assert "discount" not in (await chat.say(MOD, "/gaps")).text
+
+
+async def test_a_gap_closes_when_the_docs_answer_it_and_staff_see_only_their_own(chat, tmp_path):
+    await chat.say(ANN, MISSING, ELSEWHERE)
+    assert "discount" not in (await chat.say(MOD, "/gaps")).text
+    assert "discount" in (await chat.say(OPERATOR, "/gaps")).text
+    (tmp_path / "docs/students.md").write_text("# Student discount\n\nThere is a student discount of 50%.")
+    await reindex(chat.docent)
+    assert (await chat.say(OPERATOR, "/gaps")).text == "No open gaps."
+
+
+async def test_a_member_can_use_no_staff_command_or_form(chat):
+    answer = await chat.say(ANN, SUPPLY)
+    for command in COMMANDS.values():
+        if command.who != "members":
+            assert (await chat.say(ANN, f"/{command.name} add 2", reply_to=answer)).text.startswith("Only ")
+    assert "Only staff" in (await chat.say(ANN, "", button="teach:", fields=(MISSING, REPLY))).text
+    assert await chat.desk.form(chat, chat.incoming(ANN, "/teach")) is None
+    assert "Only staff" in (await chat.say(MOD, "/pause", ELSEWHERE)).text
+    assert "Only an operator" in (await chat.say(MOD, "/staff add 2")).text
+
+
+async def test_one_vote_a_person_and_only_the_askers_evicts(chat):
+    answer = await chat.say(ANN, SUPPLY)
+    for person, label in ((BEN, "Not helpful"), (BEN, "Not helpful"), (MOD, "Not helpful"), (MOD, "👍")):
+        await chat.press(person, answer, label)
+    await chat.say(BEN, SUPPLY)
+    assert (await chat.press(ANN, answer, "Not helpful")).action("Ask a human")
+    await chat.say(MOD, SUPPLY)
+    stats = (await chat.say(MOD, "/stats")).text
+    assert "3 questions" in stats and "33% of 3 votes" in stats and "cache: 33%" in stats
+    assert "maximum supply" in (await chat.say(MOD, "/gaps")).text
+
+
+async def test_hand_offs_are_rate_limited_and_go_to_the_staff_room(chat):
+    await chat.say(OPERATOR, "/staff here", STAFF_ROOM)
+    for number in range(4):
+        last = await chat.press(ANN, await chat.say(ANN, MISSING, replace(THREAD, thread=f"9{number}")), "human")
+    assert "try later" in last.text
+    assert [shown.address.place for shown in chat.shown.values() if shown.reply.pings] == [STAFF_ROOM] * 3
+
+
+async def test_pause_retract_and_why(chat):
+    answer = await chat.say(ANN, SUPPLY)
+    assert "reranker" in (await chat.say(MOD, "/why", reply_to=answer)).text
+    await chat.say(MOD, "/retract", reply_to=answer)
+    assert answer.id not in chat.shown
+    assert "route: search" in (await chat.say(MOD, "/why", reply_to=await chat.say(BEN, SUPPLY))).text
+    await chat.say(MOD, "/pause")
+    assert await chat.say(ANN, SUPPLY, THREAD) is None and "paused" in (await chat.say(ANN, f"/ask {SUPPLY}")).text
+    await chat.say(MOD, "/resume")
+    assert "84 million" in (await chat.say(ANN, SUPPLY)).text
+
+
+async def test_saved_answers_are_listed_edited_exported_and_removed(chat):
+    await teach(chat)
+    await teach(chat, "How do I run it on Windows?", 'Use "run.exe".')
+    assert "run.exe" not in (await chat.say(ANN, "How do I run it on Linux?")).text
+    first = (await chat.say(MOD, "/saved")).text.split("`")[1]
+    await chat.say(MOD, f"/saved edit {first} Not any more.")
+    assert "Not any more." in (await chat.say(ANN, MISSING)).text
+    [file] = (await chat.say(MOD, "/saved export")).reply.files
+    assert [entry["answer"] for entry in tomllib.loads(file.text)["faq"]] == ['Use "run.exe".', "Not any more."]
+    await chat.say(MOD, f"/saved remove {first}")
+    assert "couldn't find" in (await chat.say(ANN, MISSING)).text
+
+
+async def test_what_is_taught_in_a_restricted_channel_stays_with_its_readers(tmp_path):
+    config = f'[faq]\ncollection = "staff"\n{CONFIG}[access.places]\n"discord:66" = ["default", "staff"]'
+    async with chatting(tmp_path, config) as chat:
+        await teach(await staffed(chat), place=STAFF_ROOM)
+        assert [REPLY in (await chat.say(MOD, MISSING, place)).text for place in (STAFF_ROOM, CHANNEL)] == [True, False]
+
+
+async def test_a_wording_leads_to_its_section_after_an_edit_too(chat, tmp_path):
+    wording = "Why does the thingy keep knocking?"
+    assert "couldn't find" in (await chat.say(ANN, wording)).text
+    await chat.press(MOD, await chat.say(MOD, f"/wording {wording} | webhook retries"), "Webhooks")
+    (tmp_path / "docs/webhooks.md").write_text(DOCS["webhooks.md"].replace("five", "nine"))
+    await reindex(chat.docent)
+    assert "nine times" in (await chat.say(BEN, "why does the thingy keep on knocking")).text
+
+
+async def test_a_help_channel_answers_a_burst_once_and_chatter_costs_no_call(tmp_path, scripted):
+    async with chatting(tmp_path, CONFIG + scripted.config) as chat:
+        assert await chat.say(ANN, SUPPLY, **OVERHEARD) is None
+        await chat.say(OPERATOR, "/helpchannel on")
+        scripted.calls.clear()
+        for chatter in ("hello", "did you see the game last night?", "Docker is great", "Does Docker cost money?"):
+            assert await chat.say(BEN, chatter, **OVERHEARD) is None
+        assert not scripted.calls
+        before = len(chat.shown)
+        await asyncio.gather(*(chat.say(ANN, text, **OVERHEARD) for text in ("How do I install Docker", "on Windows?")))
+    assert len(chat.shown) == before + 1 and "Docker Desktop" in chat.versions[-1]
+
+
+async def test_a_trial_answers_only_to_the_staff(chat):
+    await chat.say(OPERATOR, "/staff here", STAFF_ROOM)
+    await chat.say(OPERATOR, "/helpchannel trial")
+    shown = await chat.say(ANN, SUPPLY, **OVERHEARD)
+    assert shown.address.place == STAFF_ROOM and "84 million" in shown.text and not shown.reply.pings
+
+
+async def test_once_staff_help_the_bot_waits_to_be_addressed(chat):
+    own = {"attention": Attention.OWN_THREAD}
+    await chat.say(ANN, "When are invoices sent?", THREAD)
+    assert await chat.say(ANN, SUPPLY, THREAD, **own)
+    assert await chat.say(MOD, "Let me look into that", THREAD, **own) is None
+    assert await chat.say(ANN, SUPPLY, THREAD, **own) is None
+    assert "84 million" in (await chat.say(ANN, SUPPLY, THREAD)).text
+
+
+async def test_ask_in_reply_logs_and_screenshots(chat):
+    assert "84 million" in (await chat.say(BEN, "/ask", reply_to=Quoted("5", SUPPLY, ANN))).text
+    log = "all is well\n" * 500 + "ERROR webhook delivery failed, will retry\n" + "all is well\n" * 500
+    for _ in range(2):
+        await chat.say(ANN, "/new")
+        answer = await chat.say(ANN, "what now?", attachments=attached("app.log", log))
+        assert "five times" in answer.text and "route: search" in (await chat.say(MOD, "/why", reply_to=answer)).text
+    assert "up to 200 KB" in (await chat.say(ANN, "help", attachments=attached("big.log", "x" * 300_000))).text
+    assert "paste the text" in (await chat.say(ANN, "", attachments=(Attachment("a.png", 9, "", is_image=True),))).text
