@@ -50,10 +50,11 @@ async def test_the_loop_from_gap_to_saved_answer(chat):
     offer = await chat.say(MOD, REPLY, THREAD, attention=Attention.OWN_THREAD)
     assert "Only staff" in (await chat.press(ANN, offer, "Save")).text
     await chat.press(MOD, offer, "Save")
-    answer = await chat.say(BEN, "Can I pay less as a student?")
+    answer = await chat.say(BEN, "Do you offer students a reduced price?")
+    assert REPLY not in (await chat.say(ANN, "Is there a discount for seniors?", STAFF_ROOM)).text
     assert REPLY in answer.text and "Saved by Mod on 20" in answer.text
     assert REPLY not in (await chat.say(BEN, MISSING, ELSEWHERE)).text
-    assert "discount" not in (await chat.say(MOD, "/gaps")).text
+    assert "student" not in (await chat.say(MOD, "/gaps")).text
 
 
 async def test_a_gap_closes_when_the_docs_answer_it_and_staff_see_only_their_own(chat, tmp_path):

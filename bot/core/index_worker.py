@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import os
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
+from bot.core.process import tune_process
 from bot.core.settings import Settings
 from bot.core.state.database import Database, open_database
 from bot.core.state.questions import SyntheticQuestions
@@ -79,6 +79,5 @@ async def _work() -> None:
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("rag").setLevel(logging.INFO)
+    tune_process()
     asyncio.run(_work())

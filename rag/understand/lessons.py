@@ -17,7 +17,7 @@ from rag.understand.guards import conflict
 from rag.understand.message import Message
 
 _CLOSE, _VERY_CLOSE = 0.6, 0.75  # cosines between the two questions
-_RELEVANT = 0  # the reranker's logit for a saved question with its answer
+_RELEVANT, _VERY_RELEVANT = -2, 3  # the reranker's logit for a saved question with its answer
 _CANDIDATES = 3
 
 
@@ -40,8 +40,11 @@ class Lessons:
         if not close or not retriever.reranker:
             return next((lesson for lesson, cosine in close if cosine >= _VERY_CLOSE), None)
         logits = await retriever.reranker.score(query, [f"{each.question}\n{each.answer}" for each, _ in close])
-        best = int(np.argmax(logits))
-        return close[best][0] if logits[best] >= max(_RELEVANT, best_relevance(ranked) or 0) else None
+        documents, best = best_relevance(ranked), int(np.argmax(logits))
+        lesson, cosine = close[best]
+        # Either score alone lets "for seniors" pass as "for students", unless it is very high.
+        fits = logits[best] >= (_RELEVANT if cosine >= _VERY_CLOSE else _VERY_RELEVANT)
+        return lesson if fits and (documents is None or logits[best] >= documents) else None
 
     async def sections(self, query: str, lessons: Sequence[Lesson], retriever: Retriever) -> list[Passage]:
         """The section that staff attached this wording to. Like a synthetic question, it stands for its parent."""
