@@ -4,10 +4,10 @@ import argparse
 import asyncio
 import importlib
 import io
-import logging
 import sys
 from pathlib import Path
 
+from bot.core.process import tune_process
 from rag.errors import DocentError
 
 
@@ -49,17 +49,20 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--limit", type=_count, metavar="N", help="ask only the first N")
     evaluate.add_argument("--draft", type=_count, metavar="N", help="have the chat model write N questions instead")
     evaluate.add_argument("--json", action="store_true", help="write JSON")
+    report = command("report", "write a page of trends, gaps and votes")
+    output = report.add_mutually_exclusive_group()
+    output.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the page (default: report.html)")
+    output.add_argument("--questions", type=Path, metavar="FILE", help="export voted answers for `docent eval` instead")
+    report.add_argument("--days", type=_count, metavar="N", help="the last N days (default: 30; all for --questions)")
     return parser
 
 
 def main() -> None:
+    tune_process()
     arguments = _parser().parse_args(namespace=argparse.Namespace(config=None))
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
-    logging.basicConfig(format="%(message)s")
-    for package in ("bot", "rag"):
-        logging.getLogger(package).setLevel(logging.INFO)
     try:
         sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{arguments.command or 'serve'}").run(arguments)))
     except BrokenPipeError:

@@ -1,0 +1,20 @@
+"""Voted answers as a question set for `docent eval`."""
+
+import json
+from collections.abc import Sequence
+
+from bot.core.state.records import Record
+from rag.evaluate.cases import Case
+
+
+def voted_cases(records: Sequence[Record]) -> list[Case]:
+    """One case a question, in its standalone form. Its latest answer that the votes decide counts."""
+    cases = {}
+    for each in records:
+        if each.up != each.down and (key := " ".join(each.query.casefold().split())):
+            cases[key] = (
+                Case(question=each.query, relevant=tuple(json.loads(each.sources)), label="up-voted")
+                if each.up > each.down
+                else Case(question=each.query, label="down-voted")
+            )
+    return list(cases.values())
