@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.commands import COMMANDS
-from bot.core.messages import Attention, Button, Person, Place, Reply
+from bot.core.messages import Attention, Button, Form, Person, Place, Reply
 from bot.core.platform import DeliveryError
 from bot.core.settings import DiscordSettings
 from bot.discord import connection, handle, interactions
@@ -17,6 +17,7 @@ from bot.discord.adapter import DiscordPlatform
 from rag.errors import DocentError
 from rag.types import File
 from tests.support.discord_server import (
+    FORUM,
     GRANTED,
     MESSAGE_CONTENT,
     NEWS,
@@ -37,6 +38,10 @@ class Core:
         self.events = asyncio.Queue()
         self.suggestions = []
         self.act = None
+        self.offered = None
+
+    async def form(self, platform, command):
+        return self.offered
 
     async def receive(self, platform, incoming):
         self.events.put_nowait(incoming)
@@ -107,7 +112,8 @@ async def test_start_logs_the_invite_and_registers_the_commands(server, caplog):
     async with connected(server):
         assert "Discord: connected as Docent" in caplog.text
         assert f"client_id={server.bot.id}&scope=bot+applications.commands&permissions={bits(GRANTED)}" in caplog.text
-        assert server.commands.keys() == COMMANDS.keys()
+        assert server.commands.keys() == COMMANDS.keys() - {"retract", "why", "teach"}
+        assert server.menu_entries == {"Ask Docent", "Retract answer", "Why this answer", "Teach Docent"}
         assert "intent" not in caplog.text
 
 
@@ -339,7 +345,7 @@ async def test_nothing_pings_or_previews(server, bot, address):
 # Commands and buttons
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", [name for name, command in COMMANDS.items() if command.slash])
 async def test_every_command_is_deferred_then_answered(server, bot, name):
     argument = "text" if COMMANDS[name].argument else None
     used = await server.command(server.alice, server.general, name, argument)
@@ -479,3 +485,83 @@ async def test_without_attach_files_the_text_still_arrives(server, bot, address,
         shown = await bot.show(address, Reply(text, files=NOTES), shown)
         assert [(each.content, each.files) for each in server.general.from_bot] == [(text, {})]
     assert "Attach Files" in caplog.text
+
+
+# Menus, forms, forums and pings
+
+
+async def test_a_menu_entry_carries_its_message_and_is_answered_in_a_thread_on_it(server, bot):
+    target = await server.say(server.alice, server.general, "It crashes", files={"crash.log": b"boom"})
+    await bot.heard()
+    used = await server.menu(server.bob, target, "Ask Docent")
+    asked = await bot.heard()
+    assert (asked.command, asked.text, asked.sender.key) == ("ask", "", server.bob.key)
+    assert (asked.quoted.id, asked.quoted.text, asked.quoted.sender.key) == (target.id, "It crashes", server.alice.key)
+    assert await bot.platform.download(asked.quoted.attachments[0], 100) == b"boom"
+    await bot.show(await bot.platform.open_conversation(replace(asked, text="It crashes")), Reply("Restart it"))
+    assert (target.thread.name, target.thread.text) == ("It crashes", "Restart it")
+    assert f"https://discord.com/channels/{server.guild.id}/{server.general.id}/{target.id}" in used.text
+
+    await server.say(server.bob, server.general, "Same here", reply_to=target)
+    assert [file.name for file in (await bot.heard()).quoted.attachments] == ["crash.log"]
+
+
+async def test_a_form_is_cut_to_fit_and_its_submission_is_answered_privately(server, bot):
+    target = await server.say(server.alice, server.general, "An answer")
+    await bot.heard()
+    await server.menu(server.bob, target, "Teach Docent")
+    assert (await bot.heard()).command == "teach"  # the core offered no form
+
+    bot.core.offered = Form("Title " * 20, "teach:1", (("Question", ""), ("Answer", "😀\n" * 2000)))
+    opened = await server.menu(server.bob, target, "Teach Docent")
+    await eventually(lambda: opened.modal, lambda: server.refused)
+    assert opened.form == {"Question": "", "Answer": "😀\n" * 1333}
+    sent = await server.submit(server.bob, opened, "Why?", "One\nTwo")
+    heard = await bot.heard()
+    assert (heard.command, heard.button, heard.fields) == (None, "teach:1", ("Why?", "One\nTwo"))
+    await bot.show(bot.platform.private_address(heard), Reply("Saved"))
+    assert [(each.content, each.private) for each in sent.messages] == [("Saved", True)]
+
+
+async def test_mentions_in_an_argument_stay_raw(server, bot):
+    argument = f"add {server.bob.mention} <@&{server.guild.staff_role}>"
+    await server.command(server.alice, server.general, "staff", argument)
+    assert (await bot.heard()).text == argument
+
+
+@pytest.mark.parametrize("announced", [True, False])
+async def test_only_a_posts_first_message_opens_it(server, announced):
+    forum = server.add_channel(FORUM)
+    async with connected(server) as bot:
+        post = await server.add_thread(forum, server.alice, name="Title", archived=not announced)
+        await server.open_post(post, "Body")
+        first = await bot.heard()
+        await server.say(server.alice, post, "More")
+        second = await bot.heard()
+    assert [(each.text, each.opens_post) for each in (first, second)] == [("Title\nBody", True), ("More", False)]
+    assert first.place == Place("discord", server.guild.id, forum.id, post.id)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+async def test_pings_notify_those_named_once_and_nobody_else(server, bot, address, by_command):
+    if by_command:
+        await server.command(server.alice, server.general, "ask", "Why?")
+        address = (await bot.heard()).address
+    role = f"<@&{server.guild.staff_role}>"
+    text = f"@everyone {server.alice.mention}\n\n{LONG} {role}"
+    reply = Reply(text, pings=(server.bob.key, f"role:{server.guild.staff_role}", "telegram:1"))
+    await bot.show(address, reply, await bot.show(address, reply))
+    assert server.notified == [server.bob.mention, role]
+    assert server.general.text.startswith(f"{server.bob.mention} {role}\n")
+    assert len(server.pings) == 1
+    server.pings.clear()
+
+
+async def test_delete_passes_over_what_is_gone_and_reports_a_refusal(server, bot, address):
+    ids = await bot.show(address, Reply(LONG))
+    await bot.platform.delete(address.place, ids[:1])
+    server.fail("DELETE", 403)
+    with pytest.raises(DeliveryError):
+        await bot.platform.delete(address.place, ids)
+    await bot.platform.delete(address.place, ids)
+    assert not server.general.from_bot

@@ -354,7 +354,11 @@ async def test_start_up(idle, caplog, privacy):
     idle.server.privacy, idle.server.webhook = privacy, True
     async with idle.running():
         await idle.hear("/ask@docent_bot what?")
-    assert idle.server.menu == list(COMMANDS)
+    assert idle.server.menus == {
+        "default": ["ask", "new", "help", "setup", "sources"],
+        "all_chat_administrators": list(COMMANDS),
+        "all_private_chats": list(COMMANDS),
+    }
     assert "Telegram: connected as @docent_bot" in caplog.messages
     assert ("won't arrive" in caplog.text and "/setprivacy" in caplog.text) == privacy
     assert TOKEN not in caplog.text
@@ -444,3 +448,54 @@ async def test_a_refused_file_leaves_the_text(rig):
     rig.server.fail("sendDocument", bad_request("not enough rights to send documents to the chat"))
     assert await rig.show("Text", files=NOTES) == [str(rig.group.sent[0].id)]
     assert rig.texts == ["Text"]
+
+
+async def test_pings_mention_those_named_and_nobody_else(rig):
+    odd = rig.server.user("😀 @someone")
+    address = (await rig.hear("/ask why")).address
+    pings = (f"telegram:{odd['id']}", f"telegram:{rig.ann['id']}", "role:1", "discord:2", f"telegram:{rig.group.id}")
+    await rig.platform.show(address, Reply("**Help** @everyone", pings=pings))
+    [sent] = rig.group.sent
+    assert sent.text == "😀 someone, Ann\nHelp @everyone"
+    assert (sent.styled("text_mention"), sent.styled("bold")) == (["😀 someone", "Ann"], ["Help"])
+    assert rig.server.pings == [odd["id"], rig.ann["id"]]
+    rig.server.pings.clear()
+
+
+async def test_delete_passes_over_what_is_gone_and_reports_a_refusal(rig):
+    place = (await rig.hear("/ask why")).place
+    ids = [*await rig.show("One"), *await rig.show("Two")]
+    await rig.platform.delete(place, ids[:1])
+    rig.server.fail("deleteMessage", bad_request("message can't be deleted"))
+    with pytest.raises(DeliveryError):
+        await rig.platform.delete(place, ids)
+    await rig.platform.delete(place, ids)
+    assert rig.texts == []
+
+
+@pytest.mark.parametrize(
+    ("chat", "topic", "link"),
+    [
+        ("-1001234567890", None, "https://t.me/c/1234567890/7"),
+        ("-1001234567890", "5", "https://t.me/c/1234567890/5/7"),
+        ("-100123", None, None),
+        ("123", None, None),
+    ],
+)
+async def test_only_supergroups_have_links(rig, chat, topic, link):
+    assert rig.platform.link(Place("telegram", chat, chat, topic), "7") == link
+
+
+async def test_a_private_address_is_never_a_group(rig):
+    private = rig.server.private(rig.ann)
+    await rig.platform.show(rig.platform.private_address(await rig.hear("/gaps")), Reply("Secret", private=True))
+    assert ([sent.text for sent in private.sent], rig.texts) == (["Secret"], [])
+    rig.server.say(rig.group, ANONYMOUS_ADMIN, "/gaps", sender_chat=rig.group.json())
+    with pytest.raises(DeliveryError):
+        rig.platform.private_address(await rig.core.next())
+
+
+async def test_a_quoted_message_brings_its_file(rig):
+    log = await rig.hear(document=rig.server.document("crash.log", b"boom"))
+    [file] = (await rig.hear("/ask", reply_to=int(log.id))).quoted.attachments
+    assert await rig.platform.download(file, 100) == b"boom"

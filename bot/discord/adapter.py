@@ -12,8 +12,8 @@ from bot.core.platform import DeliveryError, Receiver
 from bot.core.settings import DiscordSettings
 from bot.discord import downloads, threads
 from bot.discord.connection import invite_link, new_client, stay_connected
-from bot.discord.delivery import channel_at, deliver
-from bot.discord.errors import CALL_FAILED
+from bot.discord.delivery import channel_at, deliver, link_to
+from bot.discord.errors import CALL_FAILED, describe
 from bot.discord.events import PLATFORM, from_message
 from bot.discord.handle import Handle
 from bot.discord.interactions import handle_interaction, register_commands
@@ -125,6 +125,22 @@ class DiscordPlatform:
         if not (client := self._logged_in):
             raise DeliveryError("Discord is not connected.")
         return await deliver(client, address, reply, shown)
+
+    async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
+        if not (client := self._logged_in):
+            raise DeliveryError("Discord is not connected.")
+        try:
+            for message_id in message_ids:
+                with suppress(discord.NotFound):
+                    await channel_at(client, place).get_partial_message(int(message_id)).delete()
+        except CALL_FAILED as error:
+            raise DeliveryError(f"Discord would not delete a message in {place.key}: {describe(error)}") from error
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        return link_to(place, message_id)
+
+    def private_address(self, command: Incoming) -> Address:
+        return command.address
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await downloads.download(attachment, limit)

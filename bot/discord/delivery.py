@@ -35,6 +35,16 @@ class Part:
     text: str
     buttons: tuple[Button, ...] = ()
     files: tuple[File, ...] = ()
+    users: tuple[int, ...] = ()  # whom a send notifies; an edit never does
+    roles: tuple[int, ...] = ()
+
+    def allowed_mentions(self) -> discord.AllowedMentions:
+        return discord.AllowedMentions(
+            everyone=False,
+            users=[discord.Object(user) for user in self.users] or False,
+            roles=[discord.Object(role) for role in self.roles] or False,
+            replied_user=False,
+        )
 
     def uploads(self) -> list[discord.File]:
         """New ones for each request, which uses them up."""
@@ -60,9 +70,7 @@ class Outlet(Protocol):
 
 
 async def deliver(client: discord.Client, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
-    texts = split_markdown(render(reply.text), MESSAGE_LIMIT) or ["…"]  # Discord refuses an empty message
-    parts = [Part(number, text) for number, text in enumerate(texts, 1)]
-    parts[-1] = replace(parts[-1], buttons=reply.buttons, files=reply.files)
+    parts = _parts(reply)
     try:
         if handle := Handle.unpack(address):
             if ids := await _answer_interaction(client, handle, parts, shown, reply.private or handle.private):
@@ -75,6 +83,22 @@ async def deliver(client: discord.Client, address: Address, reply: Reply, shown:
         raise DeliveryError(f"Discord would not take a reply in {address.place.key}: {describe(error)}") from error
 
 
+def _parts(reply: Reply) -> list[Part]:
+    users, roles = _ids(reply.pings, "discord:"), _ids(reply.pings, "role:")
+    mentions = " ".join([*(f"<@{user}>" for user in users), *(f"<@&{role}>" for role in roles)])
+    whole = f"{mentions}\n{render(reply.text)}" if mentions else render(reply.text)
+    texts = split_markdown(whole, MESSAGE_LIMIT) or ["…"]  # Discord refuses an empty message
+    parts = [Part(number, text) for number, text in enumerate(texts, 1)]
+    parts[0] = replace(parts[0], users=users, roles=roles)
+    parts[-1] = replace(parts[-1], buttons=reply.buttons, files=reply.files)
+    return parts
+
+
+def _ids(keys: Sequence[str], prefix: str) -> tuple[int, ...]:
+    ids = (key.removeprefix(prefix) for key in dict.fromkeys(keys) if key.startswith(prefix))
+    return tuple(int(each) for each in ids if each.isdecimal())
+
+
 async def _answer_interaction(
     client: discord.Client, handle: Handle, parts: Sequence[Part], shown: Sequence[str], private: bool
 ) -> list[str] | None:
@@ -85,9 +109,9 @@ async def _answer_interaction(
     try:
         if shown or not handle.placeholder:
             return await _reconcile(outlet, parts, shown)
-        if private == handle.private:
+        if private == handle.private and not (parts[0].users or parts[0].roles):
             return await _reconcile(outlet, parts, [handle.placeholder])
-        # A follow-up would take the place of a public "thinking...", and be public too, so settle that first.
+        # A follow-up would take the place of "thinking...", as public as that and with no ping, so settle it first.
         await outlet.edit(handle.placeholder, Part(1, "…"))
         ids = await _reconcile(outlet, parts, [])
         await _discard(outlet, handle.placeholder)
@@ -138,7 +162,13 @@ class InteractionOutlet:
 
     async def send(self, part: Part) -> str:
         message = await self._webhook.send(
-            part.text, view=part.view(), files=part.uploads(), ephemeral=self._private, suppress_embeds=True, wait=True
+            part.text,
+            view=part.view(),
+            files=part.uploads(),
+            allowed_mentions=part.allowed_mentions(),
+            ephemeral=self._private,
+            suppress_embeds=True,
+            wait=True,
         )
         return str(message.id)
 
@@ -183,7 +213,13 @@ class ChannelOutlet:
 
     async def _post(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
         send = partial(
-            self._channel.send, part.text, view=part.view(), files=part.uploads(), nonce=nonce, suppress_embeds=True
+            self._channel.send,
+            part.text,
+            view=part.view(),
+            files=part.uploads(),
+            allowed_mentions=part.allowed_mentions(),
+            nonce=nonce,
+            suppress_embeds=True,
         )
         if reply_to is None:
             return await send()
@@ -209,6 +245,12 @@ class ChannelOutlet:
 def channel_at(client: discord.Client, place: Place) -> discord.PartialMessageable:
     guild_id = int(place.community) if place.community else None
     return client.get_partial_messageable(int(place.thread or place.channel), guild_id=guild_id)
+
+
+def link_to(place: Place, message_id: str) -> str:
+    # A thread has the id of the message that it starts from, and a link to the thread shows that message on top.
+    path = place.thread if message_id == place.thread else f"{place.thread or place.channel}/{message_id}"
+    return f"https://discord.com/channels/{place.community or '@me'}/{path}"
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,6 +1,8 @@
 """Turns Discord's messages and interactions into the core's Incoming."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import discord
 
@@ -23,14 +25,18 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
     role = message.guild.self_role if message.guild else None
     ours = {client.user.id, role.id} if role else {client.user.id}
     place = _place(channel, message.channel.id, _guild_id(message))
+    # A forum post's first message has the post's id. The thread's own event comes too early to answer.
+    title = channel.name if isinstance(channel, discord.Thread) and channel.id == message.id else None
+    text = _text(message, ours)
     return Incoming(
         id=str(message.id),
         address=Address(place, key=str(message.id), reply_to=str(message.id)),
         sender=_person(message.author),
-        text=_text(message, ours),
+        text=f"{title}\n{text}".strip() if title else text,
         attention=_attention(message, channel, ours),
         quoted=_quoted(message),
         attachments=tuple(map(_attachment, message.attachments)),
+        opens_post=title is not None,
     )
 
 
@@ -43,8 +49,23 @@ def from_interaction(interaction: discord.Interaction, handle: Handle | None) ->
         address=Address(place, key=str(interaction.id), token=handle.pack() if handle else None),
         sender=_person(interaction.user),
         text="",
-        quoted=Quoted(str(message.id), message.content, _person(message.author)) if message else None,
+        quoted=_quote(message) if message else _target(interaction.data or {}),
     )
+
+
+def _target(data: Mapping[str, Any]) -> Quoted | None:
+    """The message that a menu entry was used on. discord.py leaves it unparsed without a command tree."""
+    message = data.get("resolved", {}).get("messages", {}).get(data.get("target_id"))
+    if message is None:
+        return None
+    author = message["author"]
+    name = author.get("global_name") or author["username"]
+    files = tuple(
+        Attachment(file["filename"], file["size"], file["url"], _is_image(file.get("content_type")))
+        for file in message["attachments"]
+    )
+    sender = Person(f"{PLATFORM}:{author['id']}", name, is_bot=author.get("bot", False))
+    return Quoted(message["id"], message["content"], sender, files)
 
 
 async def _channel_of(client: discord.Client, message: discord.Message) -> object:
@@ -77,7 +98,16 @@ def _person(user: discord.User | discord.Member) -> Person:
 
 
 def _attachment(file: discord.Attachment) -> Attachment:
-    return Attachment(file.filename, file.size, file.url, is_image=(file.content_type or "").startswith("image/"))
+    return Attachment(file.filename, file.size, file.url, _is_image(file.content_type))
+
+
+def _is_image(content_type: str | None) -> bool:
+    return (content_type or "").startswith("image/")
+
+
+def _quote(message: discord.Message) -> Quoted:
+    files = tuple(map(_attachment, message.attachments))
+    return Quoted(str(message.id), message.content, _person(message.author), files)
 
 
 def _parent(message: discord.Message) -> discord.Message | None:
@@ -87,7 +117,7 @@ def _parent(message: discord.Message) -> discord.Message | None:
 
 def _quoted(message: discord.Message) -> Quoted | None:
     if parent := _parent(message):
-        return Quoted(str(parent.id), parent.content, _person(parent.author))
+        return _quote(parent)
     if message.type is discord.MessageType.reply and message.reference and message.reference.message_id:
         return Quoted(str(message.reference.message_id))
     return None

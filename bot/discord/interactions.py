@@ -1,4 +1,4 @@
-"""Slash commands, their autocomplete, and buttons. Discord wants each acknowledged within three seconds."""
+"""Commands, autocomplete, buttons and forms. Discord wants each acknowledged within three seconds."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ import discord
 
 from bot.core.commands import COMMANDS, Command
 from bot.core.platform import Platform, Receiver
+from bot.discord import forms
 from bot.discord.delivery import shorten
 from bot.discord.errors import CALL_FAILED, describe
 from bot.discord.events import from_interaction
@@ -18,14 +19,24 @@ from bot.discord.handle import Handle
 log = logging.getLogger(__name__)
 
 SUGGEST_SECONDS = 2.0
+FORM_SECONDS = 2.0
 MAX_CHOICES = 25
 CHOICE_LIMIT = 100
 DESCRIPTION_LIMIT = 100
 
+_SLASH = {name: command for name, command in COMMANDS.items() if command.slash}
+_MENU = {command.menu: command for command in COMMANDS.values() if command.menu}
+_WHERE = {
+    "contexts": [0, 1],  # servers, and DMs with the bot
+    "integration_types": [0],  # installed in a server, never on a person's account
+}
+
 
 async def register_commands(client: discord.Client, application_id: int) -> None:
+    declared: list[Any] = [_declare(command) for command in _SLASH.values()]
+    declared += [{"type": discord.AppCommandType.message.value, "name": name, **_WHERE} for name in _MENU]
     try:
-        await client.http.bulk_upsert_global_commands(application_id, [_declare(each) for each in COMMANDS.values()])
+        await client.http.bulk_upsert_global_commands(application_id, declared)
     except CALL_FAILED as error:
         log.warning("Discord: could not register the slash commands; earlier ones still work: %s", describe(error))
 
@@ -43,17 +54,20 @@ def _declare(command: Command) -> dict[str, Any]:
         "name": command.name,
         "description": shorten(command.description, DESCRIPTION_LIMIT),
         "options": [argument] if command.argument else [],
-        "contexts": [0, 1],  # servers, and DMs with the bot
-        "integration_types": [0],  # installed in a server, never on a person's account
+        **_WHERE,
     }
 
 
 async def handle_interaction(platform: Platform, receiver: Receiver, interaction: discord.Interaction) -> None:
     data: Mapping[str, Any] = interaction.data or {}
     argument = next((str(option.get("value", "")) for option in data.get("options", [])), "").strip()
+    from_menu = "target_id" in data
+    known = _MENU if from_menu else _SLASH
     try:
         match interaction.type:
-            case discord.InteractionType.application_command if command := COMMANDS.get(data["name"]):
+            case discord.InteractionType.application_command if command := known.get(data["name"]):
+                if from_menu and command.has_form and await _open_form(platform, receiver, interaction, command):
+                    return
                 response = await interaction.response.defer(ephemeral=command.private)
                 handle = Handle.of(interaction, response.message_id if response else None, command.private)
                 incoming = replace(from_interaction(interaction, handle), command=command.name, text=argument)
@@ -64,6 +78,11 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
                 await interaction.response.defer()
                 incoming = replace(from_interaction(interaction, Handle.of(interaction)), button=data["custom_id"])
                 await receiver.receive(platform, incoming)
+            case discord.InteractionType.modal_submit:
+                response = await interaction.response.defer(ephemeral=True, thinking=True)
+                handle = Handle.of(interaction, response.message_id if response else None, private=True)
+                incoming = from_interaction(interaction, handle)
+                await receiver.receive(platform, replace(incoming, button=data["custom_id"], fields=forms.typed(data)))
             case discord.InteractionType.autocomplete:
                 typed = replace(from_interaction(interaction, None), command=data["name"], text=argument)
                 try:
@@ -74,6 +93,21 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
     except CALL_FAILED as error:
         # Discord has told the person that it failed, so carrying it out would surprise them.
         log.warning("Discord: could not acknowledge a command or button: %s", describe(error))
+
+
+async def _open_form(
+    platform: Platform, receiver: Receiver, interaction: discord.Interaction, command: Command
+) -> bool:
+    """False if the core has no form for it. A modal must be the first response, so this cannot be deferred."""
+    incoming = replace(from_interaction(interaction, None), command=command.name)
+    try:
+        form = await asyncio.wait_for(receiver.form(platform, incoming), FORM_SECONDS)
+    except TimeoutError:
+        await interaction.response.send_message("That took too long. Please try again.", ephemeral=True)
+        return True
+    if form:
+        await interaction.response.send_modal(forms.modal(form))
+    return form is not None
 
 
 def _choices(questions: list[str]) -> list[discord.app_commands.Choice[str]]:

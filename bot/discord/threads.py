@@ -6,7 +6,7 @@ from dataclasses import replace
 import discord
 
 from bot.core.messages import Address, Incoming
-from bot.discord.delivery import MESSAGE_LIMIT, shorten
+from bot.discord.delivery import MESSAGE_LIMIT, link_to, shorten
 from bot.discord.errors import CALL_FAILED, THREAD_EXISTS, describe
 from bot.discord.handle import Handle
 from bot.discord.markdown import escape
@@ -21,7 +21,7 @@ async def open_conversation(client: discord.Client, question: Incoming, use_thre
     if handle := Handle.unpack(address):
         if handle.private or not handle.placeholder or not await _show_question(client, handle, question):
             return address
-        starter = handle.placeholder
+        starter = question.quoted.id if question.quoted else handle.placeholder  # quoted: from the message menu
         address = replace(address, token=replace(handle, placeholder=None).pack())
 
     place = address.place
@@ -41,7 +41,10 @@ async def open_conversation(client: discord.Client, question: Incoming, use_thre
 
 async def _show_question(client: discord.Client, handle: Handle, question: Incoming) -> bool:
     """Others cannot read a slash command's argument, and a thread needs a message to start from."""
-    text = shorten(f"**{escape(question.sender.name)}** asked: {escape(question.text)}", MESSAGE_LIMIT)
+    if question.quoted:
+        text = f"Answering <{link_to(question.place, question.quoted.id)}>"
+    else:
+        text = shorten(f"**{escape(question.sender.name)}** asked: {escape(question.text)}", MESSAGE_LIMIT)
     try:
         await handle.webhook(client).edit_message(int(handle.placeholder or 0), content=text)
     except CALL_FAILED as error:

@@ -7,7 +7,14 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from telegram import CallbackQuery, ChatMember, ChatMemberRestricted, Update
+from telegram import (
+    BotCommandScopeAllChatAdministrators,
+    BotCommandScopeAllPrivateChats,
+    CallbackQuery,
+    ChatMember,
+    ChatMemberRestricted,
+    Update,
+)
 from telegram.constants import CallbackQueryLimit, ChatAction
 from telegram.error import ChatMigrated, TelegramError
 
@@ -17,7 +24,7 @@ from bot.core.platform import DeliveryError, Receiver
 from bot.core.settings import TelegramSettings
 from bot.telegram import events
 from bot.telegram.client import describe, make_bot, optional, retrying
-from bot.telegram.delivery import deliver, topic_id
+from bot.telegram.delivery import deliver, remove, topic_id
 from bot.telegram.formatted import shorten
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
@@ -26,6 +33,7 @@ log = logging.getLogger(__name__)
 
 TYPING_SECONDS = 4.5  # the indicator lasts 5
 PRESS_SECONDS = 5.0  # how long a pressed button may spin while the core decides whether to show an alert
+SUPERGROUP_BASE = -(10**12)  # a supergroup's id is this, less the number in its links
 
 
 class TelegramPlatform:
@@ -83,6 +91,26 @@ class TelegramPlatform:
         except TelegramError as error:
             raise DeliveryError(f"Telegram did not take a reply in {address.place.key}: {describe(error)}") from None
 
+    async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
+        try:
+            for message_id in message_ids:
+                await remove(self._bot, place, message_id)
+        except TelegramError as error:
+            raise DeliveryError(f"Telegram did not delete a message in {place.key}: {describe(error)}") from None
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        number = SUPERGROUP_BASE - int(place.channel)
+        if number <= 0:  # messages in basic groups and private chats have no links
+            return None
+        return "/".join(filter(None, (f"https://t.me/c/{number}", place.thread, message_id)))
+
+    def private_address(self, command: Incoming) -> Address:
+        if command.place.community is None:
+            return command.address
+        if command.sender.is_anonymous:  # its id is a group's or a channel's, where everyone would read the reply
+            raise DeliveryError("Telegram has no private chat with an anonymous sender.")
+        return Address(Place(self.name, None, command.sender.key.partition(":")[2]), command.address.key)
+
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         def check(size: int) -> None:
             if size > limit:
@@ -123,8 +151,7 @@ class TelegramPlatform:
 
     async def _serve(self) -> None:
         await self._poller.log_in()
-        menu = [(command.name, command.description) for command in COMMANDS.values()]
-        await optional("register the command menu", self._bot.set_my_commands(menu, read_timeout=5), logging.WARNING)
+        await optional("register the command menu", self._register_menus(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
                 "Telegram: privacy mode is on, so @mentions in groups won't arrive; /ask and replies will. "
@@ -134,6 +161,14 @@ class TelegramPlatform:
         log.info("Telegram: connected as @%s", self._bot.username)
         async for update in self._poller.updates():
             await self._dispatch(update)
+
+    async def _register_menus(self) -> None:
+        """A menu only suggests: anyone can type any command, and the core checks who may use it."""
+        everything = [(command.name, command.description) for command in COMMANDS.values()]
+        for_members = [(name, about) for name, about in everything if COMMANDS[name].who == "members"]
+        await self._bot.set_my_commands(for_members, read_timeout=5)
+        for scope in (BotCommandScopeAllChatAdministrators(), BotCommandScopeAllPrivateChats()):
+            await self._bot.set_my_commands(everything, scope, read_timeout=5)
 
     async def _dispatch(self, update: Update) -> None:
         if update.callback_query:

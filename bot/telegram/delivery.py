@@ -19,6 +19,7 @@ from telegram.error import BadRequest
 from bot.core.messages import Address, Button, Place, Reply
 from bot.telegram.client import describe, optional, retrying
 from bot.telegram.formatted import Formatted, shorten, split
+from bot.telegram.pings import with_pings
 from bot.telegram.render import render
 from rag.types import File
 
@@ -33,7 +34,8 @@ _NOT_EDITABLE = ("message to edit not found", "can't be edited", "message_id_inv
 
 
 async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
-    parts = split(render(reply.text)) or [Formatted("…")]  # Telegram takes no empty message
+    whole = await with_pings(bot, address.place, reply.pings, render(reply.text))
+    parts = split(whole) or [Formatted("…")]  # Telegram takes no empty message
     unused = deque(shown)
     ids: list[str] = []
     for number, part in enumerate(parts, 1):
@@ -53,9 +55,16 @@ async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]
             log.warning("Telegram: leaving out a reply's file in %s: %s", address.place.key, describe(error))
     for message_id in shown:
         if message_id not in ids:
-            delete = partial(bot.delete_message, address.place.channel, int(message_id))
-            await optional("delete a message", retrying(delete))
+            await optional("delete a message", remove(bot, address.place, message_id))
     return ids
+
+
+async def remove(bot: Bot, place: Place, message_id: str) -> None:
+    try:
+        await retrying(partial(bot.delete_message, place.channel, int(message_id)))
+    except BadRequest as error:
+        if not _says(error, "message to delete not found"):
+            raise
 
 
 def topic_id(place: Place) -> int | None:

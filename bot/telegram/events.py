@@ -117,7 +117,7 @@ def _quoted(message: Message | None) -> Quoted | None:
     # In a topic, a message that replies to nothing has the topic's creation notice as its parent.
     if message is None or message.forum_topic_created:
         return None
-    return Quoted(str(message.id), _text(message), _sender(message))
+    return Quoted(str(message.id), _text(message), _sender(message), _attachments(message))
 
 
 def _is_mention_of(me: User, entity: MessageEntity, written: str) -> bool:

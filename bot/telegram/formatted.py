@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from telegram import MessageEntity
+from telegram import MessageEntity, User
 
 MAX_UNITS = 4096
 # Telegram ignores entities past 100, and adds its own for bare URLs and hashtags.
@@ -18,6 +18,7 @@ class Span:
     end: int
     url: str | None = None
     language: str | None = None
+    user: User | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Formatted:
                 length=_units(self.text[span.start : span.end]),
                 url=span.url,
                 language=span.language,
+                user=span.user,
             )
             for span in self.spans
         ]

@@ -1,8 +1,8 @@
 """A stand-in for Discord's REST API and gateway on loopback, for the real discord.py to talk to.
 
-Tests act as people (`say`, `command`, `press`, `autocomplete`) and read what they would see (`Channel.from_bot`,
-`Message.files`,
-`Interaction.messages`). Requests that Discord would refuse are refused here too, and listed in `refused`.
+Tests act as people (`say`, `command`, `menu`, `submit`, `press`, `autocomplete`) and read what they would see
+(`Channel.from_bot`, `Message.files`, `Interaction.messages`, `Interaction.form`).
+Requests that Discord would refuse are refused here too, and listed in `refused`.
 To support another endpoint, add a method with `@route`.
 """
 
@@ -19,7 +19,7 @@ import discord
 from aiohttp import WSMsgType, web
 
 TOKEN = "stand-in.discord.token"
-TEXT, DM, VOICE, NEWS, THREAD = 0, 1, 2, 5, 11
+TEXT, DM, VOICE, NEWS, THREAD, FORUM = 0, 1, 2, 5, 11, 15
 DEFAULT, REPLY, THREAD_NOTICE, COMMAND_RESPONSE = 0, 19, 18, 20
 SUPPRESS_EMBEDS, EPHEMERAL, LOADING = 1 << 2, 1 << 6, 1 << 7
 GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
@@ -193,6 +193,12 @@ class Interaction:
     expired: bool = False  # set it to play the passing of 15 minutes
     original: Message | None = None
     choices: list | None = None
+    modal: dict | None = None
+
+    @property
+    def form(self):
+        """The text that each field of the modal starts with, by label."""
+        return {each["label"]: each["component"].get("value", "") for each in self.modal["components"]}
 
     @property
     def messages(self):
@@ -237,6 +243,8 @@ class DiscordServer:
         self.requests = []  # "METHOD /path"
         self.refused = []  # (request, error code), injected faults apart
         self.pings = []  # the content of each send or edit that notified anyone
+        self.notified = []  # each mention that a new message notified, such as "<@&1>"
+        self.menu_entries = set()
         self.identifies = []  # the intents of each
         self.sessions = []
         self.hosted = {}  # attachment id to bytes
@@ -308,11 +316,33 @@ class DiscordServer:
         self._attach(message, files or {})
         return await self._publish(message)
 
+    async def open_post(self, thread, content, files=None):
+        """The first message of a forum post, which Discord announces some time after `add_thread`."""
+        mentions = [self.bot] if self.bot.mention in content else []
+        message = Message(thread, thread.owner, content, mentions=mentions, id=thread.id)
+        self._attach(message, files or {})
+        return await self._publish(message)
+
     async def mention(self, user, channel, content, files=None):
         return await self.say(user, channel, f"{self.bot.mention} {content}", files=files)
 
     async def command(self, user, channel, name, argument=None):
         return await self._interact(2, user, channel, self._command_data(name, argument))
+
+    async def menu(self, user, message, name):
+        assert name in self.menu_entries
+        target = {key: value for key, value in message.json().items() if key != "member"}
+        data = {"id": new_id(), "type": 3, "name": name, "target_id": message.id}
+        return await self._interact(2, user, message.channel, data | {"resolved": {"messages": {message.id: target}}})
+
+    async def submit(self, user, opened, *values):
+        """Fills in the modal that the interaction `opened` shows."""
+        labels = [
+            {"type": 18, "component": {"type": 4, "custom_id": each["component"]["custom_id"], "value": value}}
+            for each, value in zip(opened.modal["components"], values, strict=True)
+        ]
+        data = {"custom_id": opened.modal["custom_id"], "components": labels}
+        return await self._interact(5, user, opened.channel, data)
 
     async def autocomplete(self, user, channel, name, typed):
         assert self.commands[name]["options"][0]["autocomplete"]
@@ -514,6 +544,11 @@ class DiscordServer:
             message.reply_to and allowed.get("replied_user")
         ):
             self.pings.append(content)
+        if message not in message.channel.messages:  # an edit notifies nobody
+            for mention in dict.fromkeys(re.findall(r"<@&?\d+>", content)):
+                kind = "roles" if "&" in mention else "users"
+                if kind in allowed.get("parse", ()) or mention.strip("<@&>") in map(str, allowed.get(kind, ())):
+                    self.notified.append(mention)
         # An edit keeps the attachments that it lists, or all of them if it has no list.
         listed = {str(each["id"]) for each in body.get("attachments", message.attachments)}
         self._attach(message, files, [each for each in message.attachments if each["id"] in listed])
@@ -535,10 +570,18 @@ class DiscordServer:
     @route("PUT", "/applications/{application}/commands")
     async def _put_commands(self, body, application):
         require(application == self.bot.id, "Missing Access", 403, 50001)
-        for each in (*body, *(option for command in body for option in command.get("options", []))):
+        entries = [each for each in body if each.get("type") == 3]
+        slash = [each for each in body if each not in entries]
+        require(len(entries) <= 15, "too many message commands")
+        for each in entries:
+            require(
+                1 <= size(each["name"]) <= 32 and not each.get("description") and not each.get("options"), "bad entry"
+            )
+        for each in (*slash, *(option for command in slash for option in command.get("options", []))):
             require(re.fullmatch(r"[-_a-z0-9]{1,32}", each["name"]), "bad name")
             require(1 <= size(each["description"]) <= 100, "bad description")
-        self.commands = {command["name"]: command for command in body}
+        self.commands = {command["name"]: command for command in slash}
+        self.menu_entries = {each["name"] for each in entries}
         return body
 
     @route("GET", "/guilds/{guild}/members/{user}")
@@ -612,6 +655,14 @@ class DiscordServer:
             texts = [choice[key] for choice in data["choices"] for key in ("name", "value")]
             require(len(data["choices"]) <= 25 and all(0 < size(text) <= 100 for text in texts), "bad choices")
             interaction.choices = [choice["value"] for choice in data["choices"]]
+        elif body["type"] == 9:
+            labels = data["components"]
+            require(1 <= len(labels) <= 5 and size(data["custom_id"]) <= 100, "bad modal")
+            require(
+                all(0 < size(text) <= 45 for text in (data["title"], *(each["label"] for each in labels))), "bad label"
+            )
+            require(all(size(each["component"].get("value", "")) <= 4000 for each in labels), "value too long")
+            interaction.modal = data
         interaction.acknowledged = True
         return {"interaction": result}
 

@@ -83,6 +83,10 @@ class Sent:
     has_preview: bool = False
     file: tuple | None = None  # a document's name and bytes
 
+    def action(self, label):
+        """What the button with this label sends, if there is one."""
+        return next((button["callback_data"] for button in self.buttons if button["text"] == label), None)
+
     def styled(self, kind):
         return [covered(self.text, entity) for entity in self.entities if entity["type"] == kind]
 
@@ -123,11 +127,12 @@ class TelegramServer:
         self.group_writes_per_minute = 20
         self.chats = {}
         self.calls = []
-        self.menu = []
-        self.pings = []  # every @name that a send or edit would have notified
+        self.menus = {}  # scope to command names
+        self.pings = []  # every @name, and the id of every text mention, that a send or edit would have notified
         self.press_answers = {}  # press id to the parameters of its answer
         self.unconfirmed = []  # updates that the bot has not moved its offset past
         self.hosted = {}  # file id to bytes
+        self._users = {}
         self._presses = set()
         self._faults = defaultdict(deque)
         self._ids = itertools.count(1000)
@@ -162,7 +167,8 @@ class TelegramServer:
     # What people do
 
     def user(self, name, is_bot=False):
-        return {"id": next(self._ids), "is_bot": is_bot, "first_name": name}
+        user = {"id": next(self._ids), "is_bot": is_bot, "first_name": name}
+        return self._users.setdefault(user["id"], user)
 
     def private(self, user):
         return self.chats.setdefault(user["id"], Chat(user["id"], "private"))
@@ -290,11 +296,11 @@ class TelegramServer:
         self.webhook = False
         return True
 
-    def _api_setMyCommands(self, commands):
+    def _api_setMyCommands(self, commands, scope=None):
         for command in commands:
             if not re.fullmatch(r"[a-z0-9_]{1,32}", command["command"]) or not 0 < len(command["description"]) <= 256:
                 raise bad_request("BOT_COMMAND_INVALID")
-        self.menu = [command["command"] for command in commands]
+        self.menus[scope["type"] if scope else "default"] = [command["command"] for command in commands]
         return True
 
     async def _api_getUpdates(self, offset=0, limit=100, timeout=0, allowed_updates=None):
@@ -309,7 +315,7 @@ class TelegramServer:
         return self.unconfirmed[:limit]
 
     def _api_getChatMember(self, chat_id, user_id):
-        user = {"id": user_id, "is_bot": False, "first_name": "Someone"}
+        user = self._users.get(user_id, {"id": user_id, "is_bot": False, "first_name": "Someone"})
         return {"user": user, **self._chat(chat_id).members.get(user_id, {"status": "left"})}
 
     def _api_sendChatAction(self, chat_id, action, message_thread_id=None):
@@ -412,6 +418,7 @@ class TelegramServer:
             if entity["type"] == "mention" and not any(_overlap(entity, shield) for shield in shields):
                 self.pings.append(covered(sent.text, entity))
         self.pings += [entity["url"] for entity in sent.entities if entity.get("url", "").startswith("tg://user")]
+        self.pings += [entity["user"]["id"] for entity in sent.entities if entity["type"] == "text_mention"]
         message = sent.chat.messages[sent.id]
         message.update(text=sent.text, entities=sent.entities)
         return message
