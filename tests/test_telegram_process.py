@@ -55,7 +55,9 @@ class Stage:
 @pytest.fixture(scope="module")
 async def shared(tmp_path_factory):
     async with TelegramServer(privacy=True) as telegram, ModelServer() as model, AsyncExitStack() as stack:
-        folder = write_project(tmp_path_factory.mktemp("telegram"), model.config + telegram.config)
+        # The tests script different answers to one question, so none may come from the cache.
+        config = model.config + telegram.config + "[cache]\nenabled = false\n"
+        folder = write_project(tmp_path_factory.mktemp("telegram"), config)
         stage = Stage(folder, telegram, model, stack)
         await stage.ensure_running()
         code = (await stage.bot.logged(r"/setup ([\w-]+)"))[1]
