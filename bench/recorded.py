@@ -10,7 +10,7 @@ from bench.suites import read_rows
 from bench.workspace import MTRAG, parser, project
 from bot.cli.eval import print_comparison, run_cases
 from bot.core.docent import open_docent
-from bot.core.state.database import open_database
+from bot.core.state.opening import open_database
 from bot.core.state.questions import SyntheticQuestions
 from rag.evaluate.ablation import changed
 from rag.evaluate.cases import read_cases
@@ -23,7 +23,7 @@ from tests.support.model_server import ModelServer
 async def synthetic_questions(suite: Path, folder: Path) -> None:
     settings, cases = project(suite, folder), read_cases(suite / "questions.jsonl.gz")
     recorded = {f"{row['id']}.md": row["questions"] for row in read_rows(suite, "synthetic")}
-    async with open_docent(settings) as docent, open_database(settings.data_dir) as db:
+    async with open_docent(settings) as docent, open_database(settings) as db:
         await docent.indexing.run(no_progress)
         async with docent.pipeline.bench.index.snapshot() as snapshot:
             chunks = await snapshot.passages(snapshot.keywords.chunk_ids.tolist())

@@ -7,7 +7,9 @@ from functools import partial
 from rag.answer.cache import AnswerCache
 from rag.answer.evidence import is_sure
 from rag.answer.faq_answers import FaqAnswerStore, generated_answer
+from rag.models.budget import Budget
 from rag.models.priority import Priority
+from rag.redaction import REDACTED
 from rag.settings import RagSettings
 from rag.tables.lookup.stage import Consulted
 from rag.text import content_hash, words
@@ -19,17 +21,19 @@ from rag.workbench import Tools, Workbench
 
 
 class Pipeline:
-    def __init__(self, settings: RagSettings, faq_answers: FaqAnswerStore) -> None:
+    def __init__(self, settings: RagSettings, faq_answers: FaqAnswerStore, budget: Budget) -> None:
         self.settings = settings
-        self.bench = Workbench(settings)
+        self.bench = Workbench(settings, budget)
         self.faq = Faq(settings.faq)
         self.cache = AnswerCache(settings.cache)
         self.priority = Priority()
         self._faq_answers = faq_answers
 
     async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
-        trace = Trace()
+        trace, limit = Trace(is_background=question.unasked), self.settings.question_characters
         with trace.timed("total"):
+            question = question.made_safe(limit)
+            held_secret, question = REDACTED in question.text, replace(question, text=question.text.replace(REDACTED, "…"))
             answer = self.at_once(question.text, question.collections)
             if answer is None:
                 question = replace(question, history=tuple(t for t in question.history if not self._chats(t.question)))
@@ -37,10 +41,17 @@ class Pipeline:
                     async with self.bench.tools(question.collections, trace) as tools:
                         answer = await self._answer(question, tools, on_draft)
         trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
+        trace.is_rewritten = answer.query != question.text
+        if held_secret:
+            answer = replace(answer, text=f"{self.bench.locale.phrases('secret')}\n\n{answer.text}")
         return replace(answer, trace=trace)
 
     def at_once(self, text: str, collections: frozenset[str]) -> Answer | None:
         """What needs neither the index nor the history: a safety reply, a greeting or thanks."""
+        if len(text) > self.settings.question_characters:
+            return Answer(
+                Outcome.UNKNOWN, self.bench.locale.phrases("too_long", limit=self.settings.question_characters)
+            )
         if entry := triggered(text, self.faq.entries(collections), self.bench.locale.analyzer):
             return Answer(Outcome.FAQ, entry.answer, text, faq=entry.id)
         if kind := self._chats(text):

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from rag.editions import Edition
+from rag.redaction import redact
 from rag.section import DEFAULT_COLLECTION
 
 OnDraft = Callable[[str], None]  # is given the answer so far
@@ -63,6 +64,16 @@ class Question:
     unasked: bool = False  # overheard: only a sure answer is wanted, and finding that out must cost no model call
     is_personal: bool = False  # it holds an attachment, so its answer is for this asker alone
     conversation: str = ""  # keeps a conversation in one arm of a split trial
+
+    def made_safe(self, limit: int) -> "Question":
+        """With no secrets, and a history of bounded size. A text over the limit stays just over it, to be refused."""
+        history = tuple(
+            replace(turn, question=redact(turn.question[:limit]), answer=turn.answer[: 2 * limit])
+            for turn in self.history
+        )
+        return replace(
+            self, text=self.text[: limit + 1] if len(self.text) > limit else redact(self.text), history=history
+        )
 
 
 @dataclass(frozen=True)
@@ -134,6 +145,8 @@ class Trace:
     tokens_out: int = 0
     cost: float = 0.0
     cached: bool = False
+    is_background: bool = False  # Nobody asked, so its calls get only a share of the budget.
+    is_rewritten: bool = False
     arm: str | None = None  # in a trial: "shadow", "planner" or "rules"
     plan: PlanRecord | None = None
     steps: list[tuple[str, str | Sequence[Passage]]] = field(default_factory=list)

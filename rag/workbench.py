@@ -8,6 +8,7 @@ from functools import cache
 from rag.answer.decide import Decider
 from rag.languages.language import load_language
 from rag.languages.locale import Locale
+from rag.models.budget import Budget
 from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
 from rag.models.chat import ChatModels
 from rag.models.registry import Embedder, Models, Reranker, model_name
@@ -47,10 +48,10 @@ def _analyzer(language: str) -> Analyzer:
 
 
 class Workbench:
-    def __init__(self, settings: RagSettings) -> None:
+    def __init__(self, settings: RagSettings, budget: Budget) -> None:
         self._settings = settings
         self.index = Index(settings.data_dir)
-        self.chat = ChatModels(settings.llm)
+        self.chat = ChatModels(settings.llm, budget)
         self.locale = Locale(settings.language or "en", settings)
         self.lessons = Lessons()
         self._models = Models()

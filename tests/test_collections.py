@@ -24,7 +24,7 @@ def write(folder, config=SOURCES + FAQ + PUBLIC + PLACES, docs=DOCS):
     (folder / "inner").mkdir(exist_ok=True)
     (folder / "inner/vault.md").write_text("# Vault\n\nThe code of the vault door is 4711.")
     (folder / "inner/docker.md").write_text(
-        "# Docker\n\n## Install Docker on Zeta\n\nTo install Docker on Zeta, download Docker."
+        "# Docker\n\n## Install Docker on Zeta\n\nTo install Docker on Zeta, get Docker."
     )
     (folder / "inner/broken.pdf").write_text("not a PDF")
     (folder / "faq.toml").write_text('[[faq]]\nid = "door"\nquestions = ["Tell me the vault door code"]')

@@ -7,6 +7,7 @@ import io
 import sys
 from pathlib import Path
 
+from bot.core.logs import without_secrets
 from bot.core.process import tune_process
 from rag.errors import DocentError
 
@@ -68,6 +69,6 @@ def main() -> None:
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:
-        sys.exit(f"docent: {error}")
+        sys.exit(without_secrets(f"docent: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)

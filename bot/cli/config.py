@@ -9,6 +9,7 @@ from typing import Any
 
 from dotenv import load_dotenv
 
+from bot.core.logs import set_up_logging
 from bot.core.settings import Settings, Tokens
 from rag.errors import DocentError
 from rag.files import read_text, read_toml, validated
@@ -28,7 +29,10 @@ def load_settings(given: Path | None) -> Settings:
         keys = name.removeprefix(_PREFIX).lower().split("__")
         if name.startswith(_PREFIX) and keys[0] in Settings.model_fields:
             _set(data, keys, _parsed(name, value))
-    return validated(Settings, data, path)
+    settings = validated(Settings, data, path)
+    if settings.monitor.json_logs:
+        set_up_logging(as_json=True)
+    return settings
 
 
 def chosen_collections(arguments: argparse.Namespace, settings: Settings) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import signal
 from contextlib import suppress
@@ -12,6 +13,7 @@ from bot.cli.index import refresh
 from bot.core.desk import Desk
 from bot.core.docent import Docent, open_docent
 from bot.core.freshness import Freshness
+from bot.core.intake import recover
 from bot.core.platform import Platform
 from bot.core.settings import Tokens
 from rag.errors import DocentError
@@ -61,7 +63,15 @@ async def _serve(docent: Docent, platforms: list[Platform]) -> int:
         await docent.indexing.stop()
 
     stopping = asyncio.create_task(stop_indexing())
-    await asyncio.gather(*(_run_alone(platform, stop) for platform in platforms))
+    docent.platforms = {platform.name: platform for platform in platforms}
+    docent.in_background(docent.keep_erasing())
+    gc.freeze()  # What start-up has loaded stays, so later collections need not stall on it.
+
+    # The platforms must outlive the recovered answers that are still under way.
+    recovering, recovered = asyncio.create_task(recover(docent, docent.platforms, stop)), asyncio.Event()
+    recovering.add_done_callback(lambda _: recovered.set())
+    await asyncio.gather(*(_run_alone(platform, recovered) for platform in platforms))
+    recovering.cancel()
     stopping.cancel()
     return 0 if stop.is_set() else 1
 

@@ -29,6 +29,7 @@ def print_markdown(text: str) -> None:
     from rich.markdown import Markdown
 
     def as_written(prose: str) -> str:
-        return re.sub(r"\n(?=\[\d+\] )", "  \n", re.sub(r"(?<!\\)<", r"\\<", prose))
+        """Line breaks and <words> stay, as they do in the chats."""
+        return re.sub(r"(?<=\S)\n(?=\S)", "  \n", re.sub(r"(?<!\\)<", r"\\<", prose))
 
     Console().print(Markdown(markdown.outside_code(text, as_written)))

@@ -1,70 +1,143 @@
-"""Answers one question in a chat, and records the turn."""
+"""Answers one accepted question in its chat, and records the turn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from bot.core.event import Event
 from bot.core.live import LiveReply
 from bot.core.messages import Address, Button, Place, Reply
 from bot.core.presenting import answer_text
+from bot.core.state.database import StateError
+from bot.core.state.jobs import Job
 from bot.core.state.turns import StoredTurn
-from rag.markdown import tables_as_lists
-from rag.types import Answer, Outcome, Question
+from rag.markdown import escape, tables_as_lists
+from rag.text import shorten
+from rag.types import Answer, OnDraft, Outcome, Question
 
-CONFIDENT = (Outcome.ANSWERED, Outcome.FAQ)
+log = logging.getLogger(__name__)
+
+_CONFIDENT = (Outcome.ANSWERED, Outcome.FAQ)
 
 
-@dataclass(frozen=True)
+@contextmanager
+def best_effort(what: str) -> Iterator[None]:
+    """A full disk must not cost anyone their answer."""
+    try:
+        yield
+    except StateError as error:
+        log.error("Could not %s: %s", what, error)
+
+
 class Answering:
-    event: Event
-    history: Sequence[StoredTurn]
-    is_personal: bool = False
+    def __init__(self, event: Event, job: Job) -> None:
+        self._event = event
+        self._docent = event.docent
+        self._job = job
+        self._history: list[StoredTurn] = []
 
     async def run(self) -> None:
-        docent, platform = self.event.docent, self.event.platform
-        address = await platform.open_conversation(self.event.message)
-        async with LiveReply(platform, address) as live:
+        job, conversations, platform = self._job, self._docent.conversations, self._event.platform
+        if job.attempts > 1:
+            with best_effort("note a new attempt"):
+                await self._docent.jobs.save(job)
+                await self._docent.turns.remove(job.id)
+        if job.after_turn is None:
+            self._history = await conversations.history(job.message)
+        elif job.after_turn:
+            self._history = await conversations.up_to(job.after_turn, job.message.place)
+        if job.unasked:
+            await self._answer_if_confident()
+            return
+        address = await self._open()
+        async with LiveReply(platform, address, job.shown, self._note_shown) as live:
             async with platform.typing(address):
-                question = await self.question(address.place)
-                answer = await docent.pipeline.ask(question, lambda draft: live.draft(tables_as_lists(draft)))
-            await self.deliver(answer, address, live)
+                answer = await self._ask(address.place, lambda draft: live.draft(tables_as_lists(draft)))
+            await self._deliver(answer, address, live)
 
-    async def question(self, place: Place, *, unasked: bool = False) -> Question:
-        event, message = self.event, self.event.message
-        return Question(
-            message.text,
-            tuple(turn.as_turn() for turn in self.history),
+    async def _answer_if_confident(self) -> None:
+        message, switches = self._job.message, self._docent.switches
+        answer = await self._ask(message.place, None)
+        if answer.outcome not in _CONFIDENT:
+            if answer.cited or message.opens_post:  # On topic, so a gap. Other talk is not stored.
+                await self._record(replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), message.place)
+        elif await switches.is_attended(message.place, message.sender.key):
+            return
+        elif await switches.get(message.place, "help") == "trial":
+            await self._show_to_staff(answer)
+        else:
+            address = await self._open()
+            await self._deliver(
+                answer, address, LiveReply(self._event.platform, address, self._job.shown, self._note_shown)
+            )
+
+    async def _open(self) -> Address:
+        job = self._job
+        if job.address is None:
+            job.address = await self._event.platform.open_conversation(job.message)
+            await self._note_shown([])
+        return job.address
+
+    async def _note_shown(self, message_ids: list[str]) -> None:
+        """So that after a crash the reply is edited, not sent again."""
+        self._job.shown = message_ids
+        with best_effort("note a reply's messages"):
+            await self._docent.jobs.save(self._job)
+
+    async def _ask(self, place: Place, on_draft: OnDraft | None) -> Answer:
+        event, job = self._event, self._job
+        question = Question(
+            job.message.text,
+            tuple(turn.as_turn() for turn in self._history),
             event.collections,
-            await event.docent.lessons.for_question(place.community_key, event.collections),
-            unasked=unasked,
-            is_personal=self.is_personal,
-            conversation=place.key if place.is_one_conversation else f"{place.key}:{message.sender.key}",
+            await self._docent.lessons.for_question(place.community_key, event.collections),
+            unasked=job.unasked,
+            is_personal=job.is_personal,
+            conversation=place.key if place.is_one_conversation else f"{place.key}:{job.message.sender.key}",
         )
+        answer = await self._docent.pipeline.ask(question, on_draft)
+        self._docent.observe(answer)
+        return answer
 
-    async def record(self, answer: Answer, place: Place) -> StoredTurn:
-        docent, message = self.event.docent, self.event.message
-        turn = await docent.conversations.record(message, place, self.history, answer)
-        await docent.conversations.link(turn.id, place, [message.id])
-        if answer.outcome in (Outcome.UNKNOWN, Outcome.PARTIAL) and answer.seen:
-            await docent.gaps.note(turn)
-        return turn
+    async def _record(self, answer: Answer, place: Place) -> StoredTurn | None:
+        docent, job = self._docent, self._job
+        with best_effort("record a turn"):
+            if not await docent.jobs.knows(job):  # The asker has used /forget meanwhile.
+                return None
+            turn = await docent.conversations.record(job, place, self._history, answer)
+            await docent.conversations.link(turn.id, place, [job.message.id])
+            if answer.outcome in (Outcome.UNKNOWN, Outcome.PARTIAL) and answer.seen:
+                await docent.gaps.note(turn)
+            return turn
+        return None
 
-    async def deliver(self, answer: Answer, address: Address, live: LiveReply) -> None:
-        docent = self.event.docent
-        turn = await self.record(answer, address.place)
-        await live.finish(
-            Reply(answer_text(answer, docent.phrases), await self._buttons(answer, turn), answer.attachments)
-        )
-        await docent.conversations.link(turn.id, address.place, live.shown, is_answer=True)
+    async def _deliver(self, answer: Answer, address: Address, live: LiveReply) -> None:
+        turn = await self._record(answer, address.place)
+        buttons = await self._buttons(answer, turn) if turn else ()
+        await live.finish(Reply(answer_text(answer, self._docent.phrases), buttons, answer.attachments))
+        with best_effort("record an answer's messages"):
+            await self._docent.conversations.link(
+                self._job.id, address.place, live.shown if turn else (), is_answer=True
+            )
 
     async def _buttons(self, answer: Answer, turn: StoredTurn) -> tuple[Button, ...]:
-        docent, phrases = self.event.docent, self.event.docent.phrases
+        phrases = self._docent.phrases
         buttons = [Button(option, f"pick:{turn.id}:{number}") for number, option in enumerate(answer.options)]
-        if docent.settings.support.feedback and answer.outcome in (*CONFIDENT, Outcome.PARTIAL):
+        if self._docent.settings.support.feedback and answer.outcome in (*_CONFIDENT, Outcome.PARTIAL):
             buttons += [Button(phrases("helpful"), f"up:{turn.id}"), Button(phrases("not_helpful"), f"down:{turn.id}")]
         if answer.outcome in (Outcome.UNKNOWN, Outcome.PARTIAL):
-            buttons += await human_button(self.event, turn)
+            buttons += await human_button(self._event, turn)
         return tuple(buttons)
+
+    async def _show_to_staff(self, answer: Answer) -> None:
+        event, docent, message = self._event, self._docent, self._job.message
+        place = await docent.switches.staff_chat(message.place.community_key or "")
+        if place and event.collections <= docent.settings.access.collections(place):
+            link = event.platform.link(message.place, message.id)
+            opening = f"**Trial.** I would have answered {f'[this]({link})' if link else 'this'}:"
+            text = f"{opening}\n> {escape(shorten(message.text, 300))}\n\n{answer_text(answer, docent.phrases)}"
+            await event.platform.show(event.elsewhere(place, "trial"), Reply(text, files=answer.attachments))
 
 
 async def human_button(event: Event, turn: StoredTurn) -> tuple[Button, ...]:

@@ -25,6 +25,7 @@ COMMANDS = {
         Command("ask", "Ask a question about the docs", "question", required=True, menu="Ask Docent"),
         Command("new", "Start a fresh conversation", private=True),
         Command("help", "What this bot does", private=True),
+        Command("forget", "Erase what the bot has stored about you", private=True),
         Command("setup", "Enable the bot here", "code", private=True),
         Command("sources", "What the bot answers from", private=True),
         Command("reindex", "Read the documents again", "source", who="operators"),

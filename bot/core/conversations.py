@@ -1,13 +1,13 @@
 """Decides which earlier turns a message continues, and records new ones."""
 
 import json
-import secrets
 import time
 from collections.abc import Sequence
 
 from bot.core.messages import Incoming, Place
 from bot.core.presenting import explanation
 from bot.core.settings import Settings
+from bot.core.state.jobs import Job
 from bot.core.state.turns import StoredTurn, Turns
 from rag.types import Answer
 
@@ -42,13 +42,11 @@ class Conversations:
         """That turn, last, after those that led to it."""
         return self._readable(await self._chain(await self._turns.get(turn), 0), place)
 
-    async def record(
-        self, message: Incoming, place: Place, history: Sequence[StoredTurn], answer: Answer
-    ) -> StoredTurn:
+    async def record(self, job: Job, place: Place, history: Sequence[StoredTurn], answer: Answer) -> StoredTurn:
         """Stores a turn, answered in `place`."""
-        plan = answer.trace.plan
+        message, plan = job.message, answer.trace.plan
         turn = StoredTurn(
-            id=secrets.token_hex(8),
+            id=job.id,
             parent=history[-1].id if history else None,
             community=place.community_key,
             origin=message.place.key,
@@ -59,7 +57,7 @@ class Conversations:
             query=answer.query,
             answer=answer.text,
             outcome=answer.outcome,
-            created=time.time(),
+            created=job.created,
             ms=answer.trace.timings_ms.get("total", 0),
             llm_calls=answer.trace.llm_calls,
             cost=answer.trace.cost,
@@ -83,7 +81,7 @@ class Conversations:
         return await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
 
     async def start_afresh(self, message: Incoming) -> None:
-        await self._turns.start_afresh(message.place.key, message.sender.key, time.time())
+        await self._turns.start_afresh(message.place.key, message.sender.key, time.time(), message.place.community_key)
 
     def _readable(self, history: list[StoredTurn], place: Place) -> list[StoredTurn]:
         """A reply can cross topics, and a place can lose a collection."""

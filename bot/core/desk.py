@@ -2,22 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from weakref import WeakValueDictionary
+
+from cachetools import TTLCache
 
 from bot.core import listening
 from bot.core.commands import COMMANDS, Who
 from bot.core.docent import Docent
-from bot.core.event import Event
+from bot.core.event import Event, Later
 from bot.core.handlers import asking, documents, teaching
 from bot.core.messages import Attention, Form, Incoming
 from bot.core.platform import DeliveryError, Platform
 from bot.core.routes import BUTTON_HANDLERS, COMMAND_HANDLERS
+from rag.redaction import REDACTED, redact
 
 log = logging.getLogger(__name__)
 
+_ANYWHERE = ("setup", "forget")  # commands that work where the bot is not enabled
+_FLOOD = 5  # times the rate limit
 _ASKING_BUTTONS = ("pick:", "faq:")
 
 
@@ -25,16 +32,22 @@ class Desk:
     def __init__(self, docent: Docent) -> None:
         self._docent = docent
         self._bursts = listening.Bursts()
+        self._seen: TTLCache[tuple[str, str], bool] = TTLCache(5000, ttl=3600)
+        self._recent: TTLCache[str, Iterator[int]] = TTLCache(5000, ttl=60)
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def receive(self, platform: Platform, incoming: Incoming) -> None:
-        if incoming.sender.is_bot:
-            return
-        event = Event(self._docent, platform, incoming)
+    async def receive(self, platform: Platform, incoming: Incoming, safe: asyncio.Event | None = None) -> None:
+        event = Event(self._docent, platform, _redacted(incoming), safe or asyncio.Event())
         try:
+            if incoming.sender.is_bot or self._is_repeat_or_flood(incoming):
+                return
+            if incoming.command not in (None, "ask"):
+                event.safe.set()
             async with self._turns.setdefault((incoming.place.channel, incoming.sender.key), asyncio.Lock()):
                 later = await self._dispatch(event)
-            await later() if later else None
+            event.safe.set()
+            if later:
+                await later()
         except DeliveryError as error:
             log.warning("Could not reply in %s: %s", incoming.place.key, error)
         except Exception:
@@ -42,6 +55,8 @@ class Desk:
             if incoming.attention is not Attention.OVERHEARD:
                 with suppress(DeliveryError):
                     await event.notice("failed")
+        finally:
+            event.safe.set()
 
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
         allowed = await self._docent.access.serves(platform, typing)
@@ -55,31 +70,48 @@ class Desk:
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         await self._docent.grants.move(f"{platform.name}:{old}", f"{platform.name}:{new}")
 
-    async def _dispatch(self, event: Event) -> Callable[[], Awaitable[None]] | None:
-        """One person's messages in a channel are taken in order. What is returned need not hold the next one up."""
+    async def community_left(self, platform: Platform, community: str) -> None:
+        await self._docent.erasure.leave(f"{platform.name}:{community}")
+        await self._docent.evict(None)
+
+    def _is_repeat_or_flood(self, message: Incoming) -> bool:
+        """Far past the rate limit, even saying "busy" would only help to flood the chat."""
+        if (key := (message.place.channel_key, message.id)) in self._seen:
+            return True
+        self._seen[key] = True
+        if message.attention is Attention.OVERHEARD:
+            return False
+        return (
+            next(self._recent.setdefault(message.sender.key, count()))
+            >= _FLOOD * self._docent.settings.limits.per_person
+        )
+
+    async def _dispatch(self, event: Event) -> Later | None:
+        """One person's messages in a channel are taken in order."""
         message = event.message
-        if message.command != "setup" and not await self._docent.access.serves(event.platform, message):
+        if message.command not in _ANYWHERE and not await self._docent.access.serves(event.platform, message):
             if message.attention is Attention.ADDRESSED:
                 await event.notice("not_enabled")
         elif message.button:
-            await self._press(event, message.button)
-        elif message.command == "reindex":
-            return (lambda: documents.reindex(event)) if await _may(event, "operators") else None
+            return await self._press(event, message.button)
         elif message.command:
             if await _may(event, COMMANDS[message.command].who) and not await _is_paused(event):
-                await COMMAND_HANDLERS[message.command](event)
+                return await COMMAND_HANDLERS[message.command](event)
         elif await self._is_for_the_bot(event):
             if message.attention is Attention.OVERHEARD:
-                return lambda: self._overhear(event)
-            await (documents.add_uploads(event) if await documents.is_upload(event) else asking.ask(event))
+                return partial(self._overhear, event)
+            return (
+                partial(documents.add_uploads, event) if await documents.is_upload(event) else await asking.ask(event)
+            )
         return None
 
-    async def _press(self, event: Event, action: str) -> None:
+    async def _press(self, event: Event, action: str) -> Later | None:
         kind, _, argument = action.partition(":")
         if kind not in BUTTON_HANDLERS:
             await event.notice("expired")
         elif await _may(event, BUTTON_HANDLERS[kind][0]) and not await _is_paused(event):
-            await BUTTON_HANDLERS[kind][1](event, argument)
+            return await BUTTON_HANDLERS[kind][1](event, argument)
+        return None
 
     async def _is_for_the_bot(self, event: Event) -> bool:
         """For an ordinary message."""
@@ -102,8 +134,20 @@ class Desk:
 
     async def _overhear(self, event: Event) -> None:
         message = await self._bursts.join(event.message, self._docent.settings.support.burst_seconds)
-        if message and listening.is_request(event := replace(event, message=message)):
-            await listening.answer_unasked(event)
+        if message and REDACTED in message.text:
+            await event.notice("secret")
+        elif (
+            message
+            and listening.is_request(event := replace(event, message=message))
+            and (later := await asking.ask(event, unasked=True))
+        ):
+            await later()
+
+
+def _redacted(message: Incoming) -> Incoming:
+    """Before anything is stored, sent to a model or shown to the staff."""
+    quoted = message.quoted and replace(message.quoted, text=redact(message.quoted.text))
+    return replace(message, text=redact(message.text), quoted=quoted, fields=tuple(map(redact, message.fields)))
 
 
 async def _may(event: Event, who: Who) -> bool:

@@ -1,22 +1,30 @@
 """Puts the parts together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.core.access import Access
 from bot.core.conversations import Conversations
+from bot.core.fairness import FairQueue
 from bot.core.gaps import Gaps
 from bot.core.indexing import Indexing
+from bot.core.messages import Reply
+from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import Settings
-from bot.core.state.database import Database, open_database
+from bot.core.state.database import Database, StateError
+from bot.core.state.erasure import Erasure
 from bot.core.state.faq_answers import FaqAnswers
 from bot.core.state.feedback import Feedback
 from bot.core.state.gap_log import GapLog
 from bot.core.state.grants import Grants
+from bot.core.state.jobs import Jobs
 from bot.core.state.lessons import StoredLessons
+from bot.core.state.opening import open_database
 from bot.core.state.records import Records
+from bot.core.state.spend import Ledger
 from bot.core.state.staff import Staff
 from bot.core.state.switches import Switches
 from bot.core.state.turns import Turns
@@ -24,13 +32,22 @@ from bot.core.state.uploads import Uploads
 from rag.languages.phrases import Phrases
 from rag.pipeline import Pipeline
 from rag.text import content_hash
+from rag.types import Answer, Trace
+
+log = logging.getLogger(__name__)
+
+_CAP_REACHED = (
+    "Today's spend cap is reached, so Docent quotes passages until midnight UTC. "
+    "To spend more, raise `llm.daily_dollars` or `llm.daily_tokens`, and restart."
+)
 
 
 class Docent:
     def __init__(self, settings: Settings, db: Database) -> None:
         self.settings = settings
-        self._tasks: list[asyncio.Task[None]] = []
-        self.pipeline = Pipeline(settings, FaqAnswers(db))
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.ledger = Ledger(db, settings.llm, self._on_cap)
+        self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
         self.indexing = Indexing(settings, self.pipeline, db)
         self.uploads = Uploads(db)
         self.grants = Grants(db)
@@ -43,15 +60,51 @@ class Docent:
         self.lessons = StoredLessons(db)
         self.records = Records(db)
         self.gaps = Gaps(GapLog(db), self.turns, self.lessons, self.pipeline)
+        self.jobs = Jobs(db)
+        self.erasure = Erasure(db)
+        self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self.db = db
+        self.platforms: dict[str, Platform] = {}  # those being served
+        self.observers: list[Callable[[str, Trace | None], None]] = []  # each is told of every outcome
 
-    async def evict(self, answer: str) -> None:
-        """So that nobody gets this answer from a cache again."""
-        await FaqAnswers(self.db).drop(digest := content_hash(answer))
+    def observe(self, answer: Answer) -> None:
+        trace = answer.trace
+        details = {"outcome": answer.outcome, "ms": round(trace.timings_ms["total"]), "calls": trace.llm_calls}
+        log.info("%(outcome)s in %(ms)d ms, with %(calls)d model calls", details, extra={"details": details})
+        self.count(answer.outcome, trace)
+
+    def count(self, outcome: str, trace: Trace | None = None) -> None:
+        for observer in self.observers:
+            observer(outcome, trace)
+
+    async def _on_cap(self) -> None:
+        log.warning(_CAP_REACHED)
+        self.in_background(self._tell_operators(_CAP_REACHED))
+
+    async def _tell_operators(self, text: str) -> None:
+        for person in await self.access.operators():
+            if platform := self.platforms.get(person.partition(":")[0]):
+                try:
+                    await platform.tell(person, Reply(text))
+                except DeliveryError as error:
+                    log.warning("Could not tell the operator %s: %s", person, error)
+
+    async def keep_erasing(self) -> None:
+        while True:
+            try:
+                await self.erasure.expire(self.settings.history.keep_days)
+            except StateError as error:
+                log.warning("Could not erase what has expired: %s", error)
+            await asyncio.sleep(3600)
+
+    async def evict(self, answer: str | None) -> None:
+        """So that nobody gets this answer from a cache again. None empties it: it holds people's questions."""
+        await FaqAnswers(self.db).drop(digest := "" if answer is None else content_hash(answer))
         await self.db.notify("evict", digest)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.append(asyncio.create_task(work))
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -67,7 +120,7 @@ class Docent:
 
 @asynccontextmanager
 async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
-    async with open_database(settings.data_dir) as db:
+    async with open_database(settings) as db:
         docent = Docent(settings, db)
         try:
             await docent.pipeline.bench.follow_index()

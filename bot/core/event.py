@@ -1,6 +1,8 @@
 """One incoming message, with everything that handling it needs."""
 
-from dataclasses import dataclass, replace
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 from bot.core.commands import COMMANDS
 from bot.core.docent import Docent
@@ -8,12 +10,15 @@ from bot.core.messages import Address, Button, Incoming, Place, Reply
 from bot.core.platform import DeliveryError, Platform
 from rag.types import File
 
+Later = Callable[[], Awaitable[None]]  # the slow part of handling, which need not hold up the sender's next message
+
 
 @dataclass(frozen=True)
 class Event:
     docent: Docent
     platform: Platform
     message: Incoming
+    safe: asyncio.Event = field(default_factory=asyncio.Event)  # set once the platform may count it as delivered
 
     @property
     def collections(self) -> frozenset[str]:
@@ -22,14 +27,11 @@ class Event:
 
     async def reply(self, text: str, buttons: tuple[Button, ...] = (), *, private: bool = False) -> None:
         """On the spot."""
+        self.safe.set()
         command = COMMANDS.get(self.message.command or "")
         await self.platform.show(
             self.message.address, Reply(text, buttons, private=private or bool(command and command.private))
         )
-
-    def saying(self, text: str) -> "Event":
-        """As if the sender had written `text`."""
-        return replace(self, message=replace(self.message, text=text))
 
     async def notice(self, phrase: str, **values: object) -> None:
         """A fixed phrase that concerns the sender alone."""
@@ -37,8 +39,9 @@ class Event:
 
     async def confide(self, text: str, buttons: tuple[Button, ...] = (), files: tuple[File, ...] = ()) -> None:
         """What nobody else may see, even on a platform with no private replies in groups."""
-        address = self.platform.private_address(self.message)
+        address = None
         try:
+            address = self.platform.private_address(self.message)
             await self.platform.show(address, Reply(text, buttons, files, private=True))
         except DeliveryError:
             if address == self.message.address:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from bot.core.process import tune_process
 from bot.core.settings import Settings
-from bot.core.state.database import Database, open_database
+from bot.core.state.database import Database
+from bot.core.state.opening import open_database
 from bot.core.state.questions import SyntheticQuestions
 from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
@@ -70,7 +71,7 @@ async def _work() -> None:
             send(progress=(stage, done, total))
 
     try:
-        async with open_database(settings.data_dir) as db:
+        async with open_database(settings) as db:
             send(report=asdict(await update_here(settings, db, progress, job["refresh"])))
     except (DocentError, OSError) as error:
         send(error=str(error))

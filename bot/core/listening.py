@@ -3,15 +3,9 @@
 import asyncio
 from dataclasses import replace
 
-from bot.core.answering import CONFIDENT, Answering
-from bot.core.attachments import attached_text, excerpt
 from bot.core.event import Event
-from bot.core.live import LiveReply
-from bot.core.messages import Incoming, Reply
-from bot.core.presenting import answer_text
-from rag.markdown import escape
-from rag.text import shorten
-from rag.types import Answer, Outcome
+from bot.core.messages import Incoming
+from rag.types import Outcome
 from rag.understand.message import Message
 
 _LONGEST_BURST = 6  # messages
@@ -64,31 +58,3 @@ def is_request(event: Event) -> bool:
     lines = [Message(line, pipeline.bench.locale.language) for line in message.text.splitlines()]
     asks = any(line.opening("question") or line.find("trouble") for line in lines)
     return message.opens_post or asks or any(mark in message.text for mark in "?？")
-
-
-async def answer_unasked(event: Event) -> None:
-    docent, message, platform = event.docent, event.message, event.platform
-    attached = await attached_text(platform, message.attachments, docent.settings.limits.attachment_kb * 1000) or ""
-    event = event.saying(f"{message.text}\n{excerpt(attached)}".strip())
-    answering = Answering(event, await docent.conversations.history(message), is_personal=bool(attached))
-    answer = await docent.pipeline.ask(await answering.question(message.place, unasked=True))
-    if answer.outcome not in CONFIDENT:
-        if answer.cited or message.opens_post:  # On topic, so a gap. Other talk is not stored.
-            await answering.record(replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), message.place)
-    elif await docent.switches.is_attended(message.place, message.sender.key):
-        return
-    elif await docent.switches.get(message.place, "help") == "trial":
-        await _show_to_staff(event, answer)
-    else:
-        address = await platform.open_conversation(message)
-        await answering.deliver(answer, address, LiveReply(platform, address))
-
-
-async def _show_to_staff(event: Event, answer: Answer) -> None:
-    docent, message = event.docent, event.message
-    place = await docent.switches.staff_chat(message.place.community_key or "")
-    if place and event.collections <= docent.settings.access.collections(place):
-        link = event.platform.link(message.place, message.id)
-        opening = f"**Trial.** I would have answered {f'[this]({link})' if link else 'this'}:"
-        text = f"{opening}\n> {escape(shorten(message.text, 300))}\n\n{answer_text(answer, docent.phrases)}"
-        await event.platform.show(event.elsewhere(place, "trial"), Reply(text, files=answer.attachments))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Self
 
 from bot.core.messages import Address, Reply
@@ -11,14 +12,22 @@ log = logging.getLogger(__name__)
 
 
 class LiveReply:
-    def __init__(self, platform: Platform, address: Address) -> None:
+    def __init__(
+        self,
+        platform: Platform,
+        address: Address,
+        shown: Sequence[str] = (),
+        on_shown: Callable[[list[str]], Awaitable[None]] | None = None,
+    ) -> None:
+        """`shown` are the messages of an earlier attempt. `on_shown` is told whenever they change."""
+        self._on_shown = on_shown
         self._platform = platform
         self._address = address
         self._interval = platform.edit_interval(address.place)
         self._draft = ""
         self._finished = asyncio.Event()
         self._editor: asyncio.Task[None] | None = None
-        self.shown: list[str] = []
+        self.shown = list(shown)
 
     async def __aenter__(self) -> Self:
         return self
@@ -33,7 +42,12 @@ class LiveReply:
 
     async def finish(self, reply: Reply) -> None:
         await self._stop_editing()
-        self.shown = await self._platform.show(self._address, reply, self.shown)
+        await self._show(reply)
+
+    async def _show(self, reply: Reply) -> None:
+        before, self.shown = self.shown, await self._platform.show(self._address, reply, self.shown)
+        if self._on_shown and self.shown != before:
+            await self._on_shown(self.shown)
 
     async def _stop_editing(self) -> None:
         self._finished.set()
@@ -47,7 +61,7 @@ class LiveReply:
             if showing != self._draft:
                 showing = self._draft
                 try:
-                    self.shown = await self._platform.show(self._address, Reply(showing), self.shown)
+                    await self._show(Reply(showing))
                 except DeliveryError as error:
                     log.warning("Could not show a draft: %s", error)
                     return

@@ -11,11 +11,19 @@ from bot.core.messages import Address, Attachment, Form, Incoming, Person, Place
 class DeliveryError(Exception):
     """The platform would not take a reply: the place is gone, a permission is missing, or retries ran out."""
 
+    def __init__(self, message: str, *, is_temporary: bool = False) -> None:
+        super().__init__(message)
+        self.is_temporary = is_temporary  # an outage, so worth trying again later
+
 
 class Platform(Protocol):
     """What the core asks of an adapter."""
 
     name: str
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it is logged in, and so can show replies."""
 
     async def run(self, stop: asyncio.Event) -> None:
         """Serve until `stop` is set, then finish the answers under way. A bad token raises DocentError."""
@@ -42,6 +50,9 @@ class Platform(Protocol):
     def private_address(self, command: Incoming) -> Address:
         """Where a private reply to a command reaches its sender alone: on the spot if possible, else a private chat."""
 
+    async def tell(self, person: str, reply: Reply) -> None:
+        """Sends a private message to the person with that key. Raises DeliveryError."""
+
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Raises DeliveryError, also if the file turns out to be over `limit` bytes."""
 
@@ -55,14 +66,20 @@ class Platform(Protocol):
 class Receiver(Protocol):
     """What an adapter asks of the core."""
 
-    async def receive(self, platform: Platform, incoming: Incoming) -> None:
-        """Handle one event to its end, replies included. Never raises."""
+    async def receive(self, platform: Platform, incoming: Incoming, safe: asyncio.Event | None = None) -> None:
+        """Handle one event to its end, replies included. Never raises.
+
+        `safe` is set, within moments, once a crash can no longer lose a question in it.
+        """
 
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
         """Questions to offer someone who has typed `typing.text` into /ask."""
 
     async def form(self, platform: Platform, command: Incoming) -> Form | None:
         """The form to open for a command that has one. With None, pass the command to `receive` as usual."""
+
+    async def community_left(self, platform: Platform, community: str) -> None:
+        """The bot was removed from a server or group. An outage does not count."""
 
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         """A group got a new id."""

@@ -1,15 +1,15 @@
 """What each of Docent's processes sets up first."""
 
 import gc
-import logging
 import os
+
+from bot.core.logs import set_up_logging
 
 
 def tune_process() -> None:
     # The models have a thread for each core already, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Importing and indexing make many objects and little garbage.
     gc.set_threshold(50_000)
-    logging.basicConfig(format="%(message)s")
-    for package in ("bot", "rag"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    set_up_logging()

@@ -3,13 +3,14 @@
 from collections.abc import Awaitable, Callable
 
 from bot.core.commands import Who
-from bot.core.event import Event
+from bot.core.event import Event, Later
 from bot.core.handlers import asking, documents, feedback, moderating, operating, teaching
 
-COMMAND_HANDLERS: dict[str, Callable[[Event], Awaitable[None]]] = {
+COMMAND_HANDLERS: dict[str, Callable[[Event], Awaitable[Later | None]]] = {
     "ask": asking.ask,
     "new": asking.start_afresh,
     "help": asking.show_help,
+    "forget": asking.forget,
     "setup": operating.setup,
     "helpchannel": operating.set_help_mode,
     "staff": operating.change_staff,
@@ -27,7 +28,7 @@ COMMAND_HANDLERS: dict[str, Callable[[Event], Awaitable[None]]] = {
 }
 
 # An action is "kind:argument".
-BUTTON_HANDLERS: dict[str, tuple[Who, Callable[[Event, str], Awaitable[None]]]] = {
+BUTTON_HANDLERS: dict[str, tuple[Who, Callable[[Event, str], Awaitable[Later | None]]]] = {
     "pick": ("members", asking.pick_reading),
     "faq": ("members", asking.ask_suggested),
     "up": ("members", feedback.vote_up),

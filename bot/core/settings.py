@@ -1,5 +1,6 @@
 """The bot's settings, added to those of the answering library."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, StringConstraints, model_validator
@@ -27,7 +28,8 @@ class AccessSettings(Section):
 
 
 class HistorySettings(Section):
-    turns: int = Field(5, ge=1, description="Earlier exchanges that a question is read against.")
+    turns: int = Field(5, ge=1, le=20, description="Earlier exchanges that a question is read against.")
+    keep_days: PositiveFloat = Field(30, description="After this long, questions and answers are erased.")
     stale_minutes: PositiveFloat = Field(
         120, description="After this long, a person's turns in a channel or private chat stop counting."
     )
@@ -41,7 +43,17 @@ class SupportSettings(Section):
     handoffs_per_place: PositiveInt = Field(20, description="The same for a whole server or group.")
 
 
+class MonitorSettings(Section):
+    port: int | None = Field(None, ge=0, le=65535, description="Serve /healthz and /metrics on this port.")
+    host: str = Field("127.0.0.1", description="The address that they listen on.")
+    json_logs: bool = Field(False, description="Log one JSON object a line.")
+
+
 class LimitSettings(Section):
+    per_person: PositiveInt = Field(20, description="Questions a minute from one person. Operators have no limit.")
+    per_place: PositiveInt = Field(120, description="Questions a minute in one channel or chat.")
+    queue: PositiveInt = Field(250, description='Questions that may wait. More get a "busy" reply.')
+    at_once: PositiveInt = Field(16, description="Questions that are worked on at a time.")
     attachment_kb: PositiveInt = Field(200, description="The largest text file that counts as part of a question.")
 
 
@@ -60,8 +72,13 @@ class Settings(RagSettings):
     history: HistorySettings = HistorySettings()
     support: SupportSettings = SupportSettings()
     limits: LimitSettings = LimitSettings()
+    monitor: MonitorSettings = MonitorSettings()
     discord: DiscordSettings = DiscordSettings()
     telegram: TelegramSettings = TelegramSettings()
+
+    @property
+    def state_file(self) -> Path:
+        return self.data_dir / "state.db"
 
     @model_validator(mode="after")
     def _known_collections(self) -> Self:

@@ -42,6 +42,7 @@ CREATE TABLE fresh_starts (
     place TEXT NOT NULL,
     person TEXT NOT NULL,
     created DOUBLE PRECISION NOT NULL,
+    community TEXT,
     PRIMARY KEY (place, person)
 );
 
@@ -131,4 +132,29 @@ CREATE TABLE gaps (
     turn TEXT PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
     model TEXT NOT NULL,
     vector TEXT NOT NULL -- a byte a dimension, in hex
+);
+
+-- Accepted questions. The row outlives the answer, to know a repeated event by and to count against rate limits.
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    platform TEXT NOT NULL,
+    community TEXT,
+    channel TEXT NOT NULL,
+    sender TEXT NOT NULL, -- who had the bot answer
+    person TEXT NOT NULL, -- who wrote the question
+    created DOUBLE PRECISION NOT NULL,
+    node BIGINT NOT NULL, -- the process that is answering it, or 0
+    not_before DOUBLE PRECISION NOT NULL,
+    job TEXT -- JSON, until it is answered
+);
+CREATE INDEX jobs_by_time ON jobs (created);
+CREATE INDEX open_jobs ON jobs (channel) WHERE job IS NOT NULL;
+
+CREATE TABLE spend (
+    day TEXT PRIMARY KEY, -- in UTC
+    dollars DOUBLE PRECISION NOT NULL DEFAULT 0,
+    tokens DOUBLE PRECISION NOT NULL DEFAULT 0, -- of hosted models whose price is unknown
+    background_dollars DOUBLE PRECISION NOT NULL DEFAULT 0,
+    background_tokens DOUBLE PRECISION NOT NULL DEFAULT 0,
+    warned INTEGER NOT NULL DEFAULT 0
 );

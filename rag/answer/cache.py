@@ -57,9 +57,9 @@ class AnswerCache:
         return answer, False
 
     def evict(self, digest: str) -> None:
-        """Every answer whose text has this hash, whatever was asked."""
+        """Every answer whose text has this hash, whatever was asked. An empty hash stands for all."""
         for key, (_, answer) in list(self._answers.items()):
-            if content_hash(answer.text) == digest:
+            if digest in ("", content_hash(answer.text)):
                 self._answers.pop(key, None)
 
     def _outline(self, query: str, language: Language, analyzer: Analyzer) -> Hashable:

@@ -51,7 +51,8 @@ class QuestionWriter:
         calls = math.ceil(report.chunks_without_questions / self._batch_size)
         tokens_in = calls * estimate_tokens(_INSTRUCTIONS) + report.characters_without_questions // 4
         tokens_out = report.chunks_without_questions * self.settings.questions * _TOKENS_A_QUESTION
-        return calls, self.model.first.cost(tokens_in, tokens_out)
+        spend = self.model.first.spend(tokens_in, tokens_out)
+        return calls, None if spend.tokens else spend.dollars
 
     async def write(self, chunks: Mapping[str, str], progress: Progress) -> int:
         """Stores questions for `chunks`, given by hash, and returns how many chunks got some."""
@@ -86,7 +87,9 @@ class QuestionWriter:
         count = self.settings.questions
         prompt = "\n".join(tagged("passage", text, n=number) for number, text in enumerate(chunks.values(), 1))
         room = 100 + 3 * len(chunks) * count * _TOKENS_A_QUESTION
-        reply = await self.model.complete_json(_INSTRUCTIONS.format(count=count), prompt, room, Trace())
+        reply = await self.model.complete_json(
+            _INSTRUCTIONS.format(count=count), prompt, room, Trace(is_background=True)
+        )
         found = {digest: _questions(reply.get(str(number)))[:count] for number, digest in enumerate(chunks, 1)}
         return {digest: questions for digest, questions in found.items() if questions}
 

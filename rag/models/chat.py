@@ -3,16 +3,18 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from rag.models.budget import Budget, Spend
 from rag.settings import LlmSettings, Role
 from rag.types import Trace
 
 if TYPE_CHECKING:
     from rag.models.provider import Deployment
 
+_TIMED_OUT = 408
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.S | re.I)
 
 
@@ -48,9 +50,10 @@ def json_object(reply: str) -> dict[str, Any]:
 class ChatModel:
     """The constructor blocks: get one from `ChatModels`."""
 
-    def __init__(self, settings: LlmSettings, role: Role) -> None:
+    def __init__(self, settings: LlmSettings, role: Role, budget: Budget) -> None:
         from rag.models.provider import deployment, litellm
 
+        self._budget = budget
         self._chain = {
             f"{role}-{rank}": deployment(endpoint, settings.context_tokens)
             for rank, endpoint in enumerate(settings.chain(role))
@@ -71,15 +74,15 @@ class ChatModel:
         )
 
     async def complete_json(self, system: str, user: str, max_tokens: int, trace: Trace) -> dict[str, Any]:
-        with self._call(system + user, trace) as call:
-            response = await self._request(system, user, max_tokens, response_format={"type": "json_object"})
+        async with self._call(system, user, max_tokens, trace) as call:
+            response = await self._router.acompletion(**call.request, response_format={"type": "json_object"})
             call.note(response, response.choices[0].message.content)
         return json_object(call.reply)
 
     async def stream(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncGenerator[str]:
         """The reply so far, each time it grows."""
-        with self._call(system + user, trace) as call:
-            pieces = await self._request(system, user, max_tokens, stream=True, stream_options={"include_usage": True})
+        async with self._call(system, user, max_tokens, trace) as call:
+            pieces = await self._router.acompletion(**call.request, stream=True, stream_options={"include_usage": True})
             try:
                 async for piece in pieces:
                     call.note(piece, piece.choices[0].delta.content if piece.choices else None)
@@ -87,27 +90,39 @@ class ChatModel:
             finally:
                 await pieces.aclose()
 
-    async def _request(self, system: str, user: str, max_tokens: int, **options: object) -> Any:
+    @asynccontextmanager
+    async def _call(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncIterator["_Call"]:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        return await self._router.acompletion(self._name, messages, max_tokens=max_tokens, temperature=0, **options)
-
-    @contextmanager
-    def _call(self, prompt: str, trace: Trace) -> Iterator["_Call"]:
-        call = _Call()
+        call = _Call({"model": self._name, "messages": messages, "max_tokens": max_tokens, "temperature": 0})
+        prompt_tokens = estimate_tokens(system + user)
+        # Any model of the chain may end up serving it.
+        spends = [each.spend(prompt_tokens, max_tokens) for each in self._chain.values()]
+        most = Spend(max(each.dollars for each in spends), max(each.tokens for each in spends))
+        receipt = await self._budget.reserve(most, background=trace.is_background) if most else None
+        if most and not receipt:
+            if spends[0]:
+                raise ModelError("the day's spend cap is reached")
+            call.request["disable_fallbacks"] = True
         trace.llm_calls += 1
         try:
             yield call
         except Exception as error:
+            if not call.reply and 400 <= getattr(error, "status_code", 0) != _TIMED_OUT:
+                call.usage = 0, 0  # A refusal is not billed, and an outage must not use up the day's budget.
             raise ModelError(describe_failure(error)) from error
         finally:
-            tokens_in, tokens_out = call.usage or (estimate_tokens(prompt), estimate_tokens(call.reply))
+            tokens_in, tokens_out = call.usage or (prompt_tokens, estimate_tokens(call.reply))
+            actual = self._chain.get(call.served_by, self.first).spend(tokens_in, tokens_out)
             trace.tokens_in += tokens_in
             trace.tokens_out += tokens_out
-            trace.cost += self._chain.get(call.served_by, self.first).cost(tokens_in, tokens_out) or 0
+            trace.cost += actual.dollars
+            if receipt:
+                await self._budget.settle(receipt, most, actual, background=trace.is_background)
 
 
 class _Call:
-    def __init__(self) -> None:
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
         self.reply = ""
         self.usage: tuple[int, int] | None = None
         self.served_by = ""
@@ -122,7 +137,8 @@ class _Call:
 class ChatModels:
     """The model of each role, loaded when it is first needed."""
 
-    def __init__(self, settings: LlmSettings) -> None:
+    def __init__(self, settings: LlmSettings, budget: Budget) -> None:
+        self._budget = budget
         self._settings = settings
         self._loaded: dict[Role, ChatModel] = {}
         self._lock = asyncio.Lock()
@@ -133,5 +149,5 @@ class ChatModels:
     async def get(self, role: Role) -> ChatModel:
         async with self._lock:
             if role not in self._loaded:
-                self._loaded[role] = await asyncio.to_thread(ChatModel, self._settings, role)
+                self._loaded[role] = await asyncio.to_thread(ChatModel, self._settings, role, self._budget)
         return self._loaded[role]

@@ -12,6 +12,8 @@ from rag.models.centring import PROBES, common_part
 from rag.models.converted import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
 from rag.models.workers import map_texts
 
+onnxruntime.disable_telemetry_events()
+
 
 class LocalEmbedder:
     """Turns texts into unit vectors. The constructor blocks, and on first use downloads the model."""

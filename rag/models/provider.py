@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from rag.errors import DocentError
+from rag.models.budget import Spend
 from rag.settings import Endpoint
 
 # Read as litellm is imported: fetch no price list, and load no .env from a parent folder.
@@ -23,6 +24,7 @@ __all__ = ["Deployment", "deployment", "litellm"]
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
+litellm.disable_hf_tokenizer_download = True
 for _name in ("LiteLLM", "LiteLLM Router"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 # litellm builds each request in a thread. If the call is dropped meanwhile, nothing is left to await the request.
@@ -38,8 +40,10 @@ class Deployment:
     window: int
     prices: tuple[float, float] | None  # dollars a token, in and out; None if unknown
 
-    def cost(self, tokens_in: int, tokens_out: int) -> float | None:
-        return self.prices and self.prices[0] * tokens_in + self.prices[1] * tokens_out
+    def spend(self, tokens_in: int, tokens_out: int) -> Spend:
+        if self.prices is None:
+            return Spend(tokens=tokens_in + tokens_out)
+        return Spend(self.prices[0] * tokens_in + self.prices[1] * tokens_out)
 
 
 def deployment(endpoint: Endpoint, window: int | None) -> Deployment:
@@ -57,16 +61,14 @@ def deployment(endpoint: Endpoint, window: int | None) -> Deployment:
         raise DocentError(f"The model {model} needs {' and '.join(missing)}. Put it in .env beside the config.")
     if provider == "openai" and endpoint.api_base and not os.environ.get("OPENAI_API_KEY"):
         parameters["api_key"] = "none"  # The client insists on one, though a server of one's own may not.
-    if is_local:
+    known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
+    # A hosted model's name at a private address is a proxy, and costs the same.
+    if is_local and not (known.get("input_cost_per_token") and known.get("litellm_provider") == provider):
         if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
             parameters["num_ctx"] = window = window or _SMALL_WINDOW
         return Deployment(parameters, True, window or _served_window(endpoint.api_base, name), (0, 0))
-    known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
-    prices = (
-        (known["input_cost_per_token"], known.get("output_cost_per_token", 0))
-        if "input_cost_per_token" in known
-        else None
-    )
+    is_priced = "input_cost_per_token" in known
+    prices = (known["input_cost_per_token"], known.get("output_cost_per_token", 0)) if is_priced else None
     return Deployment(parameters, False, window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW, prices)
 
 

@@ -37,7 +37,9 @@ def attached(name, text):
 
 
 class Chat:
+    _ids = map(str, itertools.count(100))  # unique across restarts, as a platform's are
     name = "discord"
+    is_ready = True
 
     def __init__(self, docent):
         self.docent = docent
@@ -45,7 +47,8 @@ class Chat:
         self.shown = {}
         self.versions = []  # the text of every send and edit
         self.members = set()
-        self._ids = map(str, itertools.count(100))
+        self.told = []
+        docent.platforms = {self.name: self}
 
     def incoming(self, sender, text, place=CHANNEL, reply_to=None, **more):
         command = None
@@ -86,6 +89,9 @@ class Chat:
 
     def private_address(self, command):
         return command.address
+
+    async def tell(self, person, reply):
+        self.told.append((person, reply.text))
 
     async def download(self, attachment, limit):
         return attachment.handle.encode()

@@ -1,13 +1,15 @@
-"""What any member can do: ask, pick a reading or a suggested question, start afresh, and get help."""
+"""What any member can do: ask, pick a reading or a suggested question, start afresh, get help, be forgotten."""
 
 from dataclasses import replace
 
 from rapidfuzz import fuzz, process, utils
 
-from bot.core.answering import Answering
 from bot.core.attachments import attached_text, excerpt
-from bot.core.event import Event
-from bot.core.messages import Attention, Button
+from bot.core.event import Event, Later
+from bot.core.intake import accept
+from bot.core.messages import Attention, Button, Incoming
+from bot.core.state.jobs import Job
+from rag.redaction import redact
 from rag.text import content_hash
 from rag.types import Outcome
 from rag.understand.clarification import options_offered
@@ -15,38 +17,44 @@ from rag.understand.clarification import options_offered
 _SUGGESTED_BUTTONS = 5
 
 
-async def ask(event: Event) -> None:
-    event = _about_quoted(event)
-    docent, message, limit = event.docent, event.message, event.docent.settings.limits.attachment_kb
-    attached = await attached_text(event.platform, message.attachments, limit * 1000)
-    is_addressed = message.attention is Attention.ADDRESSED
+async def ask(event: Event, *, unasked: bool = False) -> Later | None:
+    docent, message, limits = event.docent, _about_quoted(event.message), event.docent.settings.limits
+    attached = await attached_text(event.platform, message.attachments, limits.attachment_kb * 1000)
+    quick = docent.pipeline.at_once(message.text, event.collections)
+    if unasked:
+        attached, message = attached or "", replace(message, text=message.text[: docent.settings.question_characters])
     if attached is None:
-        await event.notice("bad_attachment", limit=limit)
+        await event.notice("bad_attachment", limit=limits.attachment_kb)
+    elif len(message.text) > (longest := docent.settings.question_characters):
+        await event.notice("too_long", limit=longest)
     elif attached.strip():
-        event = event.saying(f"{message.text}\n{excerpt(attached)}".strip())
-        await Answering(event, await docent.conversations.history(message), is_personal=True).run()
+        message = replace(
+            message, text=f"{message.text}\n{excerpt(redact(attached))}".strip()[:longest], attachments=()
+        )
+        return await accept(event, Job(message, is_personal=True, unasked=unasked))
     elif not message.text.strip():
-        if message.attachments:
+        if message.attachments and not unasked:
             await event.notice("no_images")
-        elif is_addressed:
+        elif message.attention is Attention.ADDRESSED:
             await event.notice("ask_what" if message.command else "help")
-    elif (quick := docent.pipeline.at_once(message.text, event.collections)) and quick.outcome.is_small_talk:
+    elif quick and quick.outcome.is_small_talk:
+        docent.count(quick.outcome)
         await event.reply(quick.text, _suggested_buttons(event) if quick.outcome is Outcome.GREETING else ())
     else:
-        await Answering(event, await docent.conversations.history(message)).run()
+        return await accept(event, Job(message, unasked=unasked))
+    return None
 
 
-def _about_quoted(event: Event) -> Event:
+def _about_quoted(message: Incoming) -> Incoming:
     """A bare /ask in reply to a message asks that message, in its writer's name."""
-    message, quoted = event.message, event.message.quoted
+    quoted = message.quoted
     if message.command != "ask" or message.text.strip() or not quoted or not quoted.sender or quoted.sender.is_bot:
-        return event
+        return message
     address = replace(message.address, reply_to=quoted.id)
-    asked = replace(message, text=quoted.text, sender=quoted.sender, attachments=quoted.attachments, address=address)
-    return replace(event, message=asked)
+    return replace(message, text=quoted.text, sender=quoted.sender, attachments=quoted.attachments, address=address)
 
 
-async def pick_reading(event: Event, argument: str) -> None:
+async def pick_reading(event: Event, argument: str) -> Later | None:
     turn, _, number = argument.partition(":")
     history = await event.docent.conversations.up_to(turn, event.message.place)
     options = dict(enumerate(options_offered(history[-1].as_turn()) or ())) if history else {}
@@ -55,12 +63,21 @@ async def pick_reading(event: Event, argument: str) -> None:
     elif history[-1].person != event.message.sender.key:
         await event.notice("not_yours")
     else:
-        await Answering(event.saying(options[int(number)]), history).run()
+        return await accept(event, Job(replace(event.message, text=options[int(number)]), after_turn=turn))
+    return None
 
 
-async def ask_suggested(event: Event, digest: str) -> None:
-    question = next((each for each in _suggested(event) if content_hash(each) == digest), None)
-    await (Answering(event.saying(question), ()).run() if question else event.notice("expired"))
+async def ask_suggested(event: Event, digest: str) -> Later | None:
+    if question := next((each for each in _suggested(event) if content_hash(each) == digest), None):
+        return await accept(event, Job(replace(event.message, text=question), after_turn=""))
+    await event.notice("expired")
+    return None
+
+
+async def forget(event: Event) -> None:
+    await event.docent.erasure.forget(event.message.sender.key)
+    await event.docent.evict(None)
+    await event.notice("forgotten")
 
 
 async def start_afresh(event: Event) -> None:

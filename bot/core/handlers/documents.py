@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import PurePosixPath
 
-from bot.core.event import Event
+from bot.core.event import Event, Later
 from bot.core.live import LiveReply
 from bot.core.messages import Attachment, Attention, Button, Reply
 from bot.core.platform import DeliveryError
@@ -34,7 +35,11 @@ async def list_sources(event: Event) -> None:
     await event.reply("\n".join(lines) or "There are no sources here.")
 
 
-async def reindex(event: Event) -> None:
+async def reindex(event: Event) -> Later:
+    return partial(_reindex, event)
+
+
+async def _reindex(event: Event) -> None:
     indexing, visible, name = event.docent.indexing, await _visible(event), event.message.text.strip()
     chosen = [key for key, label in visible.items() if label.lower() == name.lower()] if name else None
     if chosen == []:

@@ -67,7 +67,8 @@ async def _call_staff(event: Event, turn: StoredTurn) -> None:
     text = f"**{escape(message.sender.name)}** asks for a human:\n> {question}" + (
         f"\n\n[Open]({link})" if link else ""
     )
-    reply = Reply(text, pings=tuple(await docent.staff.members(community)))
+    operators = sorted(each for each in await docent.access.operators() if each.startswith(place.platform))
+    reply = Reply(text, pings=tuple(await docent.staff.members(community) or operators))
     await docent.conversations.link(turn.id, place, await event.platform.show(event.elsewhere(place, "handoff"), reply))
 
 

@@ -1,58 +1,40 @@
-"""The connection to the state. Its SQL is all in this package, and keeps to what PostgreSQL also speaks."""
+"""The state's database. Its SQL is all in this package, and keeps to what both SQLite and PostgreSQL speak."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
 
-import aiosqlite
-
-from rag.store.sqlite import connect, migrate, transaction
+from rag.errors import DocentError
 
 Row = Sequence[Any]
 
 
-class Database:
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
-        self._lock = asyncio.Lock()
-        self._listeners: dict[str, Callable[[str], None]] = {}
-        self._owner: asyncio.Task[Any] | None = None
+class StateError(DocentError):
+    """The database is full, locked, damaged or out of reach."""
+
+
+class Database(Protocol):
+    node: int  # names this process, while it lives
 
     async def run(self, sql: str, *parameters: object) -> list[Row]:
-        """One statement, and the rows that it returns."""
-        if self._owner is asyncio.current_task():
-            return list(await self._connection.execute_fetchall(sql, parameters))
-        async with self._lock:
-            return list(await self._connection.execute_fetchall(sql, parameters))
+        """One statement, with ? for each parameter, and the rows that it returns. Raises StateError."""
 
-    async def listen(self, topic: str, listener: Callable[[str], None]) -> None:
-        self._listeners[topic] = listener
+    def transaction(self) -> AbstractAsyncContextManager[None]:
+        """This task's statements in the block take effect together."""
+
+    async def claim(self, table: str, condition: str, parameters: Sequence[object], limit: int) -> list[Row]:
+        """Takes over rows whose `node` is no living process. No two processes get the same row."""
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[object]:
+        """Held by one process at a time, and let go if it dies."""
+
+    async def listen(self, topic: str, listener: Callable[[str], None]) -> None: ...
 
     async def notify(self, topic: str, message: str) -> None:
-        """Tells every process that shares the state, this one too."""
-        self._listeners[topic](message)
+        """Tells every process that serves from this state, this one too."""
 
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[None]:
-        """This task's statements in the block take effect together."""
-        async with self._lock, transaction(self._connection):
-            self._owner = asyncio.current_task()
-            try:
-                yield
-            finally:
-                self._owner = None
-
-
-@asynccontextmanager
-async def open_database(data_dir: Path) -> AsyncIterator[Database]:
-    connection = await connect(data_dir / "state.db")
-    try:
-        await migrate(connection, "state")
-        yield Database(connection)
-    finally:
-        await connection.close()
+    async def scrub(self) -> None:
+        """Clears what was deleted off the disk, as far as the database lets a client."""
 
 
 def marks(values: Sequence[object]) -> str:

@@ -59,6 +59,9 @@ class Turns:
         rows = await self._db.run("SELECT message FROM turn_messages WHERE turn = ? AND is_answer = 1", turn)
         return [message for (message,) in rows]
 
+    async def remove(self, turn: str) -> None:
+        await self._db.run("DELETE FROM turns WHERE id = ?", turn)
+
     async def retract(self, turn: str) -> None:
         """The question stays, as one that was not answered."""
         await self._db.run("UPDATE turns SET answer = '', outcome = 'unknown', sources = '[]' WHERE id = ?", turn)
@@ -76,11 +79,11 @@ class Turns:
     async def of_person(self, person: str, origin: str, since: float, limit: int) -> list[StoredTurn]:
         return await self._latest("person = ? AND origin = ? AND created > ?", limit, person, origin, since)
 
-    async def start_afresh(self, place: str, person: str, now: float) -> None:
+    async def start_afresh(self, place: str, person: str, now: float, community: str | None) -> None:
         await self._db.run(
-            """INSERT INTO fresh_starts VALUES (?, ?, ?)
+            """INSERT INTO fresh_starts VALUES (?, ?, ?, ?)
                ON CONFLICT (place, person) DO UPDATE SET created = excluded.created""",
-            *(place, person, now),
+            *(place, person, now, community),
         )
 
     async def fresh_start(self, place: str, person: str) -> float:

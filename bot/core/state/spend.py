@@ -1,0 +1,54 @@
+"""The day's spend on paid models, shared by every process."""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from bot.core.state.database import Database, StateError
+from rag.models.budget import Spend
+from rag.settings import LlmSettings
+
+log = logging.getLogger(__name__)
+
+_BACKGROUND_SHARE = 0.5  # for indexing and unasked answers, so that people's own questions keep the rest
+
+
+class Ledger:
+    def __init__(self, db: Database, settings: LlmSettings, on_cap: Callable[[], Awaitable[None]]) -> None:
+        self._db = db
+        self._cap = Spend(settings.daily_dollars, settings.daily_tokens)
+        self._on_cap = on_cap
+
+    async def reserve(self, most: Spend, *, background: bool) -> str | None:
+        day = time.strftime("%Y-%m-%d", time.gmtime())
+        try:
+            await self._db.run("INSERT INTO spend (day) VALUES (?) ON CONFLICT DO NOTHING", day)
+            if await self._add(day, most, background, self._cap):
+                return day
+            sql = "UPDATE spend SET warned = 1 WHERE day = ? AND warned = 0 RETURNING day"
+            if not background and await self._db.run(sql, day):
+                await self._on_cap()
+        except StateError as error:  # What cannot be counted is not spent.
+            log.warning("Could not reserve spend: %s", error)
+        return None
+
+    async def settle(self, receipt: str, reserved: Spend, actual: Spend, *, background: bool) -> None:
+        with suppress(StateError):  # The reservation then stands, which errs on the safe side.
+            change = Spend(actual.dollars - reserved.dollars, actual.tokens - reserved.tokens)
+            await self._add(receipt, change, background, Spend(1e12, 10**15))
+
+    async def _add(self, day: str, amount: Spend, background: bool, cap: Spend) -> bool:
+        """One statement, so that no two processes can both take the last of it."""
+        aside = amount if background else Spend()
+        limits = [("dollars", amount.dollars, cap.dollars), ("tokens", amount.tokens, cap.tokens)]
+        limits += [(f"background_{name}", more, _BACKGROUND_SHARE * most) for name, more, most in limits if background]
+        room = {name: float(most - more) for name, more, most in limits if more > 0}
+        rows = await self._db.run(
+            f"""UPDATE spend SET dollars = dollars + ?, tokens = tokens + ?,
+                    background_dollars = background_dollars + ?, background_tokens = background_tokens + ?
+                WHERE day = ? {"".join(f"AND {name} <= ? " for name in room)} RETURNING day""",
+            *map(float, (amount.dollars, amount.tokens, aside.dollars, aside.tokens)),
+            *(day, *room.values()),
+        )
+        return bool(rows)
