@@ -33,7 +33,10 @@ class Pipeline:
         trace, limit = Trace(is_background=question.unasked), self.settings.question_characters
         with trace.timed("total"):
             question = question.made_safe(limit)
-            held_secret, question = REDACTED in question.text, replace(question, text=question.text.replace(REDACTED, "…"))
+            held_secret, question = (
+                REDACTED in question.text,
+                replace(question, text=question.text.replace(REDACTED, "…")),
+            )
             answer = self.at_once(question.text, question.collections)
             if answer is None:
                 question = replace(question, history=tuple(t for t in question.history if not self._chats(t.question)))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -98,6 +99,19 @@ class DiscordPlatform:
     def _logged_in(self) -> discord.Client | None:
         client = self._client
         return client if client and client.user and not client.is_closed() else None
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._logged_in and self._logged_in.is_ready())
+
+    async def tell(self, person: str, reply: Reply) -> None:
+        if not (client := self._logged_in):
+            raise DeliveryError("Discord is not connected.", is_temporary=True)
+        try:
+            chat = await client.create_dm(discord.Object(int(person.partition(":")[2])))
+        except CALL_FAILED as error:
+            raise DeliveryError(f"Discord would not open a private chat: {describe(error)}") from error
+        await self.show(Address(Place(self.name, None, str(chat.id)), secrets.token_hex(8)), reply)
 
     async def open_conversation(self, question: Incoming) -> Address:
         if not (client := self._logged_in):

@@ -43,6 +43,7 @@ class TelegramPlatform:
         self._bot = make_bot(token, settings)
         self._poller = Poller(self._bot)
         self._receiver = receiver
+        self.is_ready = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._open_presses: set[str] = set()
         self._moved: set[str] = set()
@@ -65,6 +66,9 @@ class TelegramPlatform:
             await self._bot.shutdown()
         if not serving.cancelled():
             serving.result()
+
+    async def tell(self, person: str, reply: Reply) -> None:
+        await self.show(Address(Place(self.name, None, person.partition(":")[2]), person), reply)
 
     async def open_conversation(self, question: Incoming) -> Address:
         return question.address
@@ -151,6 +155,7 @@ class TelegramPlatform:
 
     async def _serve(self) -> None:
         await self._poller.log_in()
+        self.is_ready = True
         await optional("register the command menu", self._register_menus(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
