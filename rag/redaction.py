@@ -24,7 +24,8 @@ _SECRET = re.compile(
     re.S,
 )
 _ASSIGNED = re.compile(
-    r"(?i)((?:token|secret|passw(?:or)?d|api[_ -]?key|private[_ -]?key)[\"']?\s?[:=]\s?[\"']?)(?=\S*\d)(?=\S*[a-z])[\w.+/=!@#-]{12,}"
+    r"(?i)((?:token|secret|passw(?:or)?d|api[_ -]?key|private[_ -]?key)[\"']?\s?[:=]\s?[\"']?)"
+    r"(?=\S*\d)(?=\S*[a-z])[\w.+/=!@#-]{12,}"
 )
 _IN_URL = re.compile(r"(://[^\s/:@]+:)[^\s/@]+(?=@)")
 # A transaction's id looks the same, so these count only in a message about keys.
