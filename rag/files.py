@@ -51,13 +51,17 @@ def validated(model: type[Model], data: dict[str, Any], path: Path) -> Model:
         problem = error.errors()[0]
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model), n=1)
+            close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model, problem["loc"][0]), n=1)
             remedy = f"Did you mean {close[0]}, or is it under the wrong [heading]?" if close else "Remove it."
             raise DocentError(f"{path}: there is no setting {key}. {remedy}") from error
         reason = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
         raise DocentError(f"{path}: {key}: {reason}." if key else f"{path}: {reason}.") from error
 
 
-def _keys(model: type[BaseModel]) -> set[str]:
+def _keys(model: type[BaseModel], table: str | int) -> set[str]:
+    """Those of that table if it is one, else all."""
+    inner = getattr(model.model_fields.get(str(table)), "annotation", None)
+    if isinstance(inner, type) and issubclass(inner, BaseModel):
+        return set(inner.model_fields)
     schema = model.model_json_schema()
     return {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}

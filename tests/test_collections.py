@@ -16,10 +16,11 @@ STAFF_TOPIC, GENERAL = Place("telegram", "-7", "-7", "42"), Place("telegram", "-
 QUESTION = "What is the code of the vault door?"
 SOURCES = 'sources = [{ path = "docs" }, { path = "inner", collection = "staff" }]\n'
 FAQ = '[faq]\nmore = [{ path = "inner-faq.toml", collection = "staff" }]\n'
+LIMITS = "[limits]\nper_person = 1000\n"
 PLACES = '[access.places]\n"discord:55" = ["default", "staff"]\n"telegram:-7:42" = ["staff"]\n'
 
 
-def write(folder, config=SOURCES + FAQ + PUBLIC + PLACES, docs=DOCS):
+def write(folder, config=SOURCES + FAQ + PUBLIC + PLACES + LIMITS, docs=DOCS):
     write_project(folder, docs=docs)
     (folder / "inner").mkdir(exist_ok=True)
     (folder / "inner/vault.md").write_text("# Vault\n\nThe code of the vault door is 4711.")
@@ -29,7 +30,8 @@ def write(folder, config=SOURCES + FAQ + PUBLIC + PLACES, docs=DOCS):
     (folder / "inner/broken.pdf").write_text("not a PDF")
     (folder / "faq.toml").write_text('[[faq]]\nid = "door"\nquestions = ["Tell me the vault door code"]')
     (folder / "inner-faq.toml").write_text(
-        '[[faq]]\nid = "pay"\nquestions = ["When is payday?"]\ntriggers = ["bonus"]\nanswer = "Friday"\nsuggested = true'
+        '[[faq]]\nid = "pay"\nquestions = ["When is payday?"]\ntriggers = ["bonus"]\nanswer = "Friday"\n'
+        "suggested = true"
     )
     (folder / "config.toml").write_text(config)
     return open_docent(load_settings(folder / "config.toml"))

@@ -56,7 +56,7 @@ async def test_a_pasted_secret_reaches_no_store_model_or_staff_and_its_writer_is
     scripted.answer = "UNKNOWN"
     async with chatting(tmp_path, PUBLIC + scripted.config) as chat:
         await chat.say(OPERATOR, "/staff add 7")
-        answer = await chat.say(ANN, f"What is the maximum supply for {SEED}?", attachments=attached("a.txt", SEED))
+        answer = await chat.say(ANN, f"What is the maximum supply? It is {SEED}", attachments=attached("a.txt", SEED))
         await chat.press(ANN, answer, "human")
         everything = await stored(chat) + str(scripted.calls) + str(chat.versions)
     assert "replace the secret" in answer.text and scripted.prompts("answer") and "asks for a human" in everything

@@ -29,6 +29,7 @@ for _name in ("LiteLLM", "LiteLLM Router"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 # litellm builds each request in a thread. If the call is dropped meanwhile, nothing is left to await the request.
 warnings.filterwarnings("ignore", r"coroutine '\w+\.(acompletion|async_\w+)\w*' was never awaited", RuntimeWarning)
+warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", UserWarning)
 
 _SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told otherwise
 
