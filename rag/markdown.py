@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 LINK = re.compile(
     r"(?P<image>!?)\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]"
-    r"\(\s*(?P<target><[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?:\s+\"[^\"\n]*\")?\s*\)"
+    r"\(\s*+(?P<target><[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?:\s+\"[^\"\n]*\")?\s*\)"
 )
 _CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)|(`{1,2})[^`\n]+\2", re.S | re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
@@ -22,7 +22,7 @@ _TAG = re.compile(
     r"</?(?:a|abbr|b|big|blockquote|br|center|code|dd|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd"
     r"|li|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul)(?:\s[^<>]{0,500})?/?>"
 )
-_HEADING_ID = re.compile(r"\{:?\s*#([\w.:%-]+)[^{}]*\}\s*$")
+_HEADING_ID = re.compile(r"\{:?\s*#([\w.:%-]++)[^{}]*\}\s*$")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _DECORATION = re.compile(r"^[ \t]*(?:```|~~~).*$|[-=_*|: ]{4,}|\*\*|`|(?<=https://)www\.|https?://", re.M)
 

@@ -25,7 +25,7 @@ _SECRET = re.compile(
 )
 _ASSIGNED = re.compile(
     r"(?i)((?:token|secret|passw(?:or)?d|api[_ -]?key|private[_ -]?key)[\"']?\s?[:=]\s?[\"']?)"
-    r"(?=\S*\d)(?=\S*[a-z])[\w.+/=!@#-]{12,}"
+    r"(?=\S{0,200}\d)(?=\S{0,200}[a-z])[\w.+/=!@#-]{12,}"
 )
 _IN_URL = re.compile(r"(://[^\s/:@]+:)[^\s/@]+(?=@)")
 # A transaction's id looks the same, so these count only in a message about keys.

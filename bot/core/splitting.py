@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 _FENCED = re.compile(
-    r"^(?P<opener>(?P<indent>[ \t]*)(?P<marker>(?P<tick>`)`{2,}(?!.*`)|~{3,}(?!~)).*)\n"
+    r"^(?P<opener>(?P<indent>[ \t]*)(?P<marker>(?P<tick>`)`{2,}+(?!.*`)|~{3,}(?!~)).*)\n"
     r"(?P<code>(?s:.*?))"
     r"(?:(?P<closer>^[ \t]*(?P=marker)(?(tick)`*|~*)[ \t\r]*$)|\Z)",
     re.MULTILINE,
 )
 _PARAGRAPH = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
 _LINK = re.compile(r"!?\[(?:[^\[\]]|\[[^\[\]]*\])*\]\((?:[^()]|\([^()]*\))*\)|<?https?://[^\s>]+>?")
-_STYLED = re.compile(r"\\.|(`+)[^`].*?\1|(\*{1,3}|~~)[^\s*].*?\2")
+_STYLED = re.compile(r"\\.|(?<!`)(`++)[^`].*?\1|(\*{1,3}|~~)[^\s*].*?\2")
 _BREAKS = (re.compile(r"\n"), re.compile(r"(?<=[.!?]) |(?<=[。！？])"), re.compile(r" "), re.compile(r""))
 
 

@@ -74,8 +74,9 @@ def _unless_markup(entity: str) -> str:
 def _bare(address: str) -> str:
     """Without the punctuation of the sentence around it."""
     address = address.rstrip(".,;:!?。，")
-    while address.endswith(")") and address.count(")") > address.count("("):
-        address = address[:-1].rstrip(".,;:!?。，")
+    unopened = address.count(")") - address.count("(")
+    while unopened > 0 and address.endswith(")"):
+        address, unopened = address[:-1].rstrip(".,;:!?。，"), unopened - 1
     return address
 
 

@@ -18,10 +18,12 @@ _VERDICT = re.compile(
     r"(ANSWERED|PARTIAL|CLARIFY|UNKNOWN|(?i:answered|partial|clarify|unknown)(?=[*_\]`.]*(?::|\s*$|[ \t]*\n)))\b"
     r"[*_\]`:.]*(?:[ \t]+[-—–])?\s*"
 )
-_OPTION = re.compile(r"^\s*(?:[-*•]|\d[.)])\s+(.+)$", re.M)
+_OPTION = re.compile(r"^[^\S\n]*(?:[-*•]|\d[.)])\s+(.+)$", re.M)
 _ASIDE = re.compile(r"[*_]*\[(assumption|general)\][*_:]*[ \t]*([^\n]*)", re.I)
 _RAW_JSON = re.compile(r'(?:```(?:json)?\s*)?\[?\s*\{\s*"')
-_UNFINISHED = re.compile(rf"(?:\[[^\]\n]*|\]\([^)\n]*|<[^>\n]{{0,12}}|[^\s{UNSPACED}。，]*)\Z")
+_IN_WORD = rf"[^\s{UNSPACED}。，]"
+# Bounded, and tried once a word, or a long run of one character takes quadratic time.
+_UNFINISHED = re.compile(rf"(?:\[[^\]\n]{{0,500}}+|\]\([^)\n]{{0,500}}+|<[^>\n]{{0,12}}|(?<!{_IN_WORD}){_IN_WORD}*+)\Z")
 
 
 class ReplyReader:

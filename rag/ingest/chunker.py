@@ -69,16 +69,18 @@ class Chunker:
 
     def _pieces(self, words: str, tokens: int, room: int) -> list[str]:
         limit = min(self.piece_tokens, room * 9 // 10)  # Counts of parts do not add up exactly.
-        if tokens <= limit:
+        if tokens <= limit and self._count([words], is_plain=True)[0] <= room:
             return [words]
-        return [piece.text for piece in _packed(list(self._split(words, limit, "", _BY_SENTENCE)), limit)]
+        parts = list(self._split(words, limit, "", _BY_SENTENCE, is_plain=True))
+        return [piece.text for piece in _packed(parts, limit)]
 
-    def _count(self, texts: Sequence[str]) -> list[int]:
-        overhead, *counts = self.count_tokens(["", *map(markdown.plain, texts)])
+    def _count(self, texts: Sequence[str], is_plain: bool = False) -> list[int]:
+        """Plain text is not stripped again: a part that opens with "~~~" would count as nothing."""
+        overhead, *counts = self.count_tokens(["", *(texts if is_plain else map(markdown.plain, texts))])
         return [count - overhead for count in counts]
 
     def _fitted(self, title: str) -> str:
-        while self._count([title])[0] > self.window // 4:
+        while self._count([title], is_plain=True)[0] > self.window // 4:
             title = title[len(title) // 4 + 1 :]  # The innermost heading says most.
         return title
 
@@ -106,15 +108,17 @@ class Chunker:
             else:
                 yield from self._split(block.text, limit, "\n\n", _BY_MEANING)
 
-    def _split(self, text: str, limit: int, glue: str, ways: Sequence["_Way"]) -> Iterator[_Part]:
+    def _split(
+        self, text: str, limit: int, glue: str, ways: Sequence["_Way"], is_plain: bool = False
+    ) -> Iterator[_Part]:
         split, inner_glue = ways[0] if ways else (_halves, "")
         parts = split(text)
-        for position, (part, tokens) in enumerate(zip(parts, self._count(parts), strict=True)):
+        for position, (part, tokens) in enumerate(zip(parts, self._count(parts, is_plain), strict=True)):
             before = inner_glue if position else glue
             if tokens <= limit or len(part) < 2:
                 yield _Part(part, tokens, before)
             else:
-                yield from self._split(part, limit, before, ways[1:])
+                yield from self._split(part, limit, before, ways[1:], is_plain)
 
 
 _Way = tuple[Callable[[str], list[str]], str]
