@@ -31,7 +31,8 @@ class Recorder:
         self.moves = []
         self.react = None
 
-    async def receive(self, platform, incoming):
+    async def receive(self, platform, incoming, safe):
+        safe.set()
         self.events.put_nowait(incoming)
         if self.react:
             await self.react(incoming)
@@ -355,7 +356,7 @@ async def test_start_up(idle, caplog, privacy):
     async with idle.running():
         await idle.hear("/ask@docent_bot what?")
     assert idle.server.menus == {
-        "default": ["ask", "new", "help", "setup", "sources"],
+        "default": ["ask", "new", "help", "forget", "setup", "sources"],
         "all_chat_administrators": list(COMMANDS),
         "all_private_chats": list(COMMANDS),
     }

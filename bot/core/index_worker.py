@@ -19,11 +19,18 @@ from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
 from rag.ingest.indexer import update_index
 from rag.ingest.report import Progress, Report
+from rag.store.sqlite import driver
 
 
 async def update_here(settings: Settings, db: Database, progress: Progress, refresh: Collection[str] | None) -> Report:
-    await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
-    return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh)
+    try:
+        await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
+        return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh)
+    except (driver.OperationalError, OSError) as error:
+        raise DocentError(
+            f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "
+            "The old index, if there is one, is kept."
+        ) from error
 
 
 async def update_in_subprocess(settings: Settings, progress: Progress, refresh: Collection[str] | None) -> Report:

@@ -14,7 +14,7 @@ from bot.core.settings import DiscordSettings
 from bot.discord import downloads, threads
 from bot.discord.connection import invite_link, new_client, stay_connected
 from bot.discord.delivery import channel_at, deliver, link_to
-from bot.discord.errors import CALL_FAILED, describe
+from bot.discord.errors import CALL_FAILED, undelivered
 from bot.discord.events import PLATFORM, from_message
 from bot.discord.handle import Handle
 from bot.discord.interactions import handle_interaction, register_commands
@@ -78,6 +78,16 @@ class DiscordPlatform:
             if not stop.is_set():
                 await self._track(handle_interaction(self, self._receiver, interaction))
 
+        @client.event
+        async def on_guild_remove(guild: discord.Guild) -> None:  # An outage is on_guild_unavailable instead.
+            await self._track(self._leave(str(guild.id)))
+
+    async def _leave(self, community: str) -> None:
+        try:
+            await self._receiver.community_left(self, community)
+        except Exception:
+            log.exception("Discord: could not erase the data of server %s", community)
+
     async def _track(self, handler: Coroutine[object, object, None]) -> None:
         task = asyncio.create_task(handler)
         self._handlers.add(task)
@@ -110,7 +120,7 @@ class DiscordPlatform:
         try:
             chat = await client.create_dm(discord.Object(int(person.partition(":")[2])))
         except CALL_FAILED as error:
-            raise DeliveryError(f"Discord would not open a private chat: {describe(error)}") from error
+            raise undelivered("open a private chat", error) from error
         await self.show(Address(Place(self.name, None, str(chat.id)), secrets.token_hex(8)), reply)
 
     async def open_conversation(self, question: Incoming) -> Address:
@@ -137,18 +147,18 @@ class DiscordPlatform:
 
     async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
         if not (client := self._logged_in):
-            raise DeliveryError("Discord is not connected.")
+            raise DeliveryError("Discord is not connected.", is_temporary=True)
         return await deliver(client, address, reply, shown)
 
     async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
         if not (client := self._logged_in):
-            raise DeliveryError("Discord is not connected.")
+            raise DeliveryError("Discord is not connected.", is_temporary=True)
         try:
             for message_id in message_ids:
                 with suppress(discord.NotFound):
                     await channel_at(client, place).get_partial_message(int(message_id)).delete()
         except CALL_FAILED as error:
-            raise DeliveryError(f"Discord would not delete a message in {place.key}: {describe(error)}") from error
+            raise undelivered(f"delete a message in {place.key}", error) from error
 
     def link(self, place: Place, message_id: str) -> str | None:
         return link_to(place, message_id)

@@ -15,7 +15,15 @@ import discord
 from bot.core.messages import Address, Button, Place, Reply
 from bot.core.platform import DeliveryError
 from bot.core.splitting import split_markdown
-from bot.discord.errors import CALL_FAILED, FILES_REFUSED, REPLY_REFUSED, TOKEN_EXPIRED, UNKNOWN_MESSAGE, describe
+from bot.discord.errors import (
+    CALL_FAILED,
+    FILES_REFUSED,
+    REPLY_REFUSED,
+    TOKEN_EXPIRED,
+    UNKNOWN_MESSAGE,
+    describe,
+    undelivered,
+)
 from bot.discord.handle import Handle
 from bot.discord.markdown import render
 from rag.types import File
@@ -80,7 +88,7 @@ async def deliver(client: discord.Client, address: Address, reply: Reply, shown:
             shown = shown or ([handle.placeholder] if handle.placeholder else [])
         return await _reconcile(ChannelOutlet(client, address, after_expiry=handle is not None), parts, shown)
     except CALL_FAILED as error:
-        raise DeliveryError(f"Discord would not take a reply in {address.place.key}: {describe(error)}") from error
+        raise undelivered(f"take a reply in {address.place.key}", error) from error
 
 
 def _parts(reply: Reply) -> list[Part]:

@@ -3,6 +3,8 @@
 import aiohttp
 import discord
 
+from bot.core.platform import DeliveryError
+
 CALL_FAILED = (discord.HTTPException, aiohttp.ClientError, OSError)
 
 UNKNOWN_MESSAGE = 10008
@@ -10,6 +12,11 @@ TOKEN_EXPIRED = (10015, 50027)  # Unknown Webhook, Invalid Webhook Token
 REPLY_REFUSED = 160002  # a reply needs Read Message History
 THREAD_EXISTS = 160004
 FILES_REFUSED = (403, 413)  # HTTP statuses: no Attach Files permission, too large
+
+
+def undelivered(what: str, error: Exception) -> DeliveryError:
+    is_outage = not isinstance(error, discord.HTTPException) or error.status == 429 or error.status >= 500
+    return DeliveryError(f"Discord would not {what}: {describe(error)}", is_temporary=is_outage)
 
 
 def describe(error: Exception) -> str:

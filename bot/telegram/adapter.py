@@ -11,8 +11,8 @@ from telegram import (
     BotCommandScopeAllChatAdministrators,
     BotCommandScopeAllPrivateChats,
     CallbackQuery,
-    ChatMember,
-    ChatMemberRestricted,
+    Chat,
+    ChatMemberUpdated,
     Update,
 )
 from telegram.constants import CallbackQueryLimit, ChatAction
@@ -23,7 +23,7 @@ from bot.core.messages import Address, Attachment, Incoming, Person, Place, Repl
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.settings import TelegramSettings
 from bot.telegram import events
-from bot.telegram.client import describe, make_bot, optional, retrying
+from bot.telegram.client import describe, make_bot, optional, retrying, undelivered
 from bot.telegram.delivery import deliver, remove, topic_id
 from bot.telegram.formatted import shorten
 from bot.telegram.polling import Poller
@@ -44,11 +44,13 @@ class TelegramPlatform:
         self._poller = Poller(self._bot)
         self._receiver = receiver
         self.is_ready = False
+        self._is_closed = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._open_presses: set[str] = set()
         self._moved: set[str] = set()
 
     async def run(self, stop: asyncio.Event) -> None:
+        self._is_closed = False
         serving = asyncio.create_task(self._serve())
         stopping = asyncio.create_task(stop.wait())
         try:
@@ -61,6 +63,7 @@ class TelegramPlatform:
             while self._tasks:
                 await asyncio.wait(self._tasks)
         finally:
+            self.is_ready, self._is_closed = False, True
             for task in (serving, stopping, *self._tasks):
                 task.cancel()
             await self._bot.shutdown()
@@ -83,6 +86,8 @@ class TelegramPlatform:
             done.set()
 
     async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
+        if self._is_closed:
+            raise DeliveryError("Telegram is not connected.", is_temporary=True)
         try:
             if reply.private and address.token and await self._alert(address.token, address.place, reply):
                 return []
@@ -93,14 +98,14 @@ class TelegramPlatform:
             place = replace(address.place, community=new, channel=new)
             return await self.show(replace(address, place=place, reply_to=None), reply, shown)
         except TelegramError as error:
-            raise DeliveryError(f"Telegram did not take a reply in {address.place.key}: {describe(error)}") from None
+            raise undelivered(f"take a reply in {address.place.key}", error) from None
 
     async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
         try:
             for message_id in message_ids:
                 await remove(self._bot, place, message_id)
         except TelegramError as error:
-            raise DeliveryError(f"Telegram did not delete a message in {place.key}: {describe(error)}") from None
+            raise undelivered(f"delete a message in {place.key}", error) from None
 
     def link(self, place: Place, message_id: str) -> str | None:
         number = SUPERGROUP_BASE - int(place.channel)
@@ -149,9 +154,7 @@ class TelegramPlatform:
         except TelegramError as error:
             log.debug("Telegram: could not look up a member of %s: %s", community, describe(error))
             return False
-        if isinstance(member, ChatMemberRestricted):
-            return member.is_member
-        return member.status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR, ChatMember.MEMBER)
+        return events.is_present(member)
 
     async def _serve(self) -> None:
         await self._poller.log_in()
@@ -160,8 +163,8 @@ class TelegramPlatform:
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
                 "Telegram: privacy mode is on, so @mentions in groups won't arrive; /ask and replies will. "
-                "To get them, make the bot a group admin, or send /setprivacy to @BotFather, "
-                "choose Disable, then remove the bot from the group and add it again."
+                "To get them, make the bot a group admin. Or send /setprivacy to @BotFather and choose Disable, "
+                "then remove the bot from the group, which erases that group's data, and add it again."
             )
         log.info("Telegram: connected as @%s", self._bot.username)
         async for update in self._poller.updates():
@@ -177,13 +180,23 @@ class TelegramPlatform:
 
     async def _dispatch(self, update: Update) -> None:
         if update.callback_query:
-            self._spawn(self._handle_press(update.callback_query))
+            self._spawn(self._handle_press(update.callback_query, self._poller.hold()))
+        elif update.my_chat_member:
+            await self._note_membership(update.my_chat_member)
         elif update.message is None:
             return
         elif move := events.migration(update.message):
             await self._move(*move)  # before the next update, which may come from the new id
         elif incoming := events.from_message(update.message, self._bot.bot):
-            self._spawn(self._receiver.receive(self, incoming))
+            self._spawn(self._receiver.receive(self, incoming, self._poller.hold()))
+
+    async def _note_membership(self, change: ChatMemberUpdated) -> None:
+        """In a private chat the same update means that someone has blocked the bot."""
+        if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP) and not events.is_present(change.new_chat_member):
+            try:
+                await self._receiver.community_left(self, str(change.chat.id))
+            except Exception:
+                log.exception("Telegram: could not erase the data of group %s", change.chat.id)
 
     async def _move(self, old: str, new: str) -> None:
         if old in self._moved:
@@ -194,11 +207,12 @@ class TelegramPlatform:
         except Exception:
             log.exception("Telegram: could not record that group %s is now %s", old, new)
 
-    async def _handle_press(self, press: CallbackQuery) -> None:
+    async def _handle_press(self, press: CallbackQuery, safe: asyncio.Event) -> None:
         # A press can be answered only once, so the empty answer waits in case the core wants an alert.
         self._open_presses.add(press.id)
         if incoming := events.from_press(press):
-            await asyncio.wait([self._spawn(self._receiver.receive(self, incoming))], timeout=PRESS_SECONDS)
+            await asyncio.wait([self._spawn(self._receiver.receive(self, incoming, safe))], timeout=PRESS_SECONDS)
+        safe.set()
         if press.id in self._open_presses:
             self._open_presses.remove(press.id)
             await optional("acknowledge a button", retrying(press.answer))

@@ -11,6 +11,7 @@ from telegram import Bot
 from telegram.error import BadRequest, NetworkError, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
+from bot.core.platform import DeliveryError
 from bot.core.settings import TelegramSettings
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,11 @@ async def optional(what: str, call: Awaitable[object], level: int = logging.DEBU
         await call
     except TelegramError as error:
         log.log(level, "Telegram: could not %s: %s", what, describe(error))
+
+
+def undelivered(what: str, error: TelegramError) -> DeliveryError:
+    is_outage = isinstance(error, RetryAfter | NetworkError) and not isinstance(error, BadRequest)
+    return DeliveryError(f"Telegram did not {what}: {describe(error)}", is_temporary=is_outage)
 
 
 def seconds_to_wait(error: RetryAfter) -> float:

@@ -1,6 +1,6 @@
 """Telegram's updates as the core's events."""
 
-from telegram import CallbackQuery, Chat, Message, MessageEntity, User
+from telegram import CallbackQuery, Chat, ChatMember, ChatMemberRestricted, Message, MessageEntity, User
 
 from bot.core.commands import COMMANDS
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
@@ -73,6 +73,12 @@ def migration(message: Message) -> tuple[str, str] | None:
     if message.migrate_from_chat_id:
         return str(message.migrate_from_chat_id), str(message.chat_id)
     return None
+
+
+def is_present(member: ChatMember) -> bool:
+    if isinstance(member, ChatMemberRestricted):
+        return member.is_member
+    return member.status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR, ChatMember.MEMBER)
 
 
 def _place(message: Message) -> Place:

@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from telegram import Bot, Update
@@ -19,9 +20,10 @@ T = TypeVar("T")
 
 FIRST_DELAY = 1.0
 LONGEST_DELAY = 30.0
+HOLD_SECONDS = 1.5  # One stuck handler must not keep everyone's messages waiting.
 _POLL_SECONDS = 30
 _CONFLICT_QUIET_SECONDS = 600
-_WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY)
+_WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
 _BAD_TOKEN = "Telegram rejected the token. Copy it again from @BotFather (/token) into TELEGRAM_TOKEN in .env."
 
 
@@ -32,6 +34,7 @@ class Poller:
         self._bot = bot
         self._offset: int | None = None
         self._last_conflict = -math.inf
+        self._holds: list[asyncio.Event] = []
 
     async def log_in(self) -> None:
         if not re.fullmatch(r"[\w:-]+", self._bot.token, re.ASCII):  # it becomes part of a URL
@@ -44,10 +47,24 @@ class Poller:
             for update in await self._persist(self._fetch):
                 yield update
                 self._offset = update.update_id + 1
+            await self._wait_until_safe()
+
+    def hold(self) -> asyncio.Event:
+        """Telegram forgets an update at the next poll, so that poll waits for this event."""
+        self._holds.append(safe := asyncio.Event())
+        return safe
+
+    async def _wait_until_safe(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HOLD_SECONDS):
+                for safe in self._holds:
+                    await safe.wait()
+        self._holds.clear()
 
     async def confirm(self) -> None:
         """Updates count as delivered only at the next poll, so without this a restart would repeat the last ones."""
         if self._offset is not None:
+            await self._wait_until_safe()
             poll = self._bot.get_updates(self._offset, limit=1, timeout=0, allowed_updates=_WANTED)
             await optional("confirm the last updates", poll, logging.WARNING)
 

@@ -12,7 +12,7 @@ import json
 import mimetypes
 import re
 import time
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 import discord
@@ -225,11 +225,15 @@ class Session:
     socket: web.WebSocketResponse
     intents: int
     sequence: int = 0
+    id: str = field(default_factory=new_id)
+    events: list = field(default_factory=list)
 
     async def dispatch(self, event, data):
         self.sequence += 1
-        with suppress(ConnectionError):
-            await self.socket.send_json({"op": 0, "t": event, "s": self.sequence, "d": data})
+        self.events.append({"op": 0, "t": event, "s": self.sequence, "d": data})
+        if self.socket:
+            with suppress(ConnectionError):
+                await self.socket.send_json(self.events[-1])
 
 
 class DiscordServer:
@@ -302,6 +306,19 @@ class DiscordServer:
     async def disconnect(self, code):
         for session in list(self.sessions):
             await session.socket.close(code=code)
+
+    @asynccontextmanager
+    async def gateway_down(self):
+        """Events of the block reach the bot only if it resumes its session."""
+        sockets = [session.socket for session in self.sessions]
+        for session in self.sessions:
+            session.socket = None
+        yield
+        for socket in sockets:
+            await socket.close(code=4000)
+
+    async def remove_bot(self, guild, only_unavailable=False):
+        await self._broadcast("GUILD_DELETE", {"id": guild.id} | ({"unavailable": True} if only_unavailable else {}))
 
     # What people do
 
@@ -410,11 +427,21 @@ class DiscordServer:
                         await socket.send_json({"op": 11})
                     case {"op": 2, "d": identity}:
                         await self._identify(socket, identity)
-                    case {"op": 6}:
-                        await socket.send_json({"op": 9, "d": False})  # sessions are not kept for resuming
+                    case {"op": 6, "d": resume}:
+                        await self._resume(socket, resume)
         finally:
             self.sessions = [session for session in self.sessions if session.socket is not socket]
         return socket
+
+    async def _resume(self, socket, resume):
+        session = next((each for each in self.sessions if each.id == resume["session_id"]), None)
+        if session is None:
+            await socket.send_json({"op": 9, "d": False})
+            return
+        for event in session.events[resume["seq"] :]:
+            await socket.send_json(event)
+        session.socket = socket
+        await session.dispatch("RESUMED", {})
 
     async def _identify(self, socket, identity):
         self.identifies.append(identity["intents"])
@@ -424,7 +451,7 @@ class DiscordServer:
             await socket.close(code=4014)
         else:
             session = Session(socket, identity["intents"])
-            ready = {"user": self.bot.json(), "session_id": new_id(), "resume_gateway_url": self.gateway_url}
+            ready = {"user": self.bot.json(), "session_id": session.id, "resume_gateway_url": self.gateway_url}
             ready["guilds"] = [{"id": guild.id, "unavailable": True} for guild in self.guilds]
             await session.dispatch("READY", ready | {"application": self._application()})
             for guild in self.guilds:
@@ -590,6 +617,13 @@ class DiscordServer:
         return require(members, "Unknown Member", 404, 10007)[0].member_json()
 
     # REST: channels
+
+    @route("POST", "/users/@me/channels")
+    async def _post_dm(self, body):
+        people = [each for guild in self.guilds for each in guild.members if each.id == str(body["recipient_id"])]
+        user = require(people, "Unknown User", 404, 10013)[0]
+        known = (each for each in self.channels.values() if each.type == DM and each.owner is user)
+        return (next(known, None) or self.dm(user)).json()
 
     @route("GET", "/channels/{channel}")
     async def _get_channel(self, body, channel):

@@ -230,6 +230,12 @@ class TelegramServer:
             self.push(message=self._store(new, user, migrate_from_chat_id=chat.id))
         return new
 
+    def set_bot_status(self, chat, user, status):
+        """In a group, "left" and "kicked" remove the bot. In a private chat, "kicked" blocks it."""
+        old, new = {"user": BOT, "status": "member"}, {"user": BOT, "status": status, "until_date": 0}
+        change = {"chat": chat.json(), "from": user, "date": int(time.time())}
+        self.push(my_chat_member=change | {"old_chat_member": old, "new_chat_member": new})
+
     def push(self, **update):
         self.unconfirmed.append({"update_id": next(self._ids), **update})
         self._news.set()
