@@ -55,6 +55,13 @@ def _parser() -> argparse.ArgumentParser:
     output.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the page (default: report.html)")
     output.add_argument("--questions", type=Path, metavar="FILE", help="export voted answers for `docent eval` instead")
     report.add_argument("--days", type=_count, metavar="N", help="the last N days (default: 30; all for --questions)")
+    command("doctor", "check the set-up, and say how to mend what is wrong")
+    command("backup", "copy the state, also while the bot runs").add_argument(
+        "file", type=Path, metavar="FILE", help="a file that does not exist yet"
+    )
+    command("restore", "replace the state with a backup").add_argument(
+        "file", type=Path, metavar="FILE", help="what `docent backup` wrote"
+    )
     return parser
 
 

@@ -5,7 +5,7 @@ import asyncio
 import gc
 import logging
 import signal
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from bot.cli.chat import converse
 from bot.cli.config import load_settings, load_tokens
@@ -16,6 +16,7 @@ from bot.core.freshness import Freshness
 from bot.core.intake import recover
 from bot.core.platform import Platform
 from bot.core.settings import Tokens
+from bot.core.state.sqlite import serving_alone
 from rag.errors import DocentError
 from rag.section import DEFAULT_COLLECTION
 
@@ -23,13 +24,21 @@ log = logging.getLogger(__name__)
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    async with open_docent(load_settings(arguments.config)) as docent:
+    settings, tokens = load_settings(arguments.config), load_tokens()
+    names = [name for name, token in tokens if token]
+    async with AsyncExitStack() as stack:
+        stack.enter_context(serving_alone(settings.state_file, names))
+        docent = await stack.enter_async_context(open_docent(settings))
+        if names and settings.monitor.port is not None:
+            from bot.core.monitoring import monitoring
+
+            await stack.enter_async_context(monitoring(docent, names))
         freshness = Freshness(docent.settings, docent.indexing, docent.pipeline.bench.index)
         folders = await freshness.look()
         await refresh(docent)
         docent.in_background(freshness.keep(folders))
-        if platforms := _platforms(docent, load_tokens()):
-            return await _serve(docent, platforms)
+        if names:
+            return await _serve(docent, _platforms(docent, tokens))
         log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
         await converse(docent, frozenset({DEFAULT_COLLECTION}))
         return 0
@@ -70,13 +79,13 @@ async def _serve(docent: Docent, platforms: list[Platform]) -> int:
     # The platforms must outlive the recovered answers that are still under way.
     recovering, recovered = asyncio.create_task(recover(docent, docent.platforms, stop)), asyncio.Event()
     recovering.add_done_callback(lambda _: recovered.set())
-    await asyncio.gather(*(_run_alone(platform, recovered) for platform in platforms))
+    await asyncio.gather(*(_run_alone(docent, platform, recovered) for platform in platforms))
     recovering.cancel()
     stopping.cancel()
     return 0 if stop.is_set() else 1
 
 
-async def _run_alone(platform: Platform, stop: asyncio.Event) -> None:
+async def _run_alone(docent: Docent, platform: Platform, stop: asyncio.Event) -> None:
     """One platform failing leaves the other up."""
     try:
         await platform.run(stop)
@@ -84,3 +93,5 @@ async def _run_alone(platform: Platform, stop: asyncio.Event) -> None:
         log.error("docent: %s", error)
     except Exception:
         log.exception("The %s adapter stopped.", platform.name)
+    # For /healthz. A new mapping, since recovery may be halfway through the old one.
+    docent.platforms = {name: other for name, other in docent.platforms.items() if other is not platform}

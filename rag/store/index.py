@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import zlib
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -19,11 +20,16 @@ from rag.errors import DocentError
 from rag.glossary import Glossary
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
-from rag.store.sqlite import connect, migrate
+from rag.store.sqlite import connect, driver, is_damage, migrate
 from rag.store.tables import read_tables
 from rag.store.vectors import Owner, Vectors
 from rag.tables.schema import Column, Table
 from rag.types import Passage
+
+
+class DamagedIndexError(DocentError):
+    def __init__(self) -> None:
+        super().__init__("The index is damaged. Run `docent index`, which rebuilds it.")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,23 @@ class IndexFiles:
     def keywords(self, generation: str) -> Path:
         return self.folder / f"keywords-{generation}"
 
+    def keywords_checksum(self, generation: str) -> str:
+        checksum = 0
+        for file in sorted(self.keywords(generation).rglob("*.*")):
+            if not file.name.startswith("."):  # A file manager leaves its own.
+                checksum = zlib.crc32(file.read_bytes(), checksum)
+        return str(checksum)
+
+    def has_sound_keywords(self, meta: dict[str, str]) -> bool:
+        return "generation" not in meta or meta.get("keywords") == self.keywords_checksum(meta["generation"])
+
+    def identity(self) -> int | None:
+        """Changes when the database is rebuilt."""
+        try:
+            return self.database.stat().st_ino
+        except FileNotFoundError:
+            return None
+
 
 @dataclass(frozen=True)
 class SourceStatus:
@@ -52,6 +75,14 @@ class SourceStatus:
 
 async def read_meta(db: aiosqlite.Connection) -> dict[str, str]:
     return {key: value for key, value in await db.execute_fetchall("SELECT key, value FROM meta")}
+
+
+async def read_sources(db: aiosqlite.Connection) -> dict[str, SourceStatus]:
+    rows = await db.execute_fetchall(
+        """SELECT source, (SELECT count(*) FROM documents WHERE source = outcome.source), tried, succeeded, failures
+           FROM source_outcomes AS outcome"""
+    )
+    return {row[0]: SourceStatus(row[1], row[2], row[3], json.loads(row[4])) for row in rows}
 
 
 @dataclass(frozen=True)
@@ -208,6 +239,7 @@ class Index:
     def __init__(self, data_dir: Path) -> None:
         self._files = IndexFiles(data_dir)
         self._idle: list[aiosqlite.Connection] = []
+        self._identity: int | None = None  # of the file that the idle connections read
         self._loaded: _Generation | None = None
         self._loading = asyncio.Lock()
 
@@ -218,16 +250,15 @@ class Index:
 
     async def sources(self) -> dict[str, SourceStatus]:
         async with self._reading() as db:
-            rows = await db.execute_fetchall(
-                """SELECT source, (SELECT count(*) FROM documents WHERE source = outcome.source),
-                          tried, succeeded, failures
-                   FROM source_outcomes AS outcome"""
-            )
-        return {row[0]: SourceStatus(row[1], row[2], row[3], json.loads(row[4])) for row in rows}
+            return await read_sources(db)
 
     async def language(self) -> str | None:
-        async with self._reading() as db:
-            return (await read_meta(db)).get("language")
+        """Asked before indexing, so it must neither fail on damage nor, on Windows, hold the file open."""
+        try:
+            async with self._reading(keep_open=False) as db:
+                return (await read_meta(db)).get("language")
+        except DamagedIndexError:
+            return None
 
     @asynccontextmanager
     async def snapshot(self, readable: Collection[str] | None = None) -> AsyncIterator[Snapshot]:
@@ -242,7 +273,21 @@ class Index:
             await self._idle.pop().close()
 
     @asynccontextmanager
-    async def _reading(self) -> AsyncIterator[aiosqlite.Connection]:
+    async def _reading(self, *, keep_open: bool = True) -> AsyncIterator[aiosqlite.Connection]:
+        try:
+            async with self._connection(keep_open) as db:
+                yield db
+        except driver.DatabaseError as error:
+            if is_damage(error):
+                raise DamagedIndexError from error
+            raise
+
+    @asynccontextmanager
+    async def _connection(self, keep_open: bool) -> AsyncIterator[aiosqlite.Connection]:
+        if (identity := self._files.identity()) != self._identity:
+            stale, self._idle, self._identity = self._idle, [], identity
+            for each in stale:
+                await each.close()
         is_new = not self._idle
         db = await connect(self._files.database) if is_new else self._idle.pop()
         try:
@@ -254,13 +299,19 @@ class Index:
         except BaseException:
             await db.close()
             raise
-        self._idle.append(db)
+        if keep_open and identity == self._identity:
+            self._idle.append(db)
+        else:
+            await db.close()
 
     async def _generation(self, db: aiosqlite.Connection, meta: dict[str, str]) -> _Generation:
         name = meta["generation"]
         async with self._loading:
             if self._loaded is None or self._loaded.name != name:
-                keywords = await asyncio.to_thread(KeywordIndex, self._files.keywords(name))
+                try:
+                    keywords = await asyncio.to_thread(KeywordIndex, self._files.keywords(name))
+                except (FileNotFoundError, EOFError, ValueError) as error:
+                    raise DamagedIndexError from error
                 glossary = Glossary.model_validate_json(meta["glossary"])
                 self._loaded = _Generation(name, keywords, glossary, await read_tables(db))
             return self._loaded

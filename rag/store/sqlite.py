@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,9 +21,60 @@ elif sys.platform == "linux" and platform.machine() == "aarch64":
 else:
     import pysqlite3 as driver
 
-__all__ = ["APPLICATION_ID", "connect", "driver", "migrate", "migrations", "transaction"]
+__all__ = [
+    "APPLICATION_ID",
+    "connect",
+    "driver",
+    "is_damage",
+    "migrate",
+    "migrations",
+    "read_only",
+    "transaction",
+    "verify",
+]
 
 APPLICATION_ID = int.from_bytes(b"Dcnt")  # Marks our databases, so that a copy among the sources is not indexed.
+
+_SMALLEST_PAGE = 512
+
+
+def read_only(path: Path) -> driver.Connection:
+    """Unlike a writer, it does not fold a left-over log into the file when it closes."""
+    return driver.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30)
+
+
+def is_damage(error: Exception) -> bool:
+    """A full disk, a lock or a missing permission is a subclass."""
+    return type(error) is driver.DatabaseError
+
+
+def verify(path: Path, schema: str) -> int:
+    """Reads the whole file, changes nothing, and returns its version: 0 if there is no database yet.
+
+    Raises DatabaseError if it is damaged, and DocentError if it is from a newer Docent.
+    """
+    size = path.stat().st_size if path.exists() else 0
+    if not size:
+        return 0
+    if size < _SMALLEST_PAGE:  # SQLite takes some such files for empty, and writes over them.
+        raise driver.DatabaseError("file is not a database")
+    if Path(f"{path}-journal").exists():  # A first start was killed, and only a writer can roll that back.
+        return 0
+    with closing(read_only(path)) as db:
+        db.execute("BEGIN")
+        [(version,)] = db.execute("PRAGMA user_version")
+        [(owner,)] = db.execute("PRAGMA application_id")
+        if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            raise driver.DatabaseError("not a Docent database")
+        _refuse_newer(version, len(migrations(schema)), schema)
+        if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise driver.DatabaseError("database disk image is malformed")
+    return int(version)
+
+
+def _refuse_newer(version: int, known: int, schema: str) -> None:
+    if version > known:
+        raise DocentError(f"The {schema} database is from a newer Docent. Upgrade Docent, or restore a backup.")
 
 
 async def connect(path: Path) -> aiosqlite.Connection:
@@ -75,8 +126,7 @@ async def migrate(db: aiosqlite.Connection, schema: str) -> None:
 
     async def version() -> int:
         [(number,)] = await db.execute_fetchall("PRAGMA user_version")
-        if number > len(steps):
-            raise DocentError(f"The {schema} database is from a newer Docent. Upgrade Docent, or restore a backup.")
+        _refuse_newer(number, len(steps), schema)
         return int(number)
 
     if await version() == len(steps):

@@ -1,6 +1,8 @@
 """Writing the index. Nothing shows to readers until `publish` commits."""
 
+import asyncio
 import json
+import logging
 import secrets
 import shutil
 import time
@@ -17,10 +19,12 @@ from rag.editions import OLD, Edition, ages
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
-from rag.store.sqlite import connect, migrate, transaction
+from rag.store.sqlite import connect, driver, is_damage, migrate, transaction, verify
 from rag.store.tables import Rules, build_tables, insert_sheets
 from rag.store.vectors import Vectors
 from rag.tables.schema import Sheet
+
+log = logging.getLogger(__name__)
 
 DocumentKey = tuple[str, str]  # source and path
 
@@ -72,12 +76,27 @@ async def open_writer(data_dir: Path) -> AsyncIterator["IndexWriter"]:
     files = IndexFiles(data_dir)
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with AsyncFileLock(data_dir / "index.lock"):
+        await asyncio.to_thread(_discard_if_damaged, files)
         db = await connect(files.database)
         try:
             await migrate(db, "index")
-            yield IndexWriter(db, files, await read_meta(db))
+            writer = IndexWriter(db, files, await read_meta(db))
+            if not files.has_sound_keywords(writer.meta):
+                await writer.rebuild_keywords()
+            yield writer
         finally:
             await db.close()
+
+
+def _discard_if_damaged(files: IndexFiles) -> None:
+    """All of it can be made again, from the sources and the state."""
+    try:
+        verify(files.database, "index")
+    except driver.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        log.warning("The index is damaged (%s), so it is being rebuilt.", error)
+        shutil.rmtree(files.folder)
 
 
 class IndexWriter:
@@ -141,6 +160,15 @@ class IndexWriter:
         )
         return [plain for (plain,) in rows]
 
+    async def rebuild_keywords(self) -> None:
+        """From the database, so nothing is embedded again."""
+        log.warning("The keyword index is missing or damaged, so it is being rebuilt.")
+        meta = self.meta | {"generation": secrets.token_hex(8)}
+        async with transaction(self._db):
+            await self._write_generation(meta)
+        shutil.rmtree(self._files.keywords(self.meta["generation"]), ignore_errors=True)
+        self.meta = meta
+
     async def publish(self, update: Update) -> None:
         db, meta = self._db, update.meta | update.rules.meta | {"generation": secrets.token_hex(8)}
         outgoing = json.dumps([*update.removed, *update.documents])
@@ -166,9 +194,8 @@ class IndexWriter:
                 dropped = 0
             await vectors.fill(db, meta["embedder"], quantised)
             await self._drop_unused_embeddings(meta["embedder"])
-            write_keyword_index(self._files.keywords(meta["generation"]), await self._keyword_rows())
             meta["dropped"] = str(dropped)
-            await db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", list(meta.items()))
+            await self._write_generation(meta)
         # A reader may be about to load the generation before this one.
         keep = {self._files.keywords(each.get("generation", "")) for each in (meta, self.meta)}
         for folder in set(self._files.folder.glob("keywords-*")) - keep:
@@ -178,6 +205,11 @@ class IndexWriter:
         await db.execute_fetchall("PRAGMA busy_timeout = 0")  # A reader only puts the next step off.
         await db.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
         self.meta = meta
+
+    async def _write_generation(self, meta: dict[str, str]) -> None:
+        write_keyword_index(self._files.keywords(meta["generation"]), await self._keyword_rows())
+        meta["keywords"] = self._files.keywords_checksum(meta["generation"])
+        await self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", list(meta.items()))
 
     async def _insert(self, update: Update) -> int:
         """Returns the id that the new chunks come after."""

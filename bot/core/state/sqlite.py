@@ -2,16 +2,17 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import aiosqlite
-from filelock import AsyncFileLock
+from filelock import AsyncFileLock, FileLock, Timeout
 
 from bot.core.state.database import Row, StateError
-from rag.store.sqlite import connect, driver, migrate, transaction
+from rag.errors import DocentError
+from rag.store.sqlite import connect, driver, migrate, read_only, transaction, verify
 
 
 @contextmanager
@@ -77,6 +78,7 @@ class SqliteDatabase:
 @asynccontextmanager
 async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
     with _plain_errors(path):
+        await asyncio.to_thread(verify, path, "state")
         connection = await connect(path)
     try:
         with _plain_errors(path):
@@ -85,3 +87,27 @@ async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
         yield SqliteDatabase(connection, path)
     finally:
         await connection.close()
+
+
+@asynccontextmanager
+async def inspect_sqlite(path: Path) -> AsyncIterator[SqliteDatabase | None]:
+    """Checked, read-only and not migrated, so safe beside a bot of any version. None if there is no state yet."""
+    with _plain_errors(path):
+        if not await asyncio.to_thread(verify, path, "state"):
+            yield None
+            return
+        async with aiosqlite.Connection(lambda: read_only(path), 64) as connection:
+            yield SqliteDatabase(connection, path)
+
+
+@contextmanager
+def serving_alone(path: Path, platforms: Iterable[str]) -> Iterator[None]:
+    """`claim` relies on this: two processes would each take over the other's questions."""
+    with ExitStack() as locks:
+        for name in platforms:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                locks.enter_context(FileLock(path.with_name(f"serving-{name}.lock"), timeout=0))
+            except Timeout:
+                raise DocentError(f"Another Docent is serving {name.title()} from {path}. Stop it first.") from None
+        yield

@@ -1,0 +1,80 @@
+"""`docent doctor`. It changes nothing and spends nothing."""
+
+import argparse
+import asyncio
+import importlib
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from bot.cli import checks
+from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
+from bot.core.findings import Finding, fault, ok, warning
+from bot.core.logs import without_secrets
+from bot.core.settings import Settings
+from bot.core.state.grants import Grants
+from bot.core.state.sqlite import inspect_sqlite
+from rag.errors import DocentError
+
+_PATIENCE_SECONDS = 60  # for each finding, so that a bot in many servers is not cut short
+_NO_CONFIG = warning(
+    "There is no config.toml here, so the defaults hold.", "Run `docent init FOLDER`, or give --config."
+)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    try:
+        settings = load_settings(arguments.config)
+    except (DocentError, OSError) as error:
+        _show("config", fault(str(error), "Mend it, then run this again: the other checks depend on it."))
+        await _report("sqlite", checks.sqlite())
+        return 1
+    _show("config", ok(f"{path} is valid.") if (path := arguments.config or DEFAULT_CONFIG).exists() else _NO_CONFIG)
+    topics = {
+        "sqlite": checks.sqlite(),
+        "state": checks.state(settings),
+        "index": checks.index(settings),
+        "models": checks.local_models(settings),
+        "providers": checks.providers(settings),
+    }
+    tokens = {name: token.get_secret_value() for name, token in load_tokens() if token}
+    topics |= {name: _platform(name, token, settings) for name, token in tokens.items()}
+    faults = sum([await _report(topic, findings) for topic, findings in topics.items()])
+    if not tokens:
+        _show(
+            "tokens", warning("None is set, so Docent chats only here.", "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.")
+        )
+    print(f"Faults: {faults}." if faults else "No faults.")
+    return int(bool(faults))
+
+
+async def _platform(name: str, token: str, settings: Settings) -> AsyncIterator[Finding]:
+    enabled = []
+    with suppress(DocentError):  # The state's own check reports it.
+        async with inspect_sqlite(settings.state_file) as db:
+            enabled = [key.partition(":")[2] for key in await Grants(db).communities(name)] if db else []
+    async for finding in importlib.import_module(f"bot.{name}.checks").check(token, settings, enabled):
+        yield finding
+
+
+async def _report(topic: str, findings: AsyncIterator[Finding]) -> int:
+    """Returns the number of faults. A check that breaks is one, and does not stop the others."""
+    faults = 0
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS) as deadline:
+            async for finding in findings:
+                _show(topic, finding)
+                faults += finding.level == "fault"
+                deadline.reschedule(asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
+        return faults
+    except DocentError as error:
+        _show(topic, fault(str(error)))
+    except TimeoutError:
+        _show(topic, fault(f"No answer in {_PATIENCE_SECONDS} s.", "Check the connection, then try again."))
+    except Exception as error:
+        _show(topic, fault(f"The check failed: {type(error).__name__}: {error}", "Mend that, then try again."))
+    return faults + 1
+
+
+def _show(topic: str, finding: Finding) -> None:
+    remedy = f"\n{'':19}{finding.remedy}" if finding.remedy else ""
+    print(without_secrets(f"{finding.level:8}{topic:11}{finding.text}{remedy}"), flush=True)

@@ -1,0 +1,69 @@
+"""`docent restore`."""
+
+import argparse
+import shutil
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import mkdtemp
+
+from bot.cli.backup import draft_copy
+from bot.cli.config import load_settings
+from bot.core.settings import Tokens
+from bot.core.state.database import StateError
+from bot.core.state.sqlite import inspect_sqlite, open_sqlite, serving_alone
+from rag.errors import DocentError
+from rag.store.sqlite import driver
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    state, backup = load_settings(arguments.config).state_file, arguments.file
+    if not backup.is_file():
+        raise DocentError(f"There is no file {backup}.")
+    with serving_alone(state, Tokens.model_fields):
+        try:
+            kept = await _restore(backup, state)
+        except StateError as error:
+            raise DocentError(f"{backup} was not restored: {error.__cause__}. The state is as it was.") from error
+    print(f"Restored the state from {backup}." + (f" The one that it replaced is in {kept}." if kept else ""))
+    return 0
+
+
+async def _restore(backup: Path, state: Path) -> Path | None:
+    async with inspect_sqlite(backup) as source:
+        if source is None or not await source.run("SELECT 1 FROM sqlite_master WHERE name = 'turns'"):
+            raise DocentError(f"{backup} is not a backup of Docent's state. Name a file that `docent backup` wrote.")
+        async with draft_copy(source, state.parent) as draft:
+            async with open_sqlite(draft) as db:
+                await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
+                await db.run("UPDATE jobs SET job = NULL")  # What was waiting then has been answered since.
+            kept = _set_aside(state) if state.exists() else None
+            for suffix in ("-wal", "-shm", "-journal"):  # SQLite would replay the old log into the new file.
+                Path(f"{state}{suffix}").unlink(missing_ok=True)
+            draft.replace(state)
+    return kept
+
+
+def _set_aside(state: Path) -> Path:
+    """A copy, so that a crash at any point leaves a state in place."""
+    folder = Path(mkdtemp(dir=state.parent, prefix=time.strftime("replaced-%Y%m%d-%H%M%S-", time.gmtime())))
+    try:
+        for file in (state, Path(f"{state}-wal")):
+            if file.exists():
+                shutil.copy2(file, folder)
+        _refuse_if_open(state)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return folder
+
+
+def _refuse_if_open(state: Path) -> None:
+    """A terminal chat or an indexing run holds no serving lock, but would go on writing to the old file."""
+    with closing(driver.connect(state, timeout=0)) as db:
+        try:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            db.execute("BEGIN EXCLUSIVE")
+        except driver.DatabaseError as error:  # Damage is no obstacle: it is the usual reason to restore.
+            if "locked" in str(error):
+                raise DocentError(f"Another process has {state} open. Stop it first.") from error

@@ -1,0 +1,146 @@
+"""Backups, migrations and damage."""
+
+import shutil
+from argparse import Namespace
+from contextlib import closing
+
+import pytest
+
+from bot.cli import backup, restore, serve
+from bot.cli.config import load_settings
+from bot.core.docent import open_docent
+from bot.core.state.grants import Grants
+from bot.core.state.sqlite import open_sqlite, serving_alone
+from bot.core.state.uploads import Uploads
+from rag.errors import DocentError
+from rag.store import sqlite
+from tests.support.library import ask, indexed, reindex
+from tests.support.process import write_project
+from tests.support.telegram_server import TOKEN, TelegramServer
+
+
+@pytest.fixture
+async def state(tmp_path):
+    write_project(tmp_path)
+    async with open_sqlite(path := tmp_path / "data" / "state.db") as db:
+        await Grants(db).enable("discord:1")
+    return path
+
+
+def command(module, folder, file="copy.db"):
+    return module.run(Namespace(config=folder / "config.toml", file=folder / file))
+
+
+async def enabled(path):
+    async with open_sqlite(path) as db:
+        return await Grants(db).communities("discord")
+
+
+def scribble(path, start):
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + b"\xff" * (len(content) - start))
+
+
+async def test_a_live_backup_is_restored_and_the_replaced_state_is_kept(tmp_path, state):
+    async with open_sqlite(state) as db:
+        await Uploads(db).save("default", "a.md", b"sent")
+        await db.run("INSERT INTO jobs VALUES ('j', 'discord', NULL, 'c', 's', 'p', 0, 1, 0, '{}')")
+        async with db.transaction():
+            await Grants(db).enable("discord:2")
+            await command(backup, tmp_path)
+        with pytest.raises(DocentError, match="Another process has"):
+            await command(restore, tmp_path)
+    with serving_alone(state, ["telegram"]), pytest.raises(DocentError, match="serving Telegram"):
+        await command(restore, tmp_path)
+    with pytest.raises(DocentError, match="exists already"):
+        await command(backup, tmp_path)
+    assert (tmp_path / "copy.db").stat().st_mode & 0o077 == 0
+    await command(restore, tmp_path)
+    assert await enabled(state) == ["discord:1"]
+    async with open_sqlite(state) as db:
+        assert await Uploads(db).load("default", "a.md") == b"sent"
+        assert await db.run("SELECT job FROM jobs") == [(None,)]
+        assert await db.run("PRAGMA journal_mode") == [("wal",)]
+    [kept] = state.parent.glob("replaced-*/state.db")
+    assert await enabled(kept) == ["discord:1", "discord:2"]
+
+
+@pytest.mark.parametrize("start", [0, 8192, None])
+async def test_a_damaged_state_is_left_alone_until_it_is_restored(tmp_path, state, start):
+    await command(backup, tmp_path)
+    state.write_bytes(b"x") if start is None else scribble(state, start)
+    damaged = state.read_bytes()
+    with pytest.raises(DocentError, match=r"^.*is damaged.*docent restore.*$"):
+        await enabled(state)
+    assert state.read_bytes() == damaged
+    await command(restore, tmp_path)
+    assert await enabled(state) == ["discord:1"]
+    assert next(state.parent.glob("replaced-*/state.db")).read_bytes() == damaged
+
+
+@pytest.mark.parametrize("start", [0, 8192, None])
+async def test_a_bad_backup_is_refused(tmp_path, state, start):
+    await command(backup, tmp_path)
+    (tmp_path / "copy.db").write_bytes(b"") if start is None else scribble(tmp_path / "copy.db", start)
+    before = state.read_bytes()
+    with pytest.raises(DocentError, match=r"copy\.db (was not restored|is not a backup)"):
+        await command(restore, tmp_path)
+    assert state.read_bytes() == before
+
+
+async def test_a_newer_state_is_untouched_even_after_a_crash(tmp_path, state):
+    with closing(sqlite.driver.connect(state)) as db:
+        db.execute("PRAGMA user_version = 99")
+        crashed = shutil.copytree(state.parent, tmp_path / "crashed")
+    files = [crashed / "state.db", crashed / "state.db-wal"]
+    before = [file.read_bytes() for file in files]
+    with pytest.raises(DocentError, match="newer Docent"):
+        await enabled(files[0])
+    assert [file.read_bytes() for file in files] == before
+
+
+async def test_a_migration_that_fails_leaves_nothing_behind(state, monkeypatch):
+    steps = [*sqlite.migrations("state"), ["DELETE FROM communities", "SELECT * FROM missing"]]
+    with monkeypatch.context() as patch, pytest.raises(DocentError, match="missing"):
+        patch.setattr(sqlite, "migrations", lambda _: steps)
+        await enabled(state)
+    assert await enabled(state) == ["discord:1"]
+
+
+async def test_a_second_server_of_a_platform_is_refused(tmp_path, state, monkeypatch):
+    monkeypatch.setenv("TELEGRAM_TOKEN", TOKEN)
+    monkeypatch.delenv("DISCORD_TOKEN", raising=False)
+    async with TelegramServer() as telegram:
+        write_project(tmp_path, telegram.config)
+        with (
+            serving_alone(state, ["discord"]),
+            serving_alone(state, ["telegram"]),
+            pytest.raises(DocentError, match="Another Docent is serving Telegram"),
+        ):
+            await command(serve, tmp_path)
+    assert not telegram.calls
+
+
+async def test_a_damaged_index_is_rebuilt(tmp_path):
+    folder = tmp_path / "data" / "index"
+    async with indexed(tmp_path):
+        pass
+    for damage, keeps_documents in [
+        (lambda: scribble(folder / "index.db", 0), False),
+        (lambda: shutil.rmtree(next(folder.glob("keywords-*"))), True),
+        (lambda: scribble(next(folder.glob("keywords-*/text/data*")), 130), True),
+    ]:
+        damage()
+        async with open_docent(load_settings(tmp_path / "config.toml")) as bot:
+            assert bool((await reindex(bot)).unchanged) == keeps_documents
+            assert "84 million" in (await ask(bot, "What is the maximum supply?")).text
+
+
+async def test_a_live_reader_moves_to_a_rebuilt_index(tmp_path):
+    async with indexed(tmp_path) as bot:
+        index = bot.pipeline.bench.index
+        assert await index.exists()
+        shutil.rmtree(tmp_path / "data" / "index")
+        (tmp_path / "docs" / "supply.md").unlink()
+        await reindex(bot)
+        assert sum(status.documents for status in (await index.sources()).values()) == 3
