@@ -33,10 +33,11 @@ def _features(number: int) -> Iterator[Feature]:
     yield Feature("greeting", "hello", "Hello")
     yield Feature("FAQ", "Can I pay in cash?", "needs a card")
     yield Feature("table lookup", f"How many bikes have more than {number % 20} gears?", "Matching rows")
-    yield Feature("clarification", f"{VAGUE} do I pay for a bike? {tag}", "Which one")
-    yield Feature("cache hit", "What if I return a bike late?", OPENING)
+    yield Feature("cache hit", "How do I repair a puncture on a rented bike?", OPENING)
     yield Feature("search", f"How much is the deposit for a bike? {tag}", OPENING)
     yield Feature("follow-up", "and when do I get it back?", OPENING, follows=True)
+    # Last, or the next question would be read as the reply to it.
+    yield Feature("clarification", f"{VAGUE} do I pay for a bike? {tag}", "Which one")
 
 
 class Timings:
@@ -69,8 +70,8 @@ async def _through_chat(chats: Chats, person: Person, number: int, timings: Timi
     for feature in _features(number):
         last = await chats.say(person, feature.question, last if feature.follows else None)
         await timings.wait(feature.name, chats, last, feature.expected)
-    if last and OPENING in last.text:
-        await timings.wait("vote", chats, await chats.vote(last), "Thanks")
+        if feature.follows and OPENING in last.text:
+            await timings.wait("vote", chats, await chats.vote(last), "Thanks")
     for name, expected in _COMMANDS.items():
         await timings.wait(f"/{name}", chats, await chats.command(name), expected)
 

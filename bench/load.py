@@ -21,7 +21,9 @@ from bench.load_model import OPENING, TAG
 from bench.load_stage import Stage, finished
 
 _BUSY = "busy right now"
-_CHEAP = ("hello", "Can I pay in cash?", "How much is the deposit?", "thanks", "What if I return a bike late?")
+# A short question after another might be a follow-up, which is never cached.
+_CACHED = ("How much is the deposit for renting a bike?", "How do I repair a puncture on a rented bike?")
+_CHEAP = ("hello", "Can I pay in cash?", "thanks", *_CACHED)
 _ARRIVALS = 100  # a second
 _FOLLOW_UPS = 40
 _CHEAP_AT_ONCE = 16
@@ -57,6 +59,7 @@ class Load:
         answered = [each for each in asked if OPENING in each.text]
         rate = len(answered) / (max(each.end for each in asked) - start)
         print(f"crowd: {_outcomes(asked)}; {rate:.2f} uncached answers a second by the model (target 2, aim 5)")
+        print(f"  model calls: {dict(Counter(call.kind for call in self.stage.model.calls))}")
         return asked
 
     async def follow_up_during_reindex(self, asked: list[Exchange]) -> None:
@@ -71,6 +74,9 @@ class Load:
         print(f"follow-ups: {_outcomes(follow_ups)}; /reindex took {reindex.milliseconds / 1000:.1f} s")
 
     async def cheap(self, messages: int, pid: int) -> None:
+        for (chats, person), text in zip(self.greeters, _CACHED, strict=False):  # They have no history.
+            await finished([await chats.say(person, text)])
+        calls = len(self.stage.model.calls)
         numbers, bot, sizes, start = iter(range(messages)), psutil.Process(pid), [], time.monotonic()
 
         async def talk() -> None:
@@ -85,7 +91,10 @@ class Load:
         try:
             await asyncio.gather(*(talk() for _ in range(_CHEAP_AT_ONCE)))
         finally:
-            print(f"cheap messages: {time.monotonic() - start:.0f} s; MB of RSS after {', '.join(sizes)}")
+            print(
+                f"cheap messages: {time.monotonic() - start:.0f} s, {len(self.stage.model.calls) - calls} model calls"
+            )
+            print(f"  MB of RSS after {', '.join(sizes)}")
 
     @asynccontextmanager
     async def watched(self, *, greet: bool = True) -> AsyncIterator[None]:

@@ -32,8 +32,14 @@ async def run(arguments: argparse.Namespace) -> int:
 
 async def refresh(docent: Docent) -> None:
     """Before serving or chatting: the documents now, and their synthetic questions in the background."""
-    with progress_bar() as progress:
-        report = await docent.indexing.refresh(progress)
+    try:
+        with progress_bar() as progress:
+            report = await docent.indexing.refresh(progress)
+    except DocentError as error:
+        if not await docent.pipeline.bench.index.exists():
+            raise
+        log.error("Answering from the index as it was. %s", error)
+        return
     if report.failed and not await docent.pipeline.bench.index.exists():
         raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
     log.info("Index: %s.", report.summary)
