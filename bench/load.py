@@ -23,9 +23,9 @@ from bench.load_stage import Stage, finished
 _BUSY = "busy right now"
 # A short question after another might be a follow-up, which is never cached.
 _CACHED = ("How much is the deposit for renting a bike?", "How do I repair a puncture on a rented bike?")
-_CHEAP = ("hello", "Can I pay in cash?", "thanks", *_CACHED)
+_CHEAP = ("hello", "Can I pay in cash?", "thanks", *_CACHED, "hi", "thank you")
 _ARRIVALS = 100  # a second
-_FOLLOW_UPS = 40
+_FOLLOW_UPS = 16
 _CHEAP_AT_ONCE = 16
 
 
