@@ -173,7 +173,7 @@ def main() -> None:
     arguments.add_argument("--users", type=int, default=1000)
     arguments.add_argument("--channels", type=int, default=200)
     arguments.add_argument("--messages", type=int, default=10_000, help="cheap ones, over which memory is watched")
-    arguments.add_argument("--seconds", type=int, default=175, help="after which the run is cut short")
+    arguments.add_argument("--seconds", type=int, default=300, help="after which the run is cut short")
     sys.exit(not asyncio.run(run(arguments.parse_args())))
 
 

@@ -9,7 +9,7 @@ from rag.answer.decide import Decider
 from rag.languages.language import load_language
 from rag.languages.locale import Locale
 from rag.models.budget import Budget
-from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
+from rag.models.catalog import DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER, default_reranker
 from rag.models.chat import ChatModels
 from rag.models.registry import Embedder, Models, Reranker, model_name
 from rag.retrieve.research import Research
@@ -88,15 +88,15 @@ class Workbench:
         async with self.tools(frozenset(), Trace()):
             for role in ("answering", "planning"):
                 if self.chat.has(role):
-                    await self.chat.get(role)
+                    await (await self.chat.get(role)).rehearse()
 
     def _speak(self, documents: str) -> None:
         if (code := self._settings.language or documents) != self.locale.language.code:
             self.locale = Locale(code, self._settings)
 
     async def _reranker(self, snapshot: Snapshot) -> Reranker | None:
-        search, is_english = self._settings.search, snapshot.language == self.locale.language.code == "en"
-        name = search.reranker or (DEFAULT_RERANKER if is_english else None)
+        search = self._settings.search
+        name = search.reranker or default_reranker({snapshot.language, self.locale.language.code})
         return await self._models.reranker(name) if name and search.rerank_depth else None
 
     async def _paraphrase_embedder(self, snapshot: Snapshot) -> Embedder | None:

@@ -10,14 +10,13 @@ from pathlib import Path
 import aiosqlite
 import httpx
 import sqlite_vec
-from platformdirs import user_cache_path
 
 from bot.core.findings import Finding, fault, ok, warning
 from bot.core.settings import Settings
 from bot.core.state.sqlite import inspect_sqlite
 from rag.errors import DocentError
-from rag.models.catalog import DEFAULT_EMBEDDER, DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER, PARAPHRASE_EMBEDDER
-from rag.models.converted import Role, _folder_name, _local_folder
+from rag.models.catalog import DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER, default_embedder, default_reranker
+from rag.models.converted import Role, cached_folder
 from rag.models.registry import ModelName, Models
 from rag.settings import Endpoint
 from rag.source_settings import SourceSettings
@@ -99,9 +98,9 @@ async def local_models(settings: Settings) -> AsyncIterator[Finding]:
     with suppress(driver.Error):  # The index's own check reports it.
         if IndexFiles(settings.data_dir).database.exists():
             meta, _ = await _read_index(settings)
-    is_english = {meta.get("language", "en"), settings.language or "en"} == {"en"}
-    embedder = settings.index.embedder or (DEFAULT_EMBEDDER if is_english else MULTILINGUAL_EMBEDDER)
-    reranker = settings.search.reranker or (DEFAULT_RERANKER if is_english else None)
+    languages = {meta.get("language", "en"), settings.language or "en"}
+    embedder = settings.index.embedder or default_embedder(languages)
+    reranker = settings.search.reranker or default_reranker(languages)
     wanted: list[tuple[ModelName | None, Role]] = [
         (embedder, "embedder"),
         (PARAPHRASE_EMBEDDER if embedder == DEFAULT_EMBEDDER else None, "embedder"),
@@ -116,8 +115,8 @@ async def local_models(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _local_model(name: str, role: Role) -> Finding:
-    cache = user_cache_path("docent") / "models"
-    if (cache / _folder_name(name, role, _local_folder(name))).exists():  # Loading it otherwise would download it.
+    cache = (folder := cached_folder(name, role)).parent
+    if folder.exists():  # Loading it otherwise would download it.
         await (Models().embedder(name) if role == "embedder" else Models().reranker(name))
         return ok(f"{name} loads.")
     if not os.access(_nearest(cache), os.W_OK):

@@ -12,6 +12,7 @@ from bot.core.findings import Finding, fault, ok, warning
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
 from bot.core.state.grants import Grants
+from bot.core.state.remembered import Remembered
 from bot.core.state.sqlite import inspect_sqlite
 from rag.errors import DocentError
 
@@ -51,7 +52,7 @@ async def _platform(name: str, token: str, settings: Settings) -> AsyncIterator[
     enabled = []
     with suppress(DocentError):  # The state's own check reports it.
         async with inspect_sqlite(settings.state_file) as db:
-            enabled = [key.partition(":")[2] for key in await Grants(db).communities(name)] if db else []
+            enabled = [key.partition(":")[2] for key in await Grants(Remembered(db)).communities(name)] if db else []
     async for finding in importlib.import_module(f"bot.{name}.checks").check(token, settings, enabled):
         yield finding
 

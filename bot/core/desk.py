@@ -72,6 +72,7 @@ class Desk:
 
     async def community_left(self, platform: Platform, community: str) -> None:
         await self._docent.erasure.leave(f"{platform.name}:{community}")
+        await self._docent.remembered.changed()
         await self._docent.evict(None)
 
     def _is_repeat_or_flood(self, message: Incoming) -> bool:

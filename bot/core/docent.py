@@ -24,6 +24,7 @@ from bot.core.state.jobs import Jobs
 from bot.core.state.lessons import StoredLessons
 from bot.core.state.opening import open_database
 from bot.core.state.records import Records
+from bot.core.state.remembered import TOPIC, Remembered
 from bot.core.state.spend import Ledger
 from bot.core.state.staff import Staff
 from bot.core.state.switches import Switches
@@ -50,12 +51,13 @@ class Docent:
         self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
         self.indexing = Indexing(settings, self.pipeline, db)
         self.uploads = Uploads(db)
-        self.grants = Grants(db)
-        self.staff = Staff(db)
+        self.remembered = Remembered(db)
+        self.grants = Grants(self.remembered)
+        self.staff = Staff(self.remembered)
         self.access = Access(self.grants, self.staff, settings.access)
         self.turns = Turns(db)
         self.conversations = Conversations(self.turns, settings)
-        self.switches = Switches(db)
+        self.switches = Switches(self.remembered)
         self.feedback = Feedback(db)
         self.lessons = StoredLessons(db)
         self.records = Records(db)
@@ -124,6 +126,7 @@ async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
         docent = Docent(settings, db)
         try:
             await docent.pipeline.bench.follow_index()
+            await db.listen(TOPIC, docent.remembered.forget)
             await db.listen("evict", docent.pipeline.cache.evict)
             yield docent
         finally:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 from bot.core.logs import set_up_logging
 
@@ -12,4 +13,6 @@ def tune_process() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Importing and indexing make many objects and little garbage.
     gc.set_threshold(50_000)
+    # The event loop must not wait long for a worker thread to let go of the interpreter.
+    sys.setswitchinterval(0.001)
     set_up_logging()

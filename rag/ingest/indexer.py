@@ -17,7 +17,7 @@ from rag.ingest.rows import naming_column, row_text
 from rag.ingest.scan import Document, Scan, scan
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
-from rag.models.catalog import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
+from rag.models.catalog import default_embedder
 from rag.models.registry import Models, model_key, model_name
 from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
@@ -75,8 +75,8 @@ class _Run:
         return found.report
 
     def _meta(self, language: str) -> dict[str, str]:
-        index, is_english = self._settings.index, {language, self._settings.language or "en"} == {"en"}
-        embedder = model_key(index.embedder or (DEFAULT_EMBEDDER if is_english else MULTILINGUAL_EMBEDDER))
+        index, languages = self._settings.index, {language, self._settings.language or "en"}
+        embedder = model_key(index.embedder or default_embedder(languages))
         recipe = content_hash(_RECIPE, embedder, language, str(index.chunk_tokens), str(index.piece_tokens))
         return {"embedder": embedder, "language": language, "recipe": recipe}
 

@@ -12,3 +12,12 @@ def undeclared_prefixes(name: str) -> tuple[str, str]:
     if name.startswith(("intfloat/e5-", "intfloat/multilingual-e5-")):
         return "query: ", "passage: "
     return "", ""
+
+
+def default_embedder(languages: set[str]) -> str:
+    """For the documents' language and the members'."""
+    return DEFAULT_EMBEDDER if languages == {"en"} else MULTILINGUAL_EMBEDDER
+
+
+def default_reranker(languages: set[str]) -> str | None:
+    return DEFAULT_RERANKER if languages == {"en"} else None

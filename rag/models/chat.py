@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from rag.models.budget import Budget, Spend
@@ -72,6 +72,13 @@ class ChatModel:
             timeout=settings.answer_seconds / len(self._chain),
             disable_cooldowns=True,
         )
+
+    async def rehearse(self) -> None:
+        """litellm loads more on its first call, and would hold the event loop. This one goes to no server."""
+        messages = [{"role": "user", "content": "Hello"}]
+        with suppress(Exception):  # A real call reports what is wrong.
+            async for _ in await self._router.acompletion(self._name, messages, stream=True, mock_response="Hello"):
+                pass
 
     async def complete_json(self, system: str, user: str, max_tokens: int, trace: Trace) -> dict[str, Any]:
         async with self._call(system, user, max_tokens, trace) as call:

@@ -43,17 +43,20 @@ class Manifest:
         (folder / _MANIFEST).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
 
+def cached_folder(name: str, role: Role) -> Path:
+    """Where the converted model is, or will be."""
+    return user_cache_path("docent") / "models" / _folder_name(name, role, _local_folder(name))
+
+
 def converted_folder(name: str, role: Role) -> Path:
     """The converted form of a Hugging Face id or a local folder. Blocks while it is downloaded and converted."""
-    cache = user_cache_path("docent") / "models"
     try:
-        source = _local_folder(name)
-        folder = cache / _folder_name(name, role, source)
-        if not folder.exists():
-            _create(name, role, source, folder)
+        if not (folder := cached_folder(name, role)).exists():
+            _create(name, role, _local_folder(name), folder)
     except OSError as error:
         raise DocentError(
-            f"Could not prepare {name} ({error}). Check that {cache} is writable and has room, or set XDG_CACHE_HOME."
+            f"Could not prepare {name} ({error}). Check that the cache folder is writable and has room, "
+            "or set XDG_CACHE_HOME."
         ) from error
     return folder
 

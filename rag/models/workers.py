@@ -4,6 +4,7 @@ import asyncio
 import functools
 import math
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,9 +26,15 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
         return cores
 
 
+def _give_way() -> None:
+    """So that the event loop gets a core at once. On Linux, each thread has its own priority."""
+    if sys.platform == "linux":
+        os.nice(5)
+
+
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="model")
+    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="model", initializer=_give_way)
 
 
 async def map_texts(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:

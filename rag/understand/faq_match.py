@@ -1,6 +1,7 @@
 """Finds the FAQ entry that a message asks for. A wrong match costs more than a miss, which is searched for anyway."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -124,7 +125,7 @@ class FaqMatcher:
         """`phrasings` is by entry id; `threshold` is the rapidfuzz score that counts as the same spelling."""
         vectors = await embedder.embed_queries([*_UNRELATED, *(text for texts in phrasings.values() for text in texts)])
         probes, vectors = vectors[: len(_UNRELATED)], vectors[len(_UNRELATED) :]
-        floor = float(np.median((probes @ probes.T)[np.triu_indices(len(probes), 1)]))
+        floor = statistics.median((probes @ probes.T)[np.triu_indices(len(probes), 1)].tolist())
         return cls(phrasings, vectors, min(max(floor, 0), 0.99), embedder, language, threshold)
 
     async def match(self, text: str, reranker: Reranker | None = None) -> str | None:

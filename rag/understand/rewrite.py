@@ -69,7 +69,12 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
     if _is_fragment(rest, continues=continues):
         substituted = _substitute(before, rest, language)
         return replace(substituted, is_whole=substituted.link is Link.RESOLVED)
-    if rest.size <= (2 if continues else 1) and not any(entity.kind == "name" for entity in rest.entities):
+    is_sentence = not continues and rest.opening("question") and len(rest.words) > 2
+    if (
+        rest.size <= (2 if continues else 1)
+        and not is_sentence
+        and not any(entity.kind == "name" for entity in rest.entities)
+    ):
         return Rewrite(text, Link.UNSURE)
     return Rewrite(text, Link.NONE)
 

@@ -1,33 +1,33 @@
 """Who was made an operator, and which communities were enabled."""
 
-from bot.core.state.database import Database
+from bot.core.state.remembered import Remembered
 
 
 class Grants:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, remembered: Remembered) -> None:
+        self._db = remembered.db
+        self._remembered = remembered
 
     async def operators(self) -> set[str]:
-        return {person for (person,) in await self._db.run("SELECT person FROM operators")}
+        return {person for (person,) in await self._remembered.read("SELECT person FROM operators")}
 
     async def is_enabled(self, community: str) -> bool:
-        return bool(await self._db.run("SELECT 1 FROM communities WHERE community = ?", community))
+        return bool(await self._remembered.read("SELECT 1 FROM communities WHERE community = ?", community))
 
     async def communities(self, platform: str) -> list[str]:
-        rows = await self._db.run("SELECT community FROM communities WHERE community LIKE ?", f"{platform}:%")
+        rows = await self._remembered.read("SELECT community FROM communities WHERE community LIKE ?", f"{platform}:%")
         return [community for (community,) in rows]
 
     async def enable(self, community: str) -> None:
-        await self._db.run("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", community)
+        await self._remembered.write("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", community)
 
     async def disable(self, community: str) -> None:
-        await self._db.run("DELETE FROM communities WHERE community = ?", community)
+        await self._remembered.write("DELETE FROM communities WHERE community = ?", community)
 
     async def move(self, old: str, new: str) -> None:
         async with self._db.transaction():
-            if await self.is_enabled(old):
-                await self.disable(old)
-                await self.enable(new)
+            if await self._db.run("DELETE FROM communities WHERE community = ? RETURNING community", old):
+                await self._db.run("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", new)
             for table in ("staff", "lessons", "turns"):
                 await self._db.run(f"UPDATE {table} SET community = ? WHERE community = ?", new, old)
             # An ordinary group has no topics, so its only place is itself.
@@ -35,6 +35,7 @@ class Grants:
                 "DELETE FROM switches WHERE place = ? AND EXISTS (SELECT 1 FROM switches WHERE place = ?)", new, old
             )
             await self._db.run("UPDATE switches SET place = ?, community = ? WHERE place = ?", new, new, old)
+        await self._remembered.changed()
 
     async def setup_code(self, fresh: str) -> str:
         """The code that is still unused, else `fresh`."""
@@ -49,4 +50,5 @@ class Grants:
             if not await self._db.run("DELETE FROM setup_codes WHERE code = ? RETURNING code", code):
                 return False
             await self._db.run("INSERT INTO operators VALUES (?) ON CONFLICT DO NOTHING", person)
-            return True
+        await self._remembered.changed()
+        return True

@@ -6,31 +6,34 @@ from dataclasses import asdict
 from typing import Literal
 
 from bot.core.messages import Place
-from bot.core.state.database import Database
+from bot.core.state.remembered import Remembered
 
 Name = Literal["help", "paused", "staff_chat"]
 
 
 class Switches:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, remembered: Remembered) -> None:
+        self._db = remembered.db
+        self._remembered = remembered
 
     async def get(self, place: Place, name: Name) -> str:
         """That of the thread or topic, else that of its channel."""
-        rows = await self._db.run(
+        rows = await self._remembered.read(
             "SELECT value FROM switches WHERE name = ? AND place IN (?, ?) ORDER BY length(place) DESC",
             *(name, place.key, place.channel_key),
         )
         return str(rows[0][0]) if rows else ""
 
     async def set(self, key: str, community: str, name: Name, value: str) -> None:
-        await self._db.run(
+        await self._remembered.write(
             "INSERT INTO switches VALUES (?, ?, ?, ?) ON CONFLICT (place, name) DO UPDATE SET value = excluded.value",
             *(key, name, community, value),
         )
 
     async def staff_chat(self, community: str) -> Place | None:
-        rows = await self._db.run("SELECT value FROM switches WHERE name = 'staff_chat' AND place = ?", community)
+        rows = await self._remembered.read(
+            "SELECT value FROM switches WHERE name = 'staff_chat' AND place = ?", community
+        )
         return Place(**json.loads(rows[0][0])) if rows else None
 
     async def set_staff_chat(self, community: str, place: Place) -> None:
