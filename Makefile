@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-postgres lint
 
 run: .venv/.run
 	$(BIN)/docent
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -q -n 3 --dist loadfile
+
+# The tests of the state again, on a PostgreSQL server that they start, and those of several processes.
+test-postgres: .venv/.dev
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --postgres
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
     for asking in (ask, command("chat", "chat in the terminal")):
         asking.add_argument("--collection", action="append", metavar="NAME", help="read this one; may be repeated")
+    command("move-state", "copy the SQLite state to the PostgreSQL that state_url names")
     command("settings", "print the reference of every setting")
     evaluate = command("eval", "measure the answers to a file of questions")
     evaluate.add_argument("questions", type=Path, metavar="QUESTIONS", help="JSON lines")
@@ -71,8 +72,9 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    module = (arguments.command or "serve").replace("-", "_")
     try:
-        sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{arguments.command or 'serve'}").run(arguments)))
+        sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{module}").run(arguments)))
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:

@@ -13,7 +13,7 @@ import sqlite_vec
 
 from bot.core.findings import Finding, fault, ok, warning
 from bot.core.settings import Settings
-from bot.core.state.sqlite import inspect_sqlite
+from bot.core.state.opening import inspect_database
 from rag.errors import DocentError
 from rag.models.catalog import DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER, default_embedder, default_reranker
 from rag.models.converted import Role, cached_folder
@@ -41,8 +41,9 @@ async def state(settings: Settings) -> AsyncIterator[Finding]:
     path = settings.state_file
     if not os.access(nearest := _nearest(path), os.W_OK):
         yield fault(f"{nearest} is not writable.", "Give it to the user that runs Docent, or change data_dir.")
-    async with inspect_sqlite(path) as db:
-        yield ok(f"{path} is sound." if db else f"The first start will create {path}.")
+    name = "the state in PostgreSQL" if settings.state_url else path
+    async with inspect_database(settings) as db:
+        yield ok(f"Checked {name}." if db else f"The first start will create {name}.")
 
 
 def _nearest(path: Path) -> Path:

@@ -12,8 +12,8 @@ from bot.core.findings import Finding, fault, ok, warning
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
 from bot.core.state.grants import Grants
+from bot.core.state.opening import inspect_database
 from bot.core.state.remembered import Remembered
-from bot.core.state.sqlite import inspect_sqlite
 from rag.errors import DocentError
 
 _PATIENCE_SECONDS = 60  # for each finding, so that a bot in many servers is not cut short
@@ -51,7 +51,7 @@ async def run(arguments: argparse.Namespace) -> int:
 async def _platform(name: str, token: str, settings: Settings) -> AsyncIterator[Finding]:
     enabled = []
     with suppress(DocentError):  # The state's own check reports it.
-        async with inspect_sqlite(settings.state_file) as db:
+        async with inspect_database(settings) as db:
             enabled = [key.partition(":")[2] for key in await Grants(Remembered(db)).communities(name)] if db else []
     async for finding in importlib.import_module(f"bot.{name}.checks").check(token, settings, enabled):
         yield finding

@@ -9,27 +9,30 @@ from tempfile import mkdtemp
 
 from bot.cli.backup import draft_copy
 from bot.cli.config import load_settings
-from bot.core.settings import Tokens
+from bot.core.settings import Settings, Tokens
+from bot.core.state.copying import copy_state
 from bot.core.state.database import StateError
+from bot.core.state.opening import open_database
 from bot.core.state.sqlite import inspect_sqlite, open_sqlite, serving_alone
 from rag.errors import DocentError
 from rag.store.sqlite import driver
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    state, backup = load_settings(arguments.config).state_file, arguments.file
+    settings, backup = load_settings(arguments.config), arguments.file
     if not backup.is_file():
         raise DocentError(f"There is no file {backup}.")
-    with serving_alone(state, Tokens.model_fields):
+    with serving_alone(settings.state_file, Tokens.model_fields):
         try:
-            kept = await _restore(backup, state)
+            kept = await _restore(backup, settings)
         except StateError as error:
             raise DocentError(f"{backup} was not restored: {error.__cause__}. The state is as it was.") from error
     print(f"Restored the state from {backup}." + (f" The one that it replaced is in {kept}." if kept else ""))
     return 0
 
 
-async def _restore(backup: Path, state: Path) -> Path | None:
+async def _restore(backup: Path, settings: Settings) -> Path | None:
+    state = settings.state_file
     async with inspect_sqlite(backup) as source:
         if source is None or not await source.run("SELECT 1 FROM sqlite_master WHERE name = 'turns'"):
             raise DocentError(f"{backup} is not a backup of Docent's state. Name a file that `docent backup` wrote.")
@@ -37,6 +40,10 @@ async def _restore(backup: Path, state: Path) -> Path | None:
             async with open_sqlite(draft) as db:
                 await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
                 await db.run("UPDATE jobs SET job = NULL")  # What was waiting then has been answered since.
+                if settings.state_url:
+                    async with open_database(settings) as target:
+                        await copy_state(db, target)
+                    return None
             kept = _set_aside(state) if state.exists() else None
             for suffix in ("-wal", "-shm", "-journal"):  # SQLite would replay the old log into the new file.
                 Path(f"{state}{suffix}").unlink(missing_ok=True)

@@ -18,7 +18,9 @@ from bot.core.platform import Platform
 from bot.core.settings import Tokens
 from bot.core.state.sqlite import serving_alone
 from rag.errors import DocentError
+from rag.recheck import is_answered_now
 from rag.section import DEFAULT_COLLECTION
+from rag.types import Question
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ async def run(arguments: argparse.Namespace) -> int:
     settings, tokens = load_settings(arguments.config), load_tokens()
     names = [name for name, token in tokens if token]
     async with AsyncExitStack() as stack:
-        stack.enter_context(serving_alone(settings.state_file, names))
+        stack.enter_context(serving_alone(settings.state_file, () if settings.state_url else names))
         docent = await stack.enter_async_context(open_docent(settings))
         if names and settings.monitor.port is not None:
             from bot.core.monitoring import monitoring
@@ -35,6 +37,7 @@ async def run(arguments: argparse.Namespace) -> int:
             await stack.enter_async_context(monitoring(docent, names))
         freshness = Freshness(docent.settings, docent.indexing, docent.pipeline.bench.index)
         folders = await freshness.look()
+        await docent.indexing.listen()
         await refresh(docent)
         docent.in_background(freshness.keep(folders))
         if names:
@@ -60,6 +63,8 @@ def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
 
 async def _serve(docent: Docent, platforms: list[Platform]) -> int:
     await docent.pipeline.bench.warm_up()
+    # A rehearsal that calls no model, so that the first crowd does not find the FAQ and tables unread.
+    await is_answered_now(docent.pipeline, Question("How do I get started with the latest version?"), (), "")
     await docent.access.offer_setup([platform.name for platform in platforms])
     stop = asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):

@@ -1,6 +1,7 @@
 """Runs indexing: the documents first, then their synthetic questions."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,8 +15,11 @@ from rag.ingest.indexer import update_index
 from rag.ingest.questions import QuestionWriter
 from rag.ingest.report import Progress, Report, no_progress
 from rag.pipeline import Pipeline
+from rag.text import content_hash
 
 log = logging.getLogger(__name__)
+
+_TOPIC = "reindex"
 
 
 class Indexing:
@@ -26,6 +30,7 @@ class Indexing:
         self._store = SyntheticQuestions(db)
         self._one_at_a_time = asyncio.Lock()
         self._stopped = False
+        self._requested: set[asyncio.Task[None]] = set()  # by other processes
         self.commanded = False  # whether a /reindex is under way
         self._documents: asyncio.Task[Report] | None = None
         self._questions: asyncio.Task[None] | None = None
@@ -62,9 +67,34 @@ class Indexing:
         self._questions = asyncio.create_task(self._follow_with_questions(report))
         return report
 
+    async def refresh_everywhere(self, progress: Progress, remote: Collection[str] | None) -> Report:
+        """Each process that shares the state keeps its own index, so the others are asked to do the same."""
+        keys = None if remote is None else [content_hash(key) for key in remote]  # A key can be a long URL.
+        await self._db.notify(_TOPIC, json.dumps([self._db.node, keys]))
+        return await self.refresh(progress, remote)
+
+    async def listen(self) -> None:
+        await self._db.listen(_TOPIC, self._on_request)
+
+    def _on_request(self, message: str) -> None:
+        """An empty message means that one may have been missed."""
+        node, hashes = json.loads(message) if message else (None, None)
+        if node != self._db.node:
+            keys = self._settings.source_keys(self._settings.collections)
+            remote = None if hashes is None else [key for key in keys if content_hash(key) in hashes]
+            self._requested.add(task := asyncio.create_task(self._refresh_quietly(remote)))
+            task.add_done_callback(self._requested.discard)
+
+    async def _refresh_quietly(self, remote: Collection[str] | None) -> None:
+        try:
+            log.info("Index: %s.", (await self.refresh(no_progress, remote)).summary)
+        except DocentError as error:
+            log.warning("Could not refresh the index: %s", error)
+
     async def stop(self) -> None:
         self._stopped = True
         await _cancel(self._documents)
+        await asyncio.gather(*self._requested)
         await _cancel(self._questions)
 
     async def _follow_with_questions(self, report: Report) -> None:
@@ -80,7 +110,8 @@ class Indexing:
             return 0
         async with self._pipeline.bench.index.snapshot() as snapshot:
             chunks = await snapshot.chunks_without_questions()
-        return await writer.write(chunks, progress)
+        async with self._db.lock("questions"):  # One process pays. The others wait, then find them stored.
+            return await writer.write(chunks, progress)
 
     async def _writer(self, report: Report) -> QuestionWriter | None:
         chat = self._pipeline.bench.chat

@@ -68,6 +68,11 @@ class TelegramSettings(Section):
 
 
 class Settings(RagSettings):
+    state_url: Annotated[str, StringConstraints(pattern=r"^postgres(ql)?://")] | None = Field(
+        None,
+        repr=False,
+        description="A postgresql:// address, to share the state between processes. By default, SQLite.",
+    )
     access: AccessSettings = AccessSettings()
     history: HistorySettings = HistorySettings()
     support: SupportSettings = SupportSettings()

@@ -66,13 +66,13 @@ def verify(path: Path, schema: str) -> int:
         [(owner,)] = db.execute("PRAGMA application_id")
         if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchall():
             raise driver.DatabaseError("not a Docent database")
-        _refuse_newer(version, len(migrations(schema)), schema)
+        refuse_newer(version, len(migrations(schema)), schema)
         if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
             raise driver.DatabaseError("database disk image is malformed")
     return int(version)
 
 
-def _refuse_newer(version: int, known: int, schema: str) -> None:
+def refuse_newer(version: int, known: int, schema: str) -> None:
     if version > known:
         raise DocentError(f"The {schema} database is from a newer Docent. Upgrade Docent, or restore a backup.")
 
@@ -126,7 +126,7 @@ async def migrate(db: aiosqlite.Connection, schema: str) -> None:
 
     async def version() -> int:
         [(number,)] = await db.execute_fetchall("PRAGMA user_version")
-        _refuse_newer(number, len(steps), schema)
+        refuse_newer(number, len(steps), schema)
         return int(number)
 
     if await version() == len(steps):

@@ -60,7 +60,7 @@ async def _reindex_live(event: Event, chosen: Collection[str] | None, visible: d
     async with LiveReply(event.platform, event.message.address) as live:
         live.draft("Indexing…")
         try:
-            report = await event.docent.indexing.refresh(
+            report = await event.docent.indexing.refresh_everywhere(
                 lambda stage, done, of: live.draft(f"{stage}… {done}/{of}"), chosen
             )
             text = _report_text(report, visible)
@@ -121,7 +121,7 @@ async def _add(event: Event, collection: str, attachment: Attachment) -> str | N
     earlier = await docent.uploads.load(collection, name)
     try:
         await docent.uploads.save(collection, name, await event.platform.download(attachment, _UPLOAD_BYTES))
-        report = await docent.indexing.refresh(no_progress, ())
+        report = await docent.indexing.refresh_everywhere(no_progress, ())
         cause = report.sources[docent.settings.uploads(collection).key(docent.settings.data_dir)].get(name)
         cause = cause or report.skipped.get(name)
     except (DeliveryError, DocentError) as error:
@@ -137,7 +137,7 @@ async def remove_upload(event: Event, digest: str) -> None:
         for name in await docent.uploads.hashes(collection):
             if content_hash(collection, name) == digest:
                 await docent.uploads.remove(collection, name)
-                await docent.indexing.refresh(no_progress, ())
+                await docent.indexing.refresh_everywhere(no_progress, ())
                 await event.reply(f"Removed {escape(name)}.")
                 return
     await event.notice("expired")

@@ -1,11 +1,38 @@
 """Opens the state that the settings name."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.util import find_spec
 
 from bot.core.settings import Settings
 from bot.core.state.database import Database
-from bot.core.state.sqlite import open_sqlite
+from bot.core.state.sqlite import inspect_sqlite, open_sqlite
+from rag.errors import DocentError
 
 
 def open_database(settings: Settings) -> AbstractAsyncContextManager[Database]:
-    return open_sqlite(settings.state_file)
+    if not settings.state_url:
+        return open_sqlite(settings.state_file)
+    _require_driver()
+    from bot.core.state.postgres import open_postgres
+
+    return open_postgres(settings.state_url)
+
+
+@asynccontextmanager
+async def inspect_database(settings: Settings) -> AsyncIterator[Database | None]:
+    """Not migrated, so safe beside a running bot. None if there is no state yet."""
+    if not settings.state_url:
+        async with inspect_sqlite(settings.state_file) as file:
+            yield file
+        return
+    _require_driver()
+    from bot.core.state.postgres import inspect_postgres
+
+    async with inspect_postgres(settings.state_url) as db:
+        yield db if await db.version() else None
+
+
+def _require_driver() -> None:
+    if not find_spec("asyncpg"):
+        raise DocentError('state_url needs the PostgreSQL driver. Install Docent with it: pipx install ".[postgres]"')
