@@ -1,5 +1,6 @@
 """What each of Docent's processes sets up first."""
 
+import atexit
 import gc
 import os
 import sys
@@ -13,6 +14,7 @@ def tune_process() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Importing and indexing make many objects and little garbage.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Or the interpreter walks every object once more on its way out.
     # The event loop must not wait long for a worker thread to let go of the interpreter.
     sys.setswitchinterval(0.001)
     set_up_logging()
