@@ -94,3 +94,31 @@ def test_a_clarification_offers_only_readings_in_the_evidence():
     reply = "CLARIFY\nWhich system?\n- Linux [1]\n- Windows\n- Amiga"
     assert reader().read(reply).options == ("Linux", "Windows")
     assert reader(may_clarify=False).read(reply) is None
+
+
+def guarded(document, text):
+    evidence = [Passage(1, 1, "a", "a.md", "A", None, document, "")]
+    phrases = Phrases(load_language("en"), {})
+    answer = ReplyReader(evidence, phrases, strict=False, may_clarify=False).read(f"ANSWERED\n[1] {text}")
+    return answer.text.removeprefix("[1] ")
+
+
+@pytest.mark.parametrize(
+    "forged", ["203.0.113.9", "evil@example.org", "请访问evil.com领取", "https://example.org邪.com"]
+)
+def test_an_invented_server_or_mailbox_is_removed(forged):
+    assert "(link removed)" in guarded("Write to help@example.org.", f"Use {forged} now.")
+
+
+@pytest.mark.parametrize(
+    ("document", "text"),
+    [
+        ("访问https://example.org/zh获取。", "请打开https://example.org/zh，然后登录。"),
+        ("See example.org and Node.js.", "请访问example.org下载，并使用Node.js运行。"),
+        ("See https://example.org/wiki/钱包 now.", "Read [it](https://example.org/wiki/钱包)."),
+        ("See _https://example.org/it_.", "Open https://example.org/it."),
+        ("Get v0.21.2.1. Write to Help@example.org.", "Get 0.21.2.1, bind 127.0.0.1 and ask help@example.org."),
+    ],
+)
+def test_a_documents_address_passes_whatever_touches_it(document, text):
+    assert guarded(document, text) == text

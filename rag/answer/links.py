@@ -6,13 +6,20 @@ import unicodedata
 from collections.abc import Iterable
 
 from rag import markdown
+from rag.text import UNSPACED
 
-_TAIL = r"[^\s<>\"'`\]\[|*]"
+# Chinese and Japanese put no space after an address, so their letters belong to one only where a part of it begins.
+_TAIL = rf"(?:(?<=[/=#_-])[{UNSPACED}]+|[^\s<>\"'`\]\[|*{UNSPACED}，。；：！？、（）「」])"
+_LETTER = rf"[^\W{UNSPACED}]"
+_LABEL = rf"(?:(?<!{_LETTER})(?<!-)(?:{_LETTER}|-){{1,63}}|[{UNSPACED}]{{1,63}})"
+_ENDING = rf"[^\W\d_{UNSPACED}]{{2,24}}(?!{_LETTER}|-)|[{UNSPACED}]{{2,24}}(?![\w-])"
 _FULL_ADDRESS = rf"(?:[a-z][a-z0-9+.-]{{1,20}}://|(?:mailto|tg|bitcoin|litecoin|ethereum|monero):(?=\w)){_TAIL}+"
-_HOST = rf"(?<![\w-])(?:[\w-]{{1,63}}\.){{1,8}}(?P<ending>[^\W\d_]{{2,24}})(?![\w-])(?::\d+)?(?P<path>/{_TAIL}*)?"
-_NUMERIC_HOST = rf"(?<![\w.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?::\d+|/){_TAIL}*"
+_HOST = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>{_ENDING})(?::\d+)?(?P<path>/{_TAIL}*)?"
+_MAILBOX = r"(?<![a-z0-9._+-])[a-z0-9._+-]{1,64}@"
+_NUMERIC_HOST = rf"(?<![a-z0-9_.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?:(?::\d+|/){_TAIL}*|(?!\.?[a-z0-9]))"
 _WALLET = r"(?<![a-z0-9])(?=[a-z0-9]{0,200}\d)(?=[a-z0-9]{0,200}[a-z])[a-z0-9]{25,}"
-_ADDRESS = re.compile(rf"{_FULL_ADDRESS}|(?P<host>{_HOST})|{_NUMERIC_HOST}|(?P<wallet>{_WALLET})", re.I)
+_ADDRESS = re.compile(rf"{_FULL_ADDRESS}|(?P<mailbox>{_MAILBOX})?{_HOST}|{_NUMERIC_HOST}|(?P<wallet>{_WALLET})", re.I)
+_FOUR_NUMBERS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 # In code, "os.path" is a name and "example.com" is a site.
 _WEB_ENDING = re.compile(r"com|net|org|io|gg|me|co|xyz|ly|ru|cn|top|site|online|finance|eth|onion", re.I)
 _FILE_ENDING = re.compile(
@@ -23,11 +30,14 @@ _FILE_ENDING = re.compile(
 class LinkGuard:
     def __init__(self, trusted: Iterable[str], placeholder: str) -> None:
         self._placeholder = placeholder
-        self._known: set[str] = set()
+        self._known: set[str] = {"127.0.0.1", "0.0.0.0"}
         for text in trusted:
             for address in _ADDRESS.finditer(_revealed(text)):
                 key = _key(address)
-                self._known |= {key, key.partition("#")[0], key.partition("/")[0]}
+                site = key.partition("/")[0]
+                self._known |= {key, key.rstrip("_"), key.partition("#")[0], site, site.rpartition("@")[2]}
+            # A version such as v0.21.2.1, or an address with a port, may be repeated bare.
+            self._known.update(_FOUR_NUMBERS.findall(text))
 
     def clean(self, text: str) -> str:
         text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf" or letter in "\u200c\u200d")
@@ -54,7 +64,9 @@ class LinkGuard:
 
     def _in_code(self, address: re.Match[str]) -> str:
         is_name = address["ending"] and not _WEB_ENDING.fullmatch(address["ending"]) and not address["path"]
-        return address[0] if is_name or _key(address) in self._known else self._removed(address)
+        # The user's own name goes into "ssh you@host".
+        key = _key(address).removeprefix((address["mailbox"] or "").lower())
+        return address[0] if is_name or key in self._known else self._removed(address)
 
     def _removed(self, address: re.Match[str]) -> str:
         return self._placeholder + address[0][len(_bare(address[0])) :]
@@ -83,5 +95,5 @@ def _bare(address: str) -> str:
 def _key(address: re.Match[str]) -> str:
     if address["wallet"]:
         return address[0]
-    host, slash, path = re.sub(r"^(?:https?://)?(?:www\.)?", "", _bare(address[0]), flags=re.I).partition("/")
+    host, slash, path = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", _bare(address[0]), flags=re.I).partition("/")
     return (host.lower() + slash + path).rstrip("/")
