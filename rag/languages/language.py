@@ -1,7 +1,7 @@
 """A language's fixed phrases and rule words, read from its file."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
@@ -42,10 +42,14 @@ class WordList:
 class Language:
     def __init__(self, code: str, data: dict[str, Any]) -> None:
         self.code = code
-        self.stemmer: str | None = data.get("stemmer")
+        self._algorithm: str | None = data.get("stemmer")
         self.phrases: dict[str, str] = data.get("phrases", {})
         self._words: dict[str, str] = data.get("words", {})
         self._lists: dict[str, WordList] = {}
+
+    def stemmer(self) -> Callable[[str], str]:
+        """A new one for each user, because a stemmer must not be shared between threads."""
+        return Stemmer.Stemmer(self._algorithm, 100_000).stemWord if self._algorithm else str
 
     def entries(self, name: str) -> list[str]:
         return [entry.strip() for entry in self._words.get(name, "").split(",") if entry.strip()]

@@ -3,8 +3,6 @@
 import re
 from itertools import pairwise
 
-import Stemmer
-
 from rag.languages.language import Language
 from rag.text import UNSPACED, WORD, fold, words
 
@@ -20,7 +18,7 @@ def identifiers(text: str) -> list[str]:
 
 class Analyzer:
     def __init__(self, language: Language) -> None:
-        self._stemmer = Stemmer.Stemmer(language.stemmer, 100_000) if language.stemmer else None
+        self._stem = language.stemmer()
         self._stop = {entry[0] for entry in language.words("stop").entries if len(entry) == 1}
 
     def terms(self, text: str) -> list[str]:
@@ -41,4 +39,4 @@ class Analyzer:
         return self._stemmed(words(text))
 
     def _stemmed(self, found: list[str]) -> list[str]:
-        return self._stemmer.stemWords(found) if self._stemmer else found
+        return list(map(self._stem, found))

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import Stemmer
 from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
@@ -43,7 +42,7 @@ class _Reader:
 
     def __init__(self, phrasings: Mapping[str, Sequence[str]], language: Language) -> None:
         self._language = language
-        self._stemmer = Stemmer.Stemmer(language.stemmer) if language.stemmer else None
+        self._stem = language.stemmer()
         groups = [[self._stem(word) for word in words(group)] for group in language.entries("synonyms")]
         self._synonyms = {stem: group[0] for group in groups for stem in group}
         entries_with = Counter(word for texts in phrasings.values() for word in set(words(" ".join(texts))))
@@ -83,9 +82,6 @@ class _Reader:
             if close[0] == word[0] and (slipped or sorted(close) == sorted(word)):
                 return close
         return original
-
-    def _stem(self, word: str) -> str:
-        return str(self._stemmer.stemWord(word)) if self._stemmer else word
 
     def _term(self, word: str) -> str:
         stem = self._stem(word)

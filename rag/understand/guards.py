@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
-import Stemmer
-
 from rag.languages.language import Language
 from rag.text import UNSPACED, fold, words
 
@@ -50,7 +48,7 @@ class _Rules:
 
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._stemmer = Stemmer.Stemmer(language.stemmer) if language.stemmer else None
+        self._stem = language.stemmer()
         self._digits = dict(fold(entry).split("=") for entry in language.entries("numbers"))
         unspaced = sorted(filter(_UNSPACED.fullmatch, self._digits), key=len, reverse=True)
         self._number_word = re.compile("|".join([*unspaced, rf"[^\W{UNSPACED}]+"]))
@@ -141,9 +139,6 @@ class _Rules:
 
     def _content(self, message: Sequence[str]) -> set[str]:
         return self._stems([word for word in message if word not in self._language.words("stop")])
-
-    def _stem(self, word: str) -> str:
-        return str(self._stemmer.stemWord(word)) if self._stemmer else word
 
     def _stems(self, message: Sequence[str]) -> set[str]:
         return set(map(self._stem, message))
