@@ -71,3 +71,29 @@ def test_a_message_with_no_subject_leans_on_the_last():
 def test_a_reply_to_a_clarifying_question_resumes_unless_it_is_a_new_topic(reply, query, may_clarify):
     result = rewrite(reply, [Turn("How do I install it?", "Which system?\n\n1. Linux\n2. Windows")], ENGLISH)
     assert (result.query, result.may_clarify) == (query, may_clarify)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Is it free to use webhooks?",
+        "How long does it take for a webhook to arrive?",
+        "Is it normal that webhooks fail twice?",
+        "Is it required to verify webhook signatures?",
+        "Is it necessary for webhooks to use TLS?",
+        "Why is it that webhooks fail?",
+        "How do I make it so webhooks retry?",
+        "Does Docker have its own DNS?",
+        "What is IT support's email?",
+        "What is this error: ECONNREFUSED on port 80?",
+        "In Docker, volumes vanish",
+    ],
+)
+def test_a_word_that_only_looks_back_brings_in_no_old_subject(message):
+    result = rewritten("When are invoices sent?", message)
+    assert (result.query, result.link) == (message, Link.NONE)
+
+
+@pytest.mark.parametrize("message", ["Is it safe to use?", "Is it free to use?", "How long does it take to install?"])
+def test_an_impersonal_opening_with_no_object_may_still_look_back(message):
+    assert rewritten("What is Docker?", message).link is Link.UNSURE

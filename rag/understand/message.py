@@ -33,19 +33,19 @@ class Entity:
 class Message:
     def __init__(self, text: str, language: Language) -> None:
         self.text = text
-        self._language = language
+        self.language = language
         self._spans = [match.span() for match in WORD.finditer(text)]
         self.words = ["".join(words(text[start:end])) for start, end in self._spans]
 
     def find(self, kind: str) -> list[range]:
-        return list(self._language.words(kind).find(self.words))
+        return list(self.language.words(kind).find(self.words))
 
     def positions(self, *kinds: str) -> set[int]:
         return {position for kind in kinds for found in self.find(kind) for position in found}
 
     def opening(self, kind: str) -> int:
         """How many words of that kind it opens with."""
-        return self._language.words(kind).length_at(self.words, 0)
+        return self.language.words(kind).length_at(self.words, 0)
 
     def unspaced(self, position: int) -> bool:
         """Whether the word there is one character of a script without spaces."""

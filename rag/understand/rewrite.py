@@ -1,5 +1,6 @@
 """Turns a follow-up into a standalone query by rules, with no model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -12,6 +13,7 @@ from rag.understand.message import Message
 _TOPIC_WORDS = 8
 _REPLY_WORDS = 3  # After a clarifying question, a statement this short answers it.
 _LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without end
+_SHOWS = re.compile(r"(?: \w+){0,2}:\s+\S")
 
 
 class Link(StrEnum):
@@ -64,6 +66,8 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
         topic = _topic(before, rest)
         query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
         return Rewrite(query, Link.RESOLVED if before.size <= 4 and rest.size <= 3 else Link.UNSURE)
+    if _may_be_personal(rest):
+        return Rewrite(text, Link.UNSURE)
     if not rest.content and not rest.entities:
         return Rewrite(f"{before.text} {text}", Link.UNSURE, has_subject=False)
     if _is_fragment(rest, continues=continues):
@@ -99,7 +103,13 @@ def _dangling_pronoun(message: Message) -> range | None:
     demonstratives = [
         found for found in message.find("demonstrative") if found.start - 1 not in content or found.stop > content[-1]
     ]
-    pronouns = [found for found in message.find("pronoun") + demonstratives if found.start not in impersonal]
+    # "This error: ..." points ahead.
+    demonstratives = [found for found in demonstratives if not _SHOWS.match(message.text, message.span(found)[1])]
+    pronouns = [
+        found
+        for found in message.find("pronoun") + demonstratives
+        if found.start not in impersonal and (message.text.isupper() or not _is_acronym(message.part(found)))
+    ]
     if not pronouns:
         return None
     first = min(pronouns, key=lambda found: found.start)
@@ -109,10 +119,24 @@ def _dangling_pronoun(message: Message) -> range | None:
     return None if has_antecedent else first
 
 
+def _is_acronym(word: str) -> bool:
+    return len(word) > 1 and word.isupper()
+
+
+def _may_be_personal(message: Message) -> bool:
+    """ "Is it safe to use?" lacks the object that "is it safe to use webhooks?" has."""
+    before_verb = message.positions("preposition") & message.positions("subject")
+    return message.size <= 2 and any(
+        found[-1] in before_verb and found.stop == len(message.words) - 1 for found in message.find("impersonal")
+    )
+
+
 def _is_fragment(message: Message, *, continues: bool) -> bool:
     """ "and on Windows?", "Q4?": a piece to put into the question before."""
     if message.find("question") or message.size > 4:
         return False
+    if not continues and Message(message.text.partition(", ")[2], message.language).size > 1:
+        return False  # "In Docker, volumes vanish" is a sentence.
     named = sum(len(entity.text.split()) for entity in message.entities if entity.kind not in ("name", "quoted"))
     length = message.count(range(len(message.words)))
     return continues or named >= length or bool(message.opening("preposition") and length < 5)
