@@ -15,7 +15,7 @@ async def is_answered_now(pipeline: Pipeline, question: Question, seen: Collecti
     async with pipeline.bench.tools(question.collections, Trace()) as tools:
         query, retriever, lessons = question.text, tools.retriever, pipeline.bench.lessons
         saved = await lessons.answer(query, question.lessons, (), retriever)
-        entry = await pipeline.faq_entry(query, question, tools)
+        entry = await pipeline.faq_route.entry(query, question, tools)
         if any(each and each.answer and each.answer not in refused for each in (saved, entry)):
             return True
         if await lessons.sections(query, question.lessons, retriever):

@@ -1,5 +1,6 @@
 """The values that go in and out of the pipeline."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,8 +8,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from rag.editions import Edition
+from rag.errors import DocentError
 from rag.redaction import redact
 from rag.section import DEFAULT_COLLECTION
+
+log = logging.getLogger(__name__)
 
 OnDraft = Callable[[str], None]  # is given the answer so far
 
@@ -147,12 +151,28 @@ class Trace:
     cached: bool = False
     is_background: bool = False  # Nobody asked, so its calls get only a share of the budget.
     is_rewritten: bool = False
+    is_degraded: bool = False  # an optional step failed
     arm: str | None = None  # in a trial: "shadow", "planner" or "rules"
     plan: PlanRecord | None = None
     steps: list[tuple[str, str | Sequence[Passage]]] = field(default_factory=list)
 
     def note(self, stage: str, detail: str | Sequence[Passage]) -> None:
         self.steps.append((stage, detail))
+
+    def conclude(self, question: Question, answer: "Answer") -> None:
+        self.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
+        self.is_rewritten = answer.query != question.text
+
+    @contextmanager
+    def optional(self, stage: str) -> Iterator[None]:
+        """If the step fails, the question goes on without it."""
+        try:
+            yield
+        except Exception as error:
+            cause = str(error) if isinstance(error, DocentError) else type(error).__name__
+            log.warning("Answering without the %s step, which failed: %s", stage, cause)
+            self.note("fallback", f"{stage}: {cause}")
+            self.is_degraded = True
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:

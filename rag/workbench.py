@@ -34,6 +34,7 @@ class Tools:
     research: Research
     decider: Decider
     lookups: Lookups
+    locale: Locale
     trace: Trace
 
     @property
@@ -81,7 +82,7 @@ class Workbench:
             research = Research(retriever, self._planner, settings.planning, trace)
             decider = Decider(snapshot, self.chat, analyzer, self.locale.phrases, settings, trace)
             lookups = Lookups(snapshot, await self._catalogue.vocabularies(snapshot), self.locale, settings, trace)
-            yield Tools(snapshot, retriever, research, decider, lookups, trace)
+            yield Tools(snapshot, retriever, research, decider, lookups, self.locale, trace)
 
     async def warm_up(self) -> None:
         """Loads every model now, so that the first question does not wait and a bad name shows at once."""

@@ -76,3 +76,12 @@ async def test_suggested_entries_are_buttons_and_completions(folder):
         assert await chat.desk.suggest(chat, chat.incoming(ANN, "refu")) == ["How do I get a refund?"]
     async with chatting(folder, "") as closed:
         assert await closed.desk.suggest(closed, closed.incoming(ANN, "")) == []
+
+
+async def test_an_entry_with_no_answer_is_looked_up_in_the_tables(tmp_path):
+    question = "How many green parts are there?"
+    (tmp_path / "faq.toml").write_text(f'[[faq]]\nid = "green"\nquestions = ["{question}"]')
+    parts = "part,colour\nNut,red\n" + "".join(f"Bolt {number},green\n" for number in range(31))
+    async with indexed(tmp_path, docs={"parts.csv": parts}) as bot:
+        answer = await ask(bot, question)
+    assert (answer.outcome, answer.faq) == ("faq", "green") and "**31**" in answer.text

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from bot.core.presenting import explanation
+from rag.errors import DocentError
 from rag.models.chat import estimate_tokens
 from rag.types import Question, Turn
 from tests.support.library import ask, indexed, reindex
@@ -62,12 +63,20 @@ async def test_identical_questions_in_flight_share_one_call(bot, scripted):
         ("How do I install Docker 2?", "How do I install Docker 3?"),
         ("Install Docker for C++", "Install Docker for C#"),
         ("When are invoices sent?", "Where are invoices sent?"),
+        ("When are invoices sent on plan A?", "When are invoices sent on the plan?"),
         ("Move Docker from Linux to Windows", "Move Docker from Windows to Linux"),
     ],
 )
 async def test_the_cache_tells_look_alikes_apart(bot, first, second):
     await ask(bot, first)
     assert not (await ask(bot, second)).trace.cached
+
+
+async def test_the_cache_keeps_the_case_and_endings_of_flags_and_identifiers(tmp_path):
+    async with indexed(tmp_path) as bot:
+        for first, second in [("-v", "-V"), ("--tag", "--tags"), ("get_invoice", "get_invoices")]:
+            cached = [(await ask(bot, f"What does docker {each} do?")).trace.cached for each in (first, first, second)]
+            assert cached == [False, True, False], first
 
 
 async def test_the_cache_holds_no_history_clarification_or_old_index(bot, scripted, tmp_path):
@@ -205,3 +214,23 @@ async def test_a_prompt_fits_a_small_window_and_documents_stay_data(make, script
     call = scripted.calls[-1]
     assert estimate_tokens(call.prompt) + call.body["max_tokens"] <= 2048
     assert call.prompt.count("</passage>") == call.prompt.count("<passage n=") > 0
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "rag.retrieve.retriever.rerank",
+        "rag.understand.faq.Faq.match",
+        "rag.understand.lessons.Lessons._close",
+        "rag.tables.lookup.stage.Lookups._answer",
+    ],
+)
+async def test_an_optional_step_that_fails_costs_no_answer_and_fills_no_cache(tmp_path, monkeypatch, step):
+    async def fail(*_):
+        raise DocentError("It is down.")
+
+    async with indexed(tmp_path, docs=DOCS | {"plans.csv": "plan,price\nTeam,20\nPro,50\n"}) as bot:
+        with monkeypatch.context() as patch:
+            patch.setattr(step, fail)
+            assert "84 million" in (await ask(bot, SUPPLY)).text
+        assert not (await ask(bot, SUPPLY)).trace.cached

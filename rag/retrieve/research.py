@@ -44,7 +44,7 @@ class Findings:
     def led_by(self, passages: Sequence[Passage]) -> "Findings":
         return replace(self, parts=[[*passages, *self.parts[0]], *self.parts[1:]])
 
-    def stamped(self, answer: Answer) -> Answer:
+    def stamped(self, answer: Answer, trace: Trace) -> Answer:
         """With the record of what was found."""
         ranked = self.ranked
         return replace(
@@ -53,7 +53,7 @@ class Findings:
             retrieved=tuple(dict.fromkeys([*answer.retrieved, *(passage.path for passage in ranked)]))[:10],
             relevance=best_relevance(ranked),
             seen=tuple(passage.hash[:SEEN_LETTERS] for passage in ranked[:_SEEN]),
-            reusable=answer.reusable and not self.used_history and not self.is_fallback,
+            reusable=answer.reusable and not (self.used_history or self.is_fallback or trace.is_degraded),
         )
 
 

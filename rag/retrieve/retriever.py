@@ -57,14 +57,14 @@ class Retriever:
             with self.trace.timed("search"):
                 ranked = await collapse(ranked, question, self.searcher.snapshot)
         if self.reranker:
-            with self.trace.timed("rerank"):
+            with self.trace.timed("rerank"), self.trace.optional("rerank"):
                 ranked = await rerank(self.reranker, self.aliases.expand(question), ranked, depth)
         self.trace.note(f"reranked: {question}", ranked)
         return ranked
 
     async def last_look(self, question: str, ranked: list[Passage]) -> list[Passage]:
         if self.paraphrase_embedder and sees_no_answer(ranked):
-            with self.trace.timed("rerank"):
+            with self.trace.timed("rerank"), self.trace.optional("rerank"):
                 ranked = await by_paraphrase(self.paraphrase_embedder, self.aliases.expand(question), ranked)
             self.trace.note("by paraphrase", ranked)
         return ranked

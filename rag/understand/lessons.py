@@ -36,6 +36,13 @@ class Lessons:
         self, query: str, lessons: Sequence[Lesson], ranked: Sequence[Passage], retriever: Retriever
     ) -> Lesson | None:
         """A saved answer to the same question in other words, unless the documents answer it better."""
+        with retriever.trace.optional("saved answers"):
+            return await self._answer(query, lessons, ranked, retriever)
+        return None
+
+    async def _answer(
+        self, query: str, lessons: Sequence[Lesson], ranked: Sequence[Passage], retriever: Retriever
+    ) -> Lesson | None:
         close = await self._close(query, [each for each in lessons if each.answer], retriever)
         if not close or not retriever.reranker:
             return next((lesson for lesson, cosine in close if cosine >= _VERY_CLOSE), None)
@@ -48,10 +55,11 @@ class Lessons:
 
     async def sections(self, query: str, lessons: Sequence[Lesson], retriever: Retriever) -> list[Passage]:
         """The section that staff attached this wording to. Like a synthetic question, it stands for its parent."""
-        for lesson, cosine in await self._close(query, [each for each in lessons if each.path], retriever):
-            passages = await retriever.searcher.snapshot.section(lesson.path or "", lesson.heading or "")
-            if passages and cosine >= _VERY_CLOSE:
-                return [replace(passage, question_similarity=1) for passage in passages[:_CANDIDATES]]
+        with retriever.trace.optional("attached sections"):
+            for lesson, cosine in await self._close(query, [each for each in lessons if each.path], retriever):
+                passages = await retriever.searcher.snapshot.section(lesson.path or "", lesson.heading or "")
+                if passages and cosine >= _VERY_CLOSE:
+                    return [replace(passage, question_similarity=1) for passage in passages[:_CANDIDATES]]
         return []
 
     async def _close(self, query: str, lessons: Sequence[Lesson], retriever: Retriever) -> list[tuple[Lesson, float]]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from rag.answer.ambiguity import MOST_OPTIONS
 from rag.answer.evidence import is_strong
 from rag.languages.locale import Locale
 from rag.retrieve.research import Findings
@@ -28,7 +29,6 @@ from rag.understand.rewrite import rewrite
 
 _LONGEST = 400  # characters; a longer message is prose
 _DESCRIBED = 3  # tables
-_MOST_OPTIONS = 5
 _TURNS = 6
 
 
@@ -53,11 +53,12 @@ class Lookups:
     async def consult(self, question: Question) -> Consulted:
         if not self.vocabularies or len(question.text) > _LONGEST:
             return Consulted()
-        with self.trace.timed("lookup"):
+        with self.trace.timed("lookup"), self.trace.optional("lookup"):
             text, reply = self._standalone(question.text, question.history[-_TURNS:])
             readings = self._readings(text)
             answer = await self._answer(readings, reply)
             if answer and answer.outcome is not Outcome.PARTIAL:
+                self.trace.note("route", "table")
                 return Consulted(answer)
             if not readings and question.history:
                 relevant = self._readings(question.history[-1].query or question.history[-1].question)
@@ -65,6 +66,7 @@ class Lookups:
                 relevant = readings
             described = "\n".join(map(description, relevant[:_DESCRIBED]))
             return Consulted(None, answer, described, any(each.sounds_like_lookup for each in readings))
+        return Consulted()
 
     async def after_search(self, consulted: Consulted, findings: Findings) -> tuple[Answer | None, bool]:
         """The rows that bear on the question, if any, and whether it needs the docs as well."""
@@ -84,8 +86,9 @@ class Lookups:
         except (ValidationError, RefusedError) as error:
             self.trace.note("lookup", f"refused: {shorten(str(error), 200)}")
             return None, False
-        with self.trace.timed("lookup"):
+        with self.trace.timed("lookup"), self.trace.optional("lookup"):
             return await self._run(lookup), planned.needs_docs
+        return None, False
 
     def _readings(self, text: str) -> list[Reading]:
         """The most relevant table's first."""
@@ -123,7 +126,7 @@ class Lookups:
             lookups = same or [each for option, each in options.items() if said and said <= set(words(option))]
         if len(lookups) == 1:
             return replace(await self._run(lookups[0]), query=query)
-        if reply is not None or fewest or not self.settings.answer.clarify or not 1 < len(options) <= _MOST_OPTIONS:
+        if reply is not None or fewest or not self.settings.answer.clarify or not 1 < len(options) <= MOST_OPTIONS:
             return None
         text = clarifying_text(self.locale.phrases("clarify"), list(options))
         return Answer(Outcome.CLARIFY, text, query, options=tuple(options))
