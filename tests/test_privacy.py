@@ -3,6 +3,7 @@ import time
 import pytest
 
 from bot.core.logs import without_secrets
+from bot.core.state.copying import tables
 from rag.redaction import REDACTED, redact
 from tests.support.chat import ANN, BEN, ELSEWHERE, OPERATOR, PUBLIC, attached, chatting
 
@@ -48,8 +49,7 @@ def test_logs_hide_the_installations_own_secrets(monkeypatch):
 
 async def stored(chat):
     """Every text in the state."""
-    tables = "turns turn_messages votes handoffs jobs lessons gaps staff switches attended fresh_starts communities"
-    return str([[tuple(row) for row in await chat.docent.db.run(f"SELECT * FROM {table}")] for table in tables.split()])
+    return str([[tuple(row) for row in await chat.docent.db.run(f"SELECT * FROM {table}")] for table in tables()])
 
 
 async def test_a_pasted_secret_reaches_no_store_model_or_staff_and_its_writer_is_warned(tmp_path, scripted):
@@ -86,4 +86,4 @@ async def test_leaving_erases_a_community_and_time_erases_the_rest(tmp_path, mon
         later = time.time() + 31 * 86400
         monkeypatch.setattr(time, "time", lambda: later)
         await chat.docent.erasure.expire(30)
-        assert await stored(chat) == str([[]] * 12)
+        assert await stored(chat) == str([[]] * len(tables()))

@@ -6,6 +6,7 @@ import pytest
 
 from bot.core.commands import COMMANDS
 from bot.core.messages import Attachment, Attention, Person, Place, Quoted
+from bot.core.platform import DeliveryError
 from tests.support.chat import ANN, BEN, CHANNEL, ELSEWHERE, OPERATOR, PUBLIC, THREAD, attached, chatting
 from tests.support.library import reindex
 from tests.support.process import DOCS
@@ -176,3 +177,107 @@ async def test_ask_in_reply_logs_and_screenshots(chat):
         assert "five times" in answer.text and "route: search" in (await chat.say(MOD, "/why", reply_to=answer)).text
     assert "up to 200 KB" in (await chat.say(ANN, "help", attachments=attached("big.log", "x" * 300_000))).text
     assert "paste the text" in (await chat.say(ANN, "", attachments=(Attachment("a.png", 9, "", is_image=True),))).text
+
+
+RESTRICTED = f'[faq]\ncollection = "staff"\n{CONFIG}[access.places]\n"discord:66" = ["default", "staff"]'
+
+
+async def test_gaps_from_a_restricted_channel_are_listed_only_where_it_is_read(tmp_path):
+    async with chatting(tmp_path, RESTRICTED) as chat:
+        await (await staffed(chat)).say(ANN, MISSING, STAFF_ROOM)
+        listed = [(await chat.say(MOD, "/gaps", place)).text for place in (STAFF_ROOM, CHANNEL)]
+        assert ["discount" in text for text in listed] == [True, False]
+        assert "discount" in (await chat.say(OPERATOR, "/gaps")).text
+
+
+async def test_an_offer_to_save_shows_no_query_that_was_rewritten_in_a_restricted_channel(tmp_path):
+    async with chatting(tmp_path, RESTRICTED) as chat:
+        await (await staffed(chat)).say(OPERATOR, "/staff here")
+        unanswered = await chat.say(ANN, MISSING, STAFF_ROOM)
+        await chat.docent.db.run("UPDATE turns SET query = 'Is there a student discount on Project Zeta?'")
+        await chat.press(ANN, unanswered, "human")
+        [call] = [shown for shown in chat.shown.values() if shown.reply.pings]
+        await chat.press(MOD, await chat.say(MOD, REPLY, reply_to=call), "Save")
+        assert "student" in (await chat.say(MOD, "/saved")).text and "Zeta" not in str(chat.versions)
+
+
+async def test_forget_does_not_lift_the_limit_on_pings(tmp_path):
+    async with chatting(tmp_path, CONFIG + "handoffs_per_place = 2") as chat:
+        await staffed(chat)
+        for _ in range(3):
+            await chat.press(ANN, await chat.say(ANN, MISSING), "human")
+            await chat.say(ANN, "/forget")
+        assert sum(bool(shown.reply.pings) for shown in chat.shown.values()) == 2
+
+
+async def test_forget_erases_a_question_of_two_lines_from_an_offer_to_save(chat):
+    await chat.press(ANN, await chat.say(ANN, MISSING.replace(" a ", " a\n"), THREAD), "human")
+    assert (await chat.say(MOD, REPLY, THREAD, attention=Attention.OWN_THREAD)).action("Save")
+    await chat.say(ANN, "/forget")
+    assert not await chat.docent.db.run("SELECT 1 FROM lessons")
+
+
+async def test_a_saved_answer_outlives_its_question(chat):
+    await chat.press(ANN, await chat.say(ANN, MISSING, THREAD), "human")
+    await chat.press(MOD, await chat.say(MOD, REPLY, THREAD, attention=Attention.OWN_THREAD), "Save")
+    await chat.say(ANN, "/forget")
+    assert REPLY in (await chat.say(BEN, MISSING)).text
+
+
+async def test_a_stranger_cannot_empty_the_cache_with_forget(chat):
+    await chat.say(ANN, SUPPLY)
+    await chat.say(BEN, "/forget", ELSEWHERE)
+    await chat.say(MOD, SUPPLY)
+    assert "cache: 50%" in (await chat.say(MOD, "/stats")).text
+
+
+async def test_staff_who_mention_the_bot_in_a_handed_off_thread_get_an_answer(chat):
+    await chat.press(ANN, await chat.say(ANN, MISSING, THREAD), "human")
+    assert "84 million" in (await chat.say(MOD, "Tell me the maximum supply of coins", THREAD)).text
+
+
+async def test_a_retraction_that_cannot_delete_says_so(chat, monkeypatch):
+    async def refuse(*_):
+        raise DeliveryError("The message is too old.")
+
+    monkeypatch.setattr(chat, "delete", refuse)
+    assert "could not delete" in (await chat.say(MOD, "/retract", reply_to=await chat.say(ANN, SUPPLY))).text
+
+
+async def test_a_seed_phrase_split_over_a_burst_is_not_stored(chat):
+    await chat.say(OPERATOR, "/helpchannel on")
+    parts = (
+        "What is the maximum supply? zoo wrong abandon ability able about",
+        "above absent absorb abstract absurd abuse",
+    )
+    await asyncio.gather(*(chat.say(ANN, part, **OVERHEARD) for part in parts))
+    assert "secret" in chat.versions[-1] and not await chat.docent.db.run("SELECT 1 FROM turns")
+
+
+async def test_ending_a_trial_does_not_publish_the_answer_under_way(chat):
+    await chat.say(OPERATOR, "/staff here", STAFF_ROOM)
+    await chat.say(OPERATOR, "/helpchannel trial")
+    asking = asyncio.create_task(chat.say(ANN, SUPPLY, **OVERHEARD))
+    await asyncio.sleep(0.05)
+    await chat.say(OPERATOR, "/helpchannel off")
+    await asking
+    assert not any("84 million" in each.text for each in chat.shown.values() if each.address.place == CHANNEL)
+
+
+async def test_hand_offs_follow_a_staff_chat_that_gets_a_new_id(chat):
+    await chat.say(OPERATOR, "/staff here", Place("discord", "10", "10"))
+    await chat.desk.community_moved(chat, "10", "30")
+    moved = Place("discord", "30", "30")
+    await chat.press(ANN, await chat.say(ANN, MISSING, moved), "human")
+    assert [shown.address.place for shown in chat.shown.values() if shown.reply.pings] == [moved]
+
+
+async def test_a_flood_spares_operators_and_leaves_no_slash_command_waiting(tmp_path):
+    async with chatting(tmp_path, CONFIG + "[limits]\nper_person = 1") as chat:
+        for _ in range(5):
+            await chat.say(ANN, "hello")
+            await chat.say(OPERATOR, "hello")
+        assert await chat.say(ANN, "hello") is None and await chat.say(OPERATOR, "hello")
+        slash = chat.incoming(ANN, f"/ask {SUPPLY}")
+        await chat.desk.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
+        assert chat.versions[-1] == chat.docent.phrases("busy")

@@ -64,9 +64,9 @@ class Answering:
                 await self._record(replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), message.place)
         elif await switches.is_attended(message.place, message.sender.key):
             return
-        elif await switches.get(message.place, "help") == "trial":
+        elif (mode := await switches.get(message.place, "help")) == "trial":
             await self._show_to_staff(answer)
-        else:
+        elif mode == "on":  # It may have been switched off meanwhile.
             address = await self._open()
             await self._deliver(
                 answer, address, LiveReply(self._event.platform, address, self._job.shown, self._note_shown)

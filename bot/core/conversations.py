@@ -86,7 +86,7 @@ class Conversations:
     def _readable(self, history: list[StoredTurn], place: Place) -> list[StoredTurn]:
         """A reply can cross topics, and a place can lose a collection."""
         allowed = self._access.collections(place)
-        return history if all(allowed.issuperset(turn.collections.split()) for turn in history) else []
+        return history if all(turn.is_readable_with(allowed) for turn in history) else []
 
     async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
         return await self._chain(await self.quoted_turn(message), oldest)

@@ -39,11 +39,13 @@ class Gaps:
         """Embedded now, so that listing the gaps needs almost no embedding."""
         await self._add([(turn.id, turn.query)], await self._embedder())
 
-    async def top(self, communities: Sequence[str] | None = None, count: int = 10) -> list[Gap]:
-        """The gaps that are still open, by how many people asked. None is everywhere."""
+    async def top(
+        self, communities: Sequence[str] | None = None, count: int = 10, *, collections: frozenset[str] | None = None
+    ) -> list[Gap]:
+        """The gaps that are still open, by how many people asked. None is every community, or collection."""
         embedder = await self._embedder()
         await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)
-        ids, askers, vectors = await self.log.load(embedder.name, communities)
+        ids, askers, vectors = await self.log.load(embedder.name, communities, collections)
         people = np.unique(askers, return_inverse=True)[1]
         groups, gaps = clusters(vectors, people), list[Gap]()
         for _ in range(count + _MOST_CLOSED):

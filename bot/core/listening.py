@@ -4,14 +4,35 @@ import asyncio
 from dataclasses import replace
 
 from bot.core.event import Event
-from bot.core.messages import Incoming
+from bot.core.gates import is_paused
+from bot.core.handlers import asking, teaching
+from bot.core.messages import Attention, Incoming
+from rag.redaction import REDACTED, redact
 from rag.types import Outcome
 from rag.understand.message import Message
 
 _LONGEST_BURST = 6  # messages
 
 
-async def note_staff(event: Event) -> bool:
+async def is_for_the_bot(event: Event) -> bool:
+    """For an ordinary message."""
+    message, switches = event.message, event.docent.switches
+    is_addressed = message.attention is Attention.ADDRESSED
+    if not message.place.community:
+        return is_addressed
+    if await is_paused(event):
+        return False
+    is_overheard = message.attention is Attention.OVERHEARD
+    listens = not is_overheard or await switches.get(message.place, "help") in ("on", "trial")
+    if await event.is_staff():
+        answers_a_handoff = await teaching.offer_to_save(event)
+        joins_in = listens and (answers_a_handoff or not is_addressed) and await _note_staff(event)
+        if answers_a_handoff or joins_in:
+            return False
+    return is_addressed or (listens and not await switches.is_attended(message.place, message.sender.key))
+
+
+async def _note_staff(event: Event) -> bool:
     """For a staff message. True if they are helping someone, and so not asking."""
     docent, message, place, history = event.docent, event.message, event.message.place, event.docent.settings.history
     if place.is_one_conversation:
@@ -44,11 +65,20 @@ class Bursts:
                 await asyncio.sleep(seconds)
         finally:
             del self._open[key]
-        text = "\n".join(each.text for each in burst if each.text)
+        text = redact("\n".join(each.text for each in burst if each.text))  # A secret can span messages.
         return replace(message, text=text, attachments=tuple(file for each in burst for file in each.attachments))
 
 
-def is_request(event: Event) -> bool:
+async def overhear(event: Event, bursts: Bursts) -> None:
+    if not (message := await bursts.join(event.message, event.docent.settings.support.burst_seconds)):
+        return
+    if REDACTED in message.text:
+        await event.notice("secret")
+    elif _is_request(event := replace(event, message=message)) and (later := await asking.ask(event, unasked=True)):
+        await later()
+
+
+def _is_request(event: Event) -> bool:
     """By its words alone, so that chatter costs nothing."""
     message, pipeline = event.message, event.docent.pipeline
     if quick := pipeline.at_once(message.text, event.collections):

@@ -111,6 +111,12 @@ CREATE TABLE handoffs (
 );
 CREATE INDEX handoffs_by_turn ON handoffs (turn);
 
+-- When staff were called. It names nobody, so /forget leaves it, and with it the community's limit.
+CREATE TABLE pings (
+    community TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL
+);
+
 -- What staff taught: an answer to a question, or the section that a wording means.
 CREATE TABLE lessons (
     id TEXT PRIMARY KEY,
@@ -123,8 +129,10 @@ CREATE TABLE lessons (
     author TEXT NOT NULL,
     author_name TEXT NOT NULL,
     created DOUBLE PRECISION NOT NULL,
-    live INTEGER NOT NULL -- 0 until staff confirm it
+    live INTEGER NOT NULL, -- 0 until staff confirm it
+    turn TEXT REFERENCES turns ON DELETE CASCADE -- until then, the handed-off question that it answers
 );
+CREATE INDEX lessons_by_turn ON lessons (turn);
 CREATE INDEX lessons_by_community ON lessons (community, created);
 
 -- Questions that were unanswered, partly answered or voted down.

@@ -75,8 +75,8 @@ async def ask_suggested(event: Event, digest: str) -> Later | None:
 
 
 async def forget(event: Event) -> None:
-    await event.docent.erasure.forget(event.message.sender.key)
-    await event.docent.evict(None)
+    if await event.docent.erasure.forget(event.message.sender.key):
+        await event.docent.evict(None)
     await event.notice("forgotten")
 
 

@@ -47,7 +47,7 @@ async def ask_human(event: Event, turn_id: str) -> None:
         await event.notice("already_handed_off")
     elif by_person >= limits.handoffs_per_person or in_place >= limits.handoffs_per_place:
         await event.notice("no_human")
-    elif await feedback.hand_off(conversation, turn.id):
+    elif await feedback.hand_off(conversation, turn):
         try:
             await _call_staff(event, turn)
         except DeliveryError:
@@ -61,9 +61,7 @@ async def _call_staff(event: Event, turn: StoredTurn) -> None:
     docent, message, community = event.docent, event.message, turn.community or ""
     place = await docent.switches.staff_chat(community) or message.place
     link = event.platform.link(message.place, message.quoted.id) if message.quoted else None
-    # The staff's chat may not read what this place reads, and a rewritten query can hold a word of it.
-    may_see = event.collections <= docent.settings.access.collections(place)
-    question = escape(shorten(turn.query if may_see else turn.question, 500))
+    question = escape(shorten(turn.wording_for(docent.settings.access.collections(place)), 500))
     text = f"**{escape(message.sender.name)}** asks for a human:\n> {question}" + (
         f"\n\n[Open]({link})" if link else ""
     )

@@ -3,9 +3,11 @@
 import time
 
 from bot.core.event import Event
+from bot.core.platform import DeliveryError
 from bot.core.state.turns import StoredTurn
 from bot.core.stats import Stats
 from rag.markdown import escape
+from rag.section import DEFAULT_COLLECTION
 from rag.text import shorten
 
 _STATS_DAYS = 30
@@ -34,8 +36,12 @@ async def retract(event: Event) -> None:
     await docent.turns.retract(turn.id)
     await docent.gaps.note(turn)
     messages = [key.rpartition(":")[2] for key in await docent.turns.answer_messages(turn.id)]
-    await event.platform.delete(event.message.place, messages)
-    await event.reply("Retracted. To keep it from coming back, mend the docs or teach me the right answer.")
+    result = "Retracted."
+    try:
+        await event.platform.delete(event.message.place, messages)
+    except DeliveryError:  # Telegram refuses after 48 hours.
+        result = "It has left the cache, but I could not delete the message: please do that by hand."
+    await event.reply(f"{result} To keep it from coming back, mend the docs or teach me the right answer.")
 
 
 async def why(event: Event) -> None:
@@ -52,7 +58,9 @@ async def _quoted_answer(event: Event) -> StoredTurn | None:
 
 
 async def gaps(event: Event) -> None:
-    found = await event.docent.gaps.top(await _own_communities(event))
+    communities = await _own_communities(event)
+    readable = None if communities is None else event.collections | {DEFAULT_COLLECTION}
+    found = await event.docent.gaps.top(communities, collections=readable)
     lines = [
         f"{rank}. {escape(shorten(gap.question, 150))} ({gap.people} {'person' if gap.people == 1 else 'people'})"
         for rank, gap in enumerate(found, 1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.core.event import Event
-from bot.core.messages import Button, Form, Reply
+from bot.core.messages import Attention, Button, Form, Reply
 from bot.core.state.lessons import StoredLesson
 from rag.markdown import escape
 from rag.text import shorten, words
@@ -46,13 +46,15 @@ async def _likely_question(event: Event) -> str:
     """The last one in this thread. In a channel it could be anyone's, so it has to be written out."""
     place = event.message.place
     turns = await event.docent.turns.in_place(place.key, 0, 1) if place.is_one_conversation else []
-    return turns[-1].query if turns else ""
+    return turns[-1].wording_for(event.collections) if turns else ""
 
 
 async def offer_to_save(event: Event) -> bool:
     """For a staff message. True if it answers a handed-off question."""
     docent, message, place = event.docent, event.message, event.message.place
     if len(words(message.text)) < _SHORTEST_ANSWER or message.text.rstrip().endswith(("?", "？")):
+        return False
+    if message.attention is Attention.ADDRESSED and not message.quoted:  # A mention: it is meant for the bot.
         return False
     quoted = await docent.conversations.quoted_turn(message)
     awaiting = await docent.feedback.awaiting(
@@ -61,10 +63,10 @@ async def offer_to_save(event: Event) -> bool:
     turn = await docent.turns.get(awaiting) if awaiting else None
     if not turn or turn.person == message.sender.key or turn.community != place.community_key:
         return False
-    lesson = _lesson(event, turn.query, answer=message.text, live=0)
+    lesson = _lesson(event, turn.wording_for(event.collections), answer=message.text, live=0, turn=turn.id)
     await docent.lessons.save(lesson)
     await docent.feedback.count_offer(turn.id)
-    text = f"Save that as the answer to “{escape(shorten(turn.query, 200))}”?"
+    text = f"Save that as the answer to “{escape(shorten(lesson.question, 200))}”?"
     await event.platform.show(message.address, Reply(text, (Button("Save answer", f"save:{lesson.id}"),)))
     return True
 
@@ -72,7 +74,8 @@ async def offer_to_save(event: Event) -> bool:
 async def confirm(event: Event, lesson_id: str) -> None:
     if lesson := await _find(event, lesson_id, live=False):
         await _make_live(event, lesson)
-        await event.docent.feedback.stop_offers(lesson.community, lesson.question)
+        if lesson.turn:
+            await event.docent.feedback.stop_offers(lesson.turn)
     else:
         await event.notice("expired")
 
@@ -126,7 +129,7 @@ async def _make_live(event: Event, lesson: StoredLesson) -> None:
     if sum(other.id != lesson.id for other in others) >= _MOST_LESSONS:
         await event.reply(f"There are {_MOST_LESSONS} saved here already. Move some into the docs.", private=True)
         return
-    await event.docent.lessons.save(replace(lesson, live=1))
+    await event.docent.lessons.save(replace(lesson, live=1, turn=None))
     await event.reply(f"Saved as `{lesson.id}`. It is live now.", private=True)
 
 

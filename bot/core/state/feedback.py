@@ -23,21 +23,26 @@ class Feedback:
 
     async def recent_handoffs(self, turn: StoredTurn) -> tuple[int, int]:
         """In the last hour: by the turn's asker, and in its community."""
-        rows = await self._db.run(
-            "SELECT person FROM handoffs JOIN turns ON turns.id = turn WHERE community = ? AND handoffs.created > ?",
-            *(turn.community, time.time() - 3600),
+        since = time.time() - 3600
+        [(by_person, in_community)] = await self._db.run(
+            """SELECT (SELECT count(*) FROM handoffs JOIN turns ON turns.id = turn
+                       WHERE community = ? AND person = ? AND handoffs.created > ?),
+                      (SELECT count(*) FROM pings WHERE community = ? AND created > ?)""",
+            *(turn.community, turn.person, since, turn.community, since),
         )
-        return sum(person == turn.person for (person,) in rows), len(rows)
+        return by_person, in_community
 
     async def is_handed_off(self, conversation: str) -> bool:
         return bool(await self._db.run("SELECT 1 FROM handoffs WHERE conversation = ?", conversation))
 
-    async def hand_off(self, conversation: str, turn: str) -> bool:
+    async def hand_off(self, conversation: str, turn: StoredTurn) -> bool:
         """False if that conversation already was."""
         sql = (
             "INSERT INTO handoffs (conversation, turn, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
         )
-        return bool(await self._db.run(sql, conversation, turn, time.time()))
+        if is_new := bool(await self._db.run(sql, conversation, turn.id, time.time())):
+            await self._db.run("INSERT INTO pings VALUES (?, ?)", turn.community or "", time.time())
+        return is_new
 
     async def take_back(self, conversation: str) -> None:
         await self._db.run("DELETE FROM handoffs WHERE conversation = ?", conversation)
@@ -51,8 +56,5 @@ class Feedback:
     async def count_offer(self, turn: str) -> None:
         await self._db.run("UPDATE handoffs SET offers = offers + 1 WHERE turn = ?", turn)
 
-    async def stop_offers(self, community: str, query: str) -> None:
-        await self._db.run(
-            "UPDATE handoffs SET offers = ? WHERE turn IN (SELECT id FROM turns WHERE community = ? AND query = ?)",
-            *(_MOST_OFFERS, community, query),
-        )
+    async def stop_offers(self, turn: str) -> None:
+        await self._db.run("UPDATE handoffs SET offers = ? WHERE turn = ?", _MOST_OFFERS, turn)

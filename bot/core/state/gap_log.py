@@ -33,12 +33,16 @@ class GapLog:
         sql = "SELECT turn, query FROM gaps JOIN turns ON id = turn WHERE model != ? ORDER BY created DESC LIMIT ?"
         return [(turn, query) for turn, query in await self._db.run(sql, model, limit)]
 
-    async def load(self, model: str, communities: Sequence[str] | None) -> tuple[list[str], list[str], Vectors]:
-        """The turns, who asked each, and their unit vectors."""
+    async def load(
+        self, model: str, communities: Sequence[str] | None, collections: frozenset[str] | None
+    ) -> tuple[list[str], list[str], Vectors]:
+        """The turns, who asked each, and their unit vectors. Only from places that read within `collections`."""
         rows = await self._db.run(
-            f"SELECT turn, person, vector FROM gaps JOIN turns ON id = turn WHERE model = ? AND {within(communities)}",
+            f"""SELECT turn, person, vector, collections FROM gaps JOIN turns ON id = turn
+                WHERE model = ? AND {within(communities)}""",
             *(model, *(communities or ())),
         )
+        rows = [row for row in rows if collections is None or collections.issuperset(row[3].split())]
         packed = np.frombuffer(bytes.fromhex("".join(row[2] for row in rows)), np.int8)
         vectors = packed.reshape(len(rows) or 1, -1)[: len(rows)].astype(np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -22,6 +22,7 @@ class StoredLesson:
     author_name: str
     created: float = field(default_factory=time.time)
     live: int = 1
+    turn: str | None = None  # of an offer to save, which is erased with that turn
 
     def as_lesson(self) -> Lesson:
         date = time.strftime("%Y-%m-%d", time.gmtime(self.created))

@@ -39,6 +39,12 @@ class Switches:
     async def set_staff_chat(self, community: str, place: Place) -> None:
         await self.set(community, community, "staff_chat", json.dumps(asdict(place)))
 
+    async def move_staff_chats(self, old: Place, new: Place) -> None:
+        await self._remembered.write(
+            "UPDATE switches SET value = ? WHERE name = 'staff_chat' AND value = ?",
+            *(json.dumps(asdict(place)) for place in (new, old)),
+        )
+
     async def attend(self, place: Place, person: str, seconds: float) -> None:
         """An empty `person` is everyone there."""
         await self._db.run(

@@ -34,6 +34,13 @@ class StoredTurn:
     plan_confidence: float | None = None
     plan_gain: float | None = None
 
+    def is_readable_with(self, collections: frozenset[str]) -> bool:
+        return collections.issuperset(self.collections.split())
+
+    def wording_for(self, collections: frozenset[str]) -> str:
+        """A rewritten query can hold a word of the documents, so other readers get the asker's own words."""
+        return self.query if self.is_readable_with(collections) else self.question
+
     def as_turn(self) -> Turn:
         return Turn(self.question, self.answer, self.query, self.outcome)
 
