@@ -12,7 +12,7 @@ from rag.text import UNSPACED
 _TAIL = rf"(?:(?<=[/=#_-])[{UNSPACED}]+|[^\s<>\"'`\]\[|*{UNSPACED}，。；：！？、（）「」])"
 _LETTER = rf"[^\W{UNSPACED}]"
 _LABEL = rf"(?:(?<!{_LETTER})(?<!-)(?:{_LETTER}|-){{1,63}}|[{UNSPACED}]{{1,63}})"
-_ENDING = rf"[^\W\d_{UNSPACED}]{{2,24}}(?!{_LETTER}|-)|[{UNSPACED}]{{2,24}}(?![\w-])"
+_ENDING = rf"[^\W\d_{UNSPACED}]{{2,24}}(?!_*+{_LETTER}|-)|[{UNSPACED}]{{2,24}}(?![\w-])"
 _FULL_ADDRESS = rf"(?:[a-z][a-z0-9+.-]{{1,20}}://|(?:mailto|tg|bitcoin|litecoin|ethereum|monero):(?=\w)){_TAIL}+"
 _HOST = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>{_ENDING})(?::\d+)?(?P<path>/{_TAIL}*)?"
 _MAILBOX = r"(?<![a-z0-9._+-])[a-z0-9._+-]{1,64}@"
@@ -95,5 +95,7 @@ def _bare(address: str) -> str:
 def _key(address: re.Match[str]) -> str:
     if address["wallet"]:
         return address[0]
-    host, slash, path = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", _bare(address[0]), flags=re.I).partition("/")
+    host, slash, path = re.sub(
+        r"^(?:https?://|mailto:)?(?:www\.)?", "", _bare(address[0]).lstrip("_"), flags=re.I
+    ).partition("/")
     return (host.lower() + slash + path).rstrip("/")
