@@ -79,6 +79,8 @@ async def test_what_cannot_be_applied_is_said_or_left_to_search(tmp_path):
         assert (answer.outcome, named(answer)) == ("partial", ["Enterprise"]) and "“refundable”" in answer.text
         for question in ("plans in Asia or with SSO", "plans with over 10k seats", "What is Europe?"):
             assert "Matching rows" not in (await ask(bot, question)).text, question
+        for amount in ("twenty five", "over five hundred", "at least 1 000"):
+            assert "Matching rows" not in (await ask(bot, f"plans with {amount} seats")).text, amount
         assert (await ask(bot, "How do I set up SSO on the Team plan?")).sources[0].path == "sso.md"
         assert (await ask(bot, "dingers?")).sources[0].path == "invoices.md"
 

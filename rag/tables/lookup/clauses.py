@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 
 from rag.tables.lookup.marks import Asked, Mark
 from rag.tables.lookup.tokens import key, split
@@ -77,7 +77,7 @@ class Clauses:
                     return
 
     def _comparison(self, at: int) -> None:
-        if self.kind(at) != "number":
+        if self.kind(at) != "number" or self._is_part_of_number(at):
             return
         operator, amounts, first, last = self._amounts(at)
         before, after = self.beside(first, -1, ("filler", "not")), last + 1
@@ -106,6 +106,13 @@ class Clauses:
         if operator == "=" and self.kind(last + 1) == "column" and self.kind(last + 2) in _SUFFIXES:
             operator, last = _SUFFIXES[self.kind(last + 2)], last + 2  # "5 seats or more"
         self._add([*range(first, last + 1), *positions], (Condition(each, operator, amounts) for each in fields))
+
+    def _is_part_of_number(self, at: int) -> bool:
+        """ "Five hundred" is not 100, and "1 000" is not 0."""
+        return any(
+            left.kind == right.kind == "number" and not self._asked.text[left.end : right.start].strip()
+            for left, right in pairwise(self.marks[max(0, at - 1) : at + 2])
+        )
 
     def _amounts(self, at: int) -> tuple[Operator, tuple[float, ...], int, int]:
         """The comparison around a number, and its first and last marks."""
