@@ -281,3 +281,15 @@ async def test_a_flood_spares_operators_and_leaves_no_slash_command_waiting(tmp_
         slash = chat.incoming(ANN, f"/ask {SUPPLY}")
         await chat.desk.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
         assert chat.versions[-1] == chat.docent.phrases("busy")
+
+
+async def test_a_reply_to_a_hand_off_brings_no_history_into_another_community(chat):
+    await chat.docent.switches.set_staff_chat(CHANNEL.community_key, ELSEWHERE)
+    await chat.press(ANN, await chat.say(ANN, MISSING), "human")
+    [call] = [shown for shown in chat.shown.values() if shown.reply.pings]
+    assert not await chat.docent.conversations.history(chat.incoming(BEN, "why?", ELSEWHERE, call))
+
+
+async def test_nobody_else_can_vote_on_an_answer_in_a_private_chat(chat):
+    action = (await chat.say(ANN, SUPPLY, Place("discord", None, "31"))).action("Not helpful")
+    assert "expired" in (await chat.say(BEN, "", Place("discord", None, "32"), button=action)).text

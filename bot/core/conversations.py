@@ -84,9 +84,10 @@ class Conversations:
         await self._turns.start_afresh(message.place.key, message.sender.key, time.time(), message.place.community_key)
 
     def _readable(self, history: list[StoredTurn], place: Place) -> list[StoredTurn]:
-        """A reply can cross topics, and a place can lose a collection."""
+        """A reply can cross topics, a hand-off can cross groups, and a place can lose a collection."""
         allowed = self._access.collections(place)
-        return history if all(turn.is_readable_with(allowed) for turn in history) else []
+        belongs = all(turn.community == place.community_key and turn.is_readable_with(allowed) for turn in history)
+        return history if belongs else []
 
     async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
         return await self._chain(await self.quoted_turn(message), oldest)

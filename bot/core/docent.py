@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from bot.core.access import Access
+from bot.core.alerts import announce_cap
 from bot.core.conversations import Conversations
 from bot.core.fairness import FairQueue
 from bot.core.gaps import Gaps
 from bot.core.indexing import Indexing
-from bot.core.messages import Reply
-from bot.core.platform import DeliveryError, Platform
+from bot.core.platform import Platform
 from bot.core.settings import Settings
 from bot.core.state.database import Database, StateError
 from bot.core.state.erasure import Erasure
@@ -37,24 +37,20 @@ from rag.types import Answer, Trace
 
 log = logging.getLogger(__name__)
 
-_CAP_REACHED = (
-    "Today's spend cap is reached, so Docent quotes passages until midnight UTC. "
-    "To spend more, raise `llm.daily_dollars` or `llm.daily_tokens`, and restart."
-)
-
 
 class Docent:
     def __init__(self, settings: Settings, db: Database) -> None:
         self.settings = settings
         self._tasks: set[asyncio.Task[None]] = set()
-        self.ledger = Ledger(db, settings.llm, self._on_cap)
-        self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
-        self.indexing = Indexing(settings, self.pipeline, db)
-        self.uploads = Uploads(db)
+        self.platforms: dict[str, Platform] = {}  # those being served
         self.remembered = Remembered(db)
         self.grants = Grants(self.remembered)
         self.staff = Staff(self.remembered)
         self.access = Access(self.grants, self.staff, settings.access)
+        self.ledger = Ledger(db, settings.llm, self._on_cap)
+        self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
+        self.indexing = Indexing(settings, self.pipeline, db)
+        self.uploads = Uploads(db)
         self.turns = Turns(db)
         self.conversations = Conversations(self.turns, settings)
         self.switches = Switches(self.remembered)
@@ -66,7 +62,6 @@ class Docent:
         self.erasure = Erasure(db)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self.db = db
-        self.platforms: dict[str, Platform] = {}  # those being served
         self.observers: list[Callable[[str, Trace | None], None]] = []  # each is told of every outcome
 
     def observe(self, answer: Answer) -> None:
@@ -80,16 +75,7 @@ class Docent:
             observer(outcome, trace)
 
     async def _on_cap(self) -> None:
-        log.warning(_CAP_REACHED)
-        self.in_background(self._tell_operators(_CAP_REACHED))
-
-    async def _tell_operators(self, text: str) -> None:
-        for person in await self.access.operators():
-            if platform := self.platforms.get(person.partition(":")[0]):
-                try:
-                    await platform.tell(person, Reply(text))
-                except DeliveryError as error:
-                    log.warning("Could not tell the operator %s: %s", person, error)
+        self.in_background(announce_cap(self.access, self.platforms))
 
     async def keep_erasing(self) -> None:
         while True:

@@ -81,7 +81,8 @@ async def _conversation(event: Event, turn: StoredTurn) -> str:
 
 async def _pressed(event: Event, turn_id: str) -> StoredTurn | None:
     turn = await event.docent.turns.get(turn_id)
-    if turn and turn.community == event.message.place.community_key:
+    place = event.message.place
+    if turn and turn.community == place.community_key and (turn.community or turn.place == place.key):
         return turn
     await event.notice("expired")
     return None
