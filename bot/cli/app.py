@@ -66,6 +66,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
+    return str(error)
+
+
 def main() -> None:
     tune_process()
     arguments = _parser().parse_args(namespace=argparse.Namespace(config=None))
@@ -78,6 +84,6 @@ def main() -> None:
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:
-        sys.exit(without_secrets(f"docent: {error}"))
+        sys.exit(without_secrets(f"docent: {_explained(error)}"))
     except KeyboardInterrupt:
         sys.exit(130)

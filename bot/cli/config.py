@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import logging
 import os
 import tomllib
 from pathlib import Path
@@ -14,6 +15,8 @@ from bot.core.settings import Settings, Tokens
 from rag.errors import DocentError
 from rag.files import read_text, read_toml, validated
 from rag.section import DEFAULT_COLLECTION
+
+log = logging.getLogger(__name__)
 
 DEFAULT_CONFIG = Path("config.toml")
 _PREFIX = "DOCENT_"
@@ -32,6 +35,8 @@ def load_settings(given: Path | None) -> Settings:
     settings = validated(Settings, data, path)
     if settings.monitor.json_logs:
         set_up_logging(as_json=True)
+    if not data and not path.exists():
+        log.warning("There is no %s here, so the defaults apply. Name one with --config, or run `docent init`.", path)
     return settings
 
 

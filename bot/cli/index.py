@@ -26,7 +26,7 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.dry_run:
         _print_plan(report, calls, cost)
     else:
-        log.info("Index: %s.", report.summary)
+        _log_summary(report)
     return int(bool(report.failed))
 
 
@@ -42,7 +42,13 @@ async def refresh(docent: Docent) -> None:
         return
     if report.failed and not await docent.pipeline.bench.index.exists():
         raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
+    _log_summary(report)
+
+
+def _log_summary(report: Report) -> None:
     log.info("Index: %s.", report.summary)
+    if not (report.added or report.changed or report.unchanged or report.failed):
+        log.warning("There are no documents to answer from. Add some, or check [[sources]] in the config.")
 
 
 def _print_plan(report: Report, calls: int, cost: float | None) -> None:

@@ -5,6 +5,7 @@ import getpass
 import json
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 from urllib.parse import unquote
@@ -47,7 +48,10 @@ async def run(arguments: argparse.Namespace) -> int:
     if config.exists():
         raise DocentError(f"{config} already exists. Edit it, or name another file with --config.")
     source = _source_lines(arguments.source, config.absolute().parent)
-    model, secrets = _interview() if sys.stdin.isatty() else ("", {})
+    try:
+        model, secrets = _interview() if sys.stdin.isatty() else ("", {})
+    except EOFError:
+        raise DocentError("The input ended, so nothing was written. Press Enter to skip a question.") from None
     model_line = f"model = {_quoted(model)}" if model else '# model = "openai/gpt-4o-mini"  # any litellm name'
     config.write_text(_TEMPLATE.format(source=source, model=model_line), encoding="utf-8")
     for name, value in secrets.items():
@@ -84,11 +88,15 @@ def _local(source: str, root: Path) -> dict[str, str]:
 
 
 def _interview() -> tuple[str, dict[str, str]]:
+    # asyncio's handler only cancels the task, which a blocked prompt never notices.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print("Press Enter to skip any of these. What you paste as a token or key is not shown.")
     secrets = {f"{name.upper()}_TOKEN": getpass.getpass(f"{name} bot token: ") for name in ("Discord", "Telegram")}
     model = input("Chat model, such as openai/gpt-4o-mini or ollama_chat/llama3.2: ").strip()
+    while model and "/" not in model:  # The provider names the key.
+        model = input(f"Put its provider first, as in PROVIDER/{model}: ").strip()
     provider = model.partition("/")[0]
-    if "/" in model and not provider.startswith("ollama"):
+    if model and not provider.startswith("ollama"):
         secrets[f"{provider.upper()}_API_KEY"] = getpass.getpass(f"API key for {provider}: ")
     return model, {name: value.strip() for name, value in secrets.items() if value.strip()}
 
