@@ -12,7 +12,7 @@ from bot.core.commands import COMMANDS
 from bot.core.messages import Address, Attention, Button, Person, Place, Reply
 from bot.core.platform import DeliveryError
 from bot.core.settings import TelegramSettings
-from bot.telegram import adapter, client, polling
+from bot.telegram import adapter, client, connection
 from bot.telegram.adapter import TelegramPlatform
 from rag.errors import DocentError
 from rag.types import File
@@ -85,7 +85,7 @@ class Rig:
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
     monkeypatch.setattr(client, "RETRY_DELAYS", (0,) * len(client.RETRY_DELAYS))
-    monkeypatch.setattr(polling, "FIRST_DELAY", 0.001)
+    monkeypatch.setattr(connection, "FIRST_DELAY", 0.001)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,8 @@ import asyncio
 import gc
 import logging
 import signal
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from bot.cli.chat import converse
 from bot.cli.config import load_settings, load_tokens
@@ -39,12 +40,23 @@ async def run(arguments: argparse.Namespace) -> int:
         folders = await freshness.look()
         await docent.indexing.listen()
         await refresh(docent)
-        docent.in_background(freshness.keep(folders))
+        await stack.enter_async_context(_meanwhile(freshness.keep(folders)))
         if names:
+            await stack.enter_async_context(_meanwhile(docent.keep_erasing()))
             return await _serve(docent, _platforms(docent, tokens))
         log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
         await converse(docent, frozenset({DEFAULT_COLLECTION}))
         return 0
+
+
+@asynccontextmanager
+async def _meanwhile(chore: Coroutine[object, object, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(chore)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
@@ -78,7 +90,6 @@ async def _serve(docent: Docent, platforms: list[Platform]) -> int:
 
     stopping = asyncio.create_task(stop_indexing())
     docent.platforms = {platform.name: platform for platform in platforms}
-    docent.in_background(docent.keep_erasing())
     gc.freeze()  # What start-up has loaded stays, so later collections need not stall on it.
 
     # The platforms must outlive the recovered answers that are still under way.

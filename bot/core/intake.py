@@ -83,8 +83,9 @@ async def _see_through(docent: Docent, platform: Platform, job: Job, ticket: Tic
 
 
 async def _put_off(docent: Docent, job: Job) -> None:
-    with best_effort("put a question off"):
+    with best_effort("note a question's attempts"):
         await docent.jobs.save(job)
+    with best_effort("put a question off"):
         await docent.jobs.put_off(job, RETRY_SECONDS * job.attempts**2)
 
 

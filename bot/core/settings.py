@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, StringConstraints, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, StringConstraints, model_validator
 
 from bot.core.messages import Place
 from rag.section import DEFAULT_COLLECTION, Section, Url
@@ -61,10 +61,21 @@ class DiscordSettings(Section):
     threads: bool = Field(True, description="Open a thread for a question in a text channel.")
     api_base: Url | None = Field(None, description="A REST proxy, such as http://127.0.0.1:3000/api/v10.")
     gateway_url: Url | None = Field(None, description="A gateway proxy, such as ws://127.0.0.1:7878.")
+    shard_count: PositiveInt | None = Field(None, description="Shards in all. Discord needs one per 2,500 servers.")
+    shard_ids: tuple[NonNegativeInt, ...] = Field((), description="This process's shards, from 0. By default, all.")
+
+    @model_validator(mode="after")
+    def _shards_exist(self) -> Self:
+        if self.shard_ids and max(self.shard_ids) >= (self.shard_count or 0):
+            raise ValueError("shard_ids needs a shard_count above the highest of them")
+        return self
 
 
 class TelegramSettings(Section):
     api_base: Url | None = Field(None, description="A local Bot API server, such as http://127.0.0.1:8081.")
+    webhook_url: Url | None = Field(None, description="The public address for updates. By default, Docent polls.")
+    webhook_host: str = Field("127.0.0.1", description="The address that the webhook listens on, in plain HTTP.")
+    webhook_port: int = Field(8080, ge=0, le=65535, description="Its port.")
 
 
 class Settings(RagSettings):

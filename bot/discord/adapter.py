@@ -103,7 +103,8 @@ class DiscordPlatform:
         log.info("Discord: connected as %s", client.user.name if client.user else "")
         if client.application_id:
             log.info("Discord: invite the bot with %s", invite_link(client.application_id))
-            await register_commands(client, client.application_id)
+            if min(self._settings.shard_ids, default=0) == 0:  # They are global, so one process does it for all.
+                await register_commands(client, client.application_id)
 
     @property
     def _logged_in(self) -> discord.Client | None:

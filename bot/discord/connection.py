@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from typing import Any
 
 import discord
 import yarl
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_SECONDS = 1.0
 LAST_RETRY_SECONDS = 60.0
 AUTHENTICATION_FAILED = 4004
+SHARDING_REQUIRED = 4011
 
 PERMISSIONS = discord.Permissions(
     view_channel=True,
@@ -31,6 +33,10 @@ BAD_TOKEN = (
     "Discord refused the token. Copy a new one from Bot > Reset Token at "
     "https://discord.com/developers/applications into DISCORD_TOKEN."
 )
+TOO_FEW_SHARDS = (
+    "Discord requires more shards for this many servers (close code 4011). Set shard_count under [discord] "
+    "to at least one per 2,500 servers, the same in every process, then restart."
+)
 
 
 def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
@@ -40,12 +46,16 @@ def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
     if settings.gateway_url:
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(str(settings.gateway_url))
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-    return discord.Client(
-        intents=discord.Intents(guilds=True, messages=True, message_content=read_content),
-        allowed_mentions=discord.AllowedMentions.none(),
-        max_messages=None,
-        guild_ready_timeout=0.1,  # nothing here waits for the full list of servers
-    )
+    options: dict[str, Any] = {
+        "intents": discord.Intents(guilds=True, messages=True, message_content=read_content),
+        "allowed_mentions": discord.AllowedMentions.none(),
+        "max_messages": None,
+        "guild_ready_timeout": 0.1,  # nothing here waits for the full list of servers
+    }
+    if settings.shard_count is None:
+        return discord.Client(**options)
+    shard_ids = sorted(set(settings.shard_ids or range(settings.shard_count)))
+    return discord.AutoShardedClient(shard_count=settings.shard_count, shard_ids=shard_ids, **options)
 
 
 def invite_link(application_id: int) -> str:
@@ -66,13 +76,15 @@ async def stay_connected(client: discord.Client, token: str) -> None:
         except discord.ConnectionClosed as error:
             if error.code == AUTHENTICATION_FAILED:
                 raise DocentError(BAD_TOKEN) from error
+            if error.code == SHARDING_REQUIRED:
+                raise DocentError(TOO_FEW_SHARDS) from error
             raise DocentError(
                 f"Discord closed the connection with code {error.code}. "
                 "Look it up under Gateway Close Event Codes in Discord's developer docs, then restart."
             ) from error
         except AttributeError:
             # discord.py reconnects by itself, but trips over its missing socket if it has never had one.
-            if client.ws is not None:
+            if client.ws is not None or isinstance(client, discord.AutoShardedClient):
                 raise
             delay = await _back_off(delay, "the gateway does not answer")
 

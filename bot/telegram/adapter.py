@@ -28,6 +28,7 @@ from bot.telegram.delivery import deliver, remove, topic_id
 from bot.telegram.formatted import shorten
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
+from bot.telegram.webhook import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,9 @@ class TelegramPlatform:
 
     def __init__(self, token: str, settings: TelegramSettings, receiver: Receiver) -> None:
         self._bot = make_bot(token, settings)
-        self._poller = Poller(self._bot)
+        self._updates = (
+            Webhook(self._bot, self._dispatch, settings) if settings.webhook_url else Poller(self._bot, self._dispatch)
+        )
         self._receiver = receiver
         self.is_ready = False
         self._is_closed = False
@@ -58,8 +61,7 @@ class TelegramPlatform:
             while not serving.done():  # the HTTP client can swallow a cancellation while it connects
                 serving.cancel()
                 await asyncio.wait([serving], timeout=0.2)
-            if serving.cancelled():
-                await self._poller.confirm()
+            await self._updates.close()
             while self._tasks:
                 await asyncio.wait(self._tasks)
         finally:
@@ -157,7 +159,7 @@ class TelegramPlatform:
         return events.is_present(member)
 
     async def _serve(self) -> None:
-        await self._poller.log_in()
+        await self._updates.open()
         self.is_ready = True
         await optional("register the command menu", self._register_menus(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
@@ -167,8 +169,7 @@ class TelegramPlatform:
                 "then remove the bot from the group, which erases that group's data, and add it again."
             )
         log.info("Telegram: connected as @%s", self._bot.username)
-        async for update in self._poller.updates():
-            await self._dispatch(update)
+        await self._updates.serve()
 
     async def _register_menus(self) -> None:
         """A menu only suggests: anyone can type any command, and the core checks who may use it."""
@@ -178,17 +179,19 @@ class TelegramPlatform:
         for scope in (BotCommandScopeAllChatAdministrators(), BotCommandScopeAllPrivateChats()):
             await self._bot.set_my_commands(everything, scope, read_timeout=5)
 
-    async def _dispatch(self, update: Update) -> None:
+    async def _dispatch(self, update: Update) -> asyncio.Event | None:
+        safe = None
         if update.callback_query:
-            self._spawn(self._handle_press(update.callback_query, self._poller.hold()))
+            self._spawn(self._handle_press(update.callback_query, safe := asyncio.Event()))
         elif update.my_chat_member:
             await self._note_membership(update.my_chat_member)
         elif update.message is None:
-            return
+            return None
         elif move := events.migration(update.message):
             await self._move(*move)  # before the next update, which may come from the new id
         elif incoming := events.from_message(update.message, self._bot.bot):
-            self._spawn(self._receiver.receive(self, incoming, self._poller.hold()))
+            self._spawn(self._receiver.receive(self, incoming, safe := asyncio.Event()))
+        return safe
 
     async def _note_membership(self, change: ChatMemberUpdated) -> None:
         """In a private chat the same update means that someone has blocked the bot."""

@@ -25,6 +25,8 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
                     "Privacy mode is on, so plain @mentions arrive only in groups where the bot is an admin.",
                     "Make it an admin, or send /setprivacy to @BotFather, choose Disable and add it to groups again.",
                 )
+            if settings.telegram.webhook_url:
+                yield await _webhook(bot, settings.telegram.webhook_url)
             if not enabled and not settings.access.public:
                 yield warning("No group is enabled.", f"Send /setup@{bot.username} in one.")
             for group in enabled:
@@ -33,6 +35,18 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
         yield fault("Telegram refused the token.", "Send /token to @BotFather, and copy it into TELEGRAM_TOKEN.")
     except TelegramError as error:
         yield fault(f"Telegram did not answer: {describe(error)}.", _UNREACHABLE)
+
+
+async def _webhook(bot: Bot, url: str) -> Finding:
+    info = await bot.get_webhook_info()
+    if info.url != url:
+        return warning("Telegram does not send to telegram.webhook_url yet.", "Start Docent, which registers it.")
+    if info.pending_update_count and info.last_error_message:  # The last error is kept after it has passed.
+        return warning(
+            f"{info.pending_update_count} updates wait for the webhook: {info.last_error_message}.",
+            "Check that Docent runs, and that the address leads to telegram.webhook_port.",
+        )
+    return ok("The webhook is registered.")
 
 
 async def _group(bot: Bot, group: str) -> Finding:

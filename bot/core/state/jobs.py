@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from bot.core.messages import Address, Incoming
-from bot.core.state.database import Database, marks
+from bot.core.state.database import Database, StateError, marks
 from rag.text import content_hash
 
 
@@ -34,6 +34,7 @@ _JOB = TypeAdapter(Job)
 class Jobs:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._owed: list[tuple[str, tuple[object, ...]]] = []
 
     async def add(self, job: Job, sender: str) -> bool:
         """False if it was accepted before. `sender` is whose allowance it counts against."""
@@ -72,14 +73,25 @@ class Jobs:
         )
 
     async def put_off(self, job: Job, seconds: float) -> None:
-        await self._db.run("UPDATE jobs SET node = 0, not_before = ? WHERE id = ?", time.time() + seconds, job.id)
+        await self._let_go("UPDATE jobs SET node = 0, not_before = ? WHERE id = ?", time.time() + seconds, job.id)
 
     async def finish(self, job_id: str) -> None:
         """The id stays a while, to know a repeat by."""
-        await self._db.run("UPDATE jobs SET job = NULL WHERE id = ?", job_id)
+        await self._let_go("UPDATE jobs SET job = NULL WHERE id = ?", job_id)
 
     async def take_over(self, platforms: Sequence[str], limit: int) -> list[Job]:
         """Oldest first: those that were put off, and those of a process that is gone."""
+        while self._owed:
+            sql, parameters = self._owed.pop()
+            await self._let_go(sql, *parameters)
         condition = f"job IS NOT NULL AND platform IN ({marks(platforms)}) AND not_before < ?"
         rows = await self._db.claim("jobs", condition, (*platforms, time.time()), limit)
         return sorted((_JOB.validate_json(row[-1]) for row in rows), key=lambda job: job.created)
+
+    async def _let_go(self, sql: str, *parameters: object) -> None:
+        """Made up for after an outage, since nobody takes a question over from a process that lives."""
+        try:
+            await self._db.run(sql, *parameters)
+        except StateError:
+            self._owed.append((sql, parameters))
+            raise

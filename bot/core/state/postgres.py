@@ -119,9 +119,13 @@ class PostgresDatabase:
                         for listener in self._listeners.values():  # Something may have been missed.
                             listener("")
                     present.set()
-                    while True:
-                        await asyncio.sleep(_PING_SECONDS)
-                        await connection.execute("SELECT 1")
+                    try:
+                        while True:
+                            await asyncio.sleep(_PING_SECONDS)
+                            await connection.execute("SELECT 1")
+                    finally:
+                        with suppress(*_FAILED):  # The pool warns if it gets back a connection that listens.
+                            connection.terminate()
             log.warning("PostgreSQL does not answer. Trying again.")
             await asyncio.sleep(0.2)
 
@@ -159,11 +163,13 @@ class PostgresDatabase:
 @asynccontextmanager
 async def inspect_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
     """Connected, with nothing changed."""
-    with _plain_errors():
+    with _plain_errors():  # With a minimum size, the pool would log a traceback at each try during an outage.
         pool = await asyncpg.create_pool(
-            url, min_size=1, max_size=10, timeout=10, command_timeout=60, server_settings=_KEEPALIVES
+            url, min_size=0, max_size=10, timeout=10, command_timeout=60, server_settings=_KEEPALIVES
         )
     try:
+        with _plain_errors():  # A wrong address fails at once.
+            await pool.release(await pool.acquire())
         yield PostgresDatabase(pool)
     finally:
         pool.terminate()

@@ -1,0 +1,71 @@
+"""Logging in, and the calls that must outlast an outage."""
+
+import asyncio
+import logging
+import math
+import re
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from telegram import Bot, Update
+from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+
+from bot.telegram.client import describe, seconds_to_wait
+from rag.errors import DocentError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# Starts the work on an update. The event, if there is one, is set once a crash would no longer lose it.
+Dispatch = Callable[[Update], Awaitable[asyncio.Event | None]]
+
+FIRST_DELAY = 1.0
+LONGEST_DELAY = 30.0
+WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
+_CONFLICT_QUIET_SECONDS = 600
+_BAD_TOKEN = "Telegram rejected the token. Copy it again from @BotFather (/token) into TELEGRAM_TOKEN in .env."
+
+
+class Connection:
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._last_conflict = -math.inf
+
+    async def log_in(self) -> None:
+        if not re.fullmatch(r"[\w:-]+", self._bot.token, re.ASCII):  # it becomes part of a URL
+            raise DocentError(_BAD_TOKEN)
+        await self.persist(self._bot.initialize)
+
+    async def persist(self, call: Callable[[], Awaitable[T]]) -> T:
+        delay = FIRST_DELAY
+        unreachable = False
+        while True:
+            try:
+                result = await call()
+            except InvalidToken:
+                raise DocentError(_BAD_TOKEN) from None  # the library's message quotes the token
+            except RetryAfter as error:
+                await asyncio.sleep(seconds_to_wait(error))
+                continue
+            except Conflict:
+                self._report_conflict()
+            except TelegramError as error:
+                if not unreachable:
+                    log.warning("Telegram: cannot reach the server (%s). Trying again.", describe(error))
+                unreachable = True
+            else:
+                if unreachable:
+                    log.info("Telegram: the server answers again.")
+                return result
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, LONGEST_DELAY)
+
+    def _report_conflict(self) -> None:
+        # Two pollers take turns to win, so a successful poll does not mean that the conflict is over.
+        if time.monotonic() - self._last_conflict > _CONFLICT_QUIET_SECONDS:
+            log.error(
+                "Telegram: another program is taking this bot's messages (409 conflict). "
+                "Stop the other copy or its webhook, or give each its own token."
+            )
+        self._last_conflict = time.monotonic()

@@ -1,0 +1,84 @@
+"""Takes updates by webhook, so that several processes can share them behind a load balancer."""
+
+import asyncio
+import hmac
+import logging
+
+from aiohttp import web
+from telegram import Bot, Update
+from telegram.error import BadRequest
+
+from bot.core.settings import TelegramSettings
+from bot.telegram.client import describe
+from bot.telegram.connection import WANTED, Connection, Dispatch
+from rag.errors import DocentError
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 1 << 20
+_CLOSING_SECONDS = 5  # Telegram sends again what gets no answer.
+
+
+class Webhook:
+    def __init__(self, bot: Bot, dispatch: Dispatch, settings: TelegramSettings) -> None:
+        self._bot = bot
+        self._dispatch = dispatch
+        self._settings = settings
+        self._connection = Connection(bot)
+        self._runner: web.AppRunner | None = None
+
+    @property
+    def _secret(self) -> str:
+        """Every process derives the same one, and it does not give the token away."""
+        return hmac.new(self._bot.token.encode(), b"docent webhook", "sha256").hexdigest()
+
+    async def open(self) -> None:
+        await self._connection.log_in()
+        await self._listen()
+        await self._connection.persist(self._register)
+
+    async def serve(self) -> None:
+        await asyncio.Event().wait()
+
+    async def close(self) -> None:
+        """The webhook stays registered: other processes serve it, or Telegram keeps the updates for a day."""
+        if self._runner:
+            await self._runner.cleanup()
+
+    async def _listen(self) -> None:
+        host, port = self._settings.webhook_host, self._settings.webhook_port
+        app = web.Application(client_max_size=MAX_BODY_BYTES)
+        app.router.add_post("/{path:.*}", self._receive)  # A proxy may keep the public path or strip it.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=_CLOSING_SECONDS)
+        await runner.setup()
+        self._runner = runner
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise DocentError(
+                f"The Telegram webhook cannot listen on {host}:{port}: {error.strerror}. "
+                "Change telegram.webhook_host or telegram.webhook_port."
+            ) from error
+        log.info("Telegram: the webhook listens on %s:%d", host, runner.addresses[0][1])
+
+    async def _register(self) -> None:
+        url = str(self._settings.webhook_url)
+        try:
+            await self._bot.set_webhook(url, allowed_updates=WANTED, secret_token=self._secret)
+        except BadRequest as error:
+            raise DocentError(
+                f"Telegram refused the webhook: {describe(error)}. "
+                "Set telegram.webhook_url to a public https address on port 443, 80, 88 or 8443."
+            ) from None
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+        if not (offered.isascii() and hmac.compare_digest(offered, self._secret)):
+            raise web.HTTPForbidden
+        try:
+            update = Update.de_json(await request.json(), self._bot)
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise web.HTTPBadRequest from None
+        if safe := await self._dispatch(update):
+            await safe.wait()  # Telegram forgets an update at the 200.
+        return web.Response()
