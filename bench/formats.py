@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import psutil
 
+from bot.core.process import tune_process
 from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
 from rag.ingest.formats.convert import Converter
@@ -86,6 +87,7 @@ def _index(converter: Converter, path: str, data: bytes) -> None:
 
 def _measure(path: str, warm_up: bytes, data: bytes) -> tuple[float, float]:
     """CPU seconds, which other load does not blur, and peak megabytes, both with the parser's process."""
+    tune_process()
     with Converter() as converter:
         _index(converter, path, warm_up)
         processes = [psutil.Process(), *psutil.Process().children()]

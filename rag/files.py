@@ -53,7 +53,11 @@ def validated(model: type[Model], data: dict[str, Any], path: Path) -> Model:
         if problem["type"] == "extra_forbidden":
             close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), _keys(model, problem["loc"][0]), n=1)
             remedy = f"Did you mean {close[0]}, or is it under the wrong [heading]?" if close else "Remove it."
+            if str(problem["loc"][-1]).lower().endswith(("token", "key")):
+                remedy = "Secrets go in .env beside it, as DISCORD_TOKEN, TELEGRAM_TOKEN or your provider's key."
             raise DocentError(f"{path}: there is no setting {key}. {remedy}") from error
+        if problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
+            raise DocentError(f"{path}: write [[{key}]], with double brackets, above each entry.") from error
         reason = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
         raise DocentError(f"{path}: {key}: {reason}." if key else f"{path}: {reason}.") from error
 

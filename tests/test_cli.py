@@ -74,6 +74,8 @@ async def test_a_bad_path_or_model_gets_one_line(tmp_path, config, expected):
 @pytest.mark.parametrize(
     ("config", "expected"),
     [
+        ('[discord]\ntoken = "abc"', "Secrets go in .env"),
+        ('[sources]\npath = "docs"', r"write \[\[sources\]\]"),
         ("data_dir = data", "not valid TOML.*line 1"),
         ('[llm]\nmodle = "x"', "no setting llm.modle. Did you mean model"),
         ('[access]\noperators = ["123"]', r"access.operators\[1\]"),

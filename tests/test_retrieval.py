@@ -3,6 +3,7 @@ import pytest
 from aiohttp import web
 
 from rag.store import vectors
+from rag.types import Turn
 from tests.support.library import ask, indexed, reindex
 from tests.support.process import DOCS
 from tests.test_indexing import DISTRACTORS, rows
@@ -128,3 +129,10 @@ async def test_a_provider_can_embed_and_rerank(tmp_path):
             assert (await ask(bot, "What is the supply?")).retrieved[:2] == ("webhooks.md", "supply.md")
     finally:
         await runner.cleanup()
+
+
+async def test_tell_me_more_does_not_quote_the_same_passage(tmp_path):
+    async with indexed(tmp_path) as bot:
+        first = await ask(bot, "How do I install Docker on Linux?")
+        more = await ask(bot, "tell me more", Turn(first.query, first.text))
+    assert more.sources[0].path == "docker.md" and more.sources != first.sources

@@ -18,6 +18,14 @@ def _count(text: str) -> int:
     return int(text)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(version("docent-bot"))
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--config", type=Path, metavar="FILE", help="the config to read (default: ./config.toml)")
@@ -26,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
         parents=[common],
         description="With no command: updates the index, then serves each platform that has a token, or chats here.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

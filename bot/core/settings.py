@@ -1,15 +1,32 @@
 """The bot's settings, added to those of the answering library."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    StringConstraints,
+    model_validator,
+)
 
 from bot.core.messages import Place
 from rag.section import DEFAULT_COLLECTION, Section, Url
 from rag.settings import RagSettings
 
-PersonKey = Annotated[str, StringConstraints(pattern=r"^(discord|telegram):\d+$")]
+
+def _person_key(given: object) -> object:
+    if not re.fullmatch(r"(discord|telegram):\d+", str(given)):
+        raise ValueError('must be a platform and a numeric id in quotes, such as "discord:123"')
+    return given
+
+
+PersonKey = Annotated[str, BeforeValidator(_person_key)]
 PlaceKey = Annotated[str, StringConstraints(pattern=r"^(discord:\d+|telegram:-\d+(:\d+)?)$")]
 
 

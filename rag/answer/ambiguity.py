@@ -22,6 +22,9 @@ def readings(query: str, passages: Sequence[Passage], vectors: Vectors, analyzer
     best, asked = passages[0], set(analyzer.terms(query))
     if best.relevance is None or best.relevance < 0:
         return []
+    named = [len(asked.intersection(analyzer.terms(passage.title))) for passage in passages]
+    if max(named) > named[0]:  # Another section is named for the question, so these are only its details.
+        return []
     tied = {best.title: best}
     for passage, likeness in zip(passages, vectors @ vectors[0], strict=True):
         ties = passage.relevance is not None and passage.relevance >= best.relevance - _TIE

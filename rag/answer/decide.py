@@ -51,6 +51,8 @@ class Decider:
             return replace(self._quote(findings), outcome=Outcome.PARTIAL, reusable=False)
         may_clarify = may_clarify and settings.clarify
         if not self.chat.has("answering"):
+            if findings.wants_more:
+                findings = _without_quoted(findings, question)
             return (await self._ask_back(findings) if may_clarify else None) or self._quote(
                 await self._led_in(findings)
             )
@@ -148,3 +150,9 @@ class Decider:
         quote = trimmed(ranked[0].text, findings.query, self.analyzer, self.settings.answer.quote_characters)
         outcome = Outcome.ANSWERED if is_strong(ranked) else Outcome.PARTIAL
         return Answer(outcome, f"{self.phrases('closest')}\n\n{quote}", cited=(ranked[0],))
+
+
+def _without_quoted(findings: Findings, question: Question) -> Findings:
+    said = "\n".join(turn.answer for turn in question.history)
+    new = [each for each in findings.ranked if each.text[:80] not in said and each.text[-80:] not in said]
+    return replace(findings, parts=[new]) if new else findings

@@ -24,6 +24,8 @@ class ModelError(Exception):
 
 def describe_failure(error: Exception) -> str:
     """Not in the provider's own words, which may quote the prompt or the key."""
+    if re.search("connect(ion)? ?error|cannot connect", str(error), re.I):  # litellm calls this a status 500
+        return "its server cannot be reached"
     status = getattr(error, "status_code", None)
     return type(error).__name__ + (f" ({status})" if status else "")
 

@@ -29,6 +29,7 @@ class Findings:
     parts: Sequence[Sequence[Passage]]  # a ranking for each sub-question
     intent: Intent = Intent.FACTUAL
     used_history: bool = False
+    wants_more: bool = False  # "tell me more", so the last answer's passage is no use
     is_fallback: bool = False  # a plan was wanted, and none came
     lookup: Mapping[str, object] | None = None  # as the planner filled it in, unchecked
 
@@ -115,6 +116,7 @@ class Research:
         ranked = await retriever.rank(query, candidates, retriever.searcher.settings.rerank_depth)
         ranked = await retriever.last_look(query, ranked)
         findings = Findings(rules.query, [ranked], used_history=not stands_alone or context is not None)
+        findings = replace(findings, wants_more=not (rules.has_subject or rules.is_whole))
         return _FirstRound(findings, candidates, context)
 
     async def _follow(self, plan: Plan, question: Question, rules: Rewrite, first: _FirstRound) -> Findings:
