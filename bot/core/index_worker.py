@@ -69,7 +69,10 @@ async def _work() -> None:
     settings = Settings.model_validate(job["settings"])
 
     def send(**message: object) -> None:
-        print(json.dumps(message), flush=True)
+        try:
+            print(json.dumps(message), flush=True)
+        except BrokenPipeError:  # The bot is gone. What was embedded is kept for the next run.
+            os._exit(1)
 
     def progress(stage: str, done: int, total: int) -> None:
         nonlocal last_sent

@@ -41,8 +41,9 @@ class Retriever:
         if not self.searcher.settings.history_weight:
             return None
         terms = len(set(self.searcher.analyzer.terms(question.text)))
+        is_sentence = bool(Message(question.text, self.language).opening("question"))
         with self.trace.timed("embed"):
-            return await context_of(question.history, vector, terms, stands_alone, self.embedder)
+            return await context_of(question.history, vector, terms, stands_alone, is_sentence, self.embedder)
 
     async def search(self, wording: str, vector: Vectors, context: Context | None) -> list[Passage]:
         message, searcher = Message(wording, self.language), self.searcher
