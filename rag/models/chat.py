@@ -53,7 +53,7 @@ class ChatModel:
     """The constructor blocks: get one from `ChatModels`."""
 
     def __init__(self, settings: LlmSettings, role: Role, budget: Budget) -> None:
-        from rag.models.provider import deployment, litellm
+        from rag.models.provider import Router, deployment
 
         self._budget = budget
         self._chain = {
@@ -63,7 +63,7 @@ class ChatModel:
         self._name, *fallbacks = self._chain
         self.first: Deployment = self._chain[self._name]
         self.window = min(each.window for each in self._chain.values())
-        self._router: Any = litellm.Router(
+        self._router: Any = Router(
             model_list=[
                 {"model_name": name, "litellm_params": dict(each.parameters), "model_info": {"id": name}}
                 for name, each in self._chain.items()

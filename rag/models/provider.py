@@ -19,8 +19,9 @@ os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 
 import litellm
+from litellm.router import Router
 
-__all__ = ["Deployment", "deployment", "litellm"]
+__all__ = ["Deployment", "Router", "deployment", "litellm"]
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
