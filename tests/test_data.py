@@ -10,6 +10,7 @@ from bot.cli import backup, restore, serve
 from bot.cli.config import load_settings
 from bot.core.docent import open_docent
 from bot.core.state.grants import Grants
+from bot.core.state.remembered import Remembered
 from bot.core.state.sqlite import open_sqlite, serving_alone
 from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
@@ -23,7 +24,7 @@ from tests.support.telegram_server import TOKEN, TelegramServer
 async def state(tmp_path):
     write_project(tmp_path)
     async with open_sqlite(path := tmp_path / "data" / "state.db") as db:
-        await Grants(db).enable("discord:1")
+        await Grants(Remembered(db)).enable("discord:1")
     return path
 
 
@@ -33,7 +34,7 @@ def command(module, folder, file="copy.db"):
 
 async def enabled(path):
     async with open_sqlite(path) as db:
-        return await Grants(db).communities("discord")
+        return await Grants(Remembered(db)).communities("discord")
 
 
 def scribble(path, start):
@@ -46,7 +47,7 @@ async def test_a_live_backup_is_restored_and_the_replaced_state_is_kept(tmp_path
         await Uploads(db).save("default", "a.md", b"sent")
         await db.run("INSERT INTO jobs VALUES ('j', 'discord', NULL, 'c', 's', 'p', 0, 1, 0, '{}')")
         async with db.transaction():
-            await Grants(db).enable("discord:2")
+            await Grants(Remembered(db)).enable("discord:2")
             await command(backup, tmp_path)
         with pytest.raises(DocentError, match="Another process has"):
             await command(restore, tmp_path)
