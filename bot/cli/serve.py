@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Coroutine
@@ -16,6 +15,7 @@ from bot.core.docent import Docent, open_docent
 from bot.core.freshness import Freshness
 from bot.core.intake import recover
 from bot.core.platform import Platform
+from bot.core.process import settle_process
 from bot.core.settings import Tokens
 from bot.core.state.sqlite import serving_alone
 from rag.errors import DocentError
@@ -90,7 +90,7 @@ async def _serve(docent: Docent, platforms: list[Platform]) -> int:
 
     stopping = asyncio.create_task(stop_indexing())
     docent.platforms = {platform.name: platform for platform in platforms}
-    gc.freeze()  # What start-up has loaded stays, so later collections need not stall on it.
+    settle_process()
 
     # The platforms must outlive the recovered answers that are still under way.
     recovering, recovered = asyncio.create_task(recover(docent, docent.platforms, stop)), asyncio.Event()

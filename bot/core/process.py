@@ -18,3 +18,9 @@ def tune_process() -> None:
     # The event loop must not wait long for a worker thread to let go of the interpreter.
     sys.setswitchinterval(0.001)
     set_up_logging()
+
+
+def settle_process() -> None:
+    """Before serving. Collections become small and frequent, and skip what start-up loaded, so none stalls the loop."""
+    gc.freeze()
+    gc.set_threshold(2000)
