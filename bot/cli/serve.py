@@ -4,8 +4,7 @@ import argparse
 import asyncio
 import logging
 import signal
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, suppress
 
 from bot.cli.chat import converse
 from bot.cli.config import load_settings, load_tokens
@@ -40,23 +39,13 @@ async def run(arguments: argparse.Namespace) -> int:
         folders = await freshness.look()
         await docent.indexing.listen()
         await refresh(docent)
-        await stack.enter_async_context(_meanwhile(freshness.keep(folders)))
+        docent.in_background(freshness.keep(folders))
         if names:
-            await stack.enter_async_context(_meanwhile(docent.keep_erasing()))
+            docent.in_background(docent.keep_erasing())
             return await _serve(docent, _platforms(docent, tokens))
         log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
         await converse(docent, frozenset({DEFAULT_COLLECTION}))
         return 0
-
-
-@asynccontextmanager
-async def _meanwhile(chore: Coroutine[object, object, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(chore)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
 
 
 def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
