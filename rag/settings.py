@@ -60,6 +60,7 @@ class IndexSettings(Section):
     questions: int = Field(3, ge=0, le=10, description="Synthetic questions a chunk, if a chat model is set.")
     question_batch: PositiveInt = Field(5, description="Chunks in one call for synthetic questions.")
     question_calls: PositiveInt = Field(4, description="Such calls at a time.")
+    speaker_notes: bool = Field(False, description="Index the speaker notes of slides too.")
 
 
 class SmallTalkSettings(Section):
