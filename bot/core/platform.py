@@ -16,6 +16,11 @@ class DeliveryError(Exception):
         self.is_temporary = is_temporary  # an outage, so worth trying again later
 
 
+class TooLargeError(DeliveryError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The file is over {limit:,} bytes.")
+
+
 class Platform(Protocol):
     """What the core asks of an adapter."""
 
@@ -54,13 +59,13 @@ class Platform(Protocol):
         """Sends a private message to the person with that key. Raises DeliveryError."""
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        """Raises DeliveryError, also if the file turns out to be over `limit` bytes."""
+        """Raises TooLargeError if the file is over `limit` bytes, and another DeliveryError if it cannot be had."""
 
     def edit_interval(self, place: Place) -> float:
         """The seconds to leave between edits of one reply."""
 
     async def is_member(self, community: str, person: Person) -> bool:
-        """Whether the person belongs to a server or group; False when the platform will not say."""
+        """Whether the person belongs to a server or group. An outage raises a temporary DeliveryError."""
 
 
 class Receiver(Protocol):

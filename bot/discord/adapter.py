@@ -112,14 +112,18 @@ class DiscordPlatform:
         return client if client and client.user and not client.is_closed() else None
 
     @property
+    def _connected(self) -> discord.Client:
+        if not (client := self._logged_in):
+            raise DeliveryError("Discord is not connected.", is_temporary=True)
+        return client
+
+    @property
     def is_ready(self) -> bool:
         return bool(self._logged_in and self._logged_in.is_ready())
 
     async def tell(self, person: str, reply: Reply) -> None:
-        if not (client := self._logged_in):
-            raise DeliveryError("Discord is not connected.", is_temporary=True)
         try:
-            chat = await client.create_dm(discord.Object(int(person.partition(":")[2])))
+            chat = await self._connected.create_dm(discord.Object(int(person.partition(":")[2])))
         except CALL_FAILED as error:
             raise undelivered("open a private chat", error) from error
         await self.show(Address(Place(self.name, None, str(chat.id)), secrets.token_hex(8)), reply)
@@ -147,13 +151,10 @@ class DiscordPlatform:
                 await asyncio.sleep(TYPING_SECONDS)
 
     async def show(self, address: Address, reply: Reply, shown: Sequence[str] = ()) -> list[str]:
-        if not (client := self._logged_in):
-            raise DeliveryError("Discord is not connected.", is_temporary=True)
-        return await deliver(client, address, reply, shown)
+        return await deliver(self._connected, address, reply, shown)
 
     async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
-        if not (client := self._logged_in):
-            raise DeliveryError("Discord is not connected.", is_temporary=True)
+        client = self._connected
         try:
             for message_id in message_ids:
                 with suppress(discord.NotFound):
@@ -175,10 +176,12 @@ class DiscordPlatform:
 
     async def is_member(self, community: str, person: Person) -> bool:
         platform, _, user_id = person.key.partition(":")
-        if platform != self.name or not (client := self._logged_in):
+        if platform != self.name:
             return False
         try:
-            await client.http.get_member(community, user_id)
-        except CALL_FAILED:
+            await self._connected.http.get_member(community, user_id)
+        except CALL_FAILED as error:
+            if (failure := undelivered(f"look up a member of {community}", error)).is_temporary:
+                raise failure from error
             return False
         return True

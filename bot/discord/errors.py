@@ -15,8 +15,12 @@ FILES_REFUSED = (403, 413)  # HTTP statuses: no Attach Files permission, too lar
 
 
 def undelivered(what: str, error: Exception) -> DeliveryError:
-    is_outage = not isinstance(error, discord.HTTPException) or error.status == 429 or error.status >= 500
-    return DeliveryError(f"Discord would not {what}: {describe(error)}", is_temporary=is_outage)
+    is_temporary = not isinstance(error, discord.HTTPException) or is_outage(error.status)
+    return DeliveryError(f"Discord would not {what}: {describe(error)}", is_temporary=is_temporary)
+
+
+def is_outage(status: int) -> bool:
+    return status == 429 or status >= 500
 
 
 def describe(error: Exception) -> str:

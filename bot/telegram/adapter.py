@@ -20,10 +20,10 @@ from telegram.error import ChatMigrated, TelegramError
 
 from bot.core.commands import COMMANDS
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
-from bot.core.platform import DeliveryError, Receiver
+from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.settings import TelegramSettings
 from bot.telegram import events
-from bot.telegram.client import describe, make_bot, optional, retrying, undelivered
+from bot.telegram.client import make_bot, optional, retrying, undelivered
 from bot.telegram.delivery import deliver, remove, topic_id
 from bot.telegram.formatted import shorten
 from bot.telegram.polling import Poller
@@ -125,7 +125,7 @@ class TelegramPlatform:
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         def check(size: int) -> None:
             if size > limit:
-                raise DeliveryError(f"The file is over {limit:,} bytes.")
+                raise TooLargeError(limit)
 
         check(attachment.size)
         try:
@@ -136,7 +136,7 @@ class TelegramPlatform:
             data = await retrying(file.download_as_bytearray)
         except TelegramError as error:
             # Not chained: a file's address holds the token, and an error page may repeat it.
-            raise DeliveryError(f"Telegram did not hand over the file: {describe(error)}") from None
+            raise undelivered("hand over the file", error) from None
         check(len(data))
         return bytes(data)
 
@@ -154,7 +154,8 @@ class TelegramPlatform:
             await self._move(community, str(error.new_chat_id))
             return await self.is_member(str(error.new_chat_id), person)
         except TelegramError as error:
-            log.debug("Telegram: could not look up a member of %s: %s", community, describe(error))
+            if (failure := undelivered(f"look up a member of {community}", error)).is_temporary:
+                raise failure from None
             return False
         return events.is_present(member)
 
