@@ -1,7 +1,7 @@
 """The community's own words: aliases, and keyword rules that attribute tags."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rag.files import read_toml, validated
-from rag.section import Section
+from rag.section import CollectionName, Section
 from rag.settings import GLOSSARY_FILE, GlossarySettings
 from rag.text import words
 
@@ -42,13 +42,28 @@ class TagRule(Section):
         return not self.columns or words(column) in map(words, self.columns)
 
 
-class Glossary(Section):
+class Entries(Section):
     aliases: dict[_Phrase, _Phrases] = Field({}, description="For a term or a column value, its other names.")
     tags: tuple[TagRule, ...] = Field((), description="Rules that attribute a tag to rows and passages.")
 
     def tags_of(self, text: str) -> list[Tag]:
         found = searchable(text) if self.tags else ""
         return list(dict.fromkeys((rule.name, rule.value) for rule in self.tags if rule.pattern.search(found)))
+
+
+class Glossary(Entries):
+    """Its own entries are public, and hold in every collection."""
+
+    collections: dict[CollectionName, Entries] = Field({}, description="Entries that hold in one collection only.")
+
+    def within(self, collections: Collection[str]) -> Entries:
+        """The public entries, and those of `collections`."""
+        parts = [self, *(entries for name, entries in self.collections.items() if name in collections)]
+        aliases: dict[str, tuple[str, ...]] = {}
+        for part in parts:
+            for term, others in part.aliases.items():
+                aliases[term] = aliases.get(term, ()) + others
+        return Entries(aliases=aliases, tags=tuple(rule for part in parts for rule in part.tags))
 
 
 def searchable(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import aiosqlite
 
 from rag.errors import DocentError
-from rag.glossary import Glossary, Tag, labels
+from rag.glossary import Entries, Glossary, Tag, labels
 from rag.settings import TableLink
 from rag.tables.derived import linked, tagged
 from rag.tables.schema import Column, Sheet, Table
@@ -26,7 +26,16 @@ class Rules:
 
     @property
     def tagging(self) -> str:
-        return content_hash(*(rule.model_dump_json() for rule in self.glossary.tags))
+        own = [
+            f"{source}\n{rule.model_dump_json()}"
+            for source, collection in sorted(self.collections.items())
+            for rule in self.glossary.collections.get(collection, Entries()).tags
+        ]
+        return content_hash(*(rule.model_dump_json() for rule in self.glossary.tags), *own)
+
+    def entries_for(self, source: str) -> Entries:
+        """A tag is shown to all who read its passage, so only the source's own collection may add to them."""
+        return self.glossary.within([self.collections.get(source, "")])
 
     @property
     def meta(self) -> dict[str, str]:
@@ -81,6 +90,21 @@ async def read_tables(db: aiosqlite.Connection) -> list[tuple[Table, frozenset[s
     ]
 
 
+async def tag_passages(db: aiosqlite.Connection, rules: Rules, after: int) -> None:
+    """The chunks of prose with an id above `after`. A row's chunk gets its tags when its table is built."""
+    rows = await db.execute_fetchall(
+        """SELECT chunks.id, source, plain, tags FROM chunks CROSS JOIN documents ON documents.id = document_id
+           WHERE chunks.id > ? AND sheet_row IS NULL""",
+        (after,),
+    )
+    entries = {source: rules.entries_for(source) for source in {row[1] for row in rows}}
+    found = [(rules.stored(entries[source].tags_of(plain)), before, chunk) for chunk, source, plain, before in rows]
+    await db.executemany(
+        "UPDATE chunks SET tags = ?, tag_terms = ? WHERE id = ?",
+        [(*stored, chunk) for stored, before, chunk in found if stored[0] != before],
+    )
+
+
 async def build_tables(db: aiosqlite.Connection, rules: Rules) -> dict[str, str]:
     """Rebuilds those whose sheet, links or tag rules changed. Returns what is wrong with the links."""
     rows = await db.execute_fetchall(
@@ -103,7 +127,7 @@ async def build_tables(db: aiosqlite.Connection, rules: Rules) -> dict[str, str]
         own = links.get(sheet.id, [])
         recipe = content_hash(rules.tagging, *(f"{link.model_dump_json()}{other.id}" for link, other in own))
         is_current = recipe == sheet.built_from
-        problems |= json.loads(sheet.problems) if is_current else await _build(db, sheet.id, own, rules, recipe)
+        problems |= json.loads(sheet.problems) if is_current else await _build(db, sheet, own, rules, recipe)
     return problems
 
 
@@ -121,8 +145,9 @@ def _ends(link: TableLink, sheets: Sequence[_Stored], collections: Mapping[str, 
 
 
 async def _build(
-    db: aiosqlite.Connection, number: int, links: Sequence[tuple[TableLink, _Stored]], rules: Rules, recipe: str
+    db: aiosqlite.Connection, stored: _Stored, links: Sequence[tuple[TableLink, _Stored]], rules: Rules, recipe: str
 ) -> dict[str, str]:
+    number = stored.id
     sheet, problems = await _sheet(db, number), {}
     for link, other in links:
         try:
@@ -131,7 +156,7 @@ async def _build(
                 raise DocentError(f'{len(unclear)} keys, such as "{unclear[0]}", match several rows and stay unlinked')
         except DocentError as error:
             problems[link.label] = str(error)
-    sheet, tags = tagged(sheet, rules.glossary)
+    sheet, tags = tagged(sheet, rules.entries_for(stored.source))
     await _write(db, f"sheet_{number}", sheet)
     chunks = await db.execute_fetchall(
         """SELECT chunks.id, sheet_row FROM sheets CROSS JOIN chunks USING (document_id)

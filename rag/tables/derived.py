@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.errors import DocentError
-from rag.glossary import Glossary, Tag, searchable
+from rag.glossary import Entries, Tag, searchable
 from rag.settings import TableLink
 from rag.tables.schema import Cell, Column, Sheet
 from rag.tables.sheets import distinct_name
@@ -36,7 +36,7 @@ def linked(sheet: Sheet, other: Sheet, link: TableLink) -> tuple[Sheet, list[str
     return sheet, sorted(", ".join(key) for key in unclear.intersection(keys))
 
 
-def tagged(sheet: Sheet, glossary: Glossary) -> tuple[Sheet, list[list[Tag]]]:
+def tagged(sheet: Sheet, glossary: Entries) -> tuple[Sheet, list[list[Tag]]]:
     """Also the tags of each row."""
     tags: list[list[Tag]] = [[] for _ in sheet.rows]
     found: list[set[int]] = [set() for _ in sheet.rows]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count, pairwise, zip_longest
 from math import isclose
 from pathlib import PurePosixPath
 
-from rag.errors import DocentError
+from rag.errors import DocentError, EmptiedError
 from rag.tables.columns import stray_text, typed
 from rag.tables.grid import MAX_COLUMNS, Grid
 from rag.tables.numerals import numeral
@@ -23,16 +24,16 @@ _SECRET = re.compile(
 
 def read_sheets(path: str, grids: Sequence[Grid], decimal_mark: str | None) -> tuple[Sheet, ...]:
     """A file's only table is named after the file, and one of several after the file and its sheet."""
-    grids = [grid for grid in grids if sum(map(bool, map(_filled, grid.rows))) > 1]
-    if not grids:
-        raise DocentError("it has no table: that takes a header and at least one row")
     stem, sheets = PurePosixPath(path).stem, []
     for grid in grids:
         try:
-            sheets.append(_sheet(f"{stem} {grid.name}" if len(grids) > 1 else stem, grid, decimal_mark))
+            if sum(map(bool, map(_filled, grid.rows))) > 1 and (sheet := _sheet(grid, decimal_mark)):
+                sheets.append(sheet)
         except DocentError as error:
             raise DocentError(f'in sheet "{grid.name}", {error}' if grid.name else str(error)) from None
-    return tuple(sheets)
+    if not sheets:
+        raise EmptiedError("it has no table: that takes a header and at least one row")
+    return tuple(replace(sheet, name=f"{stem} {sheet.name}" if len(sheets) > 1 else stem) for sheet in sheets)
 
 
 def distinct_name(name: str, taken: Iterable[str]) -> str:
@@ -40,7 +41,8 @@ def distinct_name(name: str, taken: Iterable[str]) -> str:
     return next(each for n in count(1) if (each := f"{name} {n}" if n > 1 else name).casefold() not in used)
 
 
-def _sheet(name: str, grid: Grid, decimal_mark: str | None) -> Sheet:
+def _sheet(grid: Grid, decimal_mark: str | None) -> Sheet | None:
+    """None if there is nothing to index under the header."""
     at = 0 if grid.has_header else _header_at(grid.rows)
     header, body = grid.rows[at], _body(grid.rows, at)
     if not grid.has_header and len(body) > 1 and _gives_units(body[0], body[1]):
@@ -57,13 +59,13 @@ def _sheet(name: str, grid: Grid, decimal_mark: str | None) -> Sheet:
         if len(names) > MAX_COLUMNS:
             raise DocentError(f"there are more than {MAX_COLUMNS} columns. Remove some")
     if not names:
-        raise DocentError("there is nothing to index under the header")
+        return None
     columns = typed(names, cells, decimal_mark, grid.usual_mark)
     rows = [list(row) for row in zip(*(values for _, values in columns), strict=True)]
     for column, values in columns:
         if column.kind == "text" and (stray := stray_text(values)):
             notes.append((column.name, f'read as text, not numbers, because of "{shorten(stray, 40)}"'))
-    return Sheet(name, tuple(column for column, _ in columns), _without_totals(rows), tuple(notes))
+    return Sheet(grid.name, tuple(column for column, _ in columns), _without_totals(rows), tuple(notes))
 
 
 def _filled(row: Sequence[Cell]) -> int:
@@ -101,8 +103,9 @@ def _body(rows: Sequence[Sequence[Cell]], at: int) -> list[Sequence[Cell]]:
             blocks.append([])
         elif row != header:  # Exports repeat it on every page.
             blocks[-1].append((number, row))
+    follows_gap = any(blocks[1:])
     blocks = [block for block in blocks if block]
-    if len(blocks) > 1 and width > 1 and all(_is_note(row) for _, row in blocks[-1]):
+    if follows_gap and width > 1 and all(_is_note(row) for _, row in blocks[-1]):
         blocks.pop()
     for above, block in pairwise(blocks):
         wide = [(number, row) for number, row in block[:3] if _filled(row) > 1]

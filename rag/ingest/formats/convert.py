@@ -11,7 +11,7 @@ from rag.ingest.formats import md, mdx
 from rag.ingest.formats.converted import MARK, Converted, Sibling
 from rag.ingest.formats.worker import Worker
 
-__all__ = ["ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
+__all__ = ["DATABASE_ENDINGS", "ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
 
 MAX_BYTES = 50_000_000
 MAX_CHARACTERS = 10_000_000
@@ -19,7 +19,8 @@ MAX_CHARACTERS = 10_000_000
 # Modules of this package whose parsers may hang, crash or eat memory.
 _RISKY = {".rst": "rst", ".html": "html", ".htm": "html", ".pdf": "pdf", ".docx": "docx", ".pptx": "pptx"}
 _TABLES = {".csv": "delimited", ".tsv": "delimited", ".xlsx": "workbook", ".xls": "workbook"}
-_TABLES |= dict.fromkeys((".sqlite", ".sqlite3", ".db"), "database")
+DATABASE_ENDINGS = (".sqlite", ".sqlite3", ".db")
+_TABLES |= dict.fromkeys(DATABASE_ENDINGS, "database")
 _RISKY |= _TABLES
 TABLE_ENDINGS = tuple(_TABLES)
 ENDINGS = (".md", ".markdown", ".mdx", ".txt", *_RISKY)
@@ -28,7 +29,8 @@ ENDINGS = (".md", ".markdown", ".mdx", ".txt", *_RISKY)
 class Converter:
     """`seconds` and `megabytes` are what a parser may spend on one file."""
 
-    def __init__(self, seconds: float = 60, megabytes: int = 1024) -> None:
+    def __init__(self, seconds: float = 60, megabytes: int = 1024, *, speaker_notes: bool = False) -> None:
+        self._speaker_notes = speaker_notes
         self._worker = Worker(seconds, megabytes)
 
     def __enter__(self) -> Self:
@@ -47,7 +49,8 @@ class Converter:
         if ending in _RISKY:
             if not data and ending != ".rst":
                 raise DocentError("it is empty")
-            found = self._worker.run(f"{__package__}.{_RISKY[ending]}", data)
+            options = {"speaker_notes": self._speaker_notes} if ending == ".pptx" else {}
+            found = self._worker.run(f"{__package__}.{_RISKY[ending]}", data, **options)
         elif ending == ".mdx":
             found = mdx.read(path, data, sibling)
         else:

@@ -1,4 +1,4 @@
-"""PowerPoint decks: a section for each slide, with its tables, charts and notes."""
+"""PowerPoint decks: a section for each slide, with its tables and charts."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -6,37 +6,49 @@ from typing import Any
 from pptx import Presentation
 from pptx.shapes.group import GroupShape
 
-from rag.errors import DocentError
+from rag.errors import EmptiedError
 from rag.ingest.formats import office
 from rag.ingest.formats.converted import Converted
 from rag.markdown import literal
 
 
-def read(data: bytes) -> Converted:
-    sections = []
-    for number, slide in enumerate(Presentation(office.checked(data)).slides, 1):
+def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
+    deck, sections = Presentation(office.checked(data)), []
+    for number, slide in enumerate(deck.slides, 1):
         if slide.element.get("show") in ("0", "false"):
             continue
+        shapes = [shape for shape in slide.shapes if _is_shown(shape) and _is_on_slide(shape, deck)]
         title = slide.shapes.title
-        heading = _line(title.text) if title is not None else ""
-        blocks = list(_blocks(shape for shape in slide.shapes if shape != title))
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+        heading = _line(title.text) if title in shapes else ""
+        blocks = list(_blocks(shape for shape in shapes if shape != title))
+        if speaker_notes and slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
             blocks.append(_lines(notes.text))
         if body := "\n\n".join(filter(None, blocks)) or heading:
             sections.append(f"## {heading or f'Slide {number}'}\n\n{body}")
     if not sections:
-        raise DocentError("it has no text")
+        raise EmptiedError("it has no text")
     return Converted("\n\n".join(sections))
+
+
+def _is_shown(shape: Any) -> bool:
+    return not shape.element.xpath("./*/p:cNvPr[@hidden='1' or @hidden='true']")
+
+
+def _is_on_slide(shape: Any, deck: Any) -> bool:
+    """Authors park drafts beside the slide, where no audience sees them."""
+    if None in (shape.left, shape.top, shape.width, shape.height, deck.slide_width, deck.slide_height):
+        return True
+    return bool(-shape.width <= shape.left <= deck.slide_width and -shape.height <= shape.top <= deck.slide_height)
 
 
 def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
         if isinstance(shape, GroupShape):
-            yield from _blocks(shape.shapes)
+            yield from _blocks(filter(_is_shown, shape.shapes))
         elif shape.has_text_frame:
             yield _lines(shape.text_frame.text)
         elif getattr(shape, "has_table", False):
-            yield _table([[cell.text for cell in row.cells] for row in shape.table.rows])
+            yield _table([["" if cell.is_spanned else cell.text for cell in row.cells] for row in shape.table.rows])
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart)
 

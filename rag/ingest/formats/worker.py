@@ -21,16 +21,16 @@ class Worker:
         self._child: tuple[BaseProcess, Any] | None = None  # The pipe's class differs on Windows.
         self._lock = threading.Lock()
 
-    def run(self, module: str, data: bytes) -> Converted:
-        """The result of `read(data)` in `module`."""
+    def run(self, module: str, data: bytes, **options: bool) -> Converted:
+        """The result of `read(data, **options)` in `module`."""
         with self._lock:
             try:
-                result = self._ask(module, data)
+                result = self._ask(module, data, options)
             except BaseException:
                 self.stop()
                 raise
-        if isinstance(result, str):
-            raise DocentError(result)
+        if isinstance(result, DocentError):
+            raise result
         return result
 
     def stop(self) -> None:
@@ -52,19 +52,19 @@ class Worker:
         pipe.recv()  # Starting does not count against the file's time.
         return self._child
 
-    def _ask(self, module: str, data: bytes) -> Converted | str:
+    def _ask(self, module: str, data: bytes, options: dict[str, bool]) -> Converted | DocentError:
         import psutil  # Memory is polled, as resource limits are missing on Windows and ignored on macOS.
 
         try:
             process, pipe = self._child if self._child and self._child[0].is_alive() else self._start()
-            pipe.send((module, data))
+            pipe.send((module, data, options))
             deadline = time.monotonic() + self._seconds
             while not pipe.poll(0.05):
                 if time.monotonic() > deadline:
                     raise DocentError(f"reading it took more than {self._seconds:g} seconds")
                 if psutil.Process(process.pid).memory_info().rss > self._megabytes * 2**20:
                     raise DocentError(f"reading it took more than {self._megabytes} MB of memory")
-            result: Converted | str = pipe.recv()
+            result: Converted | DocentError = pipe.recv()
         except (EOFError, OSError, psutil.Error) as error:
             raise DocentError("its parser crashed") from error
         return result
@@ -85,17 +85,17 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _read(module: str, data: bytes) -> Converted | str:
+def _read(module: str, data: bytes, options: dict[str, bool]) -> Converted | DocentError:
     try:
-        found: Converted = importlib.import_module(module).read(data)
+        found: Converted = importlib.import_module(module).read(data, **options)
     except DocentError as error:
-        return str(error)
+        return error
     except ImportError as error:
-        return f"its parser is not installed ({error})"
+        return DocentError(f"its parser is not installed ({error})")
     except MemoryError:
-        return "reading it took all the memory"
+        return DocentError("reading it took all the memory")
     except RecursionError:
-        return "it is nested too deeply"
+        return DocentError("it is nested too deeply")
     except Exception as error:  # On broken input, parsers raise anything.
-        return f"it is damaged ({shorten(' '.join(str(error).split()), 100) or type(error).__name__})"
+        return DocentError(f"it is damaged ({shorten(str(error), 100) or type(error).__name__})")
     return found
