@@ -71,8 +71,7 @@ class Conversations:
             plan_confidence=plan.confidence if plan else None,
             plan_gain=plan.gain if plan else None,
         )
-        await self._turns.add(turn)
-        return turn
+        return await self._turns.add_after(history, turn)
 
     async def link(self, turn: str, place: Place, message_ids: Sequence[str], *, is_answer: bool = False) -> None:
         await self._turns.link(turn, (message_key(place, each) for each in message_ids), is_answer=is_answer)

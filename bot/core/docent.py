@@ -15,6 +15,7 @@ from bot.core.indexing import Indexing
 from bot.core.platform import Platform
 from bot.core.settings import Settings
 from bot.core.state.database import Database, StateError
+from bot.core.state.departures import Departures
 from bot.core.state.erasure import Erasure
 from bot.core.state.faq_answers import FaqAnswers
 from bot.core.state.feedback import Feedback
@@ -29,6 +30,7 @@ from bot.core.state.spend import Ledger
 from bot.core.state.staff import Staff
 from bot.core.state.switches import Switches
 from bot.core.state.turns import Turns
+from bot.core.state.upload_offers import UploadOffers
 from bot.core.state.uploads import Uploads
 from rag.languages.phrases import Phrases
 from rag.pipeline import Pipeline
@@ -36,6 +38,8 @@ from rag.text import content_hash
 from rag.types import Answer, Trace
 
 log = logging.getLogger(__name__)
+
+_DIGESTS_A_NOTICE = 200  # PostgreSQL takes 8,000 bytes.
 
 
 class Docent:
@@ -51,6 +55,7 @@ class Docent:
         self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
         self.indexing = Indexing(settings, self.pipeline, db)
         self.uploads = Uploads(db)
+        self.upload_offers = UploadOffers(db)
         self.turns = Turns(db)
         self.conversations = Conversations(self.turns, settings)
         self.switches = Switches(self.remembered)
@@ -59,7 +64,8 @@ class Docent:
         self.records = Records(db)
         self.gaps = Gaps(GapLog(db), self.turns, self.lessons, self.pipeline)
         self.jobs = Jobs(db)
-        self.erasure = Erasure(db)
+        self.erasure = Erasure(db, settings.history.turns)
+        self.departures = Departures(self.remembered)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self.db = db
         self.observers: list[Callable[[str, Trace | None], None]] = []  # each is told of every outcome
@@ -81,9 +87,17 @@ class Docent:
         while True:
             try:
                 await self.erasure.expire(self.settings.history.keep_days)
+                await asyncio.sleep(60)  # At a start, the platforms must first say where the bot is back.
+                await self.erasure.expire_departed()
             except StateError as error:
                 log.warning("Could not erase what has expired: %s", error)
             await asyncio.sleep(3600)
+
+    async def forget(self, person: str) -> None:
+        """Erases them from the state, and their questions from every process's cache."""
+        digests = [content_hash(query) for query in await self.erasure.forget(person)]
+        for start in range(0, len(digests), _DIGESTS_A_NOTICE):
+            await self.db.notify("forget", " ".join(digests[start : start + _DIGESTS_A_NOTICE]))
 
     async def evict(self, answer: str | None) -> None:
         """So that nobody gets this answer from a cache again. None empties it: it holds people's questions."""

@@ -51,7 +51,7 @@ async def ask_human(event: Event, turn_id: str) -> None:
         try:
             await _call_staff(event, turn)
         except DeliveryError:
-            await feedback.take_back(conversation)
+            await feedback.take_back(conversation, turn)
             await event.notice("no_human")
             raise
         await event.notice("handed_off")

@@ -46,7 +46,9 @@ async def retract(event: Event) -> None:
 
 async def why(event: Event) -> None:
     if turn := await _quoted_answer(event):
-        await event.confide(f"```\n{turn.why.replace('```', '')}```")
+        await event.confide(
+            f"```\n{turn.why.replace('```', '')}```" if turn.why else event.docent.phrases("why_erased")
+        )
 
 
 async def _quoted_answer(event: Event) -> StoredTurn | None:

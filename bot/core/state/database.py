@@ -19,6 +19,9 @@ class Database(Protocol):
     async def run(self, sql: str, *parameters: object) -> list[Row]:
         """One statement, with ? for each parameter, and the rows that it returns. Raises StateError."""
 
+    async def columns(self, table: str) -> list[str]:
+        """Empty if there is no such table."""
+
     def transaction(self) -> AbstractAsyncContextManager[None]:
         """This task's statements in the block take effect together."""
 

@@ -3,6 +3,7 @@
 import time
 
 from bot.core.state.database import Database
+from bot.core.state.erasure import alias
 from bot.core.state.turns import StoredTurn
 
 _MOST_OFFERS = 3
@@ -15,7 +16,7 @@ class Feedback:
     async def vote(self, turn: str, person: str, helpful: bool) -> bool:
         """A person's new vote replaces their old one. False if it is the same."""
         rows = await self._db.run(
-            """INSERT INTO votes VALUES (?, ?, ?) ON CONFLICT (turn, person)
+            """INSERT INTO votes (turn, person, helpful) VALUES (?, ?, ?) ON CONFLICT (turn, person)
                DO UPDATE SET helpful = excluded.helpful WHERE votes.helpful != excluded.helpful RETURNING turn""",
             *(turn, person, int(helpful)),
         )
@@ -25,10 +26,8 @@ class Feedback:
         """In the last hour: by the turn's asker, and in its community."""
         since = time.time() - 3600
         [(by_person, in_community)] = await self._db.run(
-            """SELECT (SELECT count(*) FROM handoffs JOIN turns ON turns.id = turn
-                       WHERE community = ? AND person = ? AND handoffs.created > ?),
-                      (SELECT count(*) FROM pings WHERE community = ? AND created > ?)""",
-            *(turn.community, turn.person, since, turn.community, since),
+            "SELECT count(CASE WHEN asker = ? THEN 1 END), count(*) FROM pings WHERE community = ? AND created > ?",
+            *(alias(turn.person), turn.community, since),
         )
         return by_person, in_community
 
@@ -41,11 +40,20 @@ class Feedback:
             "INSERT INTO handoffs (conversation, turn, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
         )
         if is_new := bool(await self._db.run(sql, conversation, turn.id, time.time())):
-            await self._db.run("INSERT INTO pings VALUES (?, ?)", turn.community or "", time.time())
+            await self._db.run(
+                "INSERT INTO pings (community, asker, created) VALUES (?, ?, ?)",
+                *(turn.community or "", alias(turn.person), time.time()),
+            )
         return is_new
 
-    async def take_back(self, conversation: str) -> None:
+    async def take_back(self, conversation: str, turn: StoredTurn) -> None:
+        """It reached nobody, so it does not count against the asker."""
         await self._db.run("DELETE FROM handoffs WHERE conversation = ?", conversation)
+        await self._db.run(
+            """UPDATE pings SET asker = ''
+               WHERE asker = ? AND created = (SELECT max(created) FROM pings WHERE asker = ?)""",
+            *[alias(turn.person)] * 2,
+        )
 
     async def awaiting(self, turn: str, conversation: str) -> str | None:
         """The handed-off turn, found by itself or by its thread, while the bot may still offer to save a reply."""

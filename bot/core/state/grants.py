@@ -11,11 +11,18 @@ class Grants:
     async def operators(self) -> set[str]:
         return {person for (person,) in await self._remembered.read("SELECT person FROM operators")}
 
+    async def remove_operator(self, person: str) -> None:
+        await self._remembered.write("DELETE FROM operators WHERE person = ?", person)
+
     async def is_enabled(self, community: str) -> bool:
         return bool(await self._remembered.read("SELECT 1 FROM communities WHERE community = ?", community))
 
     async def communities(self, platform: str) -> list[str]:
-        rows = await self._remembered.read("SELECT community FROM communities WHERE community LIKE ?", f"{platform}:%")
+        """Those that are enabled, and have not removed the bot."""
+        rows = await self._remembered.read(
+            "SELECT community FROM communities WHERE community LIKE ? EXCEPT SELECT community FROM departures",
+            f"{platform}:%",
+        )
         return [community for (community,) in rows]
 
     async def enable(self, community: str) -> None:
@@ -30,6 +37,7 @@ class Grants:
                 await self._db.run("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", new)
             for table in ("staff", "lessons", "turns", "pings", "attended", "fresh_starts"):
                 await self._db.run(f"UPDATE {table} SET community = ? WHERE community = ?", new, old)
+            await self._db.run("DELETE FROM departures WHERE community IN (?, ?)", old, new)
             # An ordinary group has no topics, so its only place is itself.
             await self._db.run(
                 "DELETE FROM switches WHERE place = ? AND EXISTS (SELECT 1 FROM switches WHERE place = ?)", new, old

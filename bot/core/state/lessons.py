@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, fields
 
 from bot.core.state.database import Database, marks
 from rag.types import Lesson
@@ -29,6 +29,9 @@ class StoredLesson:
         return Lesson(self.id, self.question, self.answer, self.path, self.heading, self.author_name, date)
 
 
+_COLUMNS = ", ".join(column.name for column in fields(StoredLesson))
+
+
 class StoredLessons:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -40,7 +43,7 @@ class StoredLessons:
                 "DELETE FROM lessons WHERE id = ? OR (1 = ? AND community = ? AND collections = ? AND question = ?)",
                 *(lesson.id, lesson.live, lesson.community, lesson.collections, lesson.question),
             )
-            await self._db.run(f"INSERT INTO lessons VALUES ({marks(astuple(lesson))})", *astuple(lesson))
+            await self._db.run(f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks(astuple(lesson))})", *astuple(lesson))
 
     async def remove(self, lesson: str) -> None:
         await self._db.run("DELETE FROM lessons WHERE id = ?", lesson)
@@ -50,7 +53,7 @@ class StoredLessons:
     ) -> list[StoredLesson]:
         """Oldest first: those of the community that were taught where no more than `collections` is read."""
         rows = await self._db.run(
-            "SELECT * FROM lessons WHERE community = ? AND live = ? ORDER BY created", community, int(live)
+            f"SELECT {_COLUMNS} FROM lessons WHERE community = ? AND live = ? ORDER BY created", community, int(live)
         )
         found = (StoredLesson(**dict(zip(StoredLesson.__dataclass_fields__, row, strict=True))) for row in rows)
         return [lesson for lesson in found if set(lesson.collections.split()) <= set(collections)]

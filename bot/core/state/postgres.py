@@ -53,6 +53,10 @@ class PostgresDatabase:
         async with self._connection() as connection:
             return [tuple(row) for row in await connection.fetch(_numbered(sql), *values)]
 
+    async def columns(self, table: str) -> list[str]:
+        sql = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped"
+        return [name for (name,) in await self.run(sql, table)]
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
         async with self._connection() as connection, connection.transaction():

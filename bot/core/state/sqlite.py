@@ -43,6 +43,9 @@ class SqliteDatabase:
             async with self._lock:
                 return list(await self._connection.execute_fetchall(sql, parameters))
 
+    async def columns(self, table: str) -> list[str]:
+        return [name for (name,) in await self.run("SELECT name FROM pragma_table_info(?)", table)]
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
         with _plain_errors(self._path):

@@ -1,7 +1,7 @@
 """Questions and their answers."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, fields, replace
 
 from bot.core.state.database import Database, marks
 from rag.types import Turn
@@ -41,6 +41,11 @@ class StoredTurn:
         """A rewritten query can hold a word of the documents, so other readers get the asker's own words."""
         return self.query if self.is_readable_with(collections) else self.question
 
+    def without_history(self) -> "StoredTurn":
+        """With nothing that could repeat an earlier turn's words."""
+        answer = self.answer if self.query == self.question and not self.llm_calls else ""
+        return replace(self, query=self.question, why="", plan_query=None, answer=answer)
+
     def as_turn(self) -> Turn:
         return Turn(self.question, self.answer, self.query, self.outcome)
 
@@ -55,6 +60,19 @@ class Turns:
     async def add(self, turn: StoredTurn) -> None:
         values = astuple(turn)
         await self._db.run(f"INSERT INTO turns ({_COLUMNS}) VALUES ({marks(values)}) ON CONFLICT DO NOTHING", *values)
+
+    async def add_after(self, history: Sequence[StoredTurn], turn: StoredTurn) -> StoredTurn:
+        """Returns it as it is stored: /forget may have erased part of its history while it was being answered."""
+        if not history:
+            await self.add(turn)
+            return turn
+        async with self._db.transaction():
+            sql = f"SELECT id, query FROM turns WHERE id IN ({marks(history)})"
+            kept = {(key, query) for key, query in await self._db.run(sql, *(each.id for each in history))}
+            if kept != {(each.id, each.query) for each in history}:
+                turn = turn.without_history()
+            await self.add(turn)
+        return turn
 
     async def link(self, turn: str, messages: Iterable[str], *, is_answer: bool) -> None:
         for message in messages:

@@ -15,7 +15,7 @@ class Uploads:
 
     async def save(self, collection: str, name: str, content: bytes) -> None:
         await self._db.run(
-            """INSERT INTO uploads VALUES (?, ?, ?, ?)
+            """INSERT INTO uploads (collection, name, hash, content) VALUES (?, ?, ?, ?)
                ON CONFLICT (collection, name) DO UPDATE SET hash = excluded.hash, content = excluded.content""",
             *(collection, name, content_hash(content), base64.b64encode(content).decode()),
         )

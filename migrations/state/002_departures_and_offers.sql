@@ -1,0 +1,19 @@
+-- Servers and groups that removed the bot. Their data waits a while, in case it is added again.
+CREATE TABLE departures (
+    community TEXT PRIMARY KEY,
+    created DOUBLE PRECISION NOT NULL
+);
+
+-- Files that an operator sent, until they say what to do with them.
+CREATE TABLE upload_offers (
+    id TEXT PRIMARY KEY,
+    person TEXT NOT NULL,
+    collection TEXT NOT NULL, -- the one that they were told of, or ''
+    attachments TEXT NOT NULL, -- a JSON list of names, sizes and handles, without the content
+    created DOUBLE PRECISION NOT NULL
+);
+
+-- An alias of whoever called the staff, so that their own limit outlasts /forget.
+ALTER TABLE pings ADD COLUMN asker TEXT NOT NULL DEFAULT '';
+
+CREATE INDEX turns_by_parent ON turns (parent);
