@@ -17,3 +17,10 @@ CREATE TABLE upload_offers (
 ALTER TABLE pings ADD COLUMN asker TEXT NOT NULL DEFAULT '';
 
 CREATE INDEX turns_by_parent ON turns (parent);
+
+-- What each person and chat has lately used of a rate limit. Keys are digests, so /forget leaves the rows.
+CREATE TABLE allowances (
+    key TEXT PRIMARY KEY,
+    used TEXT NOT NULL, -- a JSON object: the time of each use, by its id
+    updated DOUBLE PRECISION NOT NULL
+);

@@ -22,7 +22,7 @@ def tables() -> list[str]:
             "jobs",
         ),
         *("operators", "communities", "departures", "setup_codes", "staff", "switches"),
-        *("synthetic_questions", "faq_answers", "uploads", "upload_offers", "spend"),
+        *("synthetic_questions", "faq_answers", "uploads", "upload_offers", "spend", "allowances"),
     ]
 
 

@@ -31,7 +31,7 @@ class Erasure:
             ("DELETE FROM fresh_starts WHERE created < ?", now - days * _DAY),
             ("DELETE FROM lessons WHERE live = 0 AND created < ?", now - min(days, 7) * _DAY),
             ("DELETE FROM jobs WHERE created < ?", now - min(days, _JOB_DAYS) * _DAY),
-            ("UPDATE jobs SET sender = '' WHERE sender LIKE 'alias:%' AND created < ?", now - 60),
+            ("DELETE FROM allowances WHERE updated < ?", now - 3600),
             ("DELETE FROM pings WHERE created < ?", now - 3600),
             ("DELETE FROM upload_offers WHERE created < ?", now - OFFER_SECONDS),
             ("DELETE FROM attended WHERE expires < ?", now),
@@ -65,16 +65,10 @@ class Erasure:
             queries = await self._db.run("SELECT DISTINCT query FROM turns WHERE person = ? AND cached = 0", person)
             await self._clear_followers(person)
             await self._db.run("DELETE FROM lessons WHERE live = 0 AND author = ?", person)
-            for table in ("turns", "votes", "fresh_starts", "attended", "upload_offers"):
+            for table in ("turns", "votes", "fresh_starts", "attended", "jobs", "upload_offers"):
                 await self._db.run(f"DELETE FROM {table} WHERE person = ?", person)
             await self._clear_orphans()
-            await self._db.run(
-                # On Telegram, a private chat has its person's id.
-                """UPDATE jobs SET person = '', job = NULL,
-                   channel = CASE WHEN community IS NULL THEN '' ELSE channel END WHERE person = ?""",
-                person,
-            )
-            await self._db.run("UPDATE jobs SET sender = ? WHERE sender = ?", alias(person), person)
+            await self._db.run("UPDATE jobs SET sender = '' WHERE sender = ?", person)
             await self._db.run("UPDATE lessons SET author = '', author_name = 'staff' WHERE author = ?", person)
         await self._db.scrub()
         return [query for (query,) in queries]
