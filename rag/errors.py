@@ -7,7 +7,3 @@ class DocentError(Exception):
 
 class EmptiedError(DocentError):
     """A sound file with nothing left to show. Unlike a damaged one, it ends what was indexed from it."""
-
-
-class EmptyError(DocentError):
-    """The file was read, and holds nothing to index."""

@@ -26,7 +26,7 @@ from rag.store.vectors import Vectors
 from rag.store.writer import ChunkRow, IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash
 
-_RECIPE = "1"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "2"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -163,7 +163,7 @@ def _prose_rows(
     source_key: str, document: Document, citer: Citer, chunker: Chunker, analyzer: Analyzer
 ) -> list[ChunkRow]:
     path, converted = document.entry.path, document.converted
-    deprecated = converted.deprecated or opens_as_deprecated(converted.text)
+    deprecated = converted.deprecated or opens_as_deprecated(converted.text, converted.title)
     return [
         _row(chunk, edition_of(path, chunk.title, deprecated).within(source_key), citer, analyzer)
         for chunk in chunker.chunks(converted.text, document.name, converted.title)

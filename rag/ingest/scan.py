@@ -2,16 +2,21 @@
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from rag.errors import DocentError
+from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats.convert import TABLE_ENDINGS, Converted, Converter
 from rag.ingest.report import Progress, Report
 from rag.ingest.sources.entry import Entry, Listing
+from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.listing import list_source
 from rag.ingest.sources.mirror import mirror_of, read_notes, write_notes
+from rag.ingest.sources.mounts import Mounts
+from rag.ingest.sources.own_files import own_file
 from rag.ingest.sources.selection import ending, is_private_key
+from rag.section import DEFAULT_COLLECTION
 from rag.settings import RagSettings
 from rag.source_settings import SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
@@ -58,8 +63,9 @@ async def scan(
     indexed: dict[str, dict[str, StoredDocument]] = {}
     for (key, path), document in stored.items():
         indexed.setdefault(key, {})[path] = document
-    with Converter() as converter:
-        for source in settings.all_sources:
+    with Converter(speaker_notes=settings.index.speaker_notes) as converter:
+        # Restricted sources first, as where their addresses lead is fenced off from the rest.
+        for source in sorted(settings.all_sources, key=lambda source: source.collection == DEFAULT_COLLECTION):
             key = source.key(settings.data_dir)
             part = _SourceScan(found, settings, source, indexed.pop(key, {}), recipe, converter)
             await part.run(not source.is_remote or refresh is None or key in refresh, progress)
@@ -80,6 +86,7 @@ class _SourceScan:
 
     def __post_init__(self) -> None:
         self.key = self.source.key(self.settings.data_dir)
+        self.mirror = mirror_of(self.settings.data_dir, self.key)
         self.citing = content_hash(self.source.link or "", self.source.style)[:8]
 
     async def run(self, fetch: bool, progress: Progress) -> None:
@@ -90,14 +97,42 @@ class _SourceScan:
         report.sources[self.key] = {}
         report.fetched += [self.key] if fetch else []
         try:
-            if listing := await list_source(self.settings, self.source, fetch, progress):
-                self.listing = listing
-                self._compare(progress)
+            gone = await self._look(fetch, progress)
         except (DocentError, OSError) as error:
             self._fail("", str(error))
+            gone = await self._look_without_source(progress)
+        self.found.removed += [(self.key, path) for path in gone]
         for place, cause in self.listing.failed.items():
             self._fail(place, cause)
         report.skipped |= self.listing.skipped
+
+    async def _look(self, fetch: bool, progress: Progress) -> list[str]:
+        """Returns the paths that leave the index."""
+        source = self.source
+        mounts = Mounts(source.path, self.mirror, self.stored) if source.path and not source.allow_empty else None
+        if mounts and mounts.is_deleted_file():
+            self._fail("", f"{source.path} does not exist any more. Put it back, or remove the source.")
+            return list(self.stored)
+        if not (listing := await list_source(self.settings, source, fetch, progress)):
+            return self._fenced(self.stored)
+        if mounts:
+            mounts.check(listing)
+        self.listing = listing
+        if listing.fenced:
+            listing.skip(f"{listing.fenced} of the documents of {source.label}", "they belong to another collection")
+        return self._compare(progress)
+
+    async def _look_without_source(self, progress: Progress) -> list[str]:
+        """A new fence or way of reading does not wait for a source to come back."""
+        if self.source.is_remote:
+            with suppress(DocentError, OSError):
+                return await self._look(False, progress)
+        return self._fenced(self.stored)
+
+    def _fenced(self, paths: Collection[str]) -> list[str]:
+        with suppress(DocentError):  # a bad pattern, which its own source reports
+            return list(filter(Fence(self.settings, self.source).covers, paths)) if paths else []
+        return []
 
     def _fail(self, place: str, cause: str) -> None:
         report = self.found.report
@@ -105,59 +140,65 @@ class _SourceScan:
         name = place or self.source.label
         report.failed[f"{name} ({self.key})" if name in report.failed else name] = cause
 
-    def _compare(self, progress: Progress) -> None:
-        entries, failed = self.listing.entries, self.listing.failed
-        if self.stored and not entries and not self.source.allow_empty:
-            raise DocentError("It is suddenly empty, so its old content is kept. If that is meant, set `allow_empty`.")
+    def _compare(self, progress: Progress) -> list[str]:
+        entries = self.listing.entries
         if not self.settings.tables.enabled:
             for entry in filter(_is_table, entries):
                 self.listing.skip(entry.path, "tables are turned off")
             entries = [entry for entry in entries if not _is_table(entry)]
-        notes = mirror_of(self.settings.data_dir, self.key) / "drafts.json"
-        old_drafts, drafts = read_notes(notes), {}
+        notes = self.mirror / "left-out.json"  # so that these are not read again at each run
+        known, left_out = read_notes(notes), {}
         for done, entry in enumerate(entries, 1):
+            stamp = self.recipe + self._stamp(entry, ())
             try:
-                if (old_drafts and old_drafts.get(entry.path) == self.recipe + entry.stamp) or not self._read(entry):
-                    drafts[entry.path] = self.recipe + entry.stamp
-                    self.listing.skip(entry.path, "a draft")
+                noted, why = known.get(entry.path, ("", ""))
+                if why := why if noted == stamp else self._read(entry):
+                    left_out[entry.path] = [stamp, why]
+                    self.listing.skip(entry.path, why)
             except DocentError as error:
                 self._fail(entry.path, str(error))
             except OSError as error:
                 self._fail(entry.path, f"it cannot be read: {error.strerror}")
             progress("Reading", done, len(entries))
-        if drafts != old_drafts:
-            write_notes(notes, drafts)
-        present = {entry.path for entry in entries} - drafts.keys()
-        unreadable = tuple(f"{place}/" for place in failed)
-        self.found.removed += [
-            (self.key, path) for path in self.stored if path not in present and not f"{path}/".startswith(unreadable)
-        ]
+        if left_out != known:
+            write_notes(notes, left_out)
+        present = {entry.path for entry in entries} - left_out.keys()
+        absent = [path for path in self.stored if path not in present]
+        unreadable = tuple(f"{place}/" for place in self.listing.failed)
+        kept = {path for path in absent if f"{path}/".startswith(unreadable)}
+        kept.difference_update(self._fenced(kept))
+        return [path for path in absent if path not in kept]
 
-    def _read(self, entry: Entry) -> bool:
-        """False for a draft."""
+    def _read(self, entry: Entry) -> str | None:
+        """Says why, if it is left out."""
         report, key, stored = self.found.report, (self.key, entry.path), self.stored.get(entry.path)
         current = stored if stored and stored.recipe == self.recipe else None
         partials = _partials_in(current.stamp) if current else []
         stamp = self._stamp(entry, partials)
         if current and current.stamp == stamp:
             report.unchanged += 1
-            return True
+            return None
         data = entry.read()
         if current and current.hash == self._hash(entry, data, {path: self._partial(path) for path in partials}):
             report.unchanged += 1
             self.found.touched[key] = stamp
-            return True
+            return None
         if is_private_key(data):
             raise DocentError("it is a private key, which is never indexed. Move it out of the source")
-        document = self._convert(entry, data)
+        if own := own_file(data):
+            return f"it is Docent's own {own}"
+        try:
+            document = self._convert(entry, data)
+        except EmptiedError as error:
+            return str(error)
         if document.converted.draft:
-            return False
+            return "a draft"
         for sheet in document.sheets:
             for column, note in sheet.notes:
                 self.listing.skip(f"{sheet.name}, column {column}", note)
         self.found.documents[key] = document
         (report.changed if stored else report.added).append(entry.path)
-        return True
+        return None
 
     def _convert(self, entry: Entry, data: bytes) -> Document:
         partials: dict[str, bytes | None] = {}  # A missing one counts too, as it may appear.
@@ -176,12 +217,14 @@ class _SourceScan:
     def _options(self, entry: Entry) -> str:
         """Stands for the settings that a file is read and cited by."""
         tables = self.settings.tables
+        if ending(entry.path) == ".pptx" and self.settings.index.speaker_notes:
+            return f"{self.citing}:notes"
         return f"{self.citing}:{tables.searched_rows}{tables.decimal_mark or ''}" if _is_table(entry) else self.citing
 
     def _partial(self, path: str) -> bytes | None:
         entry = self.listing.find(path)
         data = entry.read() if entry else None
-        return None if data and is_private_key(data) else data
+        return None if data and (is_private_key(data) or own_file(data)) else data
 
     def _hash(self, entry: Entry, data: bytes, partials: Mapping[str, bytes | None]) -> str:
         return content_hash(self._options(entry), entry.url or "", data, *(each or b"" for each in partials.values()))

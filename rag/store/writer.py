@@ -20,7 +20,7 @@ from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
 from rag.store.sqlite import connect, driver, is_damage, migrate, transaction, verify
-from rag.store.tables import Rules, build_tables, insert_sheets
+from rag.store.tables import Rules, build_tables, insert_sheets, tag_passages
 from rag.store.vectors import Vectors
 from rag.tables.schema import Sheet
 
@@ -179,7 +179,7 @@ class IndexWriter:
                 dropped += await vectors.forget(db, f"document_id IN ({_DOCUMENTS})", outgoing)
             await db.execute(f"DELETE FROM documents WHERE id IN ({_DOCUMENTS})", (outgoing,))
             last = await self._insert(update)
-            await self._tag(update.rules, last if self.meta.get("tagging") == meta["tagging"] else 0)
+            await tag_passages(db, update.rules, last if self.meta.get("tagging") == meta["tagging"] else 0)
             meta["link_problems"] = json.dumps(await build_tables(db, update.rules))
             moved = await self._age_editions()
             total = await vectors.count(db)
@@ -257,17 +257,6 @@ class IndexWriter:
         for key, (url, sheets) in update.sheets.items():
             await insert_sheets(db, key, url, sheets)
         return int(last)
-
-    async def _tag(self, rules: Rules, after: int) -> None:
-        """Prose only: a row's chunk gets its tags when its table is built."""
-        rows = await self._db.execute_fetchall(
-            "SELECT id, plain, tags FROM chunks WHERE id > ? AND sheet_row IS NULL", (after,)
-        )
-        found = [(rules.stored(rules.glossary.tags_of(plain)), before, chunk) for chunk, plain, before in rows]
-        await self._db.executemany(
-            "UPDATE chunks SET tags = ?, tag_terms = ? WHERE id = ?",
-            [(*stored, chunk) for stored, before, chunk in found if stored[0] != before],
-        )
 
     async def _editions(self) -> list[tuple[int, Edition, float]]:
         rows = await self._db.execute_fetchall(f"SELECT id, age, {_EDITION} FROM editions")

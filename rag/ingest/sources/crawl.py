@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,17 +13,19 @@ from protego import Protego
 from rag.errors import DocentError
 from rag.ingest.report import Progress
 from rag.ingest.sources.entry import Listing
-from rag.ingest.sources.fetching import AGENT, Fetcher, Forbidden, Reply, Skipped
+from rag.ingest.sources.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Skipped
+from rag.ingest.sources.outages import Comparison, is_gate
 from rag.ingest.sources.pages import Page, save_page
 from rag.ingest.sources.scope import Scope
-from rag.ingest.sources.selection import ending, is_asset
-from rag.ingest.sources.sitemaps import is_page_list, listed_pages
+from rag.ingest.sources.selection import ending, is_asset, is_page_list
+from rag.ingest.sources.sitemaps import listed_pages
 from rag.source_settings import without_credentials
 from rag.text import content_hash
 
 _AT_A_TIME = 4
 _LONGEST_DELAY = 10  # seconds
 _FAILURES_IN_A_ROW = 20  # The site has gone down.
+_NOTICE = "it shows a maintenance or login page"
 _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|bz2|xz|7z|exe|msi|dmg|deb|rpm|apk|iso|whl|jar)")
 
 
@@ -40,16 +42,30 @@ class Crawl:
     _seen: set[str] = field(default_factory=set)
     _elsewhere: dict[str, str] = field(default_factory=dict)
     _failures: int = 0
+    _gone: dict[str, Gone] = field(default_factory=dict)
+    _stand_ins: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what indexed addresses give in their place
 
-    async def run(self, start: Reply, progress: Progress) -> list[Page]:
+    def __post_init__(self) -> None:
+        self._before = Comparison(self.old.values(), self.folder)
+
+    @property
+    def is_emptied(self) -> bool:
+        """Whether every page that was indexed has been deleted."""
+        return bool(self._before.indexed) and self._before.indexed.keys() <= self._gone.keys()
+
+    async def run(self, start: str, progress: Progress) -> list[Page]:
+        """Raises if the site as a whole is down."""
         await self._read_robots()
-        listed = await listed_pages(self.fetcher, self.scope, start.url, self.listing)
-        self._add([] if is_page_list(start.url) else [start.url])
+        listed = await listed_pages(self.fetcher, self.scope, start, self.listing)
+        self._add([] if is_page_list(start) else [start])
         self._add(url for url in listed if self.scope.selection.matches(self.scope.path(url)))
         visited = await self._visit_all(0, not listed, progress)
-        if self.listing.failed:  # What failed may have been the only way to pages that are still there.
+        is_dead_end = not self._pages or (len(self._pages) == 1 and bool(self._stand_ins))
+        unlinked = self._before.indexed.keys() - self._seen
+        if self.listing.failed or is_dead_end:  # That may have been the only way to pages that are still there.
             self._add(self.old)
             await self._visit_all(visited, not listed, progress)
+        await self._refuse_outage(unlinked if is_dead_end and start in self._stand_ins else set())
         if self._queue:
             why = f"{len(self._queue)} more pages were found than `max_pages` allows ({self.max_pages})"
             self.listing.skipped[self.scope.root] = why
@@ -60,6 +76,25 @@ class Crawl:
         for url, why in self._elsewhere.items():  # Last, as there are many and they are seldom the trouble.
             self._skip(url, why)
         return self._named()
+
+    async def _refuse_outage(self, cut_off: set[str]) -> None:
+        """`cut_off` holds the pages that a new start page no longer leads to."""
+        indexed = self._before.indexed
+        alike = max(Counter(self._stand_ins.values()).values(), default=0)
+        if alike > max(1, len(indexed.keys() - self._gone.keys()) / 2):
+            raise DocentError("most of its pages give one and the same page, perhaps for maintenance or a login")
+        if len(cut_off & self._pages.keys()) > 1:
+            raise DocentError("its start page was replaced by one that leads to none of its pages")
+        is_unsure = self.is_emptied and len(indexed) > 1 and not any(gone.for_good for gone in self._gone.values())
+        if is_unsure and not self._pages and not await self._is_up():
+            raise DocentError("the whole site answers 404 Not Found")
+
+    async def _is_up(self) -> bool:
+        try:
+            await self.fetcher.get(urljoin(self.scope.root, "/"), self.scope.check_site)
+        except DocentError:
+            return False
+        return True
 
     async def _read_robots(self) -> None:
         try:
@@ -112,10 +147,7 @@ class Crawl:
             self.listing.failed[self.scope.root] = "the site stopped answering, so the crawl was cut short"
             return self.old.get(url)
         try:
-            reply = await self.fetcher.get(url, self.scope.check)
-            self._failures = 0
-            public = without_credentials(reply.url)
-            return self.old[public] if reply.status == 304 else save_page(reply, public, self.folder)
+            return await self._fetch(url)
         except DocentError as error:
             if isinstance(error, Skipped) or (isinstance(error, Forbidden) and url not in self.old):
                 self._skip(url, str(error))
@@ -123,6 +155,28 @@ class Crawl:
             self._failures += 1
             self.listing.failed[without_credentials(url)] = str(error)
             return self.old.get(url)
+
+    async def _fetch(self, url: str) -> Page:
+        before = self._before
+        try:
+            reply = await self.fetcher.get(url, self.scope.check)
+        except Gone as gone:
+            self._gone[url] = gone
+            raise
+        except Diverted as diverted:
+            if url in before.indexed and not diverted.for_good:
+                self._stand_ins[url] = (diverted.target,)
+                if is_gate(diverted.target):
+                    raise DocentError(f"{_NOTICE}, {diverted.target}") from None
+            raise
+        public = without_credentials(reply.url)
+        page = self.old[public] if reply.status == 304 else save_page(reply, public, self.folder)
+        if not reply.moved and before.is_replaced(url, page):
+            self._stand_ins[url] = before.likeness(page)
+        if not (reply.moved and public in before.indexed) and before.is_notice(url, page):
+            raise DocentError(_NOTICE)
+        self._failures = 0
+        return page
 
     def _named(self) -> list[Page]:
         """Gives a path to each page that is to be indexed."""

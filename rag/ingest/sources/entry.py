@@ -28,6 +28,8 @@ class Listing:
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by file, folder or URL
     skipped: dict[str, str] = field(default_factory=dict)
     find: Callable[[str], Entry | None] = lambda path: None  # a file that a page includes, listed or not
+    fenced: int = 0  # documents left to another collection
+    mounts: dict[str, str] = field(default_factory=dict)  # the identity of a local root ("") and each mount in it
 
     def skip(self, place: str, why: str) -> None:
         if len(self.skipped) < MAX_SKIPPED:

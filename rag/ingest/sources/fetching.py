@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import httpx
 
@@ -21,8 +21,25 @@ class Skipped(DocentError):
     """The page is not there, or not for Docent. Unlike a failure, this takes it out of the index."""
 
 
+class Gone(Skipped):
+    """The server says that there is no such page."""
+
+    def __init__(self, message: str, *, for_good: bool = False) -> None:
+        super().__init__(message)
+        self.for_good = for_good  # A proxy with nothing behind it answers 404 too, but never 410.
+
+
+class Diverted(Skipped):
+    """The page redirects to where Docent does not go."""
+
+    def __init__(self, target: str, why: object, *, for_good: bool) -> None:
+        self.target = target.partition("?")[0]
+        self.for_good = for_good
+        super().__init__(f"it redirects to {self.target}: {why}")
+
+
 class Forbidden(DocentError):
-    """The server wants a login, or turns robots away."""
+    """The server wants a login, turns robots away or redirects in a loop."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +48,7 @@ class Reply:
     status: int
     headers: httpx.Headers
     data: bytes
+    moved: bool = False  # whether it was reached by permanent redirects alone
 
     @property
     def content_type(self) -> str:
@@ -54,18 +72,20 @@ class Fetcher:
 
     async def get(self, url: str, check: Callable[[str], None] = lambda url: None) -> Reply:
         """`check` sees each address before it is asked for, and refuses by raising Skipped."""
+        moved = True
         for hop in range(_REDIRECTS):
             try:
                 check(url)
             except Skipped as refusal:
-                raise Skipped(f"it redirects to {url.partition('?')[0]}: {refusal}") if hop else refusal from None
+                raise Diverted(url, refusal, for_good=moved) if hop else refusal from None
             reply = await self._with_retries(url)
             if reply.status in (200, 203) or (reply.status == 304 and url in self.validators):
-                return reply
+                return replace(reply, moved=moved and hop > 0)
             if not (300 <= reply.status < 400 and "location" in reply.headers):
                 raise _error(reply.status)
             url = normal(reply.headers["location"], url)
-        raise Skipped("it redirects in a loop")
+            moved = moved and reply.status in (301, 308)
+        raise Forbidden("it redirects in a loop")
 
     async def _with_retries(self, url: str) -> Reply:
         for pause in RETRY_PAUSES:
@@ -104,5 +124,7 @@ class Fetcher:
 
 
 def _error(status: int) -> DocentError:
-    kind = {401: Forbidden, 403: Forbidden, 404: Skipped, 410: Skipped}.get(status, DocentError)
-    return kind(f"the server answered {status} {httpx.codes.get_reason_phrase(status)}".strip())
+    cause = f"the server answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+    if status in (404, 410):
+        return Gone(cause, for_good=status == 410)
+    return Forbidden(cause) if status in (401, 403) else DocentError(cause)

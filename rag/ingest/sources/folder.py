@@ -1,26 +1,31 @@
 """Lists the documents of a local folder or file."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from rag.errors import DocentError
+from rag.ingest.formats.wal import log_stamp, read_committed
 from rag.ingest.sources.entry import Entry, Listing
+from rag.ingest.sources.fence import own_folders
+from rag.ingest.sources.locations import real
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
 from rag.source_settings import SourceSettings
 from rag.text import content_hash
 
+_DEEPEST = 100  # folders
 
-def list_folder(source: SourceSettings, fenced: Collection[Path] = ()) -> Listing:
-    """`fenced` names files and folders that are left alone where they lie inside the source."""
+
+def list_folder(source: SourceSettings, is_fenced: Callable[[str], bool]) -> Listing:
+    """`is_fenced` names the files and folders of the source that are not looked into."""
     assert source.path is not None
     if not source.path.exists():
         if source.allow_empty:
             return Listing()
         raise DocentError(f"{source.path} does not exist. Mount it, or set `path` under [[sources]] to your documents.")
     is_folder = source.path.is_dir()
-    folder = _Folder(source.path if is_folder else source.path.parent, Selection(source), fenced)
+    folder = _Folder(source.path if is_folder else source.path.parent, Selection(source), is_fenced)
     if is_folder:
         folder.walk("")
     elif source.path.is_file() and folder.selection.admits(source.path.name, folder.listing):
@@ -28,32 +33,41 @@ def list_folder(source: SourceSettings, fenced: Collection[Path] = ()) -> Listin
     return folder.listing
 
 
+def identity(folder: Path) -> str:
+    """Stays while files come and go, and changes when a disk is unmounted from it. Empty if there is no folder."""
+    try:
+        stat = folder.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_dev}:{stat.st_ino}"
+
+
 def fingerprint(source: SourceSettings, data_dir: Path | None = None) -> str:
     """Changes when a document of a local source does, or when the source comes or goes."""
     try:
         # With no patterns, as an excluded file may be a partial that a page includes.
         whole = source.model_copy(update={"include": (), "exclude": ()})
-        listing = list_folder(whole, [data_dir] if data_dir else [])
+        root, own = real(source.path or Path()), map(real, own_folders(data_dir) if data_dir else ())
+        fenced = {place.relative_to(root).as_posix() for place in own if root in place.parents}
+        listing = list_folder(whole, fenced.__contains__)
     except (DocentError, OSError) as error:
         return content_hash(str(error))
     return content_hash("\n".join(f"{entry.path}:{entry.stamp}" for entry in listing.entries), *listing.failed)
 
 
 class _Folder:
-    def __init__(self, root: Path, selection: Selection, fenced: Collection[Path]):
+    def __init__(self, root: Path, selection: Selection, is_fenced: Callable[[str], bool]):
         self.selection = selection
-        self.listing = Listing(find=self._find)
-        self._root = _real(root)
-        self._fenced = {
-            place.relative_to(self._root).as_posix() for place in map(_real, fenced) if self._root in place.parents
-        }
+        self.listing = Listing(find=self._find, mounts={"": identity(root)})
+        self._root = real(root)
+        self._is_fenced = is_fenced
 
     def walk(self, prefix: str) -> None:
         with os.scandir(self._root / prefix) as found:
             items = sorted(found, key=lambda item: item.name)
         for item in items:
             path = prefix + item.name
-            if is_hidden(item.name) or path in self._fenced:
+            if is_hidden(item.name) or self._is_fenced(path):
                 continue
             try:
                 self._visit(item, path)
@@ -69,30 +83,31 @@ class _Folder:
             elif self.selection.admits(path, self.listing):
                 self.listing.entries.append(entry)
         elif item.is_dir():
-            if not self.selection.excludes(path + "/"):
-                self.walk(path + "/")
-        elif item.is_file() and self.selection.admits(path, self.listing):
+            self._enter(path)
+        elif item.is_file() and not item.name.endswith(("-wal", "-shm")) and self.selection.admits(path, self.listing):
             self.listing.entries.append(_entry(path, item.path, item.stat()))
+
+    def _enter(self, path: str) -> None:
+        if self.selection.excludes(path + "/"):
+            return
+        if path.count("/") >= _DEEPEST:
+            self.listing.failed[path] = f"it is more than {_DEEPEST} folders deep. Move it up, or exclude it"
+            return
+        if os.path.ismount(self._root / path):
+            self.listing.mounts[path] = identity(self._root / path)
+        self.walk(path + "/")
 
     def _find(self, path: str) -> Entry | None:
         try:
-            file = _real(self._root / path)
-            inside = file.relative_to(self._root)
-            fenced = any(place.as_posix() in self._fenced for place in (inside, *inside.parents))
-            if fenced or is_private(inside.as_posix()) or not file.is_file():
+            file = real(self._root / path)
+            inside = file.relative_to(self._root).as_posix()
+            if self._is_fenced(inside) or is_private(inside) or not file.is_file():
                 return None
             return _entry(path, str(file), file.stat())
         except (OSError, ValueError):  # gone, or outside the root
             return None
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links.
-
-
 def _entry(path: str, file: str, stat: os.stat_result) -> Entry:
-    return Entry(path, f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}", stat.st_size, partial(_load, file))
-
-
-def _load(file: str) -> bytes:
-    return Path(file).read_bytes()
+    stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}{log_stamp(file)}"
+    return Entry(path, stamp, stat.st_size, partial(read_committed, file))

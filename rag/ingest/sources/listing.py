@@ -2,6 +2,7 @@
 
 from rag.ingest.report import Progress
 from rag.ingest.sources.entry import Listing
+from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import list_folder
 from rag.ingest.sources.git import list_repository
 from rag.ingest.sources.mirror import mirror_of
@@ -13,11 +14,20 @@ async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool
     """None for a remote source that is not to be fetched and has no mirror yet."""
     mirror = mirror_of(settings.data_dir, source.key(settings.data_dir))
     if source.git:
-        return await list_repository(source, mirror, fetch)
-    if source.url:
+        listing = await list_repository(source, mirror, fetch)
+    elif source.url:
         from rag.ingest.sources.website import list_website  # Folders need not wait for the HTTP client to load.
 
-        return await list_website(source, mirror, fetch, progress)
-    # A staff folder inside a public one must not be indexed as public too.
-    others = [other.path for other in settings.all_sources if other.path and other.collection != source.collection]
-    return list_folder(source, [settings.data_dir, *others])
+        listing = await list_website(source, mirror, fetch, progress)
+    else:
+        listing = list_folder(source, Fence(settings, source).encloses)
+    if listing:
+        _fence_off(listing, Fence(settings, source))
+    return listing
+
+
+def _fence_off(listing: Listing, fence: Fence) -> None:
+    find, entries = listing.find, listing.entries
+    listing.find = lambda path: None if fence.covers(path) else find(path)
+    listing.entries = [entry for entry in entries if not fence.covers(entry.path)]
+    listing.fenced = len(entries) - len(listing.entries)

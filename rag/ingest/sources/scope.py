@@ -6,10 +6,10 @@ from urllib.parse import unquote, urlsplit
 from protego import Protego
 
 from rag.ingest.sources.fetching import AGENT, Skipped
-from rag.ingest.sources.selection import Selection, ending, is_hidden
+from rag.ingest.sources.locations import folder_of
+from rag.ingest.sources.selection import Selection, is_hidden
 from rag.source_settings import SourceSettings
 
-_PAGE_ENDING = re.compile(r"\.(html?|php|aspx?|xml|gz|txt|md)")
 # What site generators add beside the pages: copies of them, and lists with no prose.
 _GENERATED = re.compile(r"(^|/)(_sources/|_modules/|(genindex|py-modindex|search|404|print)\.html$|llms-full\.txt$)")
 
@@ -17,11 +17,6 @@ _GENERATED = re.compile(r"(^|/)(_sources/|_modules/|(genindex|py-modindex|search
 def site_of(url: str) -> str:
     """The same with or without https and www."""
     return urlsplit(url).netloc.removeprefix("www.")
-
-
-def folder_of(url: str) -> str:
-    path = urlsplit(url).path
-    return (path.rpartition("/")[0] if _PAGE_ENDING.fullmatch(ending(path)) else path.rstrip("/")) + "/"
 
 
 class Scope:

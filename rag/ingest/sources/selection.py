@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from urllib.parse import urlsplit
 
 from rag.errors import DocentError
 from rag.ingest.formats.convert import ENDINGS
@@ -26,6 +27,10 @@ _PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 def ending(path: str) -> str:
     _, dot, tail = path.rpartition(".")
     return f".{tail.lower()}" if dot and "/" not in tail else ""
+
+
+def is_page_list(url: str) -> bool:
+    return bool(re.search(r"/(llms\.txt|[^/]*sitemap[^/]*\.xml(\.gz)?)$", urlsplit(url).path))
 
 
 def is_asset(path: str) -> bool:

@@ -11,16 +11,13 @@ from rag.ingest.formats.convert import MAX_BYTES
 from rag.ingest.sources.entry import Listing, check_size
 from rag.ingest.sources.fetching import Fetcher, Forbidden, Reply, Skipped, normal
 from rag.ingest.sources.scope import Scope
+from rag.ingest.sources.selection import is_page_list
 from rag.source_settings import without_credentials
 
 _MAX_LISTS = 50
 # Not an XML parser, which would expand entities and give up at one stray ampersand.
 _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<>\]\s]+)")
 _MARKDOWN_LINK = re.compile(r"\]\(([^()\s]+)")
-
-
-def is_page_list(url: str) -> bool:
-    return bool(re.search(r"/(llms\.txt|[^/]*sitemap[^/]*\.xml(\.gz)?)$", urlsplit(url).path))
 
 
 async def listed_pages(fetcher: Fetcher, scope: Scope, start: str, listing: Listing) -> list[str]:
