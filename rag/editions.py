@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+
+from rag.deprecation import opens_as_deprecated as opens_as_deprecated
 
 OLD = 0.5  # ages run from 0, current, to 1; from here on a chunk is searched apart, so it crowds out nothing current
 
@@ -15,13 +17,8 @@ _RELEASE_NOTES = re.compile(
     r"release[ _-]?notes|change[ _-]?log|(?:^|/)(?:releases|changes|whats-?new)(?:[/.]|$)", re.I
 )
 _RETIRED_FOLDER = re.compile(r"(?:^|/)_?(?:deprecated|legacy|archived?|obsolete|old)/", re.I)
-_RETIRED_NOTICE = re.compile(
-    r"^\W*(?:(?:warning|note|caution|danger|important)\W+)*(?:deprecated\s*[:.!*]|deprecated$"
-    r"|(?:this|these|the) [\w -]{1,40}? "
-    r"(?:is|are|has been|have been) (?:now )?(?:deprecated|obsolete|archived|no longer (?:maintained|supported)))",
-    re.I | re.M,
-)
-_RETIRED_HEADING = re.compile(r"[(\[]\s*(?:deprecated|legacy|obsolete)\s*[)\]]", re.I)
+_TAG = r"[(\[]\s*(?:deprecated|legacy|obsolete)\s*[)\]]"
+_RETIRED_HEADING = re.compile(rf"{_TAG} *(?:$|>)|(?:^|> ){_TAG}", re.I)  # In mid-heading it is about one word.
 
 
 @dataclass(frozen=True)
@@ -35,9 +32,9 @@ class Edition:
         """One project's releases do not age another's."""
         return replace(self, series=f"{source}:{self.series}") if self.series else self
 
-
-def opens_as_deprecated(text: str) -> bool:
-    return bool(_RETIRED_NOTICE.search(re.split(r"\n#{2,} ", text[:600])[0]))
+    def unless_in(self, chapters: Collection[str]) -> "Edition":
+        """With no version, if its series is one of chapters."""
+        return replace(self, series="", version="") if self.series in chapters else self
 
 
 def edition_of(path: str, title: str, deprecated: bool) -> Edition:

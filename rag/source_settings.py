@@ -49,7 +49,7 @@ class SourceSettings(Section):
     exclude: tuple[str, ...] = Field((), description="Leave out what matches these gitignore-style patterns.")
     max_pages: PositiveInt = Field(2000, description="The most pages fetched from a website.")
     refresh_minutes: PositiveFloat = Field(360, description="How often a website or repository is fetched again.")
-    allow_empty: bool = Field(False, description="Take a missing folder, or a site with no pages, as empty and not as down.")
+    allow_empty: bool = Field(False, description="Take a missing folder or pageless site as empty, not as down.")
 
     @field_validator("url")
     @classmethod

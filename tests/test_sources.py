@@ -166,14 +166,16 @@ async def test_the_data_folder_and_other_collections_are_fenced_off(index, tmp_p
     assert collections == {"a.md": "default", "c.md": "staff"}
 
 
-async def test_a_missing_or_empty_folder_keeps_its_content(index, tmp_path):
+async def test_a_missing_or_unmounted_folder_keeps_its_content(index, tmp_path):
     write(tmp_path, {"docs/a.md": "Some words."})
     source = SourceSettings(path=tmp_path / "docs")
     await index.scan(source)
     before = fingerprint(source)
     assert fingerprint(source) == before
-    (tmp_path / "docs/a.md").unlink()
-    assert "empty" in (await index.scan(source)).sources["../docs"][""]
+    (tmp_path / "docs").rename(tmp_path / "disk")
+    (tmp_path / "docs").mkdir()
+    for _ in range(2):
+        assert "Mount it again" in (await index.scan(source)).sources["../docs"][""]
     (tmp_path / "docs").rmdir()
     assert "does not exist" in (await index.scan(source)).failed["docs"]
     assert fingerprint(source) != before and index.stored

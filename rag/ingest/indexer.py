@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from rag import markdown
-from rag.editions import Edition, edition_of, opens_as_deprecated
+from rag.deprecation import opens_as_deprecated
+from rag.editions import Edition, edition_of
 from rag.errors import DocentError
 from rag.glossary import Glossary, load_glossary
 from rag.ingest.chunker import Chunk, Chunker

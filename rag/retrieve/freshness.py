@@ -1,5 +1,6 @@
 """Prefers current documents to old ones, and shows one page once however many versions it has."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -55,13 +56,24 @@ async def collapse(candidates: Sequence[Passage], question: str, snapshot: Snaps
 def _repeats(passage: Passage, other: Passage, likeness: float) -> bool:
     ours, theirs = passage.edition, other.edition
     if ours.series and ours.series == theirs.series and ours.version != theirs.version:
-        if not ours.is_release_note and _undated(passage.path, passage.title) == _undated(other.path, other.title):
+        if not ours.is_release_note and _page(passage) == _page(other):
             return True
         same_heading = _undated(passage.title.rpartition(" > ")[2]) == _undated(other.title.rpartition(" > ")[2])
         return likeness >= (_SAME_SECTION if same_heading else _SAME_TEXT)
     return passage.hash == other.hash or (likeness >= _SAME_TEXT and passage.age != other.age)
 
 
-def _undated(*names: str) -> str:
-    parts = "/".join(names).lower().split("/")
-    return VERSION.sub("", "/".join("" if part in ("latest", "stable", "current") else part for part in parts))
+def _page(passage: Passage) -> tuple[str, str]:
+    """Without its own version. Other numbers, such as a chapter's, tell pages apart."""
+    version = passage.edition.version
+    own = re.compile(rf"(?<![^\W_])(?:v|version[ _-]?)?{re.escape(version)}(?![^\W_]|\.\d)", re.I)
+    title = VERSION.sub(lambda found: "" if _is_own(found[0], version) else found[0], passage.title)
+    return own.sub("", passage.path, count=1).lower(), title.lower()
+
+
+def _is_own(number: str, version: str) -> bool:
+    return not version[:1].isdecimal() or any(is_within(each, version) for each in versions_in(number))
+
+
+def _undated(heading: str) -> str:
+    return VERSION.sub("", heading.lower())

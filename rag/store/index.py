@@ -3,7 +3,7 @@
 import asyncio
 import json
 import zlib
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +25,8 @@ from rag.store.tables import read_tables
 from rag.store.vectors import Owner, Vectors
 from rag.tables.schema import Column, Table
 from rag.types import Passage
+
+Fenced = Callable[[Collection[tuple[str, str]]], Collection[tuple[str, str]]]  # picks documents, by source and path
 
 
 class DamagedIndexError(DocentError):
@@ -93,6 +95,8 @@ class _Generation:
     keywords: KeywordIndex
     glossary: Glossary
     tables: list[tuple[Table, frozenset[str]]]
+    fenced: Collection[tuple[str, str]]  # documents that the next indexing will remove
+    fenced_chunks: frozenset[int]
 
 
 class Snapshot:
@@ -109,10 +113,14 @@ class Snapshot:
         self.keywords = keywords = loaded.keywords
         self.glossary = loaded.glossary
         self._tables = loaded.tables
+        self._chapters = json.loads(meta.get("chapters", "[]"))
+        self._fenced, self._fenced_chunks = loaded.fenced, loaded.fenced_chunks
         self._readable_sources = readable
         is_readable = np.array([readable is None or source in readable for source in keywords.sources], bool)
         self.sources = list(compress(keywords.sources, is_readable))
         self.readable = is_readable[keywords.source_numbers]  # for each chunk of the keyword index
+        if self._fenced_chunks:
+            self.readable &= ~np.isin(keywords.chunk_ids, list(self._fenced_chunks))
         self.size = int(self.readable.sum())
 
     def keyword_scores(self, terms: Iterable[str], field: str = "text") -> NDArray[np.float32]:
@@ -121,8 +129,11 @@ class Snapshot:
     async def nearest_chunks(self, owner: Owner, vector: Vectors, count: int, *, old: bool) -> list[int]:
         nearest = partial(vectors.nearest_chunks, self._db, owner, vector, count, old=old, quantised=self._quantised)
         if self.sources == self.keywords.sources:
-            return await nearest(source=None)
-        return [chunk_id for source in self.sources for chunk_id in await nearest(source=source)]
+            return self._unfenced(await nearest(source=None))
+        return self._unfenced([chunk_id for source in self.sources for chunk_id in await nearest(source=source)])
+
+    def _unfenced(self, chunk_ids: Iterable[int]) -> list[int]:
+        return [chunk_id for chunk_id in chunk_ids if chunk_id not in self._fenced_chunks]
 
     async def closeness(self, owner: Owner, chunk_ids: Sequence[int], queries: Vectors) -> NDArray[np.float32]:
         """For each query, each chunk's best cosine over its pieces or questions; -1 if it has none."""
@@ -150,9 +161,12 @@ class Snapshot:
                CROSS JOIN editions ON editions.id = edition_id
                WHERE source IN (SELECT value FROM json_each(?))
                ORDER BY wanted.key""",
-            (json.dumps(chunk_ids), json.dumps(self.sources)),
+            (json.dumps(self._unfenced(chunk_ids)), json.dumps(self.sources)),
         )
-        return [replace(Passage(*row[:8]), edition=Edition(*row[8:12]), age=row[12]) for row in rows]
+        return [
+            replace(Passage(*row[:8]), edition=Edition(*row[8:12]).unless_in(self._chapters), age=row[12])
+            for row in rows
+        ]
 
     async def passages_with(self, hashes: Sequence[str]) -> list[Passage]:
         rows = await self._db.execute_fetchall(
@@ -188,10 +202,13 @@ class Snapshot:
 
     async def tables(self) -> list[Table]:
         readable, tables = self._readable_sources, []
+        unsafe = {table.source for table, _ in self._tables if (table.source, table.path) in self._fenced}
         for table, linked in self._tables:
-            if readable is None or linked.union([table.source]).issubset(readable):
+            if (table.source, table.path) in self._fenced:
+                continue
+            if readable is None or (linked.union([table.source]).issubset(readable) and not linked & unsafe):
                 tables.append(table)
-            elif table.source in readable:  # A linked source has changed collection since it was indexed.
+            elif table.source in readable:  # A linked table has changed collection since it was indexed.
                 own = tuple(column for column in table.columns if not column.is_linked and not column.is_tag)
                 tables.append(replace(table, columns=own))
         return tables
@@ -206,7 +223,10 @@ class Snapshot:
         return [tuple(row) for row in await self._db.execute_fetchall(sql, parameters)]
 
     async def chunks_of_versions(self, wanted: Collection[str]) -> list[int]:
-        editions = await self._db.execute_fetchall("SELECT id, version FROM editions WHERE version != ''")
+        editions = await self._db.execute_fetchall(
+            "SELECT id, version FROM editions WHERE version != '' AND series NOT IN (SELECT value FROM json_each(?))",
+            (json.dumps(self._chapters),),
+        )
         matching = [edition for edition, version in editions if any(is_within(version, each) for each in wanted)]
         rows = await self._db.execute_fetchall(
             "SELECT id FROM chunks WHERE edition_id IN (SELECT value FROM json_each(?))", (json.dumps(matching),)
@@ -236,8 +256,9 @@ class Snapshot:
 
 
 class Index:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, fenced: Fenced = lambda documents: ()) -> None:
         self._files = IndexFiles(data_dir)
+        self._fenced = fenced
         self._idle: list[aiosqlite.Connection] = []
         self._identity: int | None = None  # of the file that the idle connections read
         self._loaded: _Generation | None = None
@@ -313,5 +334,15 @@ class Index:
                 except (FileNotFoundError, EOFError, ValueError) as error:
                     raise DamagedIndexError from error
                 glossary = Glossary.model_validate_json(meta["glossary"])
-                self._loaded = _Generation(name, keywords, glossary, await read_tables(db))
+                self._loaded = _Generation(name, keywords, glossary, await read_tables(db), *await self._fence(db))
             return self._loaded
+
+    async def _fence(self, db: aiosqlite.Connection) -> tuple[Collection[tuple[str, str]], frozenset[int]]:
+        documents = await db.execute_fetchall("SELECT id, source, path FROM documents")
+        ids = {(source, path): number for number, source, path in documents}
+        fenced = await asyncio.to_thread(self._fenced, ids)
+        chunks = await db.execute_fetchall(
+            "SELECT id FROM chunks WHERE document_id IN (SELECT value FROM json_each(?))",
+            (json.dumps([ids[key] for key in fenced]),),
+        )
+        return fenced, frozenset(chunk_id for (chunk_id,) in chunks)

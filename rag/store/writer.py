@@ -15,6 +15,7 @@ from typing import Any
 import aiosqlite
 from filelock import AsyncFileLock
 
+from rag.chapters import are_chapters
 from rag.editions import OLD, Edition, ages
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
@@ -181,7 +182,9 @@ class IndexWriter:
             last = await self._insert(update)
             await tag_passages(db, update.rules, last if self.meta.get("tagging") == meta["tagging"] else 0)
             meta["link_problems"] = json.dumps(await build_tables(db, update.rules))
-            moved = await self._age_editions()
+            chapters = await self._chapters()
+            meta["chapters"] = json.dumps(chapters)
+            moved = await self._age_editions(chapters)
             total = await vectors.count(db)
             quantised = total >= vectors.QUANTISED_FROM and int(meta["dimensions"]) % 8 == 0
             meta["quantised"] = str(int(quantised))
@@ -262,12 +265,26 @@ class IndexWriter:
         rows = await self._db.execute_fetchall(f"SELECT id, age, {_EDITION} FROM editions")
         return [(number, Edition(*edition), age) for number, age, *edition in rows]
 
-    async def _age_editions(self) -> list[int]:
+    async def _chapters(self) -> list[str]:
+        """The series whose numbers turn out not to be versions."""
+        numbered = await self._db.execute_fetchall(
+            "SELECT DISTINCT series FROM editions WHERE version LIKE '%.%' AND NOT is_release_note"
+        )
+        sql = """SELECT version, path, title, terms FROM editions CROSS JOIN chunks ON edition_id = editions.id
+                 CROSS JOIN documents ON documents.id = document_id WHERE series = ? ORDER BY chunks.id"""
+        found = []
+        for (series,) in numbered:
+            rows = await self._db.execute_fetchall(sql, (series,))
+            if (chunks := [tuple(row) for row in rows]) and are_chapters(chunks):
+                found.append(series)
+        return found
+
+    async def _age_editions(self, chapters: Sequence[str]) -> list[int]:
         """A new version ages the others. Returns those that became old, or current again."""
         await self._db.execute(
             "DELETE FROM editions WHERE NOT EXISTS (SELECT 1 FROM chunks WHERE edition_id = editions.id)"
         )
-        editions = await self._editions()
+        editions = [(number, each.unless_in(chapters), age) for number, each, age in await self._editions()]
         now = ages(edition for _, edition, _ in editions)
         await self._db.executemany(
             "UPDATE editions SET age = ? WHERE id = ?", [(now[edition], number) for number, edition, _ in editions]

@@ -4,6 +4,7 @@ It goes by the settings and not by what was listed, so it holds while either sou
 """
 
 import posixpath
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from rag.ingest.sources.selection import Selection, ending, is_page_list
 from rag.section import DEFAULT_COLLECTION
 from rag.settings import RagSettings
 from rag.source_settings import SourceSettings
+
+_INDEX = re.compile(r"/index\.\w+$")
 
 
 class Fence:
@@ -99,7 +102,7 @@ class _Extent:
             return False
         if ours.url and theirs.url:
             # Two sheets of one workbook differ by their query, and two lists of pages by their name.
-            names = {(on_web(url), urlsplit(url).query) for url in (ours.url, theirs.url)}
+            names = {(on_web(_INDEX.sub("/", url)), urlsplit(url).query) for url in (ours.url, theirs.url)}
             return len(names) == 1 or bool(theirs.include)
         # The main branch may be the one that the other names.
         return ours.branch == theirs.branch or (bool(theirs.include) and None in (ours.branch, theirs.branch))
