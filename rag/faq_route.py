@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rag.answer.cache import AnswerCache
+from rag.answer.evidence import is_sure
 from rag.answer.faq_answers import FaqAnswerStore, generated_answer
 from rag.settings import RagSettings
 from rag.tables.lookup.stage import Consulted
@@ -41,7 +42,7 @@ class FaqRoute:
                     return found
         return None
 
-    async def answer(self, entry: FaqEntry, tools: Tools) -> Answer:
+    async def answer(self, entry: FaqEntry, tools: Tools, *, unasked: bool = False) -> Answer:
         """The written one; else the tables' rows; else one made from the docs, and kept."""
         tools.trace.note("route", "FAQ")
         if entry.answer:
@@ -51,7 +52,11 @@ class FaqRoute:
         if rows and rows.outcome is Outcome.ANSWERED:
             return replace(rows, outcome=Outcome.FAQ, faq=entry.id)
         answer = await self._generated(question, tools)
-        return replace(answer, faq=entry.id) if answer.outcome is Outcome.FAQ else answer
+        if answer.outcome is Outcome.FAQ:
+            return replace(answer, faq=entry.id)
+        if unasked and answer.outcome is Outcome.ANSWERED and not is_sure(answer.cited):
+            return replace(answer, outcome=Outcome.PARTIAL)
+        return answer
 
     async def _generated(self, question: Question, tools: Tools) -> Answer:
         settings = self.settings.model_dump_json(include={"llm", "answer", "phrases"})

@@ -1,5 +1,6 @@
 """The path of a question: route, look up, understand, retrieve, decide."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,7 @@ from rag.models.budget import Budget
 from rag.models.priority import Priority
 from rag.settings import RagSettings
 from rag.tables.lookup.stage import Consulted
-from rag.types import Answer, OnDraft, Question, Trace
+from rag.types import Answer, OnDraft, Question, Trace, Turn
 from rag.understand.faq import Faq
 from rag.understand.lessons import saved_answer
 from rag.understand.reception import Reception
@@ -28,14 +29,29 @@ class Pipeline:
         self.faq_route = FaqRoute(self.faq, faq_answers, self.cache, self._search, settings)
         self._reception = Reception(settings, self.faq, lambda: self.bench.locale)
 
-    def at_once(self, text: str, collections: frozenset[str]) -> Answer | None:
-        return self._reception.at_once(text, collections)
+    def at_once(self, text: str, collections: frozenset[str], history: Sequence[Turn] = ()) -> Answer | None:
+        return self._reception.at_once(text, collections, history)
+
+    async def fixed_answer(self, question: Question) -> Answer | None:
+        """What `ask` would give, if that is a written reply. It calls no chat model."""
+        trace = Trace(is_background=question.unasked)
+        with trace.timed("total"):
+            question, warning = self._reception.admit(question)
+            if not (answer := self.at_once(question.text, question.collections, question.history)):
+                async with self.bench.tools(question.collections, trace) as tools:
+                    query = self._reception.standalone(question, trace).query
+                    entry = await self.faq_route.entry(query, question, tools)
+                    if not (entry and entry.answer):
+                        return None
+                    answer = replace(await self.faq_route.answer(entry, tools), query=query)
+        trace.conclude(question, answer)
+        return replace(answer, text=warning + answer.text, trace=trace)
 
     async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
         trace = Trace(is_background=question.unasked)
         with trace.timed("total"):
             question, warning = self._reception.admit(question)
-            if not (answer := self.at_once(question.text, question.collections)):
+            if not (answer := self.at_once(question.text, question.collections, question.history)):
                 with self.priority.question():
                     async with self.bench.tools(question.collections, trace) as tools:
                         answer = await self._route(question, tools, on_draft)
@@ -45,7 +61,7 @@ class Pipeline:
     async def _route(self, question: Question, tools: Tools, on_draft: OnDraft | None) -> Answer:
         rules = self._reception.standalone(question, tools.trace)
         if entry := await self.faq_route.entry(rules.query, question, tools):
-            return replace(await self.faq_route.answer(entry, tools), query=rules.query)
+            return replace(await self.faq_route.answer(entry, tools, unasked=question.unasked), query=rules.query)
         tables = await tools.lookups.consult(question)
         search = partial(self._search, question, rules, tools, tables, on_draft)
         return tables.answer or await self.cache.through(search, question, rules, tools.view, tools.locale, tools.trace)

@@ -24,13 +24,12 @@ async def generated_answer(
         if all(fingerprint in current for _, fingerprint in cited):
             return Answer(Outcome.FAQ, text, cited=tuple(current[fingerprint] for _, fingerprint in cited))
     answer = await generate()
-    if not answer.cited:
+    # A weak answer stays what it is, and is made again, because a new document may better it.
+    if not (answer.cited and answer.reusable and answer.outcome is Outcome.ANSWERED):
         return answer
-    # A weak answer is made again, because a new document may better it.
-    if answer.reusable and answer.outcome is Outcome.ANSWERED:
-        whole = {each.id: each for each in await snapshot.passages_with([each.hash for each in answer.cited])}
-        cited = [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]
-        await store.save(key, content_hash(answer.text), json.dumps([answer.text, cited]))
+    whole = {each.id: each for each in await snapshot.passages_with([each.hash for each in answer.cited])}
+    cited = [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]
+    await store.save(key, content_hash(answer.text), json.dumps([answer.text, cited]))
     return replace(answer, outcome=Outcome.FAQ)
 
 

@@ -25,6 +25,18 @@ _WEB_ENDING = re.compile(r"com|net|org|io|gg|me|co|xyz|ly|ru|cn|top|site|online|
 _FILE_ENDING = re.compile(
     r"md|py|js|ts|rs|sh|txt|json|toml|ya?ml|conf|cfg|ini|env|log|exe|dat|db|csv|pdf|html?|xml", re.I
 )
+# Browsers read these as the dots of a host. In Chinese and Japanese they also end a sentence, with no space after.
+_WIDE_DOTS = "。．｡․﹒︒"
+_ANY_DOT = f"[.{_WIDE_DOTS}]"
+_EMPHASIS = "[*~\u200c\u200d]"
+_WIDE_DOT = re.compile(rf"(?<=[\w-]){_EMPHASIS}*+[{_WIDE_DOTS}]{_EMPHASIS}*+(?={_LETTER})")
+_REST_OF_HOST = re.compile(
+    rf"(?:(?:{_LETTER}|-){{1,63}}+{_ANY_DOT}){{0,7}}"
+    rf"(?:(?:{_WEB_ENDING.pattern})(?!{_LETTER})|[a-z]{{2,24}}+(?::\d+)?/)",
+    re.I,
+)
+_WIDE_NUMBERS = re.compile(rf"(?<!\d)\d{{1,3}}(?:{_ANY_DOT}\d{{1,3}}){{3}}")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class LinkGuard:
@@ -42,10 +54,12 @@ class LinkGuard:
     def clean(self, text: str) -> str:
         text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf" or letter in "\u200c\u200d")
         text = markdown.outside_code(text, self._clean_prose)
-        return _ADDRESS.sub(self._in_code, text)
+        return _ADDRESS.sub(self._in_code, _with_plain_dots(text))
 
     def _clean_prose(self, prose: str) -> str:
-        return _ADDRESS.sub(self._in_prose, markdown.LINK.sub(self._link, _revealed(prose)))
+        prose = _ADDRESS.sub(self._in_prose, markdown.LINK.sub(self._link, _revealed(prose)))
+        # What is left may be a sentence's end or a rare host. With a space it reads the same, and leads nowhere.
+        return re.sub(rf"(?<=\w[{_WIDE_DOTS}])(?=[a-z]{{2}})", " ", prose)
 
     def _link(self, link: re.Match[str]) -> str:
         target = _ADDRESS.fullmatch(link["target"].strip("<>"))
@@ -76,7 +90,19 @@ def _revealed(text: str) -> str:
     """Undoes the escapes and emphasis that would hide an address from the pattern but not from a reader."""
     text = re.sub(r"&#?\w{1,8};", lambda entity: _unless_markup(entity[0]), text)
     text = re.sub(r"\\([.:/_-])", r"\1", text)
+    text = _with_plain_dots(text)
     return re.sub(r"(?<=\w)(?:[*~\u200c\u200d]+\.[*~\u200c\u200d]*|\.[*~\u200c\u200d]+)(?=\w)", ".", text)
+
+
+def _with_plain_dots(text: str) -> str:
+    """Writes "example。com" as "example.com", and leaves the ends of sentences alone."""
+    has_such_sentences = _UNSPACED.search(text)
+
+    def plain(dot: re.Match[str]) -> str:
+        in_host = not _UNSPACED.match(text, dot.start() - 1) and _REST_OF_HOST.match(text, dot.end())
+        return "." if in_host or not has_such_sentences else dot[0]
+
+    return _WIDE_NUMBERS.sub(lambda host: re.sub(_ANY_DOT, ".", host[0]), _WIDE_DOT.sub(plain, text))
 
 
 def _unless_markup(entity: str) -> str:

@@ -21,7 +21,7 @@ _VERDICT = re.compile(
 _OPTION = re.compile(r"^[^\S\n]*(?:[-*•]|\d[.)])\s+(.+)$", re.M)
 _ASIDE = re.compile(r"[*_]*\[(assumption|general)\][*_:]*[ \t]*([^\n]*)", re.I)
 _RAW_JSON = re.compile(r'(?:```(?:json)?\s*)?\[?\s*\{\s*"')
-_IN_WORD = rf"[^\s{UNSPACED}。，]"
+_IN_WORD = rf"(?:[^\s{UNSPACED}。，]|(?<=[^\s{UNSPACED}])。)"  # It may be the dot of a host.
 # Bounded, and tried once a word, or a long run of one character takes quadratic time.
 _UNFINISHED = re.compile(rf"(?:\[[^\]\n]{{0,500}}+|\]\([^)\n]{{0,500}}+|<[^>\n]{{0,12}}|(?<!{_IN_WORD}){_IN_WORD}*+)\Z")
 

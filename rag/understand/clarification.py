@@ -29,7 +29,7 @@ def options_offered(turn: Turn) -> list[str] | None:
 def choice(reply: Message, options: Sequence[str], language: Language) -> str | None:
     """The option that the reply picks, by number or by name. A new question that mentions one picks nothing."""
     for number, option in enumerate(options, 1):
-        if reply.text.strip(" .)#") in (option, str(number)):
+        if reply.text.strip(" .)#").casefold() in (option.strip(" .)#").casefold(), str(number)):
             return option
     said = [reply.words[position] for position in reply.content]
 

@@ -67,7 +67,10 @@ class SmallTalk:
         for kind, (phrases, allowed) in self._kinds.items():
             if not message and not asks and any(emoji in text for emoji in self._emoji[kind]):
                 return kind
-            if not (asks and kind is Outcome.THANKS) and any(phrases.find(message)) and _covers(allowed, message):
+            found = list(phrases.find(message))
+            if asks:  # "Hello?" and "so, how are you?" greet, but "and the evening?" follows something up.
+                found = [each for each in found if kind is Outcome.GREETING and (not each.start or len(each) > 1)]
+            if found and _covers(allowed, message):
                 return kind
         return None
 
