@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -25,6 +25,9 @@ _Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isi
 class Endpoint(Section):
     model: str | None = Field(None, description="Any litellm name, such as openai/gpt-4o-mini.")
     api_base: Url | None = Field(None, description="The address of the model's server.")
+    api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = Field(
+        None, description="The name of the environment variable that holds this server's key."
+    )
 
 
 class RoleSettings(Endpoint):
@@ -39,6 +42,7 @@ class LlmSettings(RoleSettings):
     daily_tokens: int = Field(2_000_000, ge=0, description="The same in tokens, for hosted models of unknown price.")
     retries: int = Field(1, ge=0, description="Further tries after a transport error.")
     answer_seconds: PositiveFloat = Field(120, description="The deadline for one answer.")
+    fallback_seconds: PositiveFloat = Field(10, description="How long a model may be silent before the next is tried.")
     context_tokens: int | None = Field(None, ge=1024, description="The model's window, where it cannot be found out.")
     answer_tokens: PositiveInt = Field(700, description="The longest answer.")
 
@@ -114,7 +118,7 @@ class GlossarySettings(Section):
 
 class CacheSettings(Section):
     enabled: bool = Field(True, description="Reuse the answer to a question that was asked before.")
-    near: bool = Field(True, description="Also where only filler words, endings or swapped letters differ.")
+    near: bool = Field(True, description="Also where only filler words or plurals differ.")
     size: PositiveInt = Field(2000, description="Answers kept.")
     hours: PositiveFloat = Field(24, description="How long an answer is kept.")
 
@@ -192,6 +196,12 @@ class RagSettings(Section):
     def collections(self) -> set[str]:
         parts: tuple[SourceSettings | FaqFile, ...] = (*self.sources, self.faq, *self.faq.more)
         return {DEFAULT_COLLECTION, *(part.collection for part in parts)}
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        """Every model that a server provides."""
+        chat = [endpoint for role in get_args(Role) for endpoint in self.llm.chain(role)]
+        return chat + [each for each in (self.index.embedder, self.search.reranker) if isinstance(each, Endpoint)]
 
     @property
     def all_sources(self) -> list[SourceSettings]:

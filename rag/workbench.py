@@ -52,10 +52,10 @@ class Workbench:
     def __init__(self, settings: RagSettings, budget: Budget) -> None:
         self._settings = settings
         self.index = Index(settings.data_dir)
-        self.chat = ChatModels(settings.llm, budget)
+        self.chat = ChatModels(settings.llm, budget, settings.endpoints)
         self.locale = Locale(settings.language or "en", settings)
         self.lessons = Lessons()
-        self._models = Models()
+        self._models = Models(settings.endpoints, budget)
         self._source_keys = cache(settings.source_keys)
         self._catalogue = Catalogue(settings)
         self._planner = Planner(self.chat, settings.planning)

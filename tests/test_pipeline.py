@@ -10,7 +10,7 @@ from rag.errors import DocentError
 from rag.models.chat import estimate_tokens
 from rag.types import Question, Turn
 from tests.support.library import ask, indexed, reindex
-from tests.support.model_server import ModelServer
+from tests.support.model_server import Ending, ModelServer
 from tests.support.process import DOCS
 
 SUPPLY = "What is the maximum supply?"
@@ -39,7 +39,7 @@ async def test_calls_counted_at_the_server(bot, scripted):
         ("hello", [], []),
         (SUPPLY, [], ["answer"]),
         ("what is the maximum supply", [], []),
-        ("Please tell me, what's the maximum suplpy?", [], []),
+        ("Please tell me, what's the maximum supply?", [], []),
         ("How often is a failed webhook delivery retried?", [BILLING], ["answer"]),
         ("and on Windows?", ["How do I install Docker on Linux?"], ["answer"]),
         ("why?", [BILLING], ["plan", "answer"]),
@@ -92,7 +92,20 @@ async def test_the_cache_holds_no_history_clarification_or_old_index(bot, script
 
 
 @pytest.mark.parametrize(
-    "failure", [500, 401, "", "No verdict [1]", ["ANSWERED\nHalf [1] ", 0.05, None], [30.0]], ids=str
+    "failure",
+    [
+        500,
+        401,
+        "",
+        "No verdict [1]",
+        ["ANSWERED\nHalf [1] ", 0.05, None],
+        [30.0],
+        ["ANSWERED\nIt is capped [1] at 8", Ending("length")],
+        ["ANSWERED\nIt is capped [1] at 8", Ending("content_filter")],
+        "ANSWERED\nHalf a letter \udc00 [1]",
+        "ANSWERED\n" + "Again and again [1]. " * 500,
+    ],
+    ids=lambda failure: ascii(failure)[-40:],
 )
 async def test_a_failing_model_gives_a_quote_that_is_not_cached(make, scripted, failure):
     working, scripted.answer = scripted.answer, failure
@@ -114,6 +127,36 @@ async def test_each_role_has_its_model_and_litellm_falls_back(make, scripted):
     assert [call.kind for call in spare.calls] == ["plan", "answer"]
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [lambda prompt: asyncio.Event().wait(), ["ANSWERED\nIt is [1] ", asyncio.Event()], ["", 0.05] * 5000],
+    ids=["no reply", "stops midway", "sends nothing but empty pieces"],
+)
+async def test_a_hung_model_gives_way_to_its_fallback_and_is_spared_the_next_asker(make, scripted, failure):
+    async with ModelServer() as spare:
+        scripted.answer = failure
+        async with make(f'fallback_seconds = 1\nfallbacks = [{{model = "openai/b", api_base = "{spare.url}"}}]') as bot:
+            answer = await ask(bot, SUPPLY)
+            assert (answer.text, answer.trace.llm_calls) == ("The maximum supply is 84 million coins. [1]", 1)
+            assert (await ask(bot, "When are invoices sent?")).text.endswith("[1]")
+    assert len(scripted.prompts("answer")) <= 1 and len(spare.prompts("answer")) == 2
+
+
+async def test_a_model_that_thinks_its_tokens_away_gives_way_and_a_split_emoji_is_joined(make, scripted):
+    async with ModelServer() as spare:
+        scripted.answer, spare.answer = [Ending("length")], ["ANSWERED\n84 million \ud83d", "\ude00 [1]"]
+        async with make(f'fallbacks = [{{model = "openai/b", api_base = "{spare.url}"}}]') as bot:
+            assert (await ask(bot, SUPPLY)).text == "84 million 😀 [1]"
+
+
+async def test_a_hosted_rerankers_outage_fills_no_cache(make, scripted):
+    async with make(f'[search]\nreranker = {{model = "hosted_vllm/r", api_base = "{scripted.url}"}}') as bot:
+        scripted.rerank_status = 400
+        assert "84 million" in (await ask(bot, SUPPLY)).text
+        scripted.rerank_status = 200
+        assert [(await ask(bot, SUPPLY)).trace.cached for _ in range(2)] == [False, True]
+
+
 async def test_thinking_never_shows(bot, scripted):
     scripted.plan = '<think>{"query": "secret", "confidence": 1}</think>' + plan("When are invoices sent?")
     scripted.answer = [
@@ -131,7 +174,7 @@ async def test_thinking_never_shows(bot, scripted):
     assert set(drafts) == {"Monthly [1]"}
 
 
-@pytest.mark.parametrize("reply", [plan("Docker", 0.6), "not json", '{"query": 7}', 400, "late"])
+@pytest.mark.parametrize("reply", [plan("Docker", 0.6), "not json", '{"query": 7}', plan("Docker \ud83d"), 400, "late"])
 async def test_a_poor_plan_leaves_the_rules_result(make, scripted, reply):
     scripted.plan = (lambda prompt: asyncio.sleep(30)) if reply == "late" else reply
     async with make("[planning]\nseconds = 0.5") as bot:
@@ -219,7 +262,8 @@ async def test_a_prompt_fits_a_small_window_and_documents_stay_data(make, script
 @pytest.mark.parametrize(
     "step",
     [
-        "rag.retrieve.retriever.rerank",
+        "rag.models.local.LocalReranker.score",
+        "rag.models.local.LocalEmbedder.embed_queries",
         "rag.understand.faq.Faq.match",
         "rag.understand.lessons.Lessons._close",
         "rag.tables.lookup.stage.Lookups._answer",

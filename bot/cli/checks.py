@@ -126,38 +126,34 @@ async def _local_model(name: str, role: Role) -> Finding:
 
 
 async def providers(settings: Settings) -> AsyncIterator[Finding]:
-    llm = settings.llm
-    chat = [*llm.chain("answering"), *llm.chain("planning"), *llm.chain("indexing")]
-    if not chat:
+    if not any(map(settings.llm.chain, ("answering", "planning", "indexing"))):
         yield ok("No chat model is set, so Docent quotes passages.")
-    others = [each for each in (settings.index.embedder, settings.search.reranker) if isinstance(each, Endpoint)]
-    for endpoint in {(each.model, each.api_base): each for each in (*chat, *others)}.values():
+    for endpoint in {(each.model, each.api_base, each.api_key_env): each for each in settings.endpoints}.values():
         try:
-            yield await asyncio.to_thread(_provider, endpoint)
+            yield await asyncio.to_thread(_provider, endpoint, settings.endpoints)
         except DocentError as error:
             yield fault(str(error))
 
 
-def _provider(endpoint: Endpoint) -> Finding:
-    """Asks for the list of models, which is free, and never for a completion."""
-    from rag.models.provider import deployment, litellm
+def _provider(endpoint: Endpoint, configured: list[Endpoint]) -> Finding:
+    """Asks for the list of models, and never for a completion."""
+    from rag.models.keys import NO_KEY, route
+    from rag.models.provider import deployment, list_models
 
-    model, is_local = endpoint.model, deployment(endpoint, 1024).is_local  # It raises if a key is missing.
-    _, provider, key, base = litellm.get_llm_provider(model or "", api_base=endpoint.api_base)
-    if provider == "openai":
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        base = base or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
-        base = base or "https://api.openai.com/v1"
+    found = deployment(endpoint, 1024, configured)  # It raises if a key is missing.
+    model, key, (_, provider, base) = endpoint.model, found.parameters.get("api_key"), route(endpoint)
     if not base:
-        return ok(f"{model} {'needs no key' if is_local else 'has its key'}. The provider was not asked.")
+        return ok(f"{model} {'needs no key' if found.is_local else 'has its key'}. The provider was not asked.")
     try:
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        status = httpx.get(f"{base.rstrip('/')}/models", headers=headers, timeout=10).status_code
+        status = list_models(base, key, 10).status_code
     except httpx.HTTPError as error:
         return fault(
             f"The server of {model} did not answer ({type(error).__name__}).", "Start it, or correct its api_base."
         )
-    if status == httpx.codes.UNAUTHORIZED and (key or provider == "openai"):
+    if status == httpx.codes.UNAUTHORIZED and key == NO_KEY:
+        return fault(f"The server of {model} wants a key.", "Put it in .env, and name its variable in api_key_env.")
+    # These take their key in a header of their own.
+    if status == httpx.codes.UNAUTHORIZED and key and not provider.startswith(("anthropic", "azure", "gemini")):
         return fault(f"The provider of {model} refused the key.", "Put a valid one in .env beside the config.")
     if status >= httpx.codes.INTERNAL_SERVER_ERROR:
         return warning(f"The server of {model} answered with status {status}.", "Look at its log or status page.")

@@ -11,7 +11,6 @@ from bot.core.logs import set_up_logging
 def tune_process() -> None:
     # The models have a thread for each core already, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Importing and indexing make many objects and little garbage.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Or the interpreter walks every object once more on its way out.

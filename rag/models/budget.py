@@ -1,7 +1,11 @@
 """What paid model calls may spend."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
+
+from rag.errors import DocentError
 
 
 @dataclass(frozen=True)
@@ -18,3 +22,31 @@ class Budget(Protocol):
         """Sets `most` aside and returns a receipt, or None if that would pass the cap."""
 
     async def settle(self, receipt: str, reserved: Spend, actual: Spend, *, background: bool) -> None: ...
+
+
+class OverBudgetError(DocentError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The day's spend cap leaves no room for this call. "
+            "Wait for midnight UTC, or raise llm.daily_dollars or llm.daily_tokens."
+        )
+
+
+@dataclass
+class Bill:
+    actual: Spend
+
+
+@asynccontextmanager
+async def spending(budget: Budget | None, most: Spend, *, background: bool) -> AsyncIterator[Bill]:
+    """Sets `most` aside for one call. What the bill says at the end is counted, and the rest is given back."""
+    bill = Bill(most)
+    if not (budget and most):
+        yield bill
+        return
+    if not (receipt := await budget.reserve(most, background=background)):
+        raise OverBudgetError
+    try:
+        yield bill
+    finally:
+        await budget.settle(receipt, most, bill.actual, background=background)

@@ -1,25 +1,41 @@
-"""The chat model of one role. litellm does the retries and fallbacks."""
+"""The chat model of one role, with its fallbacks. litellm does the retries."""
 
 import asyncio
 import json
+import logging
 import re
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from rag.models.budget import Budget, Spend
-from rag.settings import LlmSettings, Role
+from rag.models.budget import Budget, OverBudgetError, spending
+from rag.settings import Endpoint, LlmSettings, Role
 from rag.types import Trace
 
 if TYPE_CHECKING:
     from rag.models.provider import Deployment
 
+log = logging.getLogger(__name__)
+
 _TIMED_OUT = 408
+_REST_SECONDS = 60  # A model that hung is tried last for this long, so that one asker waits for it and not all.
+_CHARACTERS_A_TOKEN = 10  # More than any text averages. Some servers ignore the limit that they are sent.
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.S | re.I)
 
 
 class ModelError(Exception):
     """A call failed. The message is fit for a log, not for a chat."""
+
+
+class _SilenceError(ModelError):
+    def __init__(self) -> None:
+        super().__init__("it was late")
+
+
+def is_billed(error: Exception) -> bool:
+    """A refusal is not, and an outage must not use up the day's budget."""
+    return not 400 <= (getattr(error, "status_code", None) or 0) != _TIMED_OUT
 
 
 def describe_failure(error: Exception) -> str:
@@ -44,6 +60,7 @@ def json_object(reply: str) -> dict[str, Any]:
     text = without_thinking(reply)
     try:
         found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+        json.dumps(found, ensure_ascii=False).encode()  # JSON can spell half a character, which nothing can store.
     except (ValueError, RecursionError) as error:
         raise ModelError("the reply was not the JSON that was asked for") from error
     return found
@@ -52,26 +69,29 @@ def json_object(reply: str) -> dict[str, Any]:
 class ChatModel:
     """The constructor blocks: get one from `ChatModels`."""
 
-    def __init__(self, settings: LlmSettings, role: Role, budget: Budget) -> None:
+    def __init__(
+        self, settings: LlmSettings, role: Role, budget: Budget, configured: Collection[Endpoint] = ()
+    ) -> None:
         from rag.models.provider import Router, deployment
 
+        self._settings = settings
         self._budget = budget
+        chain = settings.chain(role)
         self._chain = {
-            f"{role}-{rank}": deployment(endpoint, settings.context_tokens)
-            for rank, endpoint in enumerate(settings.chain(role))
+            f"{role}-{rank}": deployment(endpoint, settings.context_tokens, [*chain, *configured])
+            for rank, endpoint in enumerate(chain)
         }
-        self._name, *fallbacks = self._chain
+        self._name = next(iter(self._chain))
+        self._rests_until = dict.fromkeys(self._chain, 0.0)
         self.first: Deployment = self._chain[self._name]
         self.window = min(each.window for each in self._chain.values())
+        # The router's own fallbacks see neither a stream that stalls nor one that is cut off.
         self._router: Any = Router(
             model_list=[
-                {"model_name": name, "litellm_params": dict(each.parameters), "model_info": {"id": name}}
-                for name, each in self._chain.items()
+                {"model_name": name, "litellm_params": dict(each.parameters)} for name, each in self._chain.items()
             ],
-            fallbacks=[{self._name: fallbacks}] if fallbacks else [],
             num_retries=settings.retries,
-            # A model that hangs must leave its fallbacks some of the deadline.
-            timeout=settings.answer_seconds / len(self._chain),
+            timeout=settings.answer_seconds,
             disable_cooldowns=True,
         )
 
@@ -82,71 +102,156 @@ class ChatModel:
             async for _ in await self._router.acompletion(self._name, messages, stream=True, mock_response="Hello"):
                 pass
 
-    async def complete_json(self, system: str, user: str, max_tokens: int, trace: Trace) -> dict[str, Any]:
-        async with self._call(system, user, max_tokens, trace) as call:
-            response = await self._router.acompletion(**call.request, response_format={"type": "json_object"})
-            call.note(response, response.choices[0].message.content)
-        return json_object(call.reply)
+    async def complete_json(
+        self, system: str, user: str, max_tokens: int, trace: Trace, seconds: float | None = None
+    ) -> dict[str, Any]:
+        """Raises TimeoutError after `seconds`. With none, each model has as long as for an answer."""
+        deadline = time.monotonic() + seconds if seconds else None
+        prompt, failures = _Prompt(system, user, max_tokens, trace), []
+        for name in self._order():
+            patience = deadline - time.monotonic() if deadline else self._settings.answer_seconds
+            try:
+                async with self._call(name, prompt) as call, asyncio.timeout(patience):
+                    response = await self._router.acompletion(**call.request, response_format={"type": "json_object"})
+                    call.note(response, response.choices[0].message.content)
+            except ModelError as error:
+                if deadline and isinstance(error, _SilenceError):
+                    raise TimeoutError from error
+                failures.append(str(error))
+            else:
+                return json_object(call.reply)
+        raise ModelError("; then ".join(failures))
 
     async def stream(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncGenerator[str]:
-        """The reply so far, each time it grows."""
-        async with self._call(system, user, max_tokens, trace) as call:
-            pieces = await self._router.acompletion(**call.request, stream=True, stream_options={"include_usage": True})
+        """The reply so far, each time it grows. A fallback starts it afresh. It is whole if no error follows."""
+        settings, order = self._settings, self._order()
+        prompt, failures = _Prompt(system, user, max_tokens, trace), []
+        patience = min(settings.fallback_seconds, settings.answer_seconds / len(order))
+        for name in order:
             try:
-                async for piece in pieces:
-                    call.note(piece, piece.choices[0].delta.content if piece.choices else None)
-                    yield call.reply
+                async with aclosing(self._stream(name, prompt, None if name == order[-1] else patience)) as replies:
+                    async for reply in replies:
+                        yield reply
+                return
+            except ModelError as error:
+                failures.append(str(error))
+                if name != order[-1]:
+                    log.warning("Trying the next model after %s: %s.", self._chain[name].parameters["model"], error)
+        raise ModelError("; then ".join(failures))
+
+    async def _stream(self, name: str, prompt: "_Prompt", patience: float | None) -> AsyncGenerator[str]:
+        async with self._call(name, prompt) as call:
+            async with asyncio.timeout(call.time_left(patience)):
+                pieces = await self._router.acompletion(
+                    **call.request, stream=True, stream_options={"include_usage": True}
+                )
+            try:
+                while True:
+                    async with asyncio.timeout(call.time_left(patience)):
+                        piece = await anext(pieces, None)
+                    if piece is None:
+                        break
+                    call.note_piece(piece)
+                    yield call.text("ignore")
             finally:
                 await pieces.aclose()
+            call.check_whole()
+
+    def _order(self) -> list[str]:
+        return sorted(self._chain, key=lambda name: time.monotonic() < self._rests_until[name])
 
     @asynccontextmanager
-    async def _call(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncIterator["_Call"]:
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        call = _Call({"model": self._name, "messages": messages, "max_tokens": max_tokens, "temperature": 0})
-        prompt_tokens = estimate_tokens(system + user)
-        # Any model of the chain may end up serving it.
-        spends = [each.spend(prompt_tokens, max_tokens) for each in self._chain.values()]
-        most = Spend(max(each.dollars for each in spends), max(each.tokens for each in spends))
-        receipt = await self._budget.reserve(most, background=trace.is_background) if most else None
-        if most and not receipt:
-            if spends[0]:
-                raise ModelError("the day's spend cap is reached")
-            call.request["disable_fallbacks"] = True
-        trace.llm_calls += 1
+    async def _call(self, name: str, prompt: "_Prompt") -> AsyncIterator["_Call"]:
+        model, call, trace = self._chain[name], _Call(name, prompt), prompt.trace
+        most = model.spend(prompt.tokens, prompt.max_tokens)
         try:
-            yield call
+            async with spending(self._budget, most, background=trace.is_background) as bill:
+                trace.llm_calls += not prompt.was_sent
+                prompt.was_sent = True
+                try:
+                    yield call
+                except Exception as error:
+                    if not call.reply and not is_billed(error):
+                        call.usage = 0, 0
+                    raise
+                finally:
+                    tokens_in, tokens_out = call.usage or (prompt.tokens, estimate_tokens(call.reply))
+                    bill.actual = model.spend(tokens_in, tokens_out)
+                    trace.tokens_in += tokens_in
+                    trace.tokens_out += tokens_out
+                    trace.cost += bill.actual.dollars
+        except ModelError:
+            raise
+        except OverBudgetError as error:
+            raise ModelError("the day's spend cap leaves no room for it") from error
+        except TimeoutError as error:
+            self._rests_until[name] = time.monotonic() + _REST_SECONDS
+            raise _SilenceError from error
         except Exception as error:
-            if not call.reply and 400 <= getattr(error, "status_code", 0) != _TIMED_OUT:
-                call.usage = 0, 0  # A refusal is not billed, and an outage must not use up the day's budget.
             raise ModelError(describe_failure(error)) from error
-        finally:
-            tokens_in, tokens_out = call.usage or (prompt_tokens, estimate_tokens(call.reply))
-            actual = self._chain.get(call.served_by, self.first).spend(tokens_in, tokens_out)
-            trace.tokens_in += tokens_in
-            trace.tokens_out += tokens_out
-            trace.cost += actual.dollars
-            if receipt:
-                await self._budget.settle(receipt, most, actual, background=trace.is_background)
+
+
+class _Prompt:
+    """What each model of a chain is asked in turn. It counts as one call."""
+
+    def __init__(self, system: str, user: str, max_tokens: int, trace: Trace) -> None:
+        self.messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        self.tokens = estimate_tokens(system + user)
+        self.max_tokens = max_tokens
+        self.trace = trace
+        self.was_sent = False
 
 
 class _Call:
-    def __init__(self, request: dict[str, Any]) -> None:
-        self.request = request
+    """One model's reply, as it comes in."""
+
+    def __init__(self, name: str, prompt: _Prompt) -> None:
+        self.request = {"model": name, "messages": prompt.messages, "max_tokens": prompt.max_tokens, "temperature": 0}
         self.reply = ""
         self.usage: tuple[int, int] | None = None
-        self.served_by = ""
+        self._longest = prompt.max_tokens * _CHARACTERS_A_TOKEN
+        self._ending: str | None = None
+        self._last_heard = time.monotonic()
 
     def note(self, response: Any, text: str | None) -> None:
         self.reply += text or ""
-        self.served_by = getattr(response, "_hidden_params", {}).get("model_id") or self.served_by
         if usage := getattr(response, "usage", None):
             self.usage = usage.prompt_tokens, usage.completion_tokens
+        if len(self.reply) > self._longest:
+            raise ModelError("its reply was far longer than it was allowed to be")
+
+    def note_piece(self, piece: Any) -> None:
+        delta = piece.choices[0].delta if piece.choices else None
+        self.note(piece, delta.content if delta else None)
+        if delta:
+            self._ending = self._ending or piece.choices[0].finish_reason
+            if delta.content or getattr(delta, "reasoning_content", None):
+                self._last_heard = time.monotonic()
+
+    def time_left(self, patience: float | None) -> float | None:
+        return None if patience is None else self._last_heard + patience - time.monotonic()
+
+    def text(self, errors: str) -> str:
+        """Joins the halves of a character that came in two pieces."""
+        return self.reply.encode("utf-16", "surrogatepass").decode("utf-16", errors)
+
+    def check_whole(self) -> None:
+        if self._ending == "length":
+            raise ModelError('its reply was cut off ("length"); if that is common, raise llm.answer_tokens')
+        if self._ending != "stop":
+            raise ModelError(f'its reply was cut off ("{self._ending}")')
+        try:
+            if not self.text("strict").strip():
+                raise ModelError("its reply was empty")
+        except UnicodeError as error:
+            raise ModelError("its reply was not valid text") from error
 
 
 class ChatModels:
     """The model of each role, loaded when it is first needed."""
 
-    def __init__(self, settings: LlmSettings, budget: Budget) -> None:
+    def __init__(self, settings: LlmSettings, budget: Budget, configured: Collection[Endpoint]) -> None:
+        self._configured = configured
         self._budget = budget
         self._settings = settings
         self._loaded: dict[Role, ChatModel] = {}
@@ -158,5 +263,7 @@ class ChatModels:
     async def get(self, role: Role) -> ChatModel:
         async with self._lock:
             if role not in self._loaded:
-                self._loaded[role] = await asyncio.to_thread(ChatModel, self._settings, role, self._budget)
+                self._loaded[role] = await asyncio.to_thread(
+                    ChatModel, self._settings, role, self._budget, self._configured
+                )
         return self._loaded[role]

@@ -12,7 +12,7 @@ from rag.models.centring import PROBES, common_part
 from rag.models.converted import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
 from rag.models.workers import map_texts
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
 
 
 class LocalEmbedder:

@@ -2,24 +2,20 @@
 
 import ipaddress
 import logging
-import os
 import warnings
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import litellm
+from litellm.router import Router
 
 from rag.errors import DocentError
 from rag.models.budget import Spend
+from rag.models.keys import NO_KEY, api_key, route
 from rag.settings import Endpoint
-
-# Read as litellm is imported: fetch no price list, and load no .env from a parent folder.
-os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-
-import litellm
-from litellm.router import Router
 
 __all__ = ["Deployment", "Router", "deployment", "litellm"]
 
@@ -37,10 +33,11 @@ _SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told other
 
 @dataclass(frozen=True)
 class Deployment:
-    parameters: dict[str, Any]
+    parameters: dict[str, Any] = field(repr=False)  # with its key
     is_local: bool
     window: int
     prices: tuple[float, float] | None  # dollars a token, in and out; None if unknown
+    search_price: float = 0  # Some rerankers charge by the query.
 
     def spend(self, tokens_in: int, tokens_out: int) -> Spend:
         if self.prices is None:
@@ -48,36 +45,39 @@ class Deployment:
         return Spend(self.prices[0] * tokens_in + self.prices[1] * tokens_out)
 
 
-def deployment(endpoint: Endpoint, window: int | None) -> Deployment:
-    model = endpoint.model or ""
-    try:
-        name, provider, _, default_base = litellm.get_llm_provider(model, api_base=endpoint.api_base)
-    except Exception as error:
-        raise DocentError(
-            f'The model name "{model}" has no provider that litellm knows. Write it as provider/model, '
-            "such as openai/gpt-4o-mini or ollama_chat/llama3.2."
-        ) from error
-    parameters: dict[str, Any] = {"model": model, "api_base": endpoint.api_base}
-    is_local = _is_local(endpoint.api_base or default_base, provider)
-    if not is_local and not endpoint.api_base and (missing := litellm.validate_environment(model)["missing_keys"]):
+def deployment(endpoint: Endpoint, window: int | None, configured: Collection[Endpoint] = ()) -> Deployment:
+    """`configured` are all the endpoints in use, which decide whose key is whose."""
+    model, (name, provider, base) = endpoint.model or "", route(endpoint)
+    is_local, key = _is_local(base, provider), api_key(endpoint, configured)
+    needs_usual_key = not (is_local or endpoint.api_base or endpoint.api_key_env)
+    if needs_usual_key and (missing := litellm.validate_environment(model)["missing_keys"]):
         raise DocentError(f"The model {model} needs {' and '.join(missing)}. Put it in .env beside the config.")
-    if provider == "openai" and endpoint.api_base and not os.environ.get("OPENAI_API_KEY"):
-        parameters["api_key"] = "none"  # The client insists on one, though a server of one's own may not.
+    parameters: dict[str, Any] = {"model": model, "api_base": endpoint.api_base} | ({"api_key": key} if key else {})
     known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
     # A hosted model's name at a private address is a proxy, and costs the same.
-    if is_local and not (known.get("input_cost_per_token") and known.get("litellm_provider") == provider):
+    search_price = known.get("input_cost_per_query") or 0
+    if is_local and not (
+        (known.get("input_cost_per_token") or search_price) and known.get("litellm_provider") == provider
+    ):
         if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
             parameters["num_ctx"] = window = window or _SMALL_WINDOW
-        return Deployment(parameters, True, window or _served_window(endpoint.api_base, name), (0, 0))
-    is_priced = "input_cost_per_token" in known
-    prices = (known["input_cost_per_token"], known.get("output_cost_per_token", 0)) if is_priced else None
-    return Deployment(parameters, False, window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW, prices)
+        return Deployment(parameters, True, window or _served_window(base, name, key), (0, 0))
+    is_priced = "input_cost_per_token" in known or search_price
+    prices = (known.get("input_cost_per_token", 0), known.get("output_cost_per_token", 0)) if is_priced else None
+    window = window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW
+    return Deployment(parameters, False, window, prices, search_price)
 
 
-def _served_window(api_base: str | None, name: str) -> int:
+def list_models(api_base: str, key: str | None, seconds: float) -> httpx.Response:
+    """Asks a server for its list of models, which is free."""
+    headers = {"Authorization": f"Bearer {key}"} if key and key != NO_KEY else {}
+    return httpx.get(f"{api_base.rstrip('/')}/models", headers=headers, timeout=seconds)
+
+
+def _served_window(api_base: str | None, name: str, key: str | None) -> int:
     """vLLM and llama.cpp say in their list of models how large a window they were started with."""
     try:
-        models = httpx.get(f"{api_base}/models", timeout=2).json()["data"]
+        models = list_models(api_base or "", key, 2).json()["data"]
         model = next((each for each in models if each["id"] == name), models[0])
         return int(model.get("max_model_len") or model["meta"]["n_ctx"])
     except (httpx.HTTPError, LookupError, TypeError, ValueError):

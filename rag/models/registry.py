@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.models.budget import Budget
 from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
@@ -27,8 +28,8 @@ class Reranker(Protocol):
 
 
 def model_key(name: ModelName) -> str:
-    """The name as the index stores it."""
-    return name if isinstance(name, str) else name.model_dump_json()
+    """The name as the index stores it. Another key makes no other model."""
+    return name if isinstance(name, str) else name.model_dump_json(include={"model", "api_base"})
 
 
 def model_name(key: str) -> ModelName:
@@ -36,15 +37,22 @@ def model_name(key: str) -> ModelName:
 
 
 class Models:
-    def __init__(self) -> None:
+    """`configured` are all the endpoints in use. Those that are hosted spend from `budget`, if there is one."""
+
+    def __init__(
+        self, configured: Sequence[Endpoint] = (), budget: Budget | None = None, *, background: bool = False
+    ) -> None:
+        self._configured = configured
+        self._budget = budget
+        self._background = background
         self._loaded: dict[tuple[object, ModelName], Any] = {}
         self._lock = asyncio.Lock()
 
     async def embedder(self, name: ModelName) -> Embedder:
-        return await self._once(_load_embedder, name)
+        return await self._once(self._load_embedder, name)
 
     async def reranker(self, name: ModelName) -> Reranker:
-        return await self._once(_load_reranker, name)
+        return await self._once(self._load_reranker, name)
 
     async def _once(self, load: Callable[[ModelName], Loaded], name: ModelName) -> Loaded:
         if (load, name) not in self._loaded:
@@ -54,22 +62,22 @@ class Models:
         model: Loaded = self._loaded[load, name]
         return model
 
+    def _load_embedder(self, name: ModelName) -> Embedder:
+        if isinstance(name, Endpoint):
+            from rag.models.remote import RemoteEmbedder
 
-def _load_embedder(name: ModelName) -> Embedder:
-    if isinstance(name, Endpoint):
-        from rag.models.remote import RemoteEmbedder
+            # The index keeps the embedder's name and address, and the settings name its key.
+            current = (each for each in reversed(self._configured) if model_key(each) == model_key(name))
+            return RemoteEmbedder(next(current, name), self._configured, self._budget, self._background)
+        from rag.models.local import LocalEmbedder
 
-        return RemoteEmbedder(name)
-    from rag.models.local import LocalEmbedder
+        return LocalEmbedder(name)
 
-    return LocalEmbedder(name)
+    def _load_reranker(self, name: ModelName) -> Reranker:
+        if isinstance(name, Endpoint):
+            from rag.models.remote import RemoteReranker
 
+            return RemoteReranker(name, self._configured, self._budget, self._background)
+        from rag.models.local import LocalReranker
 
-def _load_reranker(name: ModelName) -> Reranker:
-    if isinstance(name, Endpoint):
-        from rag.models.remote import RemoteReranker
-
-        return RemoteReranker(name)
-    from rag.models.local import LocalReranker
-
-    return LocalReranker(name)
+        return LocalReranker(name)

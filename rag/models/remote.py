@@ -2,28 +2,50 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rag.errors import DocentError
-from rag.models.chat import describe_failure, estimate_tokens
+from rag.models.budget import Budget, Spend, spending
+from rag.models.chat import describe_failure, estimate_tokens, is_billed
 from rag.models.provider import deployment, litellm
 from rag.settings import Endpoint
 
 _BATCH = 64
+_PASSAGES_A_SEARCH = 100  # where the price is by the query
 _OPTIONS = {"timeout": 30, "num_retries": 2}
 
 
-class RemoteEmbedder:
+class _Remote:
     window = 512  # tokens; every provider takes at least this
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(
+        self, endpoint: Endpoint, configured: Collection[Endpoint], budget: Budget | None, background: bool
+    ) -> None:
         self.name = endpoint.model or ""
-        self._parameters = deployment(endpoint, self.window).parameters
+        self._model = deployment(endpoint, self.window, configured)
+        self._budget = budget
+        self._background = background
 
+    async def _call(self, function: Callable[..., Awaitable[Any]], most: Spend, **request: object) -> Any:
+        async with spending(self._budget, most, background=self._background) as bill:
+            try:
+                reply = await function(**request, **self._model.parameters, **_OPTIONS)
+            except Exception as error:
+                if not is_billed(error):
+                    bill.actual = Spend()
+                raise DocentError(
+                    f"The model {self.name} failed: {describe_failure(error)}. Check its key and name."
+                ) from error
+            if tokens := getattr(getattr(reply, "usage", None), "prompt_tokens", None):
+                bill.actual = self._model.spend(tokens, 0)
+            return reply
+
+
+class RemoteEmbedder(_Remote):
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [estimate_tokens(text) for text in texts]
 
@@ -31,32 +53,26 @@ class RemoteEmbedder:
         batches = [
             [text[: 4 * self.window] or "-" for text in texts[at : at + _BATCH]] for at in range(0, len(texts), _BATCH)
         ]
-        try:
-            replies = await asyncio.gather(
-                *(litellm.aembedding(input=b, **self._parameters, **_OPTIONS) for b in batches)
-            )
-        except Exception as error:
-            raise DocentError(
-                f"The embedder {self.name} failed: {describe_failure(error)}. Check its key and name."
-            ) from error
+        replies = await asyncio.gather(*map(self._embed, batches))
         vectors = np.array([row["embedding"] for reply in replies for row in reply.data], np.float32, ndmin=2)
         unit: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         return unit
 
     embed_queries = embed_passages
 
+    async def _embed(self, texts: list[str]) -> Any:
+        return await self._call(litellm.aembedding, self._model.spend(sum(self.count_tokens(texts)), 0), input=texts)
 
-class RemoteReranker:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._parameters = deployment(endpoint, RemoteEmbedder.window).parameters
 
+class RemoteReranker(_Remote):
     async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]:
         if not passages:
             return []
-        try:
-            reply: Any = await litellm.arerank(query=query, documents=list(passages), **self._parameters, **_OPTIONS)
-        except Exception as error:
-            raise DocentError(f"The reranker failed: {describe_failure(error)}.") from error
+        if price := self._model.search_price:
+            most = Spend(price * math.ceil(len(passages) / _PASSAGES_A_SEARCH))
+        else:
+            most = self._model.spend(sum(estimate_tokens(query + passage) for passage in passages), 0)
+        reply = await self._call(litellm.arerank, most, query=query, documents=list(passages))
         scores = {result["index"]: result["relevance_score"] for result in reply.results}
         values = [float(scores.get(position, 0)) for position in range(len(passages))]
         # Most providers give probabilities, and Docent's thresholds are logits.

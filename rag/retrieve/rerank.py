@@ -1,15 +1,11 @@
 """Reorders the best candidates with a cross-encoder."""
 
-import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rag.errors import DocentError
 from rag.models.registry import Embedder, Reranker
 from rag.types import Passage
-
-log = logging.getLogger(__name__)
 
 _PAIR_TOKENS = 448
 _LAST_LOOK = 12  # passages
@@ -19,11 +15,7 @@ _PARAPHRASE_WEIGHT = 10  # half of what the search's own cosine counts
 async def rerank(reranker: Reranker, query: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
     """The first `depth` candidates in a better order, then the rest."""
     head = candidates[:depth]
-    try:
-        logits = await reranker.score(query, [passage.plain for passage in head], _PAIR_TOKENS)
-    except DocentError as error:
-        log.warning("Keeping the search's own order. %s", error)
-        return list(candidates)
+    logits = await reranker.score(query, [passage.plain for passage in head], _PAIR_TOKENS)
     scored = [
         replace(passage, relevance=logit, score=logit + passage.prior)
         for passage, logit in zip(head, logits, strict=True)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from rag.answer.evidence import sees_no_answer
 from rag.languages.language import Language
 from rag.models.registry import Embedder, Reranker
@@ -32,21 +34,25 @@ class Retriever:
         return self.paraphrase_embedder or self.embedder
 
     async def embed(self, wordings: Sequence[str]) -> dict[str, Vectors]:
-        with self.trace.timed("embed"):
-            distinct = list(dict.fromkeys(wordings))
+        """If the embedder fails or is over budget, the vectors are empty, which leaves the search to keywords."""
+        distinct = list(dict.fromkeys(wordings))
+        vectors = np.zeros((len(distinct), 0), np.float32)
+        with self.trace.timed("embed"), self.trace.optional("embed"):
             vectors = await self.embedder.embed_queries([self.aliases.expand(wording) for wording in distinct])
-            return dict(zip(distinct, vectors, strict=True))
+        return dict(zip(distinct, vectors, strict=True))
 
     async def context(self, question: Question, vector: Vectors, stands_alone: bool) -> Context | None:
-        if not self.searcher.settings.history_weight:
+        if not (self.searcher.settings.history_weight and vector.size):
             return None
         terms = len(set(self.searcher.analyzer.terms(question.text)))
         is_sentence = bool(Message(question.text, self.language).opening("question"))
-        with self.trace.timed("embed"):
+        with self.trace.timed("embed"), self.trace.optional("context"):
             return await context_of(question.history, vector, terms, stands_alone, is_sentence, self.embedder)
+        return None
 
     async def search(self, wording: str, vector: Vectors, context: Context | None) -> list[Passage]:
         message, searcher = Message(wording, self.language), self.searcher
+        context = context if vector.size else None
         names = [entity.text for entity in message.entities if entity.kind in ("name", "quoted")]
         with self.trace.timed("search"):
             stale = await staleness(message, searcher.snapshot) if searcher.settings.freshness else None

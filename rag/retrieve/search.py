@@ -30,7 +30,7 @@ _RARE = 5  # chunks
 @dataclass(frozen=True)
 class Query:
     text: str
-    vector: Vectors
+    vector: Vectors  # empty for a search by keyword alone
     names: Sequence[str] = ()  # products and quoted terms
     context: Context | None = None
     staleness: Scores | None = None  # for each chunk of the index
@@ -57,11 +57,11 @@ class Searcher:
         )
         if not (ids := keywords.chunk_ids[rows].tolist()):
             return []
-        own, on_topic = await self.snapshot.closeness("pieces", ids, np.array([query.vector, topic], np.float32))
+        own, on_topic = await self._closeness("pieces", ids, np.array([query.vector, topic], np.float32))
         on_topic = np.minimum(on_topic, _ON_TOPIC * weight)
         asked = np.full_like(own, -1)
         if "questions" in self._owners:
-            [asked] = await self.snapshot.closeness("questions", ids, query.vector[np.newaxis])
+            [asked] = await self._closeness("questions", ids, query.vector[np.newaxis])
             own += settings.question_weight * np.maximum(asked - own, 0)
         verbatim = await self._verbatim(ids, terms)
         dense, exact, staleness = settings.dense_weight, np.maximum(exact[rows], _PHRASE * verbatim), staleness[rows]
@@ -96,6 +96,11 @@ class Searcher:
             if self.settings.question_weight and self.snapshot.keywords.has_questions
             else ["pieces"]
         )
+
+    async def _closeness(self, owner: Owner, ids: list[int], vectors: Vectors) -> Scores:
+        if not vectors.size:
+            return np.zeros((len(vectors), len(ids)), np.float32)
+        return await self.snapshot.closeness(owner, ids, vectors)
 
     def _keyword_scores(self, terms: list[str], context: Context | None) -> Scores:
         scores = self.snapshot.keyword_scores(terms) + self.settings.question_weight * self.snapshot.keyword_scores(
@@ -135,10 +140,10 @@ class Searcher:
         for old in (False, True) if (is_old & self.snapshot.readable).any() else (False,):
             if self.settings.dense_weight < 1:
                 rows.append(_best(keyword * (is_old == old) * (1 - staleness / 2), depth))
-            for owner in self._owners if self.settings.dense_weight else ():
+            for owner in self._owners if self.settings.dense_weight and vector.size else ():
                 found = await self.snapshot.nearest_chunks(owner, vector, depth, old=old)
                 rows.append(np.searchsorted(keywords.chunk_ids, found))
-        return np.unique(np.concatenate(rows))
+        return np.unique(np.concatenate(rows)) if rows else np.zeros(0, np.intp)
 
     def _spread(self, scores: Scores) -> Scores:
         """1 for the best, and 0 from the search's depth on."""

@@ -1,6 +1,5 @@
 """The one structured call that rewrites, splits and paraphrases a question."""
 
-import asyncio
 import logging
 import time
 from enum import StrEnum
@@ -110,8 +109,8 @@ class Planner:
             system, prompt = f"{system}\n{_LOOKUP}", f"{tables}\n{prompt}"
         try:
             with trace.timed("plan"):
-                async with asyncio.timeout(settings.seconds):
-                    reply = await model.complete_json(system, prompt, min(_REPLY_TOKENS, model.window // 4), trace)
+                tokens = min(_REPLY_TOKENS, model.window // 4)
+                reply = await model.complete_json(system, prompt, tokens, trace, settings.seconds)
             self._timeouts = 0
             return Plan.model_validate({key: value for key, value in reply.items() if value is not None})
         except TimeoutError:
