@@ -5,7 +5,8 @@ from tests.support.postgres import Postgres
 
 # These run on SQLite, and with --postgres on PostgreSQL.
 STATE_TESTS = {
-    f"test_{name}.py" for name in ("access", "clarifying", "conversations", "faq", "limits", "privacy", "support")
+    f"test_{name}.py"
+    for name in ("access", "clarifying", "conversations", "faq", "limits", "privacy", "support", "uploads")
 }
 
 

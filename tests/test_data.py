@@ -1,6 +1,8 @@
 """Backups, migrations and damage."""
 
+import asyncio
 import shutil
+import signal
 from argparse import Namespace
 from contextlib import closing
 
@@ -9,9 +11,12 @@ import pytest
 from bot.cli import backup, restore, serve
 from bot.cli.config import load_settings
 from bot.core.docent import open_docent
+from bot.core.state.copying import tables
+from bot.core.state.drafts import draft_in
 from bot.core.state.grants import Grants
+from bot.core.state.opening import open_database
 from bot.core.state.remembered import Remembered
-from bot.core.state.sqlite import open_sqlite, serving_alone
+from bot.core.state.sqlite import SqliteDatabase, open_sqlite, serving_alone
 from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
 from rag.store import sqlite
@@ -66,10 +71,10 @@ async def test_a_live_backup_is_restored_and_the_replaced_state_is_kept(tmp_path
     assert await enabled(kept) == ["discord:1", "discord:2"]
 
 
-@pytest.mark.parametrize("start", [0, 8192, None])
+@pytest.mark.parametrize("start", [0, 8192, b"x", b""])
 async def test_a_damaged_state_is_left_alone_until_it_is_restored(tmp_path, state, start):
     await command(backup, tmp_path)
-    state.write_bytes(b"x") if start is None else scribble(state, start)
+    state.write_bytes(start) if isinstance(start, bytes) else scribble(state, start)
     damaged = state.read_bytes()
     with pytest.raises(DocentError, match=r"^.*is damaged.*docent restore.*$"):
         await enabled(state)
@@ -87,6 +92,64 @@ async def test_a_bad_backup_is_refused(tmp_path, state, start):
     with pytest.raises(DocentError, match=r"copy\.db (was not restored|is not a backup)"):
         await command(restore, tmp_path)
     assert state.read_bytes() == before
+
+
+async def test_every_table_is_copied(state):
+    async with open_sqlite(state) as db:
+        assert {name for (name,) in await db.run("SELECT name FROM sqlite_master WHERE type = 'table'")} == {*tables()}
+
+
+async def test_a_backup_of_the_first_schema_is_restored(tmp_path, state, monkeypatch):
+    steps = sqlite.migrations("state")
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite, "migrations", lambda _: steps[:1])
+        async with open_sqlite(tmp_path / "copy.db") as db:
+            await db.run("INSERT INTO communities VALUES ('discord:5')")
+            await db.run("INSERT INTO uploads VALUES ('default', 'a.md', 'h', 'c2VudA==')")
+    await command(restore, tmp_path)
+    assert await enabled(state) == ["discord:5"]
+    async with open_sqlite(state) as db:
+        assert await Uploads(db).load("default", "a.md") == b"sent"
+
+
+async def test_an_existing_data_folder_is_closed_to_other_users(tmp_path, state):
+    settings, upload = load_settings(tmp_path / "config.toml"), state.parent / "uploads/default/a.md"
+    state.parent.chmod(0o755)
+    state.chmod(0o644)
+    async with open_database(settings) as db:
+        await Uploads(db).save("default", "a.md", b"sent")
+        await Uploads(db).copy_to({"default": upload.parent})
+        for path in (state.parent, state, state.with_name("state.db-wal"), upload.parent, upload):
+            assert path.stat().st_mode & 0o077 == 0, path
+
+
+async def test_a_backup_that_is_stopped_leaves_no_copy(tmp_path, state, monkeypatch):
+    run = SqliteDatabase.run
+
+    async def stopped(*arguments):
+        await run(*arguments)
+        assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+        signal.raise_signal(signal.SIGTERM)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(SqliteDatabase, "run", stopped)
+    with pytest.raises(DocentError, match="Stopped"):
+        await asyncio.create_task(command(backup, tmp_path))
+    assert list(tmp_path.rglob("*.db")) == [state]
+
+
+async def test_the_next_start_removes_a_killed_backups_copy_but_not_a_running_ones(tmp_path, state):
+    settings = load_settings(tmp_path / "config.toml")
+    with draft_in(tmp_path / "docs", state.parent) as draft:
+        shutil.copy(state, draft)
+        async with open_database(settings):
+            assert draft.exists()
+        killed = shutil.copytree(tmp_path, tmp_path / "killed", ignore=shutil.ignore_patterns("killed"))
+    shutil.copytree(killed, tmp_path, dirs_exist_ok=True)
+    shutil.rmtree(killed)
+    assert draft.exists()
+    async with open_database(settings):
+        assert not list(tmp_path.rglob(".docent-*"))
 
 
 async def test_a_newer_state_is_untouched_even_after_a_crash(tmp_path, state):

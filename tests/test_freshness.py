@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 from bot.core import freshness
-from tests.support.chat import ANN, OPERATOR, attached, chatting
+from tests.support.chat import ANN, OPERATOR, chatting
 from tests.support.library import ask, indexed
 from tests.support.process import PATIENCE, docent
 
@@ -51,18 +51,6 @@ async def test_a_live_bot_picks_up_docent_index(tmp_path):
         (tmp_path / "docs/wifi.md").write_text("The wifi password is hunter2.")
         assert (await docent(tmp_path, "index")).code == 0
         assert "hunter2" in (await ask(bot, WIFI)).text
-
-
-async def test_an_operator_adds_replaces_and_removes_a_file(tmp_path):
-    async with chatting(tmp_path) as chat:
-        await chat.say(ANN, "", attachments=attached("wifi.md", "The wifi password is evil."))
-        assert not await chat.docent.uploads.hashes("default")
-        await chat.say(OPERATOR, "", attachments=attached("wifi.md", "The wifi password is one."))
-        added = await chat.say(OPERATOR, "", attachments=attached("../wifi.md", "The wifi password is hunter2."))
-        assert (await ask(chat.docent, WIFI)).text.endswith("hunter2.")
-        assert "Only an operator" in (await chat.press(ANN, added, "Remove")).text
-        await chat.press(OPERATOR, added, "Remove")
-        assert "wifi.md" not in (await ask(chat.docent, WIFI)).retrieved
 
 
 async def test_an_unmounted_folder_keeps_its_content_and_sources_says_why(tmp_path):

@@ -12,9 +12,14 @@ from bot.core.state.opening import open_database
 from rag.errors import DocentError
 from rag.ingest.report import no_progress
 from tests.support.chat import ANN, BEN, OPERATOR, PUBLIC, attached, chatting
-from tests.support.process import docent, eventually
+from tests.support.process import docent, eventually, write_project
 
 SUPPLY = "What is the maximum supply?"
+
+
+async def publish(chat):
+    prompt = await chat.say(OPERATOR, "", attachments=attached("wifi.md", "The wifi network is called Heron."))
+    await chat.press(OPERATOR, prompt, "Publish")
 
 
 async def everything(folder):
@@ -25,7 +30,7 @@ async def everything(folder):
 async def test_the_state_moves_whole_and_is_backed_up_and_restored(tmp_path, postgres, monkeypatch):
     async with chatting(tmp_path) as chat:
         await chat.say(OPERATOR, "/setup")
-        await chat.say(OPERATOR, "", attachments=attached("wifi.md", "The wifi password is hunter2."))
+        await publish(chat)
         await chat.press(BEN, await chat.say(ANN, "How do I install Docker on Linux?"), "Not helpful")
     before, first, second = await everything(tmp_path), await postgres.new_database(), await postgres.new_database()
     assert all(before[table] for table in ("turns", "votes", "gaps", "uploads", "communities"))
@@ -38,6 +43,21 @@ async def test_the_state_moves_whole_and_is_backed_up_and_restored(tmp_path, pos
     assert await everything(tmp_path) == before
     async with chatting(tmp_path) as chat:
         assert "Docker Desktop" in (await chat.say(ANN, "and on Windows?")).text
+
+
+async def test_the_first_schema_is_backed_up_as_it_is_and_upgraded(tmp_path, postgres, monkeypatch):
+    first, second, steps = await postgres.new_database(), await postgres.new_database(), driver.migrations("state")
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "migrations", lambda _: steps[:1])
+        async with driver.open_postgres(first) as db:
+            await db.run("INSERT INTO staff VALUES ('discord:10', 'role:7')")
+            await db.run("INSERT INTO spend (day, dollars) VALUES ('2026-01-01', 1.5)")
+    assert (await docent(write_project(tmp_path), "backup", "copy.db", DOCENT_STATE_URL=first)).code == 0
+    assert (await docent(tmp_path, "restore", "copy.db", DOCENT_STATE_URL=second)).code == 0
+    monkeypatch.setenv("DOCENT_STATE_URL", first)
+    upgraded = await everything(tmp_path)
+    monkeypatch.setenv("DOCENT_STATE_URL", second)
+    assert await everything(tmp_path) == upgraded and upgraded["staff"] == [("discord:10", "role:7")]
 
 
 async def test_a_newer_schema_or_a_wrong_address_is_one_line_with_no_password(tmp_path, postgres):
@@ -80,7 +100,7 @@ async def test_changes_reach_the_other_process_and_only_one_pays(tmp_path, postg
         await eventually(lambda: evicted)
 
         scripted.calls.clear()
-        await one.say(OPERATOR, "", attachments=attached("wifi.md", "The wifi password is hunter2."))
+        await publish(one)
         await eventually((tmp_path / "b/data/uploads/default/wifi.md").exists)
         for chat in (one, two):
             await chat.docent.indexing.run(no_progress)

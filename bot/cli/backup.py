@@ -1,15 +1,17 @@
 """`docent backup`."""
 
 import argparse
+import asyncio
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import signal
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.cli.config import load_settings
 from bot.core.state.copying import copy_state
 from bot.core.state.database import Database, StateError
+from bot.core.state.drafts import draft_in
 from bot.core.state.opening import inspect_database
 from bot.core.state.sqlite import SqliteDatabase, open_sqlite
 from rag.errors import DocentError
@@ -24,20 +26,19 @@ async def run(arguments: argparse.Namespace) -> int:
     async with inspect_database(settings) as db:
         if db is None:
             raise DocentError("There is no state yet, so nothing to back up.")
-        async with draft_copy(db, target.parent) as draft:
+        async with draft_copy(db, target.parent, settings.data_dir) as draft:
             draft.replace(target)
     print(f"Backed up the state to {target}.")
     return 0
 
 
 @asynccontextmanager
-async def draft_copy(db: Database, folder: Path) -> AsyncIterator[Path]:
+async def draft_copy(db: Database, folder: Path, data_dir: Path) -> AsyncIterator[Path]:
     """One moment of the database, taken without holding up its writers. Move it into place, or it is deleted."""
-    with TemporaryDirectory(dir=folder, prefix=".docent-") as scratch:
-        draft = Path(scratch).absolute() / "state.db"
-        draft.touch(mode=0o600)  # It holds people's questions.
+    with _stoppable(), draft_in(folder, data_dir) as draft:
         try:
             if isinstance(db, SqliteDatabase):
+                draft.touch(mode=0o600)  # It holds people's questions.
                 await db.run("VACUUM INTO ?", str(draft))
             else:
                 async with open_sqlite(draft) as file, db.transaction():
@@ -48,3 +49,21 @@ async def draft_copy(db: Database, folder: Path) -> AsyncIterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         yield draft
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """SIGTERM unwinds the block as Ctrl-C does, so that it cleans up."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    with suppress(NotImplementedError):  # Windows
+        loop.add_signal_handler(signal.SIGTERM, task.cancel, "SIGTERM")
+    try:
+        yield
+    except asyncio.CancelledError as error:
+        if error.args != ("SIGTERM",):
+            raise
+        raise DocentError("Stopped before it was done. The unfinished copy is deleted.") from None
+    finally:
+        with suppress(NotImplementedError):
+            loop.remove_signal_handler(signal.SIGTERM)

@@ -42,7 +42,7 @@ async def _write_page(docent: Docent, path: Path, period: Period) -> None:
 async def _export(docent: Docent, path: Path, since: float) -> None:
     cases = voted_cases(await docent.records.since(since))
     if not cases:
-        raise DocentError("No answer was voted up or down, so there are no questions to export.")
+        raise DocentError("No answer in a server or group was voted up or down, so there are no questions to export.")
     lines = "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in cases).encode()
     try:
         with path.open("xb") as file:

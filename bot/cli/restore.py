@@ -12,7 +12,7 @@ from bot.cli.config import load_settings
 from bot.core.settings import Settings, Tokens
 from bot.core.state.copying import copy_state
 from bot.core.state.database import StateError
-from bot.core.state.opening import open_database
+from bot.core.state.opening import open_database, secure_data
 from bot.core.state.sqlite import inspect_sqlite, open_sqlite, serving_alone
 from rag.errors import DocentError
 from rag.store.sqlite import driver
@@ -22,6 +22,7 @@ async def run(arguments: argparse.Namespace) -> int:
     settings, backup = load_settings(arguments.config), arguments.file
     if not backup.is_file():
         raise DocentError(f"There is no file {backup}.")
+    secure_data(settings)
     with serving_alone(settings.state_file, Tokens.model_fields):
         try:
             kept = await _restore(backup, settings)
@@ -36,7 +37,7 @@ async def _restore(backup: Path, settings: Settings) -> Path | None:
     async with inspect_sqlite(backup) as source:
         if source is None or not await source.run("SELECT 1 FROM sqlite_master WHERE name = 'turns'"):
             raise DocentError(f"{backup} is not a backup of Docent's state. Name a file that `docent backup` wrote.")
-        async with draft_copy(source, state.parent) as draft:
+        async with draft_copy(source, state.parent, settings.data_dir) as draft:
             async with open_sqlite(draft) as db:
                 await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
                 await db.run("UPDATE jobs SET job = NULL")  # What was waiting then has been answered since.

@@ -33,6 +33,8 @@ COMMANDS = {
             "helpchannel", "Answer here without a mention: on, trial or off", "mode", private=True, who="operators"
         ),
         Command("staff", "Name staff: add, remove, here, chat or list", "change", private=True, who="operators"),
+        Command("operators", "List the operators, or remove one", "change", private=True, who="operators"),
+        Command("uploads", "List the uploaded files, or remove one", "change", private=True, who="operators"),
         Command("pause", "Stop answering here", who="staff"),
         Command("resume", "Answer here again", who="staff"),
         Command("retract", "Remove an answer", private=True, who="staff", menu="Retract answer", slash=False),

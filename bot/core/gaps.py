@@ -40,18 +40,28 @@ class Gaps:
         await self._add([(turn.id, turn.query)], await self._embedder())
 
     async def top(
-        self, communities: Sequence[str] | None = None, count: int = 10, *, collections: frozenset[str] | None = None
+        self,
+        communities: Sequence[str] | None = None,
+        count: int = 10,
+        *,
+        collections: frozenset[str] | None = None,
+        quote_private: bool = False,
     ) -> list[Gap]:
-        """The gaps that are still open, by how many people asked. None is every community, or collection."""
+        """The gaps that are still open, by how many people asked. None is every community, or collection.
+
+        What was asked in a private chat counts toward a gap, but is quoted only with `quote_private`.
+        """
         embedder = await self._embedder()
         await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)
-        ids, askers, vectors = await self.log.load(embedder.name, communities, collections)
+        ids, askers, private, vectors = await self.log.load(embedder.name, communities, collections)
         people = np.unique(askers, return_inverse=True)[1]
-        groups, gaps = clusters(vectors, people), list[Gap]()
+        quotable = np.logical_or(np.logical_not(private), quote_private)
+        groups, gaps = (rows for rows in clusters(vectors, people) if quotable[rows].any()), list[Gap]()
         for _ in range(count + _MOST_CLOSED):
             if len(gaps) == count or (rows := await asyncio.to_thread(next, groups, None)) is None:
                 break
-            turns = [turn for row in rows[: 3 * _EXAMPLES] if (turn := await self._turns.get(ids[row]))]
+            quoted = rows[quotable[rows]][: 3 * _EXAMPLES]
+            turns = [turn for row in quoted if (turn := await self._turns.get(ids[row]))]
             if turns and not await self._is_closed(turns[0]):
                 question, *others = dict.fromkeys(turn.query for turn in turns)
                 gaps.append(Gap(question, len(np.unique(people[rows])), len(rows), tuple(others[:_EXAMPLES])))

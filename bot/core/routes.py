@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from bot.core.commands import Who
 from bot.core.event import Event, Later
-from bot.core.handlers import asking, documents, feedback, moderating, operating, teaching
+from bot.core.handlers import asking, documents, feedback, moderating, operating, teaching, uploading
 
 COMMAND_HANDLERS: dict[str, Callable[[Event], Awaitable[Later | None]]] = {
     "ask": asking.ask,
@@ -14,6 +14,8 @@ COMMAND_HANDLERS: dict[str, Callable[[Event], Awaitable[Later | None]]] = {
     "setup": operating.setup,
     "helpchannel": operating.set_help_mode,
     "staff": operating.change_staff,
+    "operators": operating.change_operators,
+    "uploads": uploading.manage,
     "sources": documents.list_sources,
     "reindex": documents.reindex,
     "pause": moderating.pause,
@@ -36,5 +38,8 @@ BUTTON_HANDLERS: dict[str, tuple[Who, Callable[[Event, str], Awaitable[Later | N
     "human": ("members", feedback.ask_human),
     "teach": ("staff", teaching.submit_form),
     "save": ("staff", teaching.confirm),
-    "unsend": ("operators", documents.remove_upload),
+    "publish": ("operators", uploading.publish),
+    "askfile": ("operators", uploading.ask_about),
+    "dropfile": ("operators", uploading.cancel),
+    "unsend": ("operators", uploading.remove_pressed),
 }

@@ -20,6 +20,7 @@ def gaps_card(gaps: Sequence[Gap]) -> Html:
     return card(
         "Top gaps",
         note("Unanswered, partial and down-voted questions that are still open, whenever they were asked."),
+        note("Questions from private chats are counted, but never quoted."),
         table(("Question", "People", "Times"), rows),
     )
 

@@ -14,7 +14,8 @@ from bot.report.trends import headline, trend_cards
 from bot.report.trial import trial_card
 
 _HEAD = Html(
-    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta charset="utf-8"><meta name="generator" content="Docent report">'  # By this it is never indexed.
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
 

@@ -62,7 +62,7 @@ async def _quoted_answer(event: Event) -> StoredTurn | None:
 async def gaps(event: Event) -> None:
     communities = await _own_communities(event)
     readable = None if communities is None else event.collections | {DEFAULT_COLLECTION}
-    found = await event.docent.gaps.top(communities, collections=readable)
+    found = await event.docent.gaps.top(communities, collections=readable, quote_private=communities is None)
     lines = [
         f"{rank}. {escape(shorten(gap.question, 150))} ({gap.people} {'person' if gap.people == 1 else 'people'})"
         for rank, gap in enumerate(found, 1)

@@ -1,4 +1,4 @@
-"""What operators do: enable places, mark help channels, and name staff."""
+"""What operators do: enable places, mark help channels, name staff, and remove operators."""
 
 import re
 
@@ -33,6 +33,24 @@ async def setup(event: Event) -> None:
     else:
         await docent.grants.enable(community)
         await event.reply(f"{'You are an operator, and ' if redeemed else ''}I am enabled here. Ask me something.")
+
+
+async def change_operators(event: Event) -> None:
+    docent, (verb, _, rest) = event.docent, event.message.text.strip().partition(" ")
+    # In full, an id can name an operator on the other platform.
+    named = set(re.findall(r"\b(?:discord|telegram):\d+\b", rest) or _named(event, rest))
+    configured, lines = set(docent.settings.access.operators), []
+    if verb.lower() == "remove" and named and named <= await docent.access.operators():
+        for person in named:
+            await docent.grants.remove_operator(person)
+        await docent.access.offer_setup(list(docent.platforms))
+        if kept := named & configured:
+            lines.append(docent.phrases("operator_in_config", people=escape(", ".join(sorted(kept)))))
+    elif verb.lower() not in ("", "list"):
+        lines.append(docent.phrases("operators_usage"))
+    people = escape(", ".join(sorted(await docent.access.operators())))
+    lines.append(docent.phrases("operators", people=people) if people else docent.phrases("no_operators"))
+    await event.confide("\n".join(lines))
 
 
 async def set_help_mode(event: Event) -> None:

@@ -16,7 +16,7 @@ class GapLog:
     async def add(self, turn: str, model: str, vector: Vectors) -> None:
         packed = np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex()
         await self._db.run(
-            """INSERT INTO gaps VALUES (?, ?, ?)
+            """INSERT INTO gaps (turn, model, vector) VALUES (?, ?, ?)
                ON CONFLICT (turn) DO UPDATE SET model = excluded.model, vector = excluded.vector""",
             *(turn, model, packed),
         )
@@ -35,10 +35,13 @@ class GapLog:
 
     async def load(
         self, model: str, communities: Sequence[str] | None, collections: frozenset[str] | None
-    ) -> tuple[list[str], list[str], Vectors]:
-        """The turns, who asked each, and their unit vectors. Only from places that read within `collections`."""
+    ) -> tuple[list[str], list[str], list[bool], Vectors]:
+        """The turns, who asked each, whether in a private chat, and their unit vectors.
+
+        Only from places that read within `collections`.
+        """
         rows = await self._db.run(
-            f"""SELECT turn, person, vector, collections FROM gaps JOIN turns ON id = turn
+            f"""SELECT turn, person, vector, collections, community IS NULL FROM gaps JOIN turns ON id = turn
                 WHERE model = ? AND {within(communities)}""",
             *(model, *(communities or ())),
         )
@@ -46,4 +49,4 @@ class GapLog:
         packed = np.frombuffer(bytes.fromhex("".join(row[2] for row in rows)), np.int8)
         vectors = packed.reshape(len(rows) or 1, -1)[: len(rows)].astype(np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return [row[0] for row in rows], [row[1] for row in rows], vectors
+        return [row[0] for row in rows], [row[1] for row in rows], [bool(row[4]) for row in rows], vectors

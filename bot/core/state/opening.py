@@ -6,11 +6,21 @@ from importlib.util import find_spec
 
 from bot.core.settings import Settings
 from bot.core.state.database import Database
+from bot.core.state.drafts import remove_abandoned
+from bot.core.state.permissions import keep_to_owner
 from bot.core.state.sqlite import inspect_sqlite, open_sqlite
 from rag.errors import DocentError
 
 
+def secure_data(settings: Settings) -> None:
+    """Closes the data folder to other users, and clears it of what a killed backup or restore left."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    keep_to_owner(settings.data_dir, settings.data_dir / "uploads")
+    remove_abandoned(settings.data_dir)
+
+
 def open_database(settings: Settings) -> AbstractAsyncContextManager[Database]:
+    secure_data(settings)
     if not settings.state_url:
         return open_sqlite(settings.state_file)
     _require_driver()

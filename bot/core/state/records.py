@@ -22,6 +22,7 @@ class Record:
     plan_gain: float | None
     up: int
     down: int
+    is_private: bool = False  # asked in a private chat
 
 
 def within(communities: Sequence[str] | None) -> str:
@@ -37,7 +38,8 @@ class Records:
         """Oldest first."""
         rows = await self._db.run(
             f"""SELECT created, query, outcome, ms, llm_calls, cost, cached, sources, relevance,
-                       trial_arm, plan_confidence, plan_gain, coalesce(up, 0), coalesce(down, 0)
+                       trial_arm, plan_confidence, plan_gain, coalesce(up, 0), coalesce(down, 0),
+                       community IS NULL
                 FROM turns
                 LEFT JOIN (SELECT turn, sum(helpful) AS up, sum(1 - helpful) AS down FROM votes GROUP BY turn)
                     AS tally ON tally.turn = turns.id

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import aiosqlite
 from filelock import AsyncFileLock, FileLock, Timeout
 
 from bot.core.state.database import Row, StateError
+from bot.core.state.permissions import keep_to_owner
 from rag.errors import DocentError
 from rag.store.sqlite import connect, driver, migrate, read_only, transaction, verify
 
@@ -78,10 +79,42 @@ class SqliteDatabase:
         await self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
+def _verify(path: Path) -> int:
+    if path.exists() and not path.stat().st_size:  # SQLite would take it for a new database.
+        raise driver.DatabaseError("it is empty")
+    return verify(path, "state")
+
+
+def _prepare(path: Path) -> None:
+    if not path.exists():
+        _create(path)
+    keep_to_owner(path, *_companions(path))
+    _verify(path)
+
+
+def _create(path: Path) -> None:
+    """It appears with its first page written, so an empty file is always damage."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    new = Path(f"{path}.new")
+    with FileLock(f"{path}.lock", mode=0o600):
+        if path.exists():
+            return
+        for left_over in (new, *_companions(new), *_companions(path)):
+            left_over.unlink(missing_ok=True)
+        new.touch(mode=0o600)  # SQLite gives the log the same permissions.
+        with closing(driver.connect(new)) as db:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+        new.replace(path)
+
+
+def _companions(path: Path) -> list[Path]:
+    return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "-journal")]
+
+
 @asynccontextmanager
 async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
     with _plain_errors(path):
-        await asyncio.to_thread(verify, path, "state")
+        await asyncio.to_thread(_prepare, path)
         connection = await connect(path)
     try:
         with _plain_errors(path):
@@ -96,7 +129,7 @@ async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
 async def inspect_sqlite(path: Path) -> AsyncIterator[SqliteDatabase | None]:
     """Checked, read-only and not migrated, so safe beside a bot of any version. None if there is no state yet."""
     with _plain_errors(path):
-        if not await asyncio.to_thread(verify, path, "state"):
+        if not await asyncio.to_thread(_verify, path):
             yield None
             return
         async with aiosqlite.Connection(lambda: read_only(path), 64) as connection:

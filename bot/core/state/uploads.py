@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bot.core.state.database import Database
+from bot.core.state.permissions import keep_to_owner
 from rag.ingest.sources.mirror import write_whole
 from rag.text import content_hash
 
@@ -29,6 +30,12 @@ class Uploads:
         rows = await self._db.run("SELECT name, hash FROM uploads WHERE collection = ?", collection)
         return {name: digest for name, digest in rows}
 
+    async def names(self) -> list[tuple[str, str]]:
+        """The collection and name of each."""
+        return sorted(
+            (collection, name) for collection, name in await self._db.run("SELECT collection, name FROM uploads")
+        )
+
     async def remove(self, collection: str, name: str) -> None:
         await self._db.run("DELETE FROM uploads WHERE collection = ? AND name = ?", collection, name)
 
@@ -36,10 +43,12 @@ class Uploads:
         """Makes each collection's folder hold its files, and no others."""
         for collection, folder in folders.items():
             assert folder
-            hashes = await self.hashes(collection)
+            if hashes := await self.hashes(collection):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for file in folder.glob("*"):
                 if file.name not in hashes or content_hash(file.read_bytes()) != hashes[file.name]:
                     file.unlink()
             for name in hashes:
                 if not (folder / name).exists():
                     write_whole(folder / name, await self.load(collection, name) or b"")
+            keep_to_owner(folder.parent, folder, *(folder / name for name in hashes))
