@@ -1,11 +1,8 @@
 """Files that an operator sends."""
 
-import io
 import time
 
-import openpyxl
-
-from bot.core.messages import Attachment, Person
+from bot.core.messages import Person
 from tests.support.chat import ANN, CHANNEL, ELSEWHERE, OPERATOR, PRIVATE, PUBLIC, attached, chatting
 from tests.support.library import ask
 
@@ -54,17 +51,8 @@ async def test_a_file_is_published_without_its_secrets_replaced_and_removed(tmp_
 
 
 async def test_a_secret_that_cannot_be_cut_out_keeps_the_file_unpublished(tmp_path):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in (("service", "login"), ("repository", KEY)):
-        book.active.append(row)
-    book.save(file)
-
-    async def download(attachment, limit):
-        return file.getvalue()
-
     async with chatting(tmp_path) as chat:
-        chat.download = download
-        prompt = await chat.say(OPERATOR, "", attachments=(Attachment("services.xlsx", file.tell(), "1"),))
+        prompt = await chat.say(OPERATOR, "", attachments=attached("services.csv", f"service,login\nrepo,{KEY}\n"))
         assert "hold a secret" in (await chat.press(OPERATOR, prompt, "Publish")).text
         assert "No uploaded files" in await published(chat)
 
