@@ -57,9 +57,9 @@ async def test_a_secret_that_cannot_be_cut_out_keeps_the_file_unpublished(tmp_pa
         assert "No uploaded files" in await published(chat)
 
 
-async def test_a_restricted_file_is_offered_to_and_listed_in_its_own_places(tmp_path):
+async def test_a_restricted_file_is_offered_to_and_listed_in_its_own_places(tmp_path, monkeypatch):
     config = PUBLIC + '[access.places]\n"discord:11" = ["default", "crew"]\n'
-    config += '[[sources]]\npath = "docs"\n[[sources]]\npath = "crew"\ncollection = "crew"\n'
+    monkeypatch.setenv("DOCENT_SOURCES", '[{path = "docs"}, {path = "crew", collection = "crew"}]')
     (tmp_path / "crew").mkdir()
     (tmp_path / "crew/rota.md").write_text("The rota changes on Mondays.")
     async with chatting(tmp_path, config) as chat:
