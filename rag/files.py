@@ -2,7 +2,6 @@
 
 import difflib
 import tomllib
-import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import chardet
 from pydantic import BaseModel, ValidationError
 
 from rag.errors import DocentError
+from rag.text import normalize
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -21,7 +21,7 @@ def decode(data: bytes) -> str:
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise DocentError("it is not a text file")
-    text = unicodedata.normalize("NFC", data.decode(encoding, "replace"))
+    text = normalize("NFC", data.decode(encoding, "replace"))
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 

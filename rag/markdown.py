@@ -15,7 +15,7 @@ LINK = re.compile(
     r"(?P<image>!?)\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]"
     r"\(\s*+(?P<target><[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?:\s+\"[^\"\n]*\")?\s*\)"
 )
-_CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)|(`{1,2})[^`\n]+\2", re.S | re.M)
+_CODE = re.compile(r"^[ \t>]*(`{3,}+|~{3,}+)[^\n`]*+\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)|(`{1,2})[^`\n]+\2", re.S | re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 # Only the tags of HTML itself: <your-token> and List<T> are text.
 _TAG = re.compile(
@@ -129,6 +129,12 @@ def literal(line: str) -> str:
 
 def code_spans(markdown: str) -> list[tuple[int, int]]:
     return [code.span() for code in _CODE.finditer(markdown)]
+
+
+def indented_code_lines(markdown: str) -> set[int]:
+    """Their numbers, from 0."""
+    blocks = (token.map for token in _parser().parse(markdown) if token.type == "code_block" and token.map)
+    return {line for block in blocks for line in range(*block)}
 
 
 def fence_after(line: str, fence: str) -> str:

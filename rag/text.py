@@ -3,12 +3,15 @@
 import hashlib
 import re
 import unicodedata
+from typing import Literal
 
 # Chinese and Japanese are written without spaces.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 
 WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][^\W_{UNSPACED}]+)?")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_SLICE = 256
+_MOST_MARKS = 32  # on one letter; Unicode's stream-safe form allows 30
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？])")
 
 
@@ -20,12 +23,27 @@ def content_hash(*parts: str | bytes) -> str:
     return digest.hexdigest()
 
 
+def normalize(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """In slices, as unicodedata takes quadratic time to sort the accents that are stacked on one letter."""
+    parts, start = [], 0
+    while len(text) - start > _SLICE:
+        ends = range(start + _SLICE, start + _SLICE - _MOST_MARKS, -1)
+        end = next((at for at in ends if not _joins_previous(text[at])), ends[0])
+        parts.append(text[start:end])
+        start = end
+    return "".join(unicodedata.normalize(form, part) for part in (*parts, text[start:]))
+
+
+def _joins_previous(character: str) -> bool:
+    """A mark, or a Hangul vowel or final consonant."""
+    first = unicodedata.normalize("NFKD", character)[0]
+    return unicodedata.category(first)[0] == "M" or "\u1160" <= first <= "\u11ff"
+
+
 def fold(text: str) -> str:
     """Lower case, with no accents."""
     text = text.casefold()
-    return (
-        text if text.isascii() else unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    )
+    return text if text.isascii() else normalize("NFC", _ACCENT.sub("", normalize("NFKD", text)))
 
 
 def words(text: str) -> list[str]:

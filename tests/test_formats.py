@@ -1,15 +1,20 @@
 import io
 import multiprocessing
+import time
+import unicodedata
 import zipfile
 
 import pytest
 
 from bench.formats import WRITERS, pdf
 from rag.errors import DocentError
+from rag.files import decode
 from rag.ingest.chunker import Chunker
 from rag.ingest.formats import office
 from rag.ingest.formats.convert import MAX_BYTES, Converter
 from rag.ingest.formats.worker import Worker
+from rag.markdown import prose
+from rag.text import words
 
 
 @pytest.fixture(scope="module")
@@ -192,3 +197,19 @@ def test_a_runaway_parser_is_ended_and_replaced(tmp_path, monkeypatch, fault, se
     assert worker.run("faulty", b"") == 7
     worker.stop()
     assert set(multiprocessing.active_children()) <= before
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0f73\u0f71", "\uff9e\u0323", "~~"])
+def test_a_pile_of_marks_costs_time_in_step_with_its_size(marks):
+    def cost(count):
+        start, text = time.thread_time(), marks * count
+        words(decode(text.encode())), prose(text)
+        return time.thread_time() - start
+
+    cost(10)
+    assert cost(32_000) < 80 * cost(2_000) + 0.05  # in step it is 16 times, and squared 256
+
+
+def test_a_long_text_is_composed_throughout():
+    text = "Việt 한국어が" * 500
+    assert decode(unicodedata.normalize("NFD", text).encode()) == text

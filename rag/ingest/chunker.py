@@ -181,7 +181,8 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
     place, number = Place(), 0
     for block in [*blocks, Block("heading", "")]:
         mark = MARK.fullmatch(block.text.strip()) if block.kind == "html_block" else None
-        visible = markdown.without_html(_with_inline_links(block.text, references))
+        is_code = block.kind == "code_block"
+        visible = block.text if is_code else markdown.without_html(_with_inline_links(block.text, references))
         if block.kind != "heading" and not mark:
             body += [Block(block.kind, visible)] if visible.strip() else []
             continue

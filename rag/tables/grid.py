@@ -23,6 +23,7 @@ class Grid:
     rows: list[list[Cell]]
     has_header: bool = False  # whether the first row is known to be it
     usual_mark: str | None = None  # the decimal mark, where the format suggests one
+    has_hidden_rows: bool = False  # They are blank here, but its totals may count them.
 
 
 def cells_of(rows: Iterable[Iterable[object]]) -> list[list[Cell]]:

@@ -65,7 +65,9 @@ def _sheet(grid: Grid, decimal_mark: str | None) -> Sheet | None:
     for column, values in columns:
         if column.kind == "text" and (stray := stray_text(values)):
             notes.append((column.name, f'read as text, not numbers, because of "{shorten(stray, 40)}"'))
-    return Sheet(grid.name, tuple(column for column, _ in columns), _without_totals(rows), tuple(notes))
+    return Sheet(
+        grid.name, tuple(column for column, _ in columns), _without_totals(rows, grid.has_hidden_rows), tuple(notes)
+    )
 
 
 def _filled(row: Sequence[Cell]) -> int:
@@ -132,13 +134,13 @@ def _heads(row: Sequence[Cell], other: Sequence[Cell]) -> bool:
     return bool(over) and not _numbers(row) and all(worded)
 
 
-def _without_totals(rows: list[list[Cell]]) -> list[list[Cell]]:
+def _without_totals(rows: list[list[Cell]], has_hidden_rows: bool) -> list[list[Cell]]:
     """A row of sums would be counted, and be the highest of all."""
     kept: list[list[Cell]] = []
     start = 0
     for row in rows:
         label = next((cell for cell in row if isinstance(cell, str)), "")
-        if _TOTAL.fullmatch(label) and (_sums(row, kept) or _sums(row, kept[start:])):
+        if _TOTAL.fullmatch(label) and (has_hidden_rows or _sums(row, kept) or _sums(row, kept[start:])):
             start = len(kept)
         else:
             kept.append(row)

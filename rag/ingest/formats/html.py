@@ -5,14 +5,15 @@ import re
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from rag.errors import DocentError
+from rag.errors import DocentError, EmptiedError
 from rag.files import decode
 from rag.ingest.formats.converted import Converted
+from rag.ingest.formats.html_hidden import hidden_elements
 
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _UNSEEN = "script, style, template, noscript, svg, iframe, button, select, nav, dialog"
 _FURNITURE = (
-    "[role=navigation], [role=search], [role=banner], [role=contentinfo], [hidden]:not([role=tabpanel]), "
+    "[role=navigation], [role=search], [role=banner], [role=contentinfo], "
     ".headerlink, .hash-link, .header-anchor, .linenos, .breadcrumbs, .sphinxsidebar, .mw-editsection"
 )
 _MAIN = ("main article", "[role=main]", "main", "article", "#content", "#main")
@@ -21,6 +22,8 @@ _MAIN = ("main article", "[role=main]", "main", "article", "#content", "#main")
 def read(data: bytes) -> Converted:
     page = BeautifulSoup(decode(data), "lxml")
     title = " ".join(page.title.get_text().split()) if page.title else None
+    has_scripts = bool(page.script)
+    hidden = [element.extract() for element in hidden_elements(page)]
     _remove(page, f"head, {_UNSEEN}, {_FURNITURE}")
     main = next((found[0] for selector in _MAIN if len(found := page.select(selector)) == 1), None)
     if main is None or not main.get_text(strip=True):
@@ -29,7 +32,9 @@ def read(data: bytes) -> Converted:
     if heading := main.find("h1"):
         title = " ".join(heading.get_text().split()) or title
     if not (text := to_markdown(main)):
-        raise DocentError("it has no text, or shows it only through JavaScript")
+        if has_scripts and not any(element.get_text(strip=True) for element in hidden):
+            raise DocentError("it has no text, or shows it only through JavaScript")
+        raise EmptiedError("it has no text")
     return Converted(text, title or None)
 
 

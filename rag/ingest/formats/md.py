@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rag.files import decode
 from rag.ingest.formats import front_matter
+from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.converted import END_LABEL, Converted, label_mark
 from rag.markdown import fence_after
 
@@ -16,7 +17,7 @@ _COLONS = re.compile(r":{3,}(?:(\w+)(?:[\[ ](.*?)\]?)?)?")
 
 def read(data: bytes) -> Converted:
     found = front_matter.split(decode(data))
-    return replace(found, text=unboxed(found.text))
+    return replace(found, text=unboxed(without_comments(found.text)))
 
 
 def unboxed(text: str) -> str:

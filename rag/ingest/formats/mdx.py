@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from rag.errors import DocentError
 from rag.files import decode
 from rag.ingest.formats import front_matter, md
+from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.converted import END_LABEL, Converted, Sibling, label_mark
 from rag.markdown import fence_after
 
@@ -22,7 +23,6 @@ _ATTRIBUTE = re.compile(rf"([\w-]++)\s*=\s*({_VALUE})")
 _TOKEN = re.compile(
     r"(?P<code>^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^\n`]*\n.*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
     r"|``[^\n]{1,500}?``|`[^`\n]+`|\\[<{])"
-    r"|\{/\*.*?(?:\*/\}|\Z)"
     r"|^import\s+(?:(?P<name>\w+)|[^;'\"]{1,500}?)\s+from\s+['\"](?P<file>[^'\"\n]+)['\"];?"
     r"|^export (?:const|default|function|let)\b.*?(?=\n\n(?![ \t}])|\Z)"
     r"|<(?P<closing>/?)(?P<tag>[A-Z](?=\w*[a-z])[\w.]*+|div|span|iframe|video|source|img)"
@@ -57,7 +57,7 @@ class _Page:
 
     def flattened(self, text: str, paths: tuple[str, ...]) -> str:
         """`paths` leads from the page to the partial that `text` is from."""
-        text = _COMMENTED_ID.sub(r"{\1}", text)
+        text = without_comments(_COMMENTED_ID.sub(r"{\1}", text), has_indented_code=False)
         stack, start = [_Element("", {})], 0
         imports: dict[str, str] = {}
         for token in _TOKEN.finditer(text):

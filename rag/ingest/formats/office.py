@@ -3,9 +3,12 @@
 import io
 import zipfile
 
+from lxml import etree
+
 from rag.errors import DocentError
 
 MAX_UNPACKED_BYTES = 250_000_000
+XML_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
 
 
 def checked(data: bytes) -> io.BytesIO:

@@ -1,5 +1,6 @@
 """reStructuredText, with Sphinx's roles and directives reduced to their words."""
 
+import ast
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -28,6 +29,7 @@ _SETTINGS = {
 }
 _NATIVE = {"table", "list-table", "csv-table", "replace", "unicode", "image", "figure"}
 _SILENT = {"toctree", "include", "literalinclude", "raw", "index", "highlight", "contents", "meta", "currentmodule"}
+_SILENT |= {"todo", "comment", "ifconfig", "testsetup", "testcleanup"}  # A built page does not show these by default.
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "math", "parsed-literal"}
 _LEADS = {"versionadded": "Added in version", "versionchanged": "Changed in version", "seealso": "See also"}
 _NOTICES = {"note", "warning", "tip", "hint", "important", "caution", "danger", "attention", "deprecated"}
@@ -60,7 +62,12 @@ class _AnyDirective(Directive):
         has_argument = lines and self.block_text.split("\n")[0].partition("::")[2].strip()
         argument = lines.pop(0) if has_argument and (name == "deprecated" or name not in _NOTICES) else ""
         while lines and re.match(r":[\w-]+:(?: |$)", lines[0]):
-            lines.pop(0)
+            if lines.pop(0).strip() == ":hide:":
+                return []
+        if name == "only":
+            if not _holds_for_html(argument):
+                return []
+            argument = ""
         if name in _CODE:
             code = "\n".join(lines).strip("\n") or argument
             return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"])]
@@ -70,6 +77,22 @@ class _AnyDirective(Directive):
             box += nodes.paragraph("", "", nodes.strong(lead, lead))
         self.state.nested_parse(StringList(lines, "page"), self.content_offset, box)
         return [box]
+
+
+def _holds_for_html(condition: str) -> bool:
+    """The condition of an `only`, in a build for the web with no tags of its own."""
+
+    def holds(node: ast.expr) -> bool:
+        if isinstance(node, ast.BoolOp):
+            return (all if isinstance(node.op, ast.And) else any)(map(holds, node.values))
+        if isinstance(node, ast.UnaryOp):
+            return not holds(node.operand)
+        return isinstance(node, ast.Name) and node.id in ("html", "format_html", "builder_html")
+
+    try:
+        return holds(ast.parse(condition.strip(), mode="eval").body)
+    except SyntaxError:
+        return False
 
 
 def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
