@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from rag.answer.decide import Decider
+from rag.ingest.sources.fence import fenced_documents
 from rag.languages.language import load_language
 from rag.languages.locale import Locale
 from rag.models.budget import Budget
@@ -51,7 +52,7 @@ def _analyzer(language: str) -> Analyzer:
 class Workbench:
     def __init__(self, settings: RagSettings, budget: Budget) -> None:
         self._settings = settings
-        self.index = Index(settings.data_dir)
+        self.index = Index(settings.data_dir, partial(fenced_documents, settings))
         self.chat = ChatModels(settings.llm, budget, settings.endpoints)
         self.locale = Locale(settings.language or "en", settings)
         self.lessons = Lessons()

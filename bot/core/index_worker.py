@@ -15,6 +15,7 @@ from bot.core.settings import Settings
 from bot.core.state.database import Database
 from bot.core.state.opening import open_database
 from bot.core.state.questions import SyntheticQuestions
+from bot.core.state.spend import Ledger
 from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
 from rag.ingest.indexer import update_index
@@ -25,7 +26,8 @@ from rag.store.sqlite import driver
 async def update_here(settings: Settings, db: Database, progress: Progress, refresh: Collection[str] | None) -> Report:
     try:
         await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
-        return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh)
+        budget = Ledger(db, settings.llm)
+        return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh, budget=budget)
     except (driver.OperationalError, OSError) as error:
         raise DocentError(
             f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "

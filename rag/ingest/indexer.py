@@ -18,6 +18,7 @@ from rag.ingest.rows import naming_column, row_text
 from rag.ingest.scan import Document, Scan, scan
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
+from rag.models.budget import Budget
 from rag.models.catalog import default_embedder
 from rag.models.registry import Models, model_key, model_name
 from rag.retrieve.terms import Analyzer
@@ -39,19 +40,27 @@ async def update_index(
     *,
     refresh: Collection[str] | None = None,
     dry_run: bool = False,
+    budget: Budget | None = None,
 ) -> Report:
     """`refresh` holds the keys of the remote sources to fetch; None fetches all."""
     async with open_writer(settings.data_dir) as writer:
-        return await _Run(settings, writer, questions, progress).run(refresh, dry_run)
+        return await _Run(settings, writer, questions, progress, budget).run(refresh, dry_run)
 
 
 class _Run:
-    def __init__(self, settings: RagSettings, writer: IndexWriter, questions: QuestionStore, progress: Progress):
+    def __init__(
+        self,
+        settings: RagSettings,
+        writer: IndexWriter,
+        questions: QuestionStore,
+        progress: Progress,
+        budget: Budget | None,
+    ):
         self._settings = settings
         self._writer = writer
         self._questions = questions
         self._progress = progress
-        self._models = Models()
+        self._models = Models(settings.endpoints, budget, background=True)
 
     async def run(self, refresh: Collection[str] | None, dry_run: bool) -> Report:
         writer = self._writer

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from rag.languages.language import Language
 from rag.text import UNSPACED, fold, words
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,:]\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_ARROW = re.compile(r"[-=]+>|→")
+_ARROW = re.compile(r"(?<![-=])[-=]++>|→")
 _UNSPACED = re.compile(f"[{UNSPACED}]+")
+_MOST_CUTS = 8  # Each reads the whole message, and a question has fewer.
 _SHORTEST_ROOT = 3  # letters; "into" is not the opposite of "to"
 
 
@@ -107,8 +108,9 @@ class _Rules:
 
     def _swapped(self, first: Sequence[str], second: Sequence[str]) -> bool:
         """Whether words change sides around a destination word that both use."""
+        others = self._cuts(second)
         for before, after in self._cuts(first):
-            for other_before, other_after in self._cuts(second):
+            for other_before, other_after in others:
                 if (before - after) & (other_after - other_before) and (after - before) & (other_before - other_after):
                     return True
         return False
@@ -116,7 +118,7 @@ class _Rules:
     def _cuts(self, message: Sequence[str]) -> list[tuple[set[str], set[str]]]:
         return [
             (self._content(message[: found.start]), self._content(message[found.stop :]))
-            for found in self._language.words("destination").find(message)
+            for found in islice(self._language.words("destination").find(message), _MOST_CUTS)
         ]
 
     def _ends(self, message: Sequence[str]) -> tuple[set[str], set[str], set[str]]:

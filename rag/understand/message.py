@@ -9,9 +9,9 @@ from rag.languages.language import Language
 from rag.text import UNSPACED, WORD, words
 
 _ENTITIES = {
-    "quoted": r"\"[^\"\n]+\"|“[^”\n]+”|«[^»\n]+»|`[^`\n]+`",
-    "percentage": r"\d+(?:[.,]\d+)?\s?%",
-    "amount": r"[$€£¥]\s?\d(?:[\d.,]*\d)?[kKmMbB]?\b|\b\d(?:[\d.,]*\d)?\s?(?:[$€£¥]|[A-Z]{2,4}\b)",
+    "quoted": r"\"[^\"\n]+\"|“[^“”\n]+”|«[^«»\n]+»|`[^`\n]+`",
+    "percentage": r"(?<!\d)\d++(?:[.,]\d++)?\s?%",
+    "amount": r"[$€£¥]\s?\d(?:[\d.,]{0,30}\d)?[kKmMbB]?\b|\b\d(?:[\d.,]{0,30}\d)?\s?(?:[$€£¥]|[A-Z]{2,4}\b)",
     "quarter": r"\b(?:[QqT][1-4]|H[12])\b",
     "year": r"\b(?:FY\s?)?(?:19|20)\d\d\b(?!\.\d)",
     "version": r"\b[vV]\d+(?:\.\d+)*\b|\b\d+(?:\.\d+)+\b",
@@ -82,9 +82,11 @@ class Message:
         matches = _ENTITY.finditer(_UNSPACED.sub("~", self.text))
         found = [Entity(match.lastgroup or "", self.text[slice(*match.span())], *match.span()) for match in matches]
         others = [("period", period) for period in self.find("period")] + [("name", name) for name in self._names()]
+        taken = {at for entity in found for at in range(entity.start, entity.end)}
         for kind, positions in others:
             start, end = self.span(positions)
-            if not any(entity.start < end and start < entity.end for entity in found):
+            if taken.isdisjoint(range(start, end)):
+                taken.update(range(start, end))
                 found.append(Entity(kind, self.text[start:end], start, end))
         return sorted(found, key=lambda entity: entity.start)
 

@@ -100,15 +100,18 @@ def _without_continuation(message: Message) -> str:
 def _dangling_pronoun(message: Message) -> range | None:
     """The first pronoun, unless the message itself says what it stands for."""
     impersonal, content = message.positions("impersonal"), message.content
+    is_content, is_shouted = set(content), message.text.isupper()
     demonstratives = [
-        found for found in message.find("demonstrative") if found.start - 1 not in content or found.stop > content[-1]
+        found
+        for found in message.find("demonstrative")
+        if found.start - 1 not in is_content or found.stop > content[-1]
     ]
     # "This error: ..." points ahead.
     demonstratives = [found for found in demonstratives if not _SHOWS.match(message.text, message.span(found)[1])]
     pronouns = [
         found
         for found in message.find("pronoun") + demonstratives
-        if found.start not in impersonal and (message.text.isupper() or not _is_acronym(message.part(found)))
+        if found.start not in impersonal and (is_shouted or not _is_acronym(message.part(found)))
     ]
     if not pronouns:
         return None
@@ -133,7 +136,7 @@ def _may_be_personal(message: Message) -> bool:
 
 def _is_fragment(message: Message, *, continues: bool) -> bool:
     """ "and on Windows?", "Q4?": a piece to put into the question before."""
-    if message.find("question") or message.size > 4:
+    if message.find("question") or message.size > 4 or len(message.entities) > _TOPIC_WORDS:
         return False
     if not continues and Message(message.text.partition(", ")[2], message.language).size > 1:
         return False  # "In Docker, volumes vanish" is a sentence.
