@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cachetools import TTLCache
 
 from bot.core.messages import Incoming, Person, Place
-from bot.core.platform import Platform
+from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import AccessSettings
 from bot.core.state.grants import Grants
 from bot.core.state.staff import Staff
@@ -16,6 +16,10 @@ from bot.core.state.staff import Staff
 log = logging.getLogger(__name__)
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike
+
+
+class MembershipUnknownError(Exception):
+    """The platform could not say whether someone is a member."""
 
 
 class Access:
@@ -39,6 +43,7 @@ class Access:
         return (not person.is_anonymous and not keys.isdisjoint(named)) or await self.is_operator(person)
 
     async def serves(self, platform: Platform, message: Incoming) -> bool:
+        """Raises MembershipUnknownError."""
         community = message.place.community_key
         if self._settings.public or (community and await self._grants.is_enabled(community)):
             return True
@@ -66,6 +71,10 @@ class Access:
         communities = await self._grants.communities(platform.name)
         if any((community, person.key) in self._members for community in communities):
             return True
-        answers = await asyncio.gather(*(platform.is_member(key.partition(":")[2], person) for key in communities))
-        self._members.update({(key, person.key): True for key, yes in zip(communities, answers, strict=True) if yes})
-        return any(answers)
+        lookups = (platform.is_member(key.partition(":")[2], person) for key in communities)
+        answers = await asyncio.gather(*lookups, return_exceptions=True)
+        if found := [key for key, answer in zip(communities, answers, strict=True) if answer is True]:
+            self._members.update({(key, person.key): True for key in found})
+        elif error := next((answer for answer in answers if isinstance(answer, BaseException)), None):
+            raise MembershipUnknownError(error) if isinstance(error, DeliveryError) else error
+        return bool(found)

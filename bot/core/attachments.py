@@ -1,32 +1,69 @@
-"""Reads an attached text or log file as part of a question."""
+"""Reads attached text or log files as part of a question."""
 
+import asyncio
+import logging
 import re
-from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
 
-from bot.core.messages import Attachment
-from bot.core.platform import DeliveryError, Platform
+from bot.core.event import Event
+from bot.core.messages import Attachment, Incoming
+from bot.core.platform import DeliveryError, TooLargeError
+from bot.core.redacting import without_secrets
 from rag.errors import DocentError
 from rag.files import decode
+
+log = logging.getLogger(__name__)
 
 _EXCERPT = 1200  # characters
 _MOST_FILES = 3
 _TELLING = re.compile(r"error|exception|fatal|fail|panic|denied|refused|cannot|unable|not found", re.I)
 
 
-async def attached_text(platform: Platform, attachments: Sequence[Attachment], limit: int) -> str | None:
-    """None if a file is too large, or is not text. Images are passed over."""
-    texts = []
-    for attachment in [each for each in attachments if not each.is_image][:_MOST_FILES]:
-        if attachment.size > limit:
-            return None
-        try:
-            texts.append(decode(await platform.download(attachment, limit)))
-        except (DeliveryError, DocentError):
-            return None
-    return "\n".join(texts)
+class UnreadableError(Exception):
+    """Its text is for the sender."""
 
 
-def excerpt(text: str) -> str:
+def files_of(message: Incoming) -> list[Attachment]:
+    """Images are passed over."""
+    return [each for each in message.attachments if not each.is_image]
+
+
+async def with_files_read(event: Event) -> Incoming:
+    """The message, with what matters of its files after its text. Raises UnreadableError."""
+    message, settings, phrases = event.message, event.docent.settings, event.docent.phrases
+    files, limit = files_of(message), settings.limits.attachment_kb * 1000
+    unfit = UnreadableError(phrases("bad_attachment", limit=settings.limits.attachment_kb))
+    if len(files) > _MOST_FILES:
+        raise UnreadableError(phrases("too_many_files", limit=_MOST_FILES))
+    if any(each.size > limit for each in files):
+        raise unfit
+    try:
+        contents = [await event.platform.download(each, limit) for each in files]
+        attached, had_secret = await asyncio.get_running_loop().run_in_executor(_reader(), _read, contents)
+    except (TooLargeError, DocentError):
+        raise unfit from None
+    except DeliveryError as error:
+        log.warning("Could not download an attachment in %s: %s", message.place.key, error)
+        raise UnreadableError(phrases("no_download")) from None
+    if had_secret:
+        event.warning.is_owed = True
+    return replace(message, text=f"{message.text}\n{attached}".strip()[: settings.question_characters], attachments=())
+
+
+@cache
+def _reader() -> ThreadPoolExecutor:
+    """One thread, so that a pile of files takes no more than that from the event loop and the searches."""
+    return ThreadPoolExecutor(1, "attachments")
+
+
+def _read(contents: list[bytes]) -> tuple[str, bool]:
+    texts, found = zip(*(without_secrets(decode(content)) for content in contents), strict=True)
+    return _excerpt("\n".join(texts)), any(found)
+
+
+def _excerpt(text: str) -> str:
     """A short file whole. Of a log, its errors, else its end."""
     if len(text) <= _EXCERPT:
         return text.strip()

@@ -10,6 +10,7 @@ from bot.core.event import Event
 from bot.core.messages import Attention
 
 _FLOOD = 5  # times the rate limit
+_BUSY_SECONDS = 12  # of each minute's allowance of messages in a chat
 _ASKING_BUTTONS = ("pick:", "faq:")
 
 
@@ -34,6 +35,16 @@ class Floodgate:
         if message.address.token:  # The platform shows a slash command as waiting until it is answered.
             await event.notice("busy")
         return True
+
+
+async def say_busy(event: Event) -> None:
+    """To a crowd only a few times a minute, since each notice takes an answer's place in the chat's flood limit."""
+    message, place = event.message, event.message.place
+    if place.community and not (message.address.token or event.warning.is_owed):
+        most = max(1, int(_BUSY_SECONDS / event.platform.edit_interval(place)))
+        if not await event.docent.jobs.allowances.take(message.id, {f"busy {place.channel_key}": most}):
+            return
+    await event.notice("busy")
 
 
 async def may(event: Event, who: Who) -> bool:

@@ -7,7 +7,8 @@ from bot.core.event import Event
 from bot.core.gates import is_paused
 from bot.core.handlers import asking, teaching
 from bot.core.messages import Attention, Incoming
-from rag.redaction import REDACTED, redact
+from bot.core.redacting import redacted
+from rag.redaction import REDACTED
 from rag.types import Outcome
 from rag.understand.message import Message
 
@@ -26,6 +27,8 @@ async def is_for_the_bot(event: Event) -> bool:
     listens = not is_overheard or await switches.get(message.place, "help") in ("on", "trial")
     if await event.is_staff():
         answers_a_handoff = await teaching.offer_to_save(event)
+        if answers_a_handoff:
+            await event.warn()
         joins_in = listens and (answers_a_handoff or not is_addressed) and await _note_staff(event)
         if answers_a_handoff or joins_in:
             return False
@@ -65,16 +68,18 @@ class Bursts:
                 await asyncio.sleep(seconds)
         finally:
             del self._open[key]
-        text = redact("\n".join(each.text for each in burst if each.text))  # A secret can span messages.
+        text = "\n".join(each.text for each in burst if each.text)
         return replace(message, text=text, attachments=tuple(file for each in burst for file in each.attachments))
 
 
 async def overhear(event: Event, bursts: Bursts) -> None:
     if not (message := await bursts.join(event.message, event.docent.settings.support.burst_seconds)):
         return
-    if REDACTED in message.text:
-        await event.notice("secret")
-    elif _is_request(event := replace(event, message=message)) and (later := await asking.ask(event, unasked=True)):
+    event = await redacted(replace(event, message=message))  # A secret can span messages.
+    if event.warning.is_owed or REDACTED in message.text:
+        return  # The desk gives the warning.
+    event = replace(event, message=replace(message, text=message.text[: event.docent.settings.question_characters]))
+    if _is_request(event) and (later := await asking.ask(event, unasked=True)):
         await later()
 
 

@@ -4,40 +4,31 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process, utils
 
-from bot.core.attachments import attached_text, excerpt
+from bot.core.attachments import files_of
 from bot.core.event import Event, Later
 from bot.core.intake import accept
 from bot.core.messages import Attention, Button, Incoming
 from bot.core.state.jobs import Job
-from rag.redaction import redact
 from rag.text import content_hash
 from rag.types import Outcome
 from rag.understand.clarification import options_offered
 
 _SUGGESTED_BUTTONS = 5
+_LONGEST_TYPED = 200  # characters that are compared with the suggested questions
 
 
 async def ask(event: Event, *, unasked: bool = False) -> Later | None:
-    docent, message, limits = event.docent, _about_quoted(event.message), event.docent.settings.limits
-    attached = await attached_text(event.platform, message.attachments, limits.attachment_kb * 1000)
-    quick = docent.pipeline.at_once(message.text, event.collections)
-    if unasked:
-        attached, message = attached or "", replace(message, text=message.text[: docent.settings.question_characters])
-    if attached is None:
-        await event.notice("bad_attachment", limit=limits.attachment_kb)
-    elif len(message.text) > (longest := docent.settings.question_characters):
+    docent, message = event.docent, _about_quoted(event.message)
+    if len(message.text) > (longest := docent.settings.question_characters):
         await event.notice("too_long", limit=longest)
-    elif attached.strip():
-        message = replace(
-            message, text=f"{message.text}\n{excerpt(redact(attached))}".strip()[:longest], attachments=()
-        )
-        return await accept(event, Job(message, is_personal=True, unasked=unasked))
+    elif files_of(message):  # They are fetched once the question is within the limits, and safe from a crash.
+        return await accept(event, Job(message, unasked=unasked))
     elif not message.text.strip():
         if message.attachments and not unasked:
             await event.notice("no_images")
         elif message.attention is Attention.ADDRESSED:
             await event.notice("ask_what" if message.command else "help")
-    elif quick and quick.outcome.is_small_talk:
+    elif (quick := docent.pipeline.at_once(message.text, event.collections)) and quick.outcome.is_small_talk:
         docent.count(quick.outcome)
         await event.reply(quick.text, _suggested_buttons(event) if quick.outcome is Outcome.GREETING else ())
     else:
@@ -75,8 +66,7 @@ async def ask_suggested(event: Event, digest: str) -> Later | None:
 
 
 async def forget(event: Event) -> None:
-    if await event.docent.erasure.forget(event.message.sender.key):
-        await event.docent.evict(None)
+    await event.docent.forget(event.message.sender.key)
     await event.notice("forgotten")
 
 
@@ -90,7 +80,7 @@ async def show_help(event: Event) -> None:
 
 
 def completions(event: Event) -> list[str]:
-    questions, typed = _suggested(event), event.message.text.strip()
+    questions, typed = _suggested(event), event.message.text.strip()[:_LONGEST_TYPED]
     if not typed:
         return questions
     close = process.extract(typed, questions, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=60)

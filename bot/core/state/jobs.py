@@ -1,14 +1,20 @@
 """Questions that were accepted, kept until they are answered, so that a crash loses none."""
 
+import json
+import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from bot.core.messages import Address, Incoming
+from bot.core.state.allowances import Allowances
 from bot.core.state.database import Database, StateError, marks
 from rag.text import content_hash
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -21,6 +27,7 @@ class Job:
     address: Address | None = None
     shown: list[str] = field(default_factory=list)
     attempts: int = 1
+    has_secret: bool = False  # one was taken out, so the reply must warn of it
 
     @property
     def id(self) -> str:
@@ -31,31 +38,33 @@ class Job:
 _JOB = TypeAdapter(Job)
 
 
+def _as_json(job: Job) -> str:
+    """A name can hold half of a surrogate pair, which has no UTF-8 form."""
+    return json.dumps(_JOB.dump_python(job), ensure_ascii=False).encode(errors="replace").decode()
+
+
 class Jobs:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.allowances = Allowances(db)
         self._owed: list[tuple[str, tuple[object, ...]]] = []
 
     async def add(self, job: Job, sender: str) -> bool:
-        """False if it was accepted before. `sender` is whose allowance it counts against."""
+        """False if it was accepted before. `sender` is who had the bot answer."""
         place = job.message.place
         rows = await self._db.run(
             "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING RETURNING id",
             *(job.id, place.platform, place.community_key, place.channel_key, sender, job.message.sender.key),
-            *(job.created, self._db.node, _JOB.dump_json(job).decode()),
+            *(job.created, self._db.node, _as_json(job)),
         )
         return bool(rows)
 
     async def knows(self, job: Job) -> bool:
         return bool(await self._db.run("SELECT 1 FROM jobs WHERE id = ?", job.id))
 
-    async def in_last_minute(self, sender: str, channel: str) -> tuple[int, int]:
-        [(by_sender, in_channel)] = await self._db.run(
-            """SELECT count(CASE WHEN sender = ? THEN 1 END), count(CASE WHEN channel = ? THEN 1 END)
-               FROM jobs WHERE created > ?""",
-            *(sender, channel, time.time() - 60),
-        )
-        return by_sender, in_channel
+    async def is_open(self, job: Job) -> bool:
+        """Not once its asker has used /forget."""
+        return bool(await self._db.run("SELECT 1 FROM jobs WHERE id = ? AND job IS NOT NULL", job.id))
 
     async def waits_elsewhere(self, job: Job) -> bool:
         """Whether another process is still on an earlier question of the same person there."""
@@ -68,9 +77,7 @@ class Jobs:
         )
 
     async def save(self, job: Job) -> None:
-        await self._db.run(
-            "UPDATE jobs SET job = ? WHERE id = ? AND job IS NOT NULL", _JOB.dump_json(job).decode(), job.id
-        )
+        await self._db.run("UPDATE jobs SET job = ? WHERE id = ? AND job IS NOT NULL", _as_json(job), job.id)
 
     async def put_off(self, job: Job, seconds: float) -> None:
         await self._let_go("UPDATE jobs SET node = 0, not_before = ? WHERE id = ?", time.time() + seconds, job.id)
@@ -85,8 +92,15 @@ class Jobs:
             sql, parameters = self._owed.pop()
             await self._let_go(sql, *parameters)
         condition = f"job IS NOT NULL AND platform IN ({marks(platforms)}) AND not_before < ?"
-        rows = await self._db.claim("jobs", condition, (*platforms, time.time()), limit)
-        return sorted((_JOB.validate_json(row[-1]) for row in rows), key=lambda job: job.created)
+        jobs = []
+        for job_id, *_, stored in await self._db.claim("jobs", condition, (*platforms, time.time()), limit):
+            try:
+                jobs.append(_JOB.validate_json(stored))
+            except ValidationError as error:  # Its own text would quote the question.
+                log.error("Dropping question %s, which cannot be read: %s", job_id, error.errors()[0]["msg"])
+                with suppress(StateError):
+                    await self.finish(job_id)
+        return sorted(jobs, key=lambda job: job.created)
 
     async def _let_go(self, sql: str, *parameters: object) -> None:
         """Made up for after an outage, since nobody takes a question over from a process that lives."""
