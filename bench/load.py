@@ -118,9 +118,7 @@ class Load:
             if len(times := [each.milliseconds for each in greetings if each.end]) > 1:
                 median, slow = statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[-1]
                 print(f"  {len(times)} greetings: median {median:.0f} ms, p99 {slow:.0f} ms (target 100)")
-            rows = [map(float, line.split()) for line in (self.stage.folder / "stalls.txt").read_text().splitlines()]
-            stalls = [(late * 1000, cpu * 1000, at - start) for at, late, cpu in rows if at >= start]
-            late, cpu, at = max(stalls, default=(0, 0, 0))
+            late, cpu, at = self.stage.longest_stall(start)
             print(f"  longest stall: {late:.0f} ms (target 100), {cpu:.0f} ms of it computing, {at:.1f} s in")
 
     def faults(self) -> dict[str, int]:

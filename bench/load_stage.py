@@ -72,6 +72,11 @@ class Stage:
                 process.kill()
             await process.wait()
 
+    def longest_stall(self, since: float) -> tuple[float, float, float]:
+        """Of the event loop: its milliseconds, those spent computing, and the seconds from `since` to it."""
+        rows = [map(float, line.split()) for line in (self.folder / "stalls.txt").read_text().splitlines()]
+        return max(((late * 1000, cpu * 1000, at - since) for at, late, cpu in rows if at >= since), default=(0, 0, 0))
+
     @property
     def log(self) -> str:
         return (self.folder / "bot.log").read_text()

@@ -10,6 +10,7 @@ from cachetools import TTLCache
 from bot.core.messages import Incoming, Person, Place
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import AccessSettings
+from bot.core.state.database import StateError
 from bot.core.state.grants import Grants
 from bot.core.state.staff import Staff
 
@@ -54,10 +55,14 @@ class Access:
     async def offer_setup(self, platforms: Sequence[str]) -> None:
         """Logs a one-time code while any of the platforms has no operator."""
         self._served_platforms = platforms
-        if set(platforms) <= {person.partition(":")[0] for person in await self.operators()}:
-            await self._grants.drop_setup_code()
+        try:
+            if set(platforms) <= {person.partition(":")[0] for person in await self.operators()}:
+                await self._grants.drop_setup_code()
+                return
+            code = await self._grants.setup_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(10)))
+        except StateError as error:  # Questions can be answered without it.
+            log.error("Could not update the setup code: %s", error)
             return
-        code = await self._grants.setup_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(10)))
         log.info("To become an operator, send the bot /setup %s in the server or chat that it should serve.", code)
 
     async def redeem(self, code: str, person: Person) -> bool:
