@@ -243,7 +243,7 @@ async def test_a_file_that_is_not_read_is_refused_with_the_true_cause(tmp_path):
         log = attached("a.log", "error")
         assert "84 million" in (await chat.say(ANN, SUPPLY, attachments=log * 3)).text
         assert "up to 3 files" in (await chat.say(ANN, SUPPLY, attachments=log * 4)).text
-        for error, told in ((DeliveryError("502", is_temporary=True), "download"), (TooLargeError("big"), "200 KB")):
+        for error, told in ((DeliveryError("502", is_temporary=True), "download"), (TooLargeError(9), "200 KB")):
 
             async def download(*_, error=error):
                 raise error

@@ -10,7 +10,7 @@ from bot.core.intake import accept
 from bot.core.messages import Attention, Button, Incoming
 from bot.core.state.jobs import Job
 from rag.text import content_hash
-from rag.types import Outcome
+from rag.types import Answer, Outcome
 from rag.understand.clarification import options_offered
 
 _SUGGESTED_BUTTONS = 5
@@ -28,12 +28,21 @@ async def ask(event: Event, *, unasked: bool = False) -> Later | None:
             await event.notice("no_images")
         elif message.attention is Attention.ADDRESSED:
             await event.notice("ask_what" if message.command else "help")
-    elif (quick := docent.pipeline.at_once(message.text, event.collections)) and quick.outcome.is_small_talk:
+    elif quick := await _small_talk(event, message):
         docent.count(quick.outcome)
         await event.reply(quick.text, _suggested_buttons(event) if quick.outcome is Outcome.GREETING else ())
     else:
         return await accept(event, Job(message, unasked=unasked))
     return None
+
+
+async def _small_talk(event: Event, message: Incoming) -> Answer | None:
+    pipeline = event.docent.pipeline
+    quick = pipeline.at_once(message.text, event.collections)
+    if quick and quick.outcome.is_small_talk:  # It may yet be the reply to a clarifying question.
+        history = [turn.as_turn() for turn in await event.docent.conversations.history(message)]
+        quick = pipeline.at_once(message.text, event.collections, history)
+    return quick if quick and quick.outcome.is_small_talk else None
 
 
 def _about_quoted(message: Incoming) -> Incoming:
