@@ -11,7 +11,7 @@ from bot.core.commands import COMMANDS
 from bot.core.docent import Docent
 from bot.core.event import Event, Later
 from bot.core.gates import Floodgate, is_paused, may
-from bot.core.handlers import asking, documents, teaching
+from bot.core.handlers import asking, teaching, uploading
 from bot.core.messages import Attention, Form, Incoming, Place
 from bot.core.platform import DeliveryError, Platform
 from bot.core.redacting import redacted
@@ -105,9 +105,7 @@ class Desk:
         elif await listening.is_for_the_bot(event):
             if message.attention is Attention.OVERHEARD:
                 return partial(listening.overhear, event, self._bursts)
-            return (
-                partial(documents.add_uploads, event) if await documents.is_upload(event) else await asking.ask(event)
-            )
+            return await (uploading.offer if await uploading.is_upload(event) else asking.ask)(event)
         elif message.attention is not Attention.ADDRESSED:
             event.warning.is_owed = False  # People are talking to each other.
         return None

@@ -11,7 +11,7 @@ from bot.core.messages import Attention
 
 _FLOOD = 5  # times the rate limit
 _BUSY_SECONDS = 12  # of each minute's allowance of messages in a chat
-_ASKING_BUTTONS = ("pick:", "faq:")
+_ASKING_BUTTONS = ("pick:", "faq:", "askfile:")
 
 
 class Floodgate:
