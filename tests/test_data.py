@@ -20,6 +20,7 @@ from bot.core.state.sqlite import SqliteDatabase, open_sqlite, serving_alone
 from bot.core.state.uploads import Uploads
 from rag.errors import DocentError
 from rag.store import sqlite
+from rag.workbench import Workbench
 from tests.support.library import ask, indexed, reindex
 from tests.support.process import write_project
 from tests.support.telegram_server import TOKEN, TelegramServer
@@ -150,6 +151,16 @@ async def test_the_next_start_removes_a_killed_backups_copy_but_not_a_running_on
     assert draft.exists()
     async with open_database(settings):
         assert not list(tmp_path.rglob(".docent-*"))
+
+
+async def test_a_disk_too_full_to_open_the_index_gives_one_line(tmp_path, state, monkeypatch):
+    async def full(_):
+        raise sqlite.driver.OperationalError("disk I/O error")
+
+    monkeypatch.setattr(Workbench, "follow_index", full)
+    with pytest.raises(DocentError, match=r"^.*disk I/O error.*free space.*$"):
+        async with open_docent(load_settings(tmp_path / "config.toml")):
+            pass
 
 
 async def test_a_newer_state_is_untouched_even_after_a_crash(tmp_path, state):

@@ -32,8 +32,10 @@ from bot.core.state.switches import Switches
 from bot.core.state.turns import Turns
 from bot.core.state.upload_offers import UploadOffers
 from bot.core.state.uploads import Uploads
+from rag.errors import DocentError
 from rag.languages.phrases import Phrases
 from rag.pipeline import Pipeline
+from rag.store.sqlite import driver
 from rag.text import content_hash
 from rag.types import Answer, Trace
 
@@ -128,6 +130,12 @@ async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
             await docent.pipeline.bench.follow_index()
             await db.listen(TOPIC, docent.remembered.forget)
             await db.listen("evict", docent.pipeline.cache.evict)
+            await db.listen("forget", docent.pipeline.cache.forget)
             yield docent
+        except driver.OperationalError as error:  # The state raises StateError, so this is the index.
+            raise DocentError(
+                f"Cannot use the index in {settings.data_dir}: {error}. "
+                "Check the disk's free space and the folder's permissions."
+            ) from error
         finally:
             await docent.close()
