@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ from rag.glossary import Glossary, load_glossary
 from rag.models.local import LocalEmbedder
 from rag.settings import GlossarySettings
 from rag.tables.derived import tagged
-from tests.support.library import reindex
+from rag.types import Trace
+from tests.support.library import ask, reindex
+from tests.support.process import write_project
 from tests.test_sheets import reading, sheet
 
 
@@ -71,3 +74,25 @@ async def test_the_example_is_tagged_and_retagged_without_embedding(tmp_path, mo
         assert list((await reindex(docent)).failed) == ["glossary.toml"]
     async with reading(folder / "data") as snapshot:
         assert snapshot.glossary.aliases["mountain"] == ("ATB",)
+
+
+async def test_a_collections_entries_neither_show_in_another_nor_steer_it(tmp_path):
+    (tmp_path / "staff").mkdir()
+    (tmp_path / "staff" / "plan.md").write_text("# Plan\n\nThe depot closes in May.")
+    (tmp_path / "glossary.toml").write_text(
+        '[aliases]\nNorth = "uptown"\n[collections.staff.aliases]\nSouth = "doomed"\n'
+        '[[collections.staff.tags]]\nname = "fate"\nvalue = "Layoffs"\nkeywords = "depot"\n'
+    )
+    docs = {"sites.csv": "Site,Area\nDepot,South\nShop,North\nKiosk,North\n", "a.md": "# Depot\n\nThe depot is open."}
+    sources = '[[sources]]\npath = "docs"\n[[sources]]\npath = "staff"\ncollection = "staff"\n'
+    write_project(tmp_path, "", docs).joinpath("config.toml").write_text(sources)
+    async with open_docent(load_settings(tmp_path / "config.toml")) as docent:
+        await reindex(docent)
+        assert await found_by(tmp_path, "layoff") == {"Plan": ("fate: Layoffs",)}
+        for collections, is_staff in (({"default", "staff"}, True), ({"default"}, False)):
+            asked = partial(ask, docent, collections=frozenset(collections))
+            assert "Area = North" in (await asked("List all uptown sites")).text
+            assert ("Area = South" in (await asked("List all doomed sites")).text) == is_staff
+            assert "Layoffs" not in (await asked("Depot details")).text
+            async with docent.pipeline.bench.tools(frozenset(collections), Trace()) as tools:
+                assert ("South" in tools.retriever.aliases.expand("Is it doomed?")) == is_staff

@@ -45,6 +45,9 @@ def test_a_labelled_secret_goes_and_the_rest_stays(form, value):
     [
         ("my password is {}, is that why?", "otter77"),
         ("PGPASSWORD={} psql", "swordfish"),
+        ("MYSQL_ROOT_PASSWORD: {}", "swordfish"),
+        ("user ann pass {}", "otter77"),
+        ("git pull https://{}@example.org/a", TOKEN),
         ('password = "{}"', "four plain words together"),
         ("Server=db;Password={};Pooling=true", "Ot!er#77"),
         ("<password>{}</password>", "swordfish"),
@@ -84,6 +87,7 @@ def test_passwords_and_keys(form, value):
         "ssh_key: /home/ann/.ssh/id_ed25519, max_tokens=4096, key: feature_flags_v2_enabled",
         "Authorization: Bearer YOUR_TOKEN, with ghp" + "_" + "X" * 36,
         f"My file starts with {BEGIN} and is refused. Must it end in {END}?",
+        "The day pass is 20euros. I forgot password Windows10",
         "docker run -u 1000:1000 image",
         "12:00 error\n" * 20,
     ],

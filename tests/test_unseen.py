@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 import xlsxwriter
+import xlwt
 from pptx import Presentation
 
 from bench.formats import WRITERS
@@ -43,7 +44,7 @@ def test_markdown_comments(convert, ending, unseen, page):
 def test_comments_in_boxes_lists_and_tables(convert):
     page = (
         '!!! tip\n\n    Yes. %%staff%%\n\n<!--\n=== "staff"\n    staff\n-->\n\n- One\n\n    %%staff%%\n\n'
-        "A stray ` tick.\n\n| a |\n|---|\n<!-- | staff | -->\n| `b` |\n\n%%\nstaff, never closed"
+        "A stray ` tick.\n\n| a |\n|---|\n<!-- | staff | --> \n| `b` |\n\n%%\nstaff, never closed"
     )
     found = convert("a.md", page)
     assert "staff" not in str(sections(found)) and "|---|\n| `b` |" in found.text
@@ -144,3 +145,14 @@ def test_hidden_rows_and_columns_go_but_a_filters_rows_stay(convert, is_filtered
     [sheet] = read_sheets("a.xlsx", convert("a.xlsx", file.getvalue()).grids, None)
     assert [column.name for column in sheet.columns] == ["Tree", "Site", "Age"]
     assert [row[0] for row in sheet.rows] == kept
+
+
+def test_the_old_excel_format_hides_them_too(convert):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    page = book.add_sheet("Trees")
+    for at, row in enumerate([("Tree", "Cost", "Age"), ("Oak", 1, 5), ("Elm", 2, 6), ("Yew", 3, 7)]):
+        for column, cell in enumerate(row):
+            page.write(at, column, cell)
+    page.row(2).hidden = page.col(1).hidden = True
+    book.save(file)
+    assert read_sheets("a.xls", convert("a.xls", file.getvalue()).grids, None)[0].rows == [["Oak", 5], ["Yew", 7]]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rag.redaction.values import Span, is_placeholder, looks_random
 
 _PASSWORD = r"pass(?:w(?:or)?[dt]|phrase|code)?|pwd?|senha|contraseña|mot de passe|пароль|密码"
-_KEY = r"key|chave|clave|clé|schlüssel|ключ|密钥|私钥"
+_KEY = r"keys?|chave|clave|clé|schlüssel|ключ|密钥|私钥"
 _TOKEN = r"token|токен|令牌"
 _NAME = rf"{_PASSWORD}|{_KEY}|{_TOKEN}|secret(?! removed\])|credentials?|auth(?:orization)?|bearer|cookie|session_?id"
 # A word of its own, or the end of a name such as apiKey or PGPASSWORD, but not of "monkey" or "bypass".
@@ -34,6 +34,9 @@ _OTHER_THING = re.compile(
     r"(?i)://|(?<![a-z])(?:u?u?ids?|hash|commit|sha|md5|checksum|digest|fingerprint|tx\w{0,4}|transaction|signature"
     r"|address|contract|mint|ur[li]|link|file|path|name|type|version|request|trace|order|ticket|public|ssh-\w+)(?![a-z])"
 )
+_SETTING_SIGNS = ("=", ":", "：", "=>", ":=", ">")
+_GIVING = re.compile(r"(?i)(?:\b(?:my|with|using|and|tried)|[,/]|\b(?:user(?:name)?|login):? \S+) $")
+_RESOURCE = re.compile(r"[a-z]+(?:-[a-z]+)+-v?\d")  # the name that a secret is stored under
 _FLAG = re.compile(r"(?<![\w-])--?(?:[a-z]+-){0,3}$")
 _CREDENTIAL = re.compile(r"(?i)(?:api|app|access|auth|bot|secret|private|priv|master|license|encryption)[ _-]?$")
 _DESCRIPTION = re.compile(r"(?i)(?:sha|md|base|argon|pbkdf|utf|aes|scram-sha)-?\d.*|[\d+-]+(?:-[a-z]+|chars?)|\d+\W\d+")
@@ -41,7 +44,8 @@ _SCHEME = re.compile(r"(?i)\bauthorization[\"']?[:= ]{1,3}[\"']?(?:basic|bearer|
 _MYSQL = re.compile(r"\b(?:mysql|mariadb)\w{0,5} [^\n|;]{0,100}?(?<= )-p[\"']?([^\s\"']{4,}+)")
 
 _CANDIDATE = re.compile(r"(?<![\w+/.~-])[\w+/.~-]{16,}+={0,2}", re.ASCII)
-_NO_SECRET = re.compile(r"0x[\da-fA-F]{40}|.*\.[a-z]{2,5}|//.*|[\d:.TZ+-]+")  # an address, a file, a site, a time
+# A wallet's address, a file, a site, a time, or an id that says what it is of.
+_NO_SECRET = re.compile(r"0x[\da-fA-F]{40}|.*\.[a-z]{2,5}|//.*|[\d:.TZ+-]+|(?:req|msg|evt|user|org)[_-].*")
 _HEX = re.compile(r"(?:0x)?[\da-fA-F-]+")
 _ON_CHAIN = re.compile(
     r"0x[\da-fA-F]+|[1-9A-HJ-NP-Za-km-z]{43,44}|[1-9A-HJ-NP-Za-km-z]{87,88}|T\w{33}|[a-z]+1[a-z\d]{38,}"
@@ -67,26 +71,47 @@ def assigned_secrets(text: str) -> Iterator[Span]:
 
 
 def _is_secret(found: re.Match[str], value: str) -> bool:
-    label, sign, before = found["label"], found["sign"].strip(), _before(found)
+    before = _before(found)
     if _PUBLIC.search(before) or _OTHER_THING.search(found["suffix"]):
         return False
-    is_setting = sign in ("=", ":", "：", "=>", ":=", ">") or bool(_FLAG.search(before))
-    if not re.fullmatch(_PASSWORD, label, re.I):
-        is_named = bool(_CREDENTIAL.search(before)) or label.lower() == "secret"
-        if not is_setting or len(value) < 12 or " " in value or _is_public(value, found):
+    is_setting = found["sign"].strip() in _SETTING_SIGNS or bool(_FLAG.search(before))
+    if re.fullmatch(_PASSWORD, found["label"], re.I):
+        if _DESCRIPTION.fullmatch(value):
             return False
-        return (looks_random(value) and (is_named or not _is_key(label))) or (is_named and _is_mixed(value))
-    if label.lower() in ("pass", "pw", "pwd") and not is_setting and sign.lower() != "is":
+        return _is_set_password(found, value) if is_setting else _is_told_password(found, value)
+    if not is_setting or len(value) < 8 or " " in value or _is_public(value, found):
         return False
-    if found["suffix"] or _DESCRIPTION.fullmatch(value):
-        return is_setting and len(value) >= 8 and _is_mixed(value) and not _DESCRIPTION.fullmatch(value)
-    is_quoted_setting = not found["bare"] and (
-        sign != ":" or found.string[found.end("label")] in "\"'" or " " not in value
-    )
-    if is_setting and (is_quoted_setting or sign == ">" or (found["sign"] == "=" and label.isupper())):
+    if _CREDENTIAL.search(before) or found["label"].lower() == "secret":
+        is_chosen = len(value) >= 12 and _is_mixed(value) and not _RESOURCE.fullmatch(value)
+        return _is_variable(found) or is_chosen or looks_random(value)
+    return looks_random(value) and not _is_key(found["label"])
+
+
+def _is_set_password(found: re.Match[str], value: str) -> bool:
+    """Where the form says that a value follows, a plain word is one too. After "Password:" it may be a remark."""
+    if found["suffix"]:
+        return len(value) >= 8 and _is_mixed(value)
+    sign, is_json = found["sign"].strip(), found.string[found.end("label")] in "\"'"
+    is_quoted = not found["bare"] and (sign != ":" or is_json or " " not in value)
+    return is_quoted or sign == ">" or _is_variable(found) or _is_no_word(value)
+
+
+def _is_told_password(found: re.Match[str], value: str) -> bool:
+    """In a sentence, where "password" is mostly followed by something else, and "pass" may be a ticket."""
+    if found["suffix"] or not _is_no_word(value):
+        return False
+    if found["sign"] and found["label"].lower() != "pass":
         return True
-    if not sign and not is_setting:  # "password hunter2", but also "password v2.1"
-        return len(value) >= 7 and value[0].isalpha() and _is_mixed(value) and "." not in value
+    return bool(_GIVING.search(_before(found))) and _is_mixed(value) and not re.search(r"\d\.\d", value)
+
+
+def _is_variable(found: re.Match[str]) -> bool:
+    """As in a .env or Compose file."""
+    is_assigned = found["sign"] == "=" or (found["sign"] == ":" and _before(found).endswith("_"))
+    return is_assigned and found["label"].isupper() and not found["suffix"]
+
+
+def _is_no_word(value: str) -> bool:
     return len(value) >= 6 and (_is_mixed(value) or value.isdigit() or looks_random(value))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rag.redaction.values import Span, is_masked, is_placeholder
+from rag.redaction.values import Span, is_masked, is_placeholder, looks_random
 
 _BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 _PREFIXES = (
@@ -39,6 +39,7 @@ _LOGIN = re.compile(
     r"://([^\s/:@]*+):(?!\d++[?#])([^\s/\"']{1,200})@"
     r"|\s(?:-u|--user)[ =][\"']?([^\s:\"']{1,100}+):(?!\d{1,5}\b)([^\s\"']++)"  # curl's, but not Docker's user:group
 )
+_TOKEN_AS_USER = re.compile(r"https?://([\w-]{20,}+)(?::x-oauth-basic)?@")
 _BLOCK = re.compile(
     r"-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?:[^-]++|-(?!----))*+)(-----END [A-Z\d ]{0,40}-----)?"
 )
@@ -57,6 +58,7 @@ def url_passwords(text: str) -> Iterator[Span]:
         user, password = (1, 2) if found[2] else (3, 4)
         if found[password] != found[user] and not is_placeholder(found[password]):
             yield found.span(password)
+    yield from (found.span(1) for found in _TOKEN_AS_USER.finditer(text) if looks_random(found[1]))
 
 
 def private_key_blocks(text: str) -> Iterator[Span]:

@@ -8,7 +8,7 @@ _MASKED = re.compile(r"x{5}|X{5}|\*{3}|\.{3}|…|•|EXAMPLE|(?i:(?<![a-z])(?:yo
 _REFERENCE = re.compile(
     r"\$[A-Z_][A-Z_\d]*+$|\$[a-z_]++$|\$[{(]|\$env:|%\w++%$|%(?:\(\w++\))?s$|\{\{|\{[\w.]*+\}|<[^<>]*+(?:>|$)|\[[a-zA-Z]"
     r"|[A-Za-z_][A-Za-z_.]*+(?:\d{1,3}[a-z]*+)?[(\[](?:$|[\"')\]]|\d\]|[A-Za-z_.]++(?:$|[)\[\],(]))"  # a call
-    r"|(?:process|os|env|self|config|settings|secrets|var)\.[A-Za-z_]|[a-z]++://|(?:~|\.\.?)?/[a-z.]++/|[A-Z]:\\"
+    r"|(?:process|os|env|self|config|settings|secrets|var)\.[A-Za-z_]|[a-z]++://|(?:~|\.\.?)?/[a-z.]{3,}+/|[A-Z]:\\"
 )
 _STAND_IN = re.compile(
     r"(?i)(?:(?:my|your|the|some|db|user|new|old|root|admin)[_ -]?)*+(?:secret)?(?:pass(?:w(?:or)?d|phrase)?|pwd)?"

@@ -29,6 +29,7 @@ _HIDING_STYLE = re.compile(r"(?i)style\s*+=.{0,500}?(?:display\W{1,6}none|visibi
 _HIDDEN = re.compile(r"\shidden(?![\w-]|=[\"']?until-found|=\{false)")
 _QUOTED = re.compile(r"(?<!hidden)=\s*+(?:\"[^\"]*+\"|'[^']*+')")
 _BOX = re.compile(r"^([ \t]*+)(?:!!!|\?\?\?|===[+!]* +\").*", re.M)
+_LINE_END = re.compile(r"[ \t]*+\n")
 _PARAGRAPH_END = r"\n[ \t>]*+(?:\n|```|~~~|<!--|%%|[-*+#] )"
 
 # In a class or role, the sign of a part that a reader can open.
@@ -56,8 +57,9 @@ class _Page:
                 at = self._code_end(opening)
             elif (end := self._hidden_end(opening)) and not self._is_indented_code(opening.start()):
                 start, at = opening.start(), end
-                if self._starts_line(start) and text[end : end + 1] == "\n":  # An empty line would end a table or list.
-                    start, at = max(done, text.rfind("\n", 0, start) + 1), end + 1
+                if self._starts_line(start) and (rest := _LINE_END.match(text, end)):
+                    # The whole line goes, as an empty one would end a table or list.
+                    start, at = max(done, text.rfind("\n", 0, start) + 1), rest.end()
                 parts.append(text[done:start])
                 done = at
             else:
