@@ -107,3 +107,16 @@ async def test_a_small_collection_beside_a_large_one_fills_its_results(tmp_path)
     async with write(tmp_path, SOURCES + "[search]\ndepth = 10\ndense_weight = 1", {"crowd.md": crowd}) as docent:
         await docent.indexing.run(no_progress)
         assert (await ask(docent, QUESTION, collections=frozenset({"staff"}))).retrieved == ("vault.md", "docker.md")
+
+
+async def test_a_folder_that_becomes_restricted_is_hidden_before_any_indexing(tmp_path):
+    docs = DOCS | {"inner/safe.md": "The code of the vault door is 9034.", "inner/pay.csv": "name,wage\nBo,8123\n"}
+    questions = {QUESTION: "9034", "What is the wage of Bo?": "8123"}
+    async with write(tmp_path, "", docs) as docent:
+        await docent.indexing.run(no_progress)
+        assert all([secret in (await ask(docent, question)).text for question, secret in questions.items()])
+    async with write(tmp_path, SOURCES.replace("inner", "docs/inner"), docs) as docent:
+        for question, secret in questions.items():
+            answer = await ask(docent, question)
+            assert secret not in answer.text and "inner" not in str(answer.retrieved)
+        assert "84 million" in (await ask(docent, "What is the maximum supply?")).text

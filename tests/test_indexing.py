@@ -1,12 +1,15 @@
 import asyncio
 import json
 import re
+import shutil
 import signal
 
 from bot.cli.config import load_settings
 from bot.core.docent import open_docent
+from rag.ingest import indexer
 from rag.models.local import LocalEmbedder
 from rag.store.sqlite import connect
+from rag.store.writer import IndexWriter
 from tests.support.library import ask, indexed, reindex
 from tests.support.process import DOCS, docent, eventually, running, write_project
 
@@ -81,6 +84,24 @@ async def test_only_changed_text_is_embedded_or_sent_to_the_model(tmp_path, scri
     assert len(embedded) == 1 and "Hyper-V" in embedded[0]
     [prompt] = scripted.prompts("questions")
     assert prompt.count("<passage") == 1
+
+
+async def test_a_new_way_of_reading_or_a_lost_index_repeats_no_paid_work(tmp_path, scripted, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr(indexer, "_RECIPE", "1")
+        async with indexed(tmp_path, scripted.config):
+            scripted.calls.clear()
+    async with open_docent(load_settings(tmp_path / "config.toml")) as bot:
+        with monkeypatch.context() as no_embedding:
+            no_embedding.delattr(IndexWriter, "save_embeddings")
+            assert sorted((await reindex(bot)).changed) == sorted(DOCS)
+        folder = tmp_path / "data/index"
+        for lose in (lambda: shutil.rmtree(folder), (folder / "index.db").unlink):
+            lose()
+            assert sorted((await reindex(bot)).added) == sorted(DOCS)
+            assert not scripted.prompts("questions")
+            assert "supply.md" in (await ask(bot, "What is the maximum supply?")).retrieved
+    assert await rows(tmp_path, "SELECT count(*) FROM questions") == [(6,)]
 
 
 async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):

@@ -1,15 +1,20 @@
 import gzip
 import json
+import shutil
 import subprocess
 import threading
 import tomllib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from pydantic import ValidationError
 
 from bot.cli.init import _source_lines
+from bot.core.state.sqlite import open_sqlite
+from bot.report.page import report_page
+from bot.report.period import Period
+from rag.evaluate.cases import Case
 from rag.ingest.formats.convert import MAX_BYTES, Converter
 from rag.ingest.report import Report, no_progress
 from rag.ingest.scan import scan
@@ -17,6 +22,7 @@ from rag.ingest.sources import fetching
 from rag.ingest.sources.folder import fingerprint
 from rag.settings import RagSettings
 from rag.source_settings import SourceSettings
+from rag.store.writer import StoredDocument
 from rag.text import content_hash
 
 
@@ -28,9 +34,11 @@ class Index:
 
     async def scan(self, *sources, refresh=None):
         settings = RagSettings.model_validate({"sources": sources}, context={"root": self.root})
+        self.first = settings.sources[0].key(settings.data_dir)
         found = await scan(settings, self.stored, no_progress, "recipe", refresh=refresh)
         for key in found.removed:
-            del self.stored[key], self.documents[key[1]]
+            del self.stored[key]
+            self.documents.pop(key[1], None)
         for key, document in found.documents.items():
             self.stored[key], self.documents[key[1]] = document.stored("recipe"), document
         assert Report(**json.loads(json.dumps(asdict(found.report)))) == found.report
@@ -279,20 +287,15 @@ async def test_a_file_may_redirect_but_its_login_does_not_follow(index, site, ot
 
 async def test_a_repository_is_followed(index, tmp_path):
     root = tmp_path / "repository"
-
-    def commit():
-        for words in ("init -qb main", "add -A", "-c user.name=A -c user.email=a@example.org commit -qm change"):
-            subprocess.run(["git", *words.split()], cwd=root, check=True)
-
     write(root, {name: f"About {name}." for name in ("README.md", "docs/a.md", "docs/é b.md", "docs/c.md")})
     (root / "docs/link.md").symlink_to("../README.md")
-    commit()
+    commit(root)
     source = {"git": "repository", "folder": "docs"}
     assert (await index.scan(source)).added == ["a.md", "c.md", "é b.md"]
     write(root, {"docs/a.md": "Edited."})
     (root / "docs/é b.md").rename(root / "docs/d.md")
     (root / "docs/c.md").unlink()
-    commit()
+    commit(root)
     assert (await index.scan(source, refresh=[])).unchanged == 3
     report = await index.scan(source)
     assert (report.added, report.changed, report.removed) == (["d.md"], ["a.md"], ["c.md", "é b.md"])
@@ -305,3 +308,232 @@ async def test_a_refused_login_is_reported_without_it(index, site):
     site.otherwise = (401, {"WWW-Authenticate": "Basic"}, b"")
     report = await index.scan({"git": site.url.replace("//", "//hunter2@") + "/a.git"})
     assert "git failed" in report.failed["a"] and "hunter2" not in str(report)
+
+
+def commit(root):
+    for words in ("init -qb main", "add -A", "-c user.name=A -c user.email=a@example.org commit -qm change"):
+        subprocess.run(["git", *words.split()], cwd=root, check=True)
+
+
+def public(index):
+    """The paths in the default collection, which is the source that a test names first."""
+    return sorted(path for key, path in index.stored if key == index.first)
+
+
+TEAM = {"team/docs/hours.md": "We open at nine.", "team/docs/mods/bans.md": "Ban list."}
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs/mods"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team/.git", "folder": "./docs/mods/", "branch": "main"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs/mods", "branch": "missing"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs", "branch": "main", "include": ["mods/"]}),
+        ({"git": "team", "folder": "docs"}, {"path": "alias/mods"}),
+        ({"path": "alias"}, {"git": "team", "folder": "docs/mods"}),
+        ({"path": "team/docs"}, {"path": "alias", "include": ["bans.md"]}),
+        ({"path": "team/docs"}, {"git": "git@example.org:Us/team", "folder": "docs/mods"}),
+    ],
+)
+async def test_a_restricted_folder_leaves_the_source_around_it(index, tmp_path, outer, inner):
+    write(tmp_path, TEAM)
+    commit(tmp_path / "team")
+    subprocess.run(["git", "remote", "add", "origin", "https://example.org/us/team.git"], cwd=tmp_path / "team")
+    (tmp_path / "alias").symlink_to("team/docs")
+    await index.scan(outer)
+    assert public(index) == ["hours.md", "mods/bans.md"]
+    await index.scan(outer, inner | {"collection": "mods"}, refresh=[])
+    assert public(index) == ["hours.md"]
+
+
+async def test_a_restricted_branch_takes_nothing_from_the_main_one(index, tmp_path):
+    write(tmp_path, TEAM)
+    commit(tmp_path / "team")
+    await index.scan({"git": "team"}, {"git": "team", "branch": "internal", "collection": "mods"})
+    assert len(public(index)) == 2
+
+
+async def test_a_restricted_file_is_not_reached_by_a_link_or_as_a_partial(index, tmp_path):
+    write(tmp_path, TEAM | {"team/docs/a.mdx": "import Bans from './mods/bans.md'\n\n# A\n\n<Bans />\n"})
+    (tmp_path / "team/docs/link.md").symlink_to("mods/bans.md")
+    commit(tmp_path / "team")
+    for outer in ({"path": "team/docs"}, {"git": "team", "folder": "docs"}):
+        await index.scan(outer)
+        assert "Ban list" in index.documents["a.mdx"].converted.text
+        await index.scan(outer, {"path": "team/docs/mods", "collection": "mods"})
+        assert public(index) == ["a.mdx", "hours.md"] and "Ban list" not in index.documents["a.mdx"].converted.text
+
+
+@pytest.mark.parametrize("address", ["/mods", "/Mods/index.html", "/%6Dods/", "/team"])
+async def test_a_restricted_part_of_a_site_is_fenced_however_it_is_named(index, site, address):
+    site.routes = {"/": page("Home", "mods", "mods/bans", "modsoup", "short"), "/modsoup": page("Soup")}
+    site.routes |= {"/mods": page("Mods"), "/mods/bans": page("Bans")}
+    site.routes |= dict.fromkeys(("/short", "/team"), (302, {"Location": "/mods"}, b""))
+    await index.scan({"url": site.url}, {"url": site.url + address, "collection": "mods"})
+    assert public(index) == ["index.html", "modsoup.html"]
+
+
+async def test_a_fence_goes_up_while_the_source_is_down(index, site, tmp_path):
+    site.routes = {"/": page("Home", "mods/bans"), "/mods/bans": page("Bans")}
+    await index.scan({"url": site.url})
+    site.routes, site.otherwise = {}, 503
+    shutil.rmtree(tmp_path / "data/sources")
+    await index.scan({"url": site.url}, {"path": "gone", "link": site.url + "/mods", "collection": "mods"})
+    assert public(index) == ["index.html"]
+
+
+@pytest.mark.parametrize("name", ["weekly.html", "weekly.md", "weekly.txt", "weekly.csv", "weekly.db"])
+async def test_docents_own_files_are_known_under_any_name(index, tmp_path, name):
+    async with open_sqlite(tmp_path / "state.db"):
+        pass
+    own = [
+        report_page([], [], Period.ending(1e9, 7), None).encode(),
+        Case(question="Is Bo banned?", label="down-voted").model_dump_json(exclude_defaults=True).encode(),
+        (tmp_path / "state.db").read_bytes(),
+        b'[[sources]]\ngit = "https://me:hunter2@example.org/a"\n',
+        b"# The bot\nDISCORD_TOKEN=hunter2\n",
+    ]
+    write(tmp_path, {"docs/a.md": "# Docent report\n\nSet it up:\n\n```\n[[sources]]\nDISCORD_TOKEN=x\n```\n"})
+    for number, data in enumerate(own):
+        (tmp_path / f"docs/{number}{name}").write_bytes(data)
+        index.stored["../docs", f"{number}{name}"] = StoredDocument("", "", "an earlier recipe")
+    report = await index.scan({"path": "docs"})
+    assert public(index) == ["a.md"] and not report.failed
+    assert sum("Docent's own" in why for why in report.skipped.values()) == len(own)
+
+
+async def test_a_source_that_is_the_data_folder_gives_only_its_own_documents(index, tmp_path):
+    write(tmp_path, dict.fromkeys(["data/a.md", "data/uploads/former/b.md"], "Some words."))
+    assert (await index.scan({"path": "data"})).added == ["a.md"]
+
+
+async def test_a_very_deep_folder_costs_only_itself(index, tmp_path):
+    write(tmp_path, {"docs/a.md": "Some words.", "docs/" + "x/" * 120 + "b.md": "Other words."})
+    report = await index.scan({"path": "docs"})
+    assert report.added == ["a.md"] and "folders deep" in str(report.failed)
+
+
+@pytest.mark.parametrize("source", [{"path": "docs"}, {"path": "docs/x/a.md"}, {"git": "docs", "folder": "x"}])
+async def test_the_last_page_leaves_when_it_is_deleted(index, tmp_path, source):
+    write(tmp_path, {"docs/x/a.md": "Some words."})
+    commit(tmp_path / "docs")
+    assert (await index.scan(source)).added
+    (tmp_path / "docs/x/a.md").unlink()
+    commit(tmp_path / "docs")
+    await index.scan(source)
+    assert not index.stored
+
+
+async def test_a_sheet_cut_to_its_header_leaves(index, tmp_path):
+    write(tmp_path, {"docs/a.csv": "item,price\ntea,3\n"})
+    await index.scan({"path": "docs"})
+    write(tmp_path, {"docs/a.csv": "item,price\n"})
+    report = await index.scan({"path": "docs"})
+    assert report.removed == ["a.csv"] and not report.failed
+
+
+async def test_a_disk_unmounted_inside_the_folder_keeps_its_content(index, tmp_path, monkeypatch):
+    write(tmp_path, {"docs/a.md": "Some words.", "docs/share/b.md": "Other words."})
+    with monkeypatch.context() as mounted:
+        mounted.setattr("os.path.ismount", lambda path: path.name == "share")
+        await index.scan({"path": "docs"})
+    (tmp_path / "docs/share/b.md").unlink()
+    for _ in range(2):
+        assert "Mount it again" in (await index.scan({"path": "docs"})).failed["share"]
+    (tmp_path / "docs/share").rmdir()
+    assert (await index.scan({"path": "docs"})).removed == ["share/b.md"]
+
+
+def to(location, status=302):
+    return status, {"Location": location}, b""
+
+
+SITE = {"/d/": page("Home", *"abc")} | {f"/d/{name}": page(name.upper()) for name in "abc"}
+INNER = [path for path in SITE if path != "/d/"]
+LOGIN = '<title>Acme</title><form><input type="password"></form><a href="/d/forgot">Forgot?</a>'
+
+
+@pytest.mark.parametrize(
+    "routes",
+    [
+        dict.fromkeys(SITE, page("Down for maintenance")),
+        {path: f"<h1>Wartungsarbeiten</h1><p>{path} kommt bald wieder.</p>" for path in SITE},
+        dict.fromkeys(INNER, page("Wartungsarbeiten")),
+        {"/d/": page("Wartungsarbeiten")},
+        dict.fromkeys([*SITE, "/d/info"], page("Wartungsarbeiten", "info")),
+        dict.fromkeys(SITE, "<h1>Home</h1><p>We will be back shortly.</p>"),
+        dict.fromkeys(SITE, to("/wartung")) | {"/wartung": page("Wartung")},
+        dict.fromkeys(SITE, to("/d/wartung")) | {"/d/wartung": page("Wartung")},
+        dict.fromkeys(SITE, LOGIN),
+        dict.fromkeys(SITE, to("/login?next=d")) | {"/login": LOGIN},
+        dict.fromkeys(INNER, to("/d/")),
+        dict.fromkeys(INNER, to("/anmelden")),
+        dict.fromkeys(SITE, 404),
+        {"/d/a": LOGIN},
+        {"/d/a": to("/login")},
+        {"/d/a": to("/d/a")},
+    ],
+)
+async def test_a_site_that_is_down_or_locked_keeps_its_pages(index, site, routes):
+    source, site.routes = {"url": site.url + "/d/"}, SITE
+    await index.scan(source)
+    site.routes = SITE | routes
+    for _ in range(2):
+        report = await index.scan(source)
+        assert report.failed and report.unchanged == 4 and not (report.added or report.changed or report.removed)
+    site.routes = SITE
+    assert not (await index.scan(source)).failed
+
+
+@pytest.mark.parametrize(
+    ("routes", "left"),
+    [
+        ({"/d/": page("Home")}, ["index"]),
+        ({"/d/": page("Closed")} | dict.fromkeys(INNER, 404), ["index"]),
+        (dict.fromkeys(INNER, to("/d/", 301)), ["index"]),
+        ({"/d/a": to("/d/")}, ["b", "c", "index"]),
+        ({"/d/": page("New", "x", "y"), "/d/x": page("X"), "/d/y": page("Sign in")}, ["index", "x", "y"]),
+        ({"/d/": 404}, ["a", "b", "c"]),
+        (dict.fromkeys(SITE, 410), []),
+        (dict.fromkeys(SITE, 404) | {"/": page("Acme")}, []),
+    ],
+)
+async def test_pages_that_the_owner_removed_leave(index, site, routes, left):
+    source, site.routes = {"url": site.url + "/d/"}, SITE
+    await index.scan(source)
+    site.routes = SITE | routes
+    for refresh in (None, None, []):
+        await index.scan(source, refresh=refresh)
+        assert public(index) == [f"{name}.html" for name in left]
+
+
+async def test_pages_outlive_a_sitemap_that_is_down_but_not_one_that_is_emptied(index, site):
+    listed = "".join(f"<url><loc>{site.url}/{name}</loc></url>" for name in "ab")
+    source = {"url": site.url + "/sitemap.xml"}
+    site.routes = {"/": page("Home"), "/a": page("A"), "/b": page("B"), "/sitemap.xml": f"<urlset>{listed}</urlset>"}
+    working = site.routes
+    for each in ({"url": site.url}, source):
+        site.routes = working
+        await index.scan(each)
+        site.routes = working | {"/sitemap.xml": to("/sitemap.xml")}
+        for _ in range(2):
+            assert not (await index.scan(each)).removed
+    site.routes = {"/sitemap.xml": "<urlset></urlset>"}
+    assert (await index.scan(source)).removed == ["a.html", "b.html"]
+
+
+async def test_a_web_file_leaves_when_it_is_deleted(index, site):
+    source, site.routes = {"url": site.url + "/a.txt"}, {"/a.txt": "Some words."}
+    await index.scan(source)
+    site.routes = {}
+    assert (await index.scan(source)).removed == ["a.txt"]
+
+
+async def test_a_site_that_is_down_is_read_again_from_its_copy_by_a_new_recipe(index, site):
+    site.routes = {"/": page("Home")}
+    await index.scan({"url": site.url})
+    index.stored = {key: replace(each, recipe="an earlier recipe") for key, each in index.stored.items()}
+    site.routes = {"/": 503}
+    report = await index.scan({"url": site.url})
+    assert report.failed and report.changed == ["index.html"]

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -59,13 +60,14 @@ class Crawl:
         listed = await listed_pages(self.fetcher, self.scope, start, self.listing)
         self._add([] if is_page_list(start) else [start])
         self._add(url for url in listed if self.scope.selection.matches(self.scope.path(url)))
+        # A list that has vanished may only be down.
+        self._add(url for url, page in self.old.items() if page.is_listed and not listed)
         visited = await self._visit_all(0, not listed, progress)
-        is_dead_end = not self._pages or (len(self._pages) == 1 and bool(self._stand_ins))
-        unlinked = self._before.indexed.keys() - self._seen
-        if self.listing.failed or is_dead_end:  # That may have been the only way to pages that are still there.
+        cut_off = self._before.indexed.keys() - self._seen if self._is_dead_end(start) else set()
+        if self.listing.failed or cut_off or not self._pages:  # Pages may be there though nothing leads to them.
             self._add(self.old)
             await self._visit_all(visited, not listed, progress)
-        await self._refuse_outage(unlinked if is_dead_end and start in self._stand_ins else set())
+        await self._refuse_outage(start, cut_off)
         if self._queue:
             why = f"{len(self._queue)} more pages were found than `max_pages` allows ({self.max_pages})"
             self.listing.skipped[self.scope.root] = why
@@ -75,9 +77,17 @@ class Crawl:
             self.listing.skip(f"links of {self.scope.root}", "there are none and no sitemap; it may need JavaScript")
         for url, why in self._elsewhere.items():  # Last, as there are many and they are seldom the trouble.
             self._skip(url, why)
-        return self._named()
+        named = set(listed) or {url for url, page in self.old.items() if page.is_listed}
+        return [replace(page, is_listed=page.url in named) for page in self._named()]
 
-    async def _refuse_outage(self, cut_off: set[str]) -> None:
+    def _is_dead_end(self, start: str) -> bool:
+        """Whether the start page has become another, which leads only to copies of itself."""
+        before, page = self._before, self._pages.get(start)
+        if page is None or not (start in self._stand_ins or before.may_be_notice(start, page)):
+            return False
+        return all(before.likeness(each) == before.likeness(page) for each in self._pages.values())
+
+    async def _refuse_outage(self, start: str, cut_off: set[str]) -> None:
         """`cut_off` holds the pages that a new start page no longer leads to."""
         indexed = self._before.indexed
         alike = max(Counter(self._stand_ins.values()).values(), default=0)
@@ -86,15 +96,15 @@ class Crawl:
         if len(cut_off & self._pages.keys()) > 1:
             raise DocentError("its start page was replaced by one that leads to none of its pages")
         is_unsure = self.is_emptied and len(indexed) > 1 and not any(gone.for_good for gone in self._gone.values())
-        if is_unsure and not self._pages and not await self._is_up():
+        if is_unsure and not self._pages and not await self._is_up(start):
             raise DocentError("the whole site answers 404 Not Found")
 
-    async def _is_up(self) -> bool:
-        try:
-            await self.fetcher.get(urljoin(self.scope.root, "/"), self.scope.check_site)
-        except DocentError:
-            return False
-        return True
+    async def _is_up(self, start: str) -> bool:
+        for url in (start, urljoin(self.scope.root, "/")):
+            with suppress(DocentError):
+                await self.fetcher.get(url, self.scope.check_site)
+                return True
+        return False
 
     async def _read_robots(self) -> None:
         try:

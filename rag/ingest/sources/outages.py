@@ -23,6 +23,7 @@ _LONGEST_NOTICE = 600  # characters
 class _Face:
     name: tuple[str, ...]  # its title and first heading
     is_notice: bool = False
+    may_be_notice: bool = False  # by its text alone, which a real page can share
 
 
 def is_gate(url: str) -> bool:
@@ -52,6 +53,10 @@ class Comparison:
         return (
             self.is_replaced(url, page) and self._face(page).is_notice and not self._face(self.indexed[url]).is_notice
         )
+
+    def may_be_notice(self, url: str, page: Page) -> bool:
+        old = self.indexed.get(url)
+        return old is not None and self._face(page).may_be_notice and not self._face(old).may_be_notice
 
     def name(self, page: Page) -> tuple[str, ...]:
         return self._face(page).name
@@ -83,4 +88,4 @@ def _read_face(file: Path) -> _Face:
     etree.strip_elements(root, "head", "script", "style", "nav", "footer", with_tail=False)
     text = " ".join(root.text_content().split())
     says_so = root.xpath("//input[@type='password']") or _NOTICE.search(" ".join(name).strip() or text)
-    return _Face(name, bool(says_so) and len(text) <= _LONGEST_NOTICE)
+    return _Face(name, bool(says_so), bool(_NOTICE.search(text))) if len(text) <= _LONGEST_NOTICE else _Face(name)

@@ -40,6 +40,7 @@ class Page:
     validators: dict[str, str]
     links: list[str] = field(default_factory=list)
     unwanted: str = ""  # why it is only a way to other pages
+    is_listed: bool = False  # in a sitemap or llms.txt
     path: str = ""  # empty unless it is indexed
 
     def entry(self, folder: Path) -> Entry:
