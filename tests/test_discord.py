@@ -29,12 +29,14 @@ from tests.support.discord_server import (
     bits,
 )
 from tests.support.process import PATIENCE, eventually
+from tests.support.roll import Roll
 
 LONG = "\n\n".join(f"Paragraph {number} " + "word " * 47 + "end." for number in range(20))
 
 
-class Core:
+class Core(Roll):
     def __init__(self):
+        super().__init__()
         self.events = asyncio.Queue()
         self.suggestions = []
         self.act = None
@@ -56,8 +58,9 @@ class Core:
 
 
 class Bot:
-    def __init__(self, server, token=TOKEN, **settings):
+    def __init__(self, server, token=TOKEN, known=(), **settings):
         self.core, self.stop = Core(), asyncio.Event()
+        self.core.known = list(known)
         settings = {"api_base": server.api_base, "gateway_url": server.gateway_url} | settings
         self.platform = DiscordPlatform(token, DiscordSettings(**settings), self.core)
         self.show = self.platform.show
@@ -65,6 +68,14 @@ class Bot:
 
     async def heard(self):
         return await asyncio.wait_for(self.core.events.get(), PATIENCE)
+
+
+def has_heard_of_every_server(server, bot):
+    """The bot counts as ready a moment after it connects, whether or not their details have come."""
+    guilds = bot.platform._client.guilds
+    return server.sessions and sum(each.unavailable for each in guilds) == sum(
+        not g.is_available for g in server.guilds
+    )
 
 
 @asynccontextmanager
@@ -75,6 +86,7 @@ async def connected(server, **settings):
     before, bot = syncs(), Bot(server, **settings)
     try:
         await eventually(lambda: syncs() > before or bot.task.done(), lambda: server.requests)
+        await eventually(lambda: bot.task.done() or has_heard_of_every_server(server, bot))
         yield bot
     finally:
         bot.stop.set()
@@ -137,7 +149,7 @@ async def test_a_wrong_api_base_is_named(server):
 
 @pytest.mark.parametrize(
     ("request_", "status"),
-    [("GET /users", 0), ("GET /users", 503), ("GET /gateway", 503), ("GET /oauth2", 503), ("PUT", 403)],
+    [("GET /users", 0), ("GET /users", 503), ("GET /gateway$", 503), ("GET /oauth2", 503), ("PUT", 403)],
 )
 async def test_failures_at_start_are_survived(server, request_, status):
     server.fail(request_, status, times=3)
@@ -171,7 +183,7 @@ async def test_without_the_content_intent_it_serves_mentions_and_says_so(server,
 async def test_stop_finishes_the_answer_under_way(server, bot):
     async def answer_after_stop(platform, incoming):
         await bot.stop.wait()
-        await asyncio.sleep(0.05)
+        await platform.is_member(server.guild.id, incoming.sender)  # a round trip, in which the stop is acted on
         await platform.show(incoming.address, Reply("Finished"))
 
     bot.core.act = answer_after_stop
@@ -241,7 +253,7 @@ async def test_is_member(server, bot):
 async def test_typing_shows_and_never_fails(server, bot, address):
     server.fail("POST .*/typing", 403)
     async with bot.platform.typing(address):
-        await eventually(lambda: server.requests[-1].endswith("/typing"))
+        await eventually(lambda: any(request.endswith("/typing") for request in server.requests))
     async with bot.platform.typing(address):
         await eventually(lambda: server.general.typing)
 

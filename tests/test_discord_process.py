@@ -60,7 +60,8 @@ class Scene:
 async def installation(tmp_path_factory):
     async with DiscordServer() as discord, ModelServer() as model, AsyncExitStack() as stack:
         docs = DOCS | {"parking.md": "# Parking\n\nVisitors park their bicycles behind the boathouse.\n"}
-        folder = write_project(tmp_path_factory.mktemp("discord"), discord.config + model.config, docs)
+        config = discord.config + model.config + "[index]\nwatch = false\n"  # or it would race with /reindex
+        folder = write_project(tmp_path_factory.mktemp("discord"), config, docs)
         scene = Scene(folder, discord, model, stack)
         await scene.start()
         code = (await scene.bot.logged(r"/setup ([\w-]+)"))[1]

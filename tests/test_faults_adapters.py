@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.core.messages import Address, Place, Reply
+from bot.core.messages import Address, Person, Place, Reply
 from bot.core.platform import DeliveryError
 from bot.telegram import client, polling
 from tests.support.discord_server import DiscordServer
@@ -52,7 +52,8 @@ async def test_telegram_confirms_a_batch_only_once_all_of_it_is_safe(rig, monkey
     holds[0].set()
     if is_stopping:
         rig.stop.set()
-    await asyncio.sleep(0.2)
+    for _ in range(5):  # Round trips, in which a poll that did not wait would get through.
+        await rig.platform.is_member(str(rig.group.id), Person("telegram:1", "Someone"))
     waiting = len(rig.server.unconfirmed)
     holds[1].set()
     assert waiting == 2

@@ -37,7 +37,7 @@ async def test_a_served_question_shows_in_the_metrics_and_the_json_log(tmp_path)
             await bot.logged('"outcome"')
             health, found = await get(port, "healthz"), await scrape(port)
             assert await bot.stop() == 0
-    assert (health.status_code, health.json()) == (200, {"telegram": True, "state": True})
+    assert (health.status_code, health.json()) == (200, {"telegram": True, "index": True, "state": True})
     assert found["rag_outcomes_total answered"] == found["rag_query_duration_seconds_count total"] == 1
     [line] = [line for line in map(json.loads, bot.log.splitlines()) if "outcome" in line]
     assert line["question"] and (line["level"], line["outcome"], line["calls"]) == ("info", "answered", 0)
@@ -72,7 +72,7 @@ async def test_every_measure_and_a_platform_that_is_down(tmp_path):
         }
         found, health = await scrape(port), await get(port, "healthz")
         assert {name: found[name] for name in expected} == expected
-        assert (health.status_code, health.json()) == (503, {"discord": False, "state": True})
+        assert (health.status_code, health.json()) == (503, {"discord": False, "index": False, "state": True})
 
         write_project(tmp_path, f"[monitor]\nport = {port}\n")
         async with open_docent(load_settings(tmp_path / "config.toml")) as second:

@@ -16,7 +16,8 @@ from bot.telegram import adapter, client, connection
 from bot.telegram.adapter import TelegramPlatform
 from rag.errors import DocentError
 from rag.types import File
-from tests.support.process import eventually
+from tests.support.process import PATIENCE, eventually
+from tests.support.roll import Roll
 from tests.support.telegram_server import ANONYMOUS_ADMIN, BOT, TOKEN, ApiError, TelegramServer, bad_request, flood
 
 # The library warns about its own `retry_after` whenever it raises RetryAfter.
@@ -25,8 +26,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::telegram.warnings.PTBDeprecatio
 PHOTO = [{"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1}]
 
 
-class Recorder:
+class Recorder(Roll):
     def __init__(self):
+        super().__init__()
         self.events = asyncio.Queue()
         self.moves = []
         self.react = None
@@ -41,7 +43,7 @@ class Recorder:
         self.moves.append((old, new))
 
     async def next(self):
-        return await asyncio.wait_for(self.events.get(), 30)
+        return await asyncio.wait_for(self.events.get(), PATIENCE)
 
 
 class Rig:
@@ -64,7 +66,7 @@ class Rig:
             yield task
         finally:
             self.stop.set()
-            await asyncio.wait_for(task, 30)
+            await asyncio.wait_for(task, PATIENCE)
 
     def say(self, *args, **fields):
         return self.server.say(self.group, self.ann, *args, **fields)
@@ -86,6 +88,7 @@ class Rig:
 def no_backoff(monkeypatch):
     monkeypatch.setattr(client, "RETRY_DELAYS", (0,) * len(client.RETRY_DELAYS))
     monkeypatch.setattr(connection, "FIRST_DELAY", 0.001)
+    monkeypatch.setattr(adapter, "PRESS_SECONDS", PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -329,7 +332,7 @@ async def test_typing_repeats_through_failures_and_leaves_the_allowance_to_repli
     rig.server.fail("sendChatAction", 502, flood(60))
     async with rig.platform.typing((await rig.hear("/ask what?")).address):
         await eventually(lambda: len(rig.server.called("sendChatAction", rig.group)) > 20)
-    await asyncio.wait_for(asyncio.gather(*(rig.show(f"Reply {n}") for n in range(20))), 30)
+    await asyncio.wait_for(asyncio.gather(*(rig.show(f"Reply {n}") for n in range(20))), PATIENCE)
     assert len(rig.texts) == 20
 
 
@@ -362,7 +365,7 @@ async def test_start_up(idle, caplog, privacy):
     }
     assert "Telegram: connected as @docent_bot" in caplog.messages
     assert ("won't arrive" in caplog.text and "/setprivacy" in caplog.text) == privacy
-    assert TOKEN not in caplog.text
+    assert TOKEN not in caplog.text and "remove" not in caplog.text
 
 
 @pytest.mark.parametrize("token", ["4242:wrong-secret", "4242:wrong-secret\nmore"])

@@ -15,13 +15,15 @@ from bot.telegram.checks import check
 from bot.telegram.webhook import MAX_BODY_BYTES
 from rag.errors import DocentError
 from tests.support.process import eventually
+from tests.support.roll import Roll
 from tests.support.telegram_server import TOKEN, TelegramServer
 
 URL = "https://bot.example.org/telegram"
 
 
-class Node:
+class Node(Roll):
     def __init__(self, server, **settings):
+        super().__init__()
         self.heard, self.stop = [], asyncio.Event()
         self.settings = TelegramSettings(**{"api_base": server.url, "webhook_url": URL, "webhook_port": 0} | settings)
         self.platform = TelegramPlatform(TOKEN, self.settings, self)
@@ -72,8 +74,12 @@ async def test_bad_requests_and_a_taken_port(server, caplog):
     async with listening(server, caplog) as node:
         for secret in ("", "wrong", "é"):
             assert await server.post(node.port, '{"update_id": 1}', secret) == 403
-        for body in ("", "[]", "{}", "null", b"\xff", '{"update_id": 1, "message": 3}'):
+        for body in ("", "[]", "{}", "null", b"\xff", '{"update_id": "one"}'):
             assert await server.post(node.port, body) == 400
+        # Anything but a 200 would make Telegram send it again and again.
+        for kind in ('"message": 3', '"message": {"text": "My diary"}', '"callback_query": {"data": "My diary"}'):
+            assert await server.post(node.port, f'{{"update_id": 1, {kind}}}') == 200
+        assert caplog.text.count("skipping update 1") == 3 and "diary" not in caplog.text
         assert await server.post(node.port, io.BytesIO(bytes(MAX_BODY_BYTES + 1))) == 413
         assert not node.heard
         with pytest.raises(DocentError, match="webhook_port"):

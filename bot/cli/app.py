@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="docent",
         parents=[common],
-        description="With no command: updates the index, then serves each platform that has a token, or chats here.",
+        description="With no command: serves each platform that has a token, or chats here, and keeps the index fresh.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -96,3 +96,5 @@ def main() -> None:
         sys.exit(without_secrets(f"docent: {_explained(error)}"))
     except KeyboardInterrupt:
         sys.exit(130)
+    except asyncio.CancelledError:  # by SIGTERM
+        sys.exit(0 if module == "serve" else 143)

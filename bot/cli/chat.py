@@ -6,6 +6,7 @@ from collections import deque
 
 from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
+from bot.cli.signals import cancel_on_sigterm
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
 from bot.core.presenting import answer_text
@@ -13,6 +14,7 @@ from rag.types import Question, Turn
 
 
 async def run(arguments: argparse.Namespace) -> int:
+    cancel_on_sigterm()
     async with open_docent(load_settings(arguments.config)) as docent:
         await refresh(docent)
         await converse(docent, chosen_collections(arguments, docent.settings))

@@ -30,13 +30,28 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(report.failed))
 
 
-async def refresh(docent: Docent) -> None:
-    """Before serving or chatting: the documents now, and their synthetic questions in the background."""
+async def prepare_to_serve(docent: Docent) -> bool:
+    """Does only the indexing that cannot wait until the bot is connected. True if that was all of it."""
+    health = docent.indexing.health
+    if not (await health.is_sound() and await docent.pipeline.bench.index.exists()):
+        await docent.pipeline.bench.index.close()  # It may be about to be replaced.
+        await refresh(docent, or_keep_old=False)
+        return True
+    if not await health.is_safe_to_serve():
+        log.info("The sources have changed, so the index is updated before connecting.")
+        with progress_bar() as progress:
+            _log_summary(await docent.indexing.refresh(progress, ()))
+        return not any(source.is_remote for source in docent.settings.sources)
+    return False
+
+
+async def refresh(docent: Docent, *, or_keep_old: bool = True) -> None:
+    """The documents now, and their synthetic questions in the background."""
     try:
         with progress_bar() as progress:
             report = await docent.indexing.refresh(progress)
     except DocentError as error:
-        if not await docent.pipeline.bench.index.exists():
+        if not (or_keep_old and await docent.pipeline.bench.index.exists()):
             raise
         log.error("Answering from the index as it was. %s", error)
         return

@@ -8,7 +8,8 @@ from contextlib import AsyncExitStack, suppress
 
 from bot.cli.chat import converse
 from bot.cli.config import load_settings, load_tokens
-from bot.cli.index import refresh
+from bot.cli.index import prepare_to_serve, refresh
+from bot.cli.signals import cancel_on_sigterm, on_signal
 from bot.core.desk import Desk
 from bot.core.docent import Docent, open_docent
 from bot.core.freshness import Freshness
@@ -24,8 +25,11 @@ from rag.types import Question
 
 log = logging.getLogger(__name__)
 
+_RECOVERY_RETRY_SECONDS = 10
+
 
 async def run(arguments: argparse.Namespace) -> int:
+    cancel_on_sigterm()
     settings, tokens = load_settings(arguments.config), load_tokens()
     names = [name for name, token in tokens if token]
     async with AsyncExitStack() as stack:
@@ -38,14 +42,22 @@ async def run(arguments: argparse.Namespace) -> int:
         freshness = Freshness(docent.settings, docent.indexing, docent.pipeline.bench.index)
         folders = await freshness.look()
         await docent.indexing.listen()
-        await refresh(docent)
-        docent.in_background(freshness.keep(folders))
         if names:
+            is_current = await prepare_to_serve(docent)
+            await _warm_up(docent)
+            docent.in_background(_keep_fresh(freshness, folders, is_current))
+            docent.in_background(freshness.keep_sound())
             docent.in_background(docent.keep_erasing())
             return await _serve(docent, _platforms(docent, tokens))
+        await refresh(docent)
+        docent.in_background(freshness.keep(folders))
         log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
         await converse(docent, frozenset({DEFAULT_COLLECTION}))
         return 0
+
+
+async def _keep_fresh(freshness: Freshness, folders: list[str], is_current: bool) -> None:
+    await freshness.keep(folders if is_current or await freshness.catch_up() else [])
 
 
 def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
@@ -62,41 +74,54 @@ def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
     return platforms
 
 
-async def _serve(docent: Docent, platforms: list[Platform]) -> int:
+async def _warm_up(docent: Docent) -> None:
     await docent.pipeline.bench.warm_up()
     # A rehearsal that calls no model, so that the first crowd does not find the FAQ and tables unread.
     await is_answered_now(docent.pipeline, Question("How do I get started with the latest version?"), (), "")
-    await docent.access.offer_setup([platform.name for platform in platforms])
-    stop = asyncio.Event()
-    for signal_number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
 
-    async def stop_indexing() -> None:
+
+async def _serve(docent: Docent, platforms: list[Platform]) -> int:
+    """Until a signal comes or an adapter ends. Either way, the answers under way are finished."""
+    await docent.access.offer_setup([platform.name for platform in platforms])
+    stop, recovered = asyncio.Event(), asyncio.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        on_signal(signal_number, stop.set)
+    docent.platforms = {platform.name: platform for platform in platforms}
+    settle_process()
+
+    async def wind_down() -> None:
         await stop.wait()
         log.info("Finishing the answers under way.")
         await docent.indexing.stop()
 
-    stopping = asyncio.create_task(stop_indexing())
-    docent.platforms = {platform.name: platform for platform in platforms}
-    settle_process()
+    async def see_recovery_through() -> None:
+        await _keep_recovering(docent, stop)
+        recovered.set()  # The platforms must outlive the recovered answers that are still under way.
 
-    # The platforms must outlive the recovered answers that are still under way.
-    recovering, recovered = asyncio.create_task(recover(docent, docent.platforms, stop)), asyncio.Event()
-    recovering.add_done_callback(lambda _: recovered.set())
-    await asyncio.gather(*(_run_alone(docent, platform, recovered) for platform in platforms))
-    recovering.cancel()
-    stopping.cancel()
-    return 0 if stop.is_set() else 1
+    async def run_adapter(platform: Platform) -> bool:
+        try:
+            await platform.run(recovered)
+            return recovered.is_set()
+        except DocentError as error:
+            log.error("docent: %s", error)
+        except Exception:
+            log.exception("The %s adapter stopped.", platform.name)
+        finally:
+            stop.set()  # A supervisor restarts a process that ends, but not one that is half deaf.
+        return False
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(wind_down())
+        tasks.create_task(see_recovery_through())
+        adapters = [tasks.create_task(run_adapter(platform)) for platform in platforms]
+    return 0 if all(adapter.result() for adapter in adapters) else 1
 
 
-async def _run_alone(docent: Docent, platform: Platform, stop: asyncio.Event) -> None:
-    """One platform failing leaves the other up."""
-    try:
-        await platform.run(stop)
-    except DocentError as error:
-        log.error("docent: %s", error)
-    except Exception:
-        log.exception("The %s adapter stopped.", platform.name)
-    # For /healthz. A new mapping, since recovery may be halfway through the old one.
-    docent.platforms = {name: other for name, other in docent.platforms.items() if other is not platform}
+async def _keep_recovering(docent: Docent, stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        try:
+            await recover(docent, docent.platforms, stop)
+        except Exception:
+            log.exception("Could not take up the questions that were left over.")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), _RECOVERY_RETRY_SECONDS)

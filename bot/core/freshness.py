@@ -1,4 +1,4 @@
-"""Keeps the index fresh while the bot runs: watches folders, and fetches remote sources when they are due."""
+"""Keeps the index fresh while the bot runs: watches folders, fetches remote sources, and rebuilds after damage."""
 
 import asyncio
 import logging
@@ -28,6 +28,23 @@ class Freshness:
         local = [source for source in self._settings.sources if not source.is_remote]
         return [await asyncio.to_thread(fingerprint, source, self._settings.data_dir) for source in local]
 
+    async def catch_up(self) -> bool:
+        """Folders first, so that a slow website does not hold them up. False if indexing failed."""
+        has_remote = any(source.is_remote for source in self._settings.sources)
+        return await self._refresh([]) and (not has_remote or await self._refresh(None))
+
+    async def keep_sound(self) -> None:
+        pause = POLL_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            pause = POLL_SECONDS
+            if not await self._indexing.health.is_sound():
+                log.warning("The index is missing or damaged. Rebuilding it.")
+                await self._index.close()
+                await self.catch_up()
+                if not await self._indexing.health.is_sound():
+                    pause = 20 * POLL_SECONDS
+
     async def keep(self, indexed: list[str]) -> None:
         """`indexed` is a look from before the last indexing."""
         seen, pause = indexed, POLL_SECONDS
@@ -42,8 +59,16 @@ class Freshness:
                     indexed = seen
                     log.info("Index: %s.", (await self._indexing.refresh(no_progress, due)).summary)
             except Exception as error:
-                log.warning("Could not refresh the index: %s", error, exc_info=not isinstance(error, DocentError))
+                _report(error)
                 indexed, pause = [], 20 * POLL_SECONDS
+
+    async def _refresh(self, remote: list[str] | None) -> bool:
+        try:
+            log.info("Index: %s.", (await self._indexing.refresh(no_progress, remote)).summary)
+        except Exception as error:
+            _report(error)
+            return False
+        return True
 
     async def _due(self) -> list[str]:
         statuses, due = await self._index.sources(), []
@@ -53,3 +78,7 @@ class Freshness:
             if source.is_remote and time.time() - status.tried > 60 * minutes:
                 due.append(key)
         return due
+
+
+def _report(error: Exception) -> None:
+    log.warning("Could not refresh the index: %s", error, exc_info=not isinstance(error, DocentError))

@@ -5,11 +5,14 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from bot.core.index_health import building_for
 from bot.core.process import tune_process
 from bot.core.settings import Settings
 from bot.core.state.database import Database
@@ -27,7 +30,8 @@ async def update_here(settings: Settings, db: Database, progress: Progress, refr
     try:
         await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
         budget = Ledger(db, settings.llm)
-        return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh, budget=budget)
+        with building_for(settings):
+            return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh, budget=budget)
     except (driver.OperationalError, OSError) as error:
         raise DocentError(
             f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "
@@ -48,8 +52,7 @@ async def update_in_subprocess(settings: Settings, progress: Progress, refresh: 
     assert process.stdin and process.stdout
     try:
         job = {"settings": settings.model_dump(mode="json"), "refresh": refresh if refresh is None else list(refresh)}
-        process.stdin.write(json.dumps(job).encode())
-        process.stdin.close()
+        process.stdin.write(json.dumps(job).encode() + b"\n")
         async for line in process.stdout:
             match json.loads(line):
                 case {"progress": [stage, done, total]}:
@@ -62,12 +65,32 @@ async def update_in_subprocess(settings: Settings, progress: Progress, refresh: 
         raise DocentError(f"Indexing stopped with status {await process.wait()}. The old index is still in use.")
     finally:
         if process.returncode is None:
-            process.kill()
-            await process.wait()
+            _kill_with_children(process.pid)
+        process.stdin.close()
+        await process.wait()
+
+
+def _kill_with_children(pid: int) -> None:
+    """It may be running git or a parser."""
+    import psutil
+
+    with suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        for each in (*worker.children(recursive=True), worker):
+            with suppress(psutil.Error):
+                each.kill()
+
+
+def _end_with_parent() -> None:
+    """The pipe closes when the bot ends, even by SIGKILL."""
+    os.read(sys.stdin.fileno(), 1)
+    _kill_with_children(os.getpid())
 
 
 async def _work() -> None:
-    job, last_sent = json.load(sys.stdin), 0.0
+    job, last_sent = json.loads(sys.stdin.readline()), 0.0
+    if sys.platform != "win32":  # There, a pending read of standard input blocks the loading of libraries.
+        threading.Thread(target=_end_with_parent, daemon=True).start()
     settings = Settings.model_validate(job["settings"])
 
     def send(**message: object) -> None:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection
 from contextlib import suppress
 
+from bot.core.index_health import IndexHealth
 from bot.core.index_worker import update_here, update_in_subprocess
 from bot.core.settings import Settings
 from bot.core.state.database import Database
@@ -27,6 +28,7 @@ class Indexing:
         self._settings = settings
         self._pipeline = pipeline
         self._db = db
+        self.health = IndexHealth(settings, pipeline.bench.index)
         self._store = SyntheticQuestions(db)
         self._one_at_a_time = asyncio.Lock()
         self._stopped = False

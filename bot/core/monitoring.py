@@ -67,7 +67,8 @@ class Metrics:
 
 
 async def _health(docent: Docent, expected: Sequence[str]) -> dict[str, bool]:
-    parts = {name: name in docent.platforms and docent.platforms[name].is_ready for name in expected}
+    parts = {name: name in docent.platforms and docent.platforms[name].is_listening for name in expected}
+    parts["index"] = await docent.indexing.health.is_sound()
     try:
         await docent.db.run("SELECT 1 FROM operators LIMIT 1")
     except StateError:
@@ -86,7 +87,7 @@ async def _read_spend(docent: Docent, metrics: Metrics) -> None:
 
 @asynccontextmanager
 async def monitoring(docent: Docent, platforms: Sequence[str]) -> AsyncIterator[int]:
-    """Listens during the block, and gives the port. It is healthy while all of `platforms` are ready."""
+    """Listens during the block, and gives the port. It is healthy only while all of `platforms` are listening."""
     settings, metrics = docent.settings.monitor, Metrics(docent)
 
     async def healthz(_: web.Request) -> web.Response:

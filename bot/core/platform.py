@@ -14,6 +14,7 @@ class DeliveryError(Exception):
     def __init__(self, message: str, *, is_temporary: bool = False) -> None:
         super().__init__(message)
         self.is_temporary = is_temporary  # an outage, so worth trying again later
+        self.shown: list[str] | None = None  # from `show`: what the next attempt must be given, to repeat no part
 
 
 class TooLargeError(DeliveryError):
@@ -29,6 +30,10 @@ class Platform(Protocol):
     @property
     def is_ready(self) -> bool:
         """Whether it is logged in, and so can show replies."""
+
+    @property
+    def is_listening(self) -> bool:
+        """Whether members' messages reach it at this moment."""
 
     async def run(self, stop: asyncio.Event) -> None:
         """Serve until `stop` is set, then finish the answers under way. A bad token raises DocentError."""
@@ -83,8 +88,14 @@ class Receiver(Protocol):
     async def form(self, platform: Platform, command: Incoming) -> Form | None:
         """The form to open for a command that has one. With None, pass the command to `receive` as usual."""
 
+    async def communities(self, platform: Platform) -> list[str]:
+        """The ids of the servers or groups that anything is stored for."""
+
+    async def community_joined(self, platform: Platform, community: str) -> None:
+        """The bot is in a server or group. It may be told so any number of times."""
+
     async def community_left(self, platform: Platform, community: str) -> None:
-        """The bot was removed from a server or group. An outage does not count."""
+        """The bot is no longer in a server or group. It may be told so again. An outage does not count."""
 
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         """A group got a new id."""

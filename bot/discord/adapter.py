@@ -8,21 +8,28 @@ from contextlib import asynccontextmanager, suppress
 
 import discord
 
+from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
+from bot.core.presence import Presence
 from bot.core.settings import DiscordSettings
-from bot.discord import downloads, threads
-from bot.discord.connection import invite_link, new_client, stay_connected
+from bot.discord import connection, downloads, threads
+from bot.discord.connection import has_shard_of, invite_link, is_connected, new_client, stay_connected
 from bot.discord.delivery import channel_at, deliver, link_to
-from bot.discord.errors import CALL_FAILED, undelivered
+from bot.discord.errors import CALL_FAILED, describe, is_outage, undelivered
 from bot.discord.events import PLATFORM, from_message
 from bot.discord.handle import Handle
 from bot.discord.interactions import handle_interaction, register_commands
+from rag.errors import DocentError
 
 log = logging.getLogger(__name__)
 
 EDIT_SECONDS = 1.2  # a channel takes about five edits in five seconds
 TYPING_SECONDS = 8  # the indicator lasts ten
+_NO_CONTENT = (
+    "Discord: the Message Content intent is off. Mentions, DMs and /ask work, but follow-ups without a "
+    "mention do not. Turn it on under Bot at https://discord.com/developers/applications, then restart."
+)
 
 
 class DiscordPlatform:
@@ -32,33 +39,43 @@ class DiscordPlatform:
         self._token = token
         self._settings = settings
         self._receiver = receiver
+        self._presence = Presence(self, receiver)
         self._client: discord.Client | None = None
         self._handlers: set[asyncio.Task[None]] = set()
 
     async def run(self, stop: asyncio.Event) -> None:
-        try:
-            await self._serve(stop, read_content=True)
-        except discord.PrivilegedIntentsRequired:
-            log.warning(
-                "Discord: the Message Content intent is off. Mentions, DMs and /ask work, but follow-ups without a "
-                "mention do not. Turn it on under Bot at https://discord.com/developers/applications, then restart."
-            )
-            await self._serve(stop, read_content=False)
+        read_content, delay = True, connection.FIRST_RETRY_SECONDS
+        while not stop.is_set():
+            try:
+                await self._serve(stop, read_content)
+            except discord.PrivilegedIntentsRequired:
+                if not read_content:
+                    raise
+                log.warning(_NO_CONTENT)
+                read_content = False
+            except DocentError:
+                raise
+            except Exception as error:  # discord.py gives up on an answer or a frame that it cannot read
+                log.warning("Discord: the connection failed. Trying again in %g s.\n%s", delay, trace(error))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), delay)
+                delay = min(2 * delay, connection.LAST_RETRY_SECONDS)
 
     async def _serve(self, stop: asyncio.Event, read_content: bool) -> None:
         async with new_client(self._settings, read_content) as client:
             self._client = client
             self._listen(client, stop)
-            connection = asyncio.create_task(stay_connected(client, self._token))
+            connected = asyncio.create_task(stay_connected(client, self._token))
             stopping = asyncio.create_task(stop.wait())
-            tasks = (connection, stopping, asyncio.create_task(self._introduce(client)))
+            chores = map(asyncio.create_task, (self._introduce(client), self._check_servers(client)))
+            tasks = (connected, stopping, *chores)
             try:
-                await asyncio.wait((connection, stopping), return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait((connected, stopping), return_when=asyncio.FIRST_COMPLETED)
                 # Closing the client would lose the answers under way.
                 while self._handlers:
                     await asyncio.wait(self._handlers)
-                if connection.done():
-                    connection.result()
+                if connected.done():
+                    connected.result()
             finally:
                 self._client = None
                 unfinished = [*tasks, *self._handlers]
@@ -80,13 +97,19 @@ class DiscordPlatform:
 
         @client.event
         async def on_guild_remove(guild: discord.Guild) -> None:  # An outage is on_guild_unavailable instead.
-            await self._track(self._leave(str(guild.id)))
+            await self._track(self._presence.note(str(guild.id), is_present=False))
 
-    async def _leave(self, community: str) -> None:
-        try:
-            await self._receiver.community_left(self, community)
-        except Exception:
-            log.exception("Discord: could not erase the data of server %s", community)
+        @client.event
+        async def on_guild_join(guild: discord.Guild) -> None:
+            await self._track(self._presence.note(str(guild.id), is_present=True))
+
+    async def _check_servers(self, client: discord.Client) -> None:
+        async def is_in(server: str) -> bool | None:
+            # Discord lists all of a shard's servers when it connects, the unavailable ones too.
+            return client.get_guild(int(server)) is not None if has_shard_of(self._settings, int(server)) else None
+
+        await client.wait_until_ready()
+        await self._presence.keep_checking(is_in)
 
     async def _track(self, handler: Coroutine[object, object, None]) -> None:
         task = asyncio.create_task(handler)
@@ -120,6 +143,10 @@ class DiscordPlatform:
     @property
     def is_ready(self) -> bool:
         return bool(self._logged_in and self._logged_in.is_ready())
+
+    @property
+    def is_listening(self) -> bool:
+        return self.is_ready and is_connected(self._connected)
 
     async def tell(self, person: str, reply: Reply) -> None:
         try:
@@ -181,7 +208,8 @@ class DiscordPlatform:
         try:
             await self._connected.http.get_member(community, user_id)
         except CALL_FAILED as error:
-            if (failure := undelivered(f"look up a member of {community}", error)).is_temporary:
-                raise failure from error
-            return False
+            # Discord's own refusals have a code, and a proxy's error page has none.
+            if isinstance(error, discord.HTTPException) and error.code and not is_outage(error.status):
+                return False
+            raise DeliveryError(f"Discord did not look up a member: {describe(error)}", is_temporary=True) from error
         return True

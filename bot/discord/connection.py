@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import discord
@@ -10,6 +12,7 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
+from bot.core.logs import trace
 from bot.core.settings import DiscordSettings
 from bot.discord.errors import CALL_FAILED, describe
 from rag.errors import DocentError
@@ -20,6 +23,7 @@ FIRST_RETRY_SECONDS = 1.0
 LAST_RETRY_SECONDS = 60.0
 AUTHENTICATION_FAILED = 4004
 SHARDING_REQUIRED = 4011
+SPARE_LOGINS = 500  # of the 1,000 a day, after which Discord resets the token
 
 PERMISSIONS = discord.Permissions(
     view_channel=True,
@@ -58,6 +62,18 @@ def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
     return discord.AutoShardedClient(shard_count=settings.shard_count, shard_ids=shard_ids, **options)
 
 
+def has_shard_of(settings: DiscordSettings, server: int) -> bool:
+    return (
+        not (settings.shard_count and settings.shard_ids) or (server >> 22) % settings.shard_count in settings.shard_ids
+    )
+
+
+def is_connected(client: discord.Client) -> bool:
+    if isinstance(client, discord.AutoShardedClient):
+        return not any(shard.is_closed() for shard in client.shards.values())
+    return client.ws is not None and client.ws.open
+
+
 def invite_link(application_id: int) -> str:
     return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))
 
@@ -69,6 +85,11 @@ async def stay_connected(client: discord.Client, token: str) -> None:
         flags = client.application.flags
         if not (flags.gateway_message_content or flags.gateway_message_content_limited):
             raise discord.PrivilegedIntentsRequired(None)
+    parsers = client._connection.parsers  # discord.py has no hook for an event that it cannot parse, and stops.
+    parsers.update(
+        {event: partial(_parse_or_skip, event, parse) for event, parse in parsers.items() if event != "READY"}
+    )
+    await _pace_logins(client)
     delay = FIRST_RETRY_SECONDS
     while not client.is_closed():
         try:
@@ -89,20 +110,41 @@ async def stay_connected(client: discord.Client, token: str) -> None:
             delay = await _back_off(delay, "the gateway does not answer")
 
 
+def _parse_or_skip(event: str, parse: Callable[[Any], None], data: Any) -> None:
+    try:
+        parse(data)
+    except Exception as error:
+        log.warning("Discord: skipping a %s event that cannot be read.\n%s", event, trace(error))
+
+
+async def _pace_logins(client: discord.Client) -> None:
+    """Spreads the day's last logins over the rest of it, so that a restart loop never costs the token."""
+    try:
+        _, _, limit = await client.http.get_bot_gateway()
+    except (*CALL_FAILED, discord.GatewayNotFound):
+        return
+    if limit["remaining"] < SPARE_LOGINS:
+        shards = len(client.shard_ids or ()) if isinstance(client, discord.AutoShardedClient) else 1
+        seconds = limit["reset_after"] / 1000 * shards / max(limit["remaining"], shards)
+        log.warning("Discord: only %d logins are left today, so waiting %.0f s.", limit["remaining"], seconds)
+        await asyncio.sleep(seconds)
+
+
 async def _log_in(client: discord.Client, token: str) -> None:
     if not re.fullmatch(r"[!-~]+", token.strip()):
         raise DocentError(BAD_TOKEN)
-    delay = FIRST_RETRY_SECONDS
+    delay, last_cause = FIRST_RETRY_SECONDS, None
     while True:
         try:
             return await client.login(token)
-        except discord.LoginFailure as error:
-            raise DocentError(BAD_TOKEN) from error
-        except CALL_FAILED as error:
+        except (discord.LoginFailure, *CALL_FAILED) as error:
             if client.user:  # the token is good, and the gateway will supply the application's id
                 log.warning("Discord: could not read the application's settings: %s", describe(error))
                 return None
-            if isinstance(error, discord.NotFound):
+            is_repeat, last_cause = last_cause is type(error), type(error)  # Once may be a slip of the server's.
+            if is_repeat and isinstance(error, discord.LoginFailure):
+                raise DocentError(BAD_TOKEN) from error
+            if is_repeat and isinstance(error, discord.NotFound):
                 raise DocentError(f"There is no Discord API at {Route.BASE}. Correct discord.api_base.") from error
             # Each login opens a new session, and closing the last one closes its connector too.
             await client.http.close()

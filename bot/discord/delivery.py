@@ -133,14 +133,24 @@ async def _answer_interaction(
 async def _reconcile(outlet: Outlet, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
     ids: list[str] = []
     for part, message_id in zip(parts, shown, strict=False):
-        if not await _write(partial(outlet.edit, message_id), part):
+        if not await _edit(outlet, message_id, part):
             break  # the rest are sent anew as well, to stay in order
         ids.append(message_id)
-    ids += [await _write(outlet.send, part) for part in parts[len(ids) :]]
-    for message_id in shown:
-        if message_id not in ids:
-            await _discard(outlet, message_id)
+    try:
+        for part in parts[len(ids) :]:
+            ids.append(await _write(outlet.send, part))
+    except discord.Forbidden:  # Better no reply than a draft that looks like one.
+        await _discard(outlet, *(message_id for message_id in shown if message_id not in ids))
+        raise
+    await _discard(outlet, *(message_id for message_id in shown if message_id not in ids))
     return ids
+
+
+async def _edit(outlet: Outlet, message_id: str, part: Part) -> bool:
+    try:
+        return await _write(partial(outlet.edit, message_id), part)
+    except discord.Forbidden:
+        return False
 
 
 async def _write(method: Callable[[Part], Awaitable[T]], part: Part) -> T:
@@ -154,13 +164,14 @@ async def _write(method: Callable[[Part], Awaitable[T]], part: Part) -> T:
         return await method(replace(part, files=()))
 
 
-async def _discard(outlet: Outlet, message_id: str) -> None:
-    """The reply has arrived by now, so a failure here is not a failure to deliver."""
-    try:
-        with suppress(discord.NotFound):
-            await outlet.delete(message_id)
-    except CALL_FAILED as error:
-        log.warning("Discord: could not delete an outdated message: %s", describe(error))
+async def _discard(outlet: Outlet, *message_ids: str) -> None:
+    """A failure here is not a failure to deliver."""
+    for message_id in message_ids:
+        try:
+            with suppress(discord.NotFound):
+                await outlet.delete(message_id)
+        except CALL_FAILED as error:
+            log.warning("Discord: could not delete an outdated message: %s", describe(error))
 
 
 class InteractionOutlet:
@@ -205,21 +216,25 @@ class ChannelOutlet:
         name = f"{self._address.place.key}:{self._address.key}:{part.number}"
         nonce = hashlib.sha256(name.encode()).hexdigest()[:25]
         reply_to = self._address.reply_to if part.number == 1 else None
-        try:
-            message = await self._post(part, nonce, reply_to)
-        except discord.HTTPException as error:
-            if error.code == REPLY_REFUSED:
-                message = await self._post(part, nonce, None)
-            elif error.code == UNKNOWN_MESSAGE:  # the nonce names a message that has since been deleted
-                message = await self._post(part, secrets.token_hex(12), reply_to)
-            else:
-                raise
+        message = await self._post(part, nonce, reply_to)
         same_files = [file.size for file in message.attachments] == [len(file.fp.read()) for file in part.uploads()]
-        if message.content.strip() != part.text.strip() or not same_files:  # the nonce matched an earlier attempt
-            await self.edit(str(message.id), part)
+        is_earlier_attempt = message.content.strip() != part.text.strip() or not same_files  # which the nonce matched
+        if is_earlier_attempt and not await _edit(self, str(message.id), part):
+            await _discard(self, str(message.id))
+            message = await self._post(part, secrets.token_hex(12), reply_to)
         return str(message.id)
 
     async def _post(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
+        try:
+            return await self._post_once(part, nonce, reply_to)
+        except discord.HTTPException as error:
+            if error.code == REPLY_REFUSED and reply_to:
+                return await self._post(part, nonce, None)
+            if error.code == UNKNOWN_MESSAGE:  # the nonce names a message that has since been deleted
+                return await self._post_once(part, secrets.token_hex(12), reply_to)
+            raise
+
+    async def _post_once(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
         send = partial(
             self._channel.send,
             part.text,
@@ -240,7 +255,7 @@ class ChannelOutlet:
                 content=part.text, view=part.view(), attachments=part.uploads()
             )
         except discord.HTTPException as error:
-            if error.code == UNKNOWN_MESSAGE or (self._after_expiry and isinstance(error, discord.Forbidden)):
+            if error.code == UNKNOWN_MESSAGE:
                 return False
             raise
         # An expired command's response has long scrolled away, so a new message takes over from it.

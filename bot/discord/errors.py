@@ -26,5 +26,5 @@ def is_outage(status: int) -> bool:
 def describe(error: Exception) -> str:
     """One short line. A proxy's error can be a whole web page, and aiohttp's can hold a token in a URL."""
     if isinstance(error, discord.HTTPException):
-        return " ".join(str(error).split())[:200]
+        return " ".join(str(error).split())[:200] if error.code else f"status {error.status}"
     return str(error) if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__

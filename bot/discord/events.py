@@ -1,5 +1,7 @@
 """Turns Discord's messages and interactions into the core's Incoming."""
 
+import asyncio
+import logging
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -7,20 +9,24 @@ from typing import Any
 import discord
 
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
-from bot.discord.errors import CALL_FAILED
+from bot.discord.errors import CALL_FAILED, describe
 from bot.discord.handle import Handle
 
+log = logging.getLogger(__name__)
+
 PLATFORM = "discord"
+LOOK_UP_DELAYS = (0, 0.5, 2, 8)
 
 _ORDINARY = (discord.MessageType.default, discord.MessageType.reply)
 _MENTION = re.compile(r"<@[!&]?(\d+)>([,:]? *)")
 
 
 async def from_message(client: discord.Client, message: discord.Message) -> Incoming | None:
-    """None for the bot's own messages and for Discord's notices."""
+    """None for the bot's own messages, for Discord's notices, and where it is not known what may be read."""
     if client.user is None or message.author.id == client.user.id or message.type not in _ORDINARY:
         return None
-    channel = await _channel_of(client, message)
+    if (channel := await _channel_of(client, message)) is None:
+        return None
     # Discord's autocomplete often picks the bot's role, which has the same name.
     role = message.guild.self_role if message.guild else None
     ours = {client.user.id, role.id} if role else {client.user.id}
@@ -68,14 +74,18 @@ def _target(data: Mapping[str, Any]) -> Quoted | None:
     return Quoted(message["id"], message["content"], sender, files)
 
 
-async def _channel_of(client: discord.Client, message: discord.Message) -> object:
-    """A thread that was archived when the bot connected may not be in the cache."""
+async def _channel_of(client: discord.Client, message: discord.Message) -> object | None:
+    """A thread that was archived when the bot connected may not be in the cache, and its parent decides access."""
     if not isinstance(message.channel, discord.PartialMessageable):
         return message.channel
-    try:
-        return await client.fetch_channel(message.channel.id)
-    except CALL_FAILED:
-        return message.channel
+    for delay in LOOK_UP_DELAYS:
+        await asyncio.sleep(delay)
+        try:
+            return await client.fetch_channel(message.channel.id)
+        except CALL_FAILED as error:
+            cause = describe(error)
+    log.warning("Discord: skipping a message, since its channel %d cannot be looked up: %s", message.channel.id, cause)
+    return None
 
 
 def _place(channel: object, channel_id: int, guild_id: int | None) -> Place:

@@ -64,6 +64,12 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
     from_menu = "target_id" in data
     known = _MENU if from_menu else _SLASH
     try:
+        if refusal := _refusal(interaction, known.get(data.get("name", ""))):
+            if interaction.type is discord.InteractionType.autocomplete:
+                await interaction.response.autocomplete([])
+            else:
+                await interaction.response.send_message(refusal, ephemeral=True)
+            return
         match interaction.type:
             case discord.InteractionType.application_command if command := known.get(data["name"]):
                 if from_menu and command.has_form and await _open_form(platform, receiver, interaction, command):
@@ -93,6 +99,24 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
     except CALL_FAILED as error:
         # Discord has told the person that it failed, so carrying it out would surprise them.
         log.warning("Discord: could not acknowledge a command or button: %s", describe(error))
+
+
+def _refusal(interaction: discord.Interaction, command: Command | None) -> str | None:
+    """Discord delivers commands even from a channel that is closed to the bot, and would show the answer there."""
+    if interaction.guild is None:
+        return None
+    if interaction.channel is None:  # It may be a thread, whose parent decides what may be read.
+        return "Discord did not say where this is. Please try again."
+    is_private = interaction.type is discord.InteractionType.modal_submit or (command and command.private)
+    return None if is_private or _may_view(interaction) else "I don't have access to this channel. Ask in another one."
+
+
+def _may_view(interaction: discord.Interaction) -> bool:
+    if interaction.app_permissions.value:
+        return interaction.app_permissions.view_channel
+    channel = interaction.channel.parent if isinstance(interaction.channel, discord.Thread) else interaction.channel
+    me = interaction.guild and interaction.guild.me
+    return bool(channel and me and channel.permissions_for(me).view_channel)
 
 
 async def _open_form(

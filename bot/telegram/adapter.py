@@ -6,21 +6,23 @@ from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from telegram import (
     BotCommandScopeAllChatAdministrators,
     BotCommandScopeAllPrivateChats,
     CallbackQuery,
     Chat,
-    ChatMemberUpdated,
     Update,
 )
 from telegram.constants import CallbackQueryLimit, ChatAction
-from telegram.error import ChatMigrated, TelegramError
+from telegram.error import BadRequest, ChatMigrated, Forbidden, TelegramError
 
 from bot.core.commands import COMMANDS
+from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
+from bot.core.presence import Presence
 from bot.core.settings import TelegramSettings
 from bot.telegram import events
 from bot.telegram.client import make_bot, optional, retrying, undelivered
@@ -46,11 +48,16 @@ class TelegramPlatform:
             Webhook(self._bot, self._dispatch, settings) if settings.webhook_url else Poller(self._bot, self._dispatch)
         )
         self._receiver = receiver
+        self._presence = Presence(self, receiver)
         self.is_ready = False
         self._is_closed = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._open_presses: set[str] = set()
         self._moved: set[str] = set()
+
+    @property
+    def is_listening(self) -> bool:
+        return self.is_ready and self._updates.connection.is_working
 
     async def run(self, stop: asyncio.Event) -> None:
         self._is_closed = False
@@ -166,11 +173,27 @@ class TelegramPlatform:
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
                 "Telegram: privacy mode is on, so @mentions in groups won't arrive; /ask and replies will. "
-                "To get them, make the bot a group admin. Or send /setprivacy to @BotFather and choose Disable, "
-                "then remove the bot from the group, which erases that group's data, and add it again."
+                "To get them, make the bot a group admin. For groups that it joins later, you can instead "
+                "send /setprivacy to @BotFather and choose Disable."
             )
         log.info("Telegram: connected as @%s", self._bot.username)
-        await self._updates.serve()
+        checking = asyncio.create_task(self._presence.keep_checking(self._is_in))
+        try:
+            await self._updates.serve()
+        finally:
+            checking.cancel()
+
+    async def _is_in(self, group: str) -> bool | None:
+        try:
+            return events.is_present(await retrying(partial(self._bot.get_chat_member, group, self._bot.id)))
+        except ChatMigrated as error:
+            await self._move(group, str(error.new_chat_id))
+            return None
+        except TelegramError as error:
+            is_gone = isinstance(error, BadRequest) and "chat not found" in error.message.lower()
+            if is_gone or isinstance(error, Forbidden):
+                return False
+            raise undelivered(f"say whether the bot is in {group}", error) from None
 
     async def _register_menus(self) -> None:
         """A menu only suggests: anyone can type any command, and the core checks who may use it."""
@@ -180,12 +203,21 @@ class TelegramPlatform:
         for scope in (BotCommandScopeAllChatAdministrators(), BotCommandScopeAllPrivateChats()):
             await self._bot.set_my_commands(everything, scope, read_timeout=5)
 
-    async def _dispatch(self, update: Update) -> asyncio.Event | None:
+    async def _dispatch(self, data: dict[str, Any]) -> asyncio.Event | None:
+        try:
+            return await self._start_on(Update.de_json(data, self._bot))
+        except Exception as error:
+            log.warning("Telegram: skipping update %d, which cannot be read.\n%s", data["update_id"], trace(error))
+            return None
+
+    async def _start_on(self, update: Update) -> asyncio.Event | None:
         safe = None
         if update.callback_query:
-            self._spawn(self._handle_press(update.callback_query, safe := asyncio.Event()))
-        elif update.my_chat_member:
-            await self._note_membership(update.my_chat_member)
+            press = update.callback_query
+            self._spawn(self._handle_press(press, events.from_press(press), safe := asyncio.Event()))
+        elif change := update.my_chat_member:
+            if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP):  # In a private chat, someone has blocked the bot.
+                await self._presence.note(str(change.chat.id), events.is_present(change.new_chat_member))
         elif update.message is None:
             return None
         elif move := events.migration(update.message):
@@ -193,14 +225,6 @@ class TelegramPlatform:
         elif incoming := events.from_message(update.message, self._bot.bot):
             self._spawn(self._receiver.receive(self, incoming, safe := asyncio.Event()))
         return safe
-
-    async def _note_membership(self, change: ChatMemberUpdated) -> None:
-        """In a private chat the same update means that someone has blocked the bot."""
-        if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP) and not events.is_present(change.new_chat_member):
-            try:
-                await self._receiver.community_left(self, str(change.chat.id))
-            except Exception:
-                log.exception("Telegram: could not erase the data of group %s", change.chat.id)
 
     async def _move(self, old: str, new: str) -> None:
         if old in self._moved:
@@ -211,10 +235,10 @@ class TelegramPlatform:
         except Exception:
             log.exception("Telegram: could not record that group %s is now %s", old, new)
 
-    async def _handle_press(self, press: CallbackQuery, safe: asyncio.Event) -> None:
+    async def _handle_press(self, press: CallbackQuery, incoming: Incoming | None, safe: asyncio.Event) -> None:
         # A press can be answered only once, so the empty answer waits in case the core wants an alert.
         self._open_presses.add(press.id)
-        if incoming := events.from_press(press):
+        if incoming:
             await asyncio.wait([self._spawn(self._receiver.receive(self, incoming, safe))], timeout=PRESS_SECONDS)
         safe.set()
         if press.id in self._open_presses:

@@ -6,10 +6,10 @@ import math
 import re
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from telegram import Bot, Update
-from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+from telegram.error import Conflict, InvalidToken, RetryAfter
 
 from bot.telegram.client import describe, seconds_to_wait
 from rag.errors import DocentError
@@ -17,8 +17,9 @@ from rag.errors import DocentError
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# Starts the work on an update. The event, if there is one, is set once a crash would no longer lose it.
-Dispatch = Callable[[Update], Awaitable[asyncio.Event | None]]
+# Starts the work on an unparsed update, and never raises.
+# The event, if there is one, is set once a crash would no longer lose it.
+Dispatch = Callable[[dict[str, Any]], Awaitable[asyncio.Event | None]]
 
 FIRST_DELAY = 1.0
 LONGEST_DELAY = 30.0
@@ -27,10 +28,15 @@ _CONFLICT_QUIET_SECONDS = 600
 _BAD_TOKEN = "Telegram rejected the token. Copy it again from @BotFather (/token) into TELEGRAM_TOKEN in .env."
 
 
+def is_update(data: object) -> bool:
+    return isinstance(data, dict) and isinstance(data.get("update_id"), int)
+
+
 class Connection:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._last_conflict = -math.inf
+        self.is_working = False  # whether the last call got through
 
     async def log_in(self) -> None:
         if not re.fullmatch(r"[\w:-]+", self._bot.token, re.ASCII):  # it becomes part of a URL
@@ -43,23 +49,36 @@ class Connection:
         while True:
             try:
                 result = await call()
+            except DocentError:
+                raise
             except InvalidToken:
-                raise DocentError(_BAD_TOKEN) from None  # the library's message quotes the token
+                await self._check_token()
             except RetryAfter as error:
                 await asyncio.sleep(seconds_to_wait(error))
                 continue
             except Conflict:
                 self._report_conflict()
-            except TelegramError as error:
+            except Exception as error:
                 if not unreachable:
                     log.warning("Telegram: cannot reach the server (%s). Trying again.", describe(error))
                 unreachable = True
             else:
                 if unreachable:
                     log.info("Telegram: the server answers again.")
+                self.is_working = True
                 return result
+            self.is_working = False
             await asyncio.sleep(delay)
             delay = min(delay * 2, LONGEST_DELAY)
+
+    async def _check_token(self) -> None:
+        """One refusal may be a slip of the server's."""
+        try:
+            await self._bot.get_me()
+        except InvalidToken:
+            raise DocentError(_BAD_TOKEN) from None  # the library's message quotes the token
+        except Exception as error:
+            log.debug("Telegram: could not check the token: %s", describe(error))
 
     def _report_conflict(self) -> None:
         # Two pollers take turns to win, so a successful poll does not mean that the conflict is over.

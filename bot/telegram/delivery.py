@@ -14,10 +14,10 @@ from telegram import (
     Message,
     ReplyParameters,
 )
-from telegram.error import BadRequest
+from telegram.error import BadRequest, ChatMigrated, TelegramError
 
 from bot.core.messages import Address, Button, Place, Reply
-from bot.telegram.client import describe, optional, retrying
+from bot.telegram.client import describe, optional, retrying, undelivered
 from bot.telegram.formatted import Formatted, shorten, split
 from bot.telegram.pings import with_pings
 from bot.telegram.render import render
@@ -34,10 +34,27 @@ _NOT_EDITABLE = ("message to edit not found", "can't be edited", "message_id_inv
 
 
 async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
+    """Raises ChatMigrated or DeliveryError."""
+    ids: list[str] = []
+    try:
+        await _write_parts(bot, address, reply, shown, ids)
+    except ChatMigrated:
+        raise
+    except TelegramError as error:
+        failure = undelivered(f"take a reply in {address.place.key}", error)
+        failure.shown = list(dict.fromkeys([*ids, *shown]))
+        raise failure from None
+    for message_id in shown:
+        if message_id not in ids:
+            await optional("delete a message", remove(bot, address.place, message_id))
+    return ids
+
+
+async def _write_parts(bot: Bot, address: Address, reply: Reply, shown: Sequence[str], ids: list[str]) -> None:
+    """Adds to `ids` as it goes, so that a failure leaves those that arrived."""
     whole = await with_pings(bot, address.place, reply.pings, render(reply.text))
     parts = split(whole) or [Formatted("…")]  # Telegram takes no empty message
     unused = deque(shown)
-    ids: list[str] = []
     for number, part in enumerate(parts, 1):
         keyboard = _keyboard(reply.buttons) if number == len(parts) else None
         # When a message has been deleted, its part moves into the next one, which keeps the order.
@@ -53,10 +70,6 @@ async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]
             ids.append(await _show_file(bot, address.place, file, unused))
         except BadRequest as error:  # a group can forbid documents, and the text has arrived by now
             log.warning("Telegram: leaving out a reply's file in %s: %s", address.place.key, describe(error))
-    for message_id in shown:
-        if message_id not in ids:
-            await optional("delete a message", remove(bot, address.place, message_id))
-    return ids
 
 
 async def remove(bot: Bot, place: Place, message_id: str) -> None:

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from contextlib import suppress
+from typing import Any
 
-from telegram import Bot, Update
+from telegram.error import NetworkError
 
-from bot.telegram.client import optional
-from bot.telegram.connection import WANTED, Connection, Dispatch
+from bot.telegram.client import Client, optional
+from bot.telegram.connection import WANTED, Connection, Dispatch, is_update
 
 HOLD_SECONDS = 1.5  # One stuck handler must not keep everyone's messages waiting.
 _POLL_SECONDS = 30
@@ -16,30 +17,30 @@ _POLL_SECONDS = 30
 class Poller:
     """Used in place of the library's Application, whose errors come as tracebacks and may show the token."""
 
-    def __init__(self, bot: Bot, dispatch: Dispatch) -> None:
+    def __init__(self, bot: Client, dispatch: Dispatch) -> None:
         self._bot = bot
         self._dispatch = dispatch
-        self._connection = Connection(bot)
+        self.connection = Connection(bot)
         self._offset: int | None = None
         self._holds: list[asyncio.Event] = []
+        self._may_have_webhook = True
 
     async def open(self) -> None:
-        await self._connection.log_in()
-        await optional("remove the webhook", self._bot.delete_webhook(read_timeout=5))  # one would block polling
+        await self.connection.log_in()
 
     async def serve(self) -> None:
         while True:
-            for update in await self._connection.persist(self._fetch):
+            for update in await self.connection.persist(self._fetch):
                 if safe := await self._dispatch(update):
                     self._holds.append(safe)
-                self._offset = update.update_id + 1
+                self._offset = update["update_id"] + 1
             await self._wait_until_safe()
 
     async def close(self) -> None:
         """Updates count as delivered only at the next poll, so without this a restart would repeat the last ones."""
         if self._offset is not None:
             await self._wait_until_safe()
-            poll = self._bot.get_updates(self._offset, limit=1, timeout=0, allowed_updates=WANTED)
+            poll = self._bot.raw_updates(0, offset=self._offset, limit=1, allowed_updates=WANTED)
             await optional("confirm the last updates", poll, logging.WARNING)
 
     async def _wait_until_safe(self) -> None:
@@ -50,5 +51,17 @@ class Poller:
                     await safe.wait()
         self._holds.clear()
 
-    async def _fetch(self) -> tuple[Update, ...]:
-        return await self._bot.get_updates(self._offset, timeout=_POLL_SECONDS, allowed_updates=WANTED)
+    async def _fetch(self) -> list[dict[str, Any]]:
+        if self._may_have_webhook:
+            await optional("remove the webhook", self._remove_webhook())
+        seconds = _POLL_SECONDS if self.connection.is_working else 0  # so that the end of an outage shows at once
+        batch = await self._bot.raw_updates(seconds, offset=self._offset, allowed_updates=WANTED)
+        updates = list(filter(is_update, batch))
+        if batch and not updates:  # Nothing to move the offset past, so the same would come again at once.
+            raise NetworkError("An answer with no update in it")
+        return updates
+
+    async def _remove_webhook(self) -> None:
+        """One would block polling."""
+        await self._bot.delete_webhook(read_timeout=5)
+        self._may_have_webhook = False

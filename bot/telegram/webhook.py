@@ -5,12 +5,12 @@ import hmac
 import logging
 
 from aiohttp import web
-from telegram import Bot, Update
+from telegram import Bot
 from telegram.error import BadRequest
 
 from bot.core.settings import TelegramSettings
 from bot.telegram.client import describe
-from bot.telegram.connection import WANTED, Connection, Dispatch
+from bot.telegram.connection import WANTED, Connection, Dispatch, is_update
 from rag.errors import DocentError
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Webhook:
         self._bot = bot
         self._dispatch = dispatch
         self._settings = settings
-        self._connection = Connection(bot)
+        self.connection = Connection(bot)
         self._runner: web.AppRunner | None = None
 
     @property
@@ -33,9 +33,9 @@ class Webhook:
         return hmac.new(self._bot.token.encode(), b"docent webhook", "sha256").hexdigest()
 
     async def open(self) -> None:
-        await self._connection.log_in()
+        await self.connection.log_in()
         await self._listen()
-        await self._connection.persist(self._register)
+        await self.connection.persist(self._register)
 
     async def serve(self) -> None:
         await asyncio.Event().wait()
@@ -76,9 +76,11 @@ class Webhook:
         if not (offered.isascii() and hmac.compare_digest(offered, self._secret)):
             raise web.HTTPForbidden
         try:
-            update = Update.de_json(await request.json(), self._bot)
-        except (ValueError, TypeError, LookupError, AttributeError):
+            update = await request.json()
+        except (ValueError, LookupError, RecursionError):
             raise web.HTTPBadRequest from None
+        if not is_update(update):
+            raise web.HTTPBadRequest
         if safe := await self._dispatch(update):
             await safe.wait()  # Telegram forgets an update at the 200.
         return web.Response()
