@@ -74,7 +74,7 @@ def has_heard_of_every_server(server, bot):
     """The bot counts as ready a moment after it connects, whether or not their details have come."""
     guilds = bot.platform._client.guilds
     return server.sessions and sum(each.unavailable for each in guilds) == sum(
-        not g.is_available for g in server.guilds
+        not guild.is_available for guild in server.guilds
     )
 
 

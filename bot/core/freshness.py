@@ -37,13 +37,14 @@ class Freshness:
         pause = POLL_SECONDS
         while True:
             await asyncio.sleep(pause)
-            pause = POLL_SECONDS
-            if not await self._indexing.health.is_sound():
+            start = time.monotonic()
+            if await self._indexing.health.is_sound():
+                pause = min(_pause_after(start), 4 * POLL_SECONDS)
+            else:
                 log.warning("The index is missing or damaged. Rebuilding it.")
                 await self._index.close()
                 await self.catch_up()
-                if not await self._indexing.health.is_sound():
-                    pause = 20 * POLL_SECONDS
+                pause = POLL_SECONDS if await self._indexing.health.is_sound() else 20 * POLL_SECONDS
 
     async def keep(self, indexed: list[str]) -> None:
         """`indexed` is a look from before the last indexing."""
@@ -52,7 +53,7 @@ class Freshness:
             await asyncio.sleep(pause)
             start = time.monotonic()
             before, seen = seen, await self.look()
-            pause = max(POLL_SECONDS, 50 * (time.monotonic() - start))  # A huge folder is looked at less often.
+            pause = _pause_after(start)
             try:
                 due = await self._due()
                 if due or indexed != seen == before:  # Wait until a copy or checkout has settled.
@@ -78,6 +79,11 @@ class Freshness:
             if source.is_remote and time.time() - status.tried > 60 * minutes:
                 due.append(key)
         return due
+
+
+def _pause_after(start: float) -> float:
+    """What is huge is looked at less often."""
+    return max(POLL_SECONDS, 50 * (time.monotonic() - start))
 
 
 def _report(error: Exception) -> None:
