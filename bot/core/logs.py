@@ -14,6 +14,7 @@ from rag.redaction import REDACTED, redact
 question_id: ContextVar[str | None] = ContextVar("question_id", default=None)
 
 _SECRET_NAME = re.compile(r"(TOKEN|KEY|SECRET|PASSWORD)$")
+_QUOTES_NO_INPUT = (DocentError, OSError, ImportError, AttributeError, NameError)
 
 
 def without_secrets(text: str) -> str:
@@ -34,7 +35,7 @@ def trace(error: BaseException) -> str:
         seen.add(id(each))
         lines += ["Caused by:\n" if lines else "Traceback (most recent call last):\n"]
         lines += traceback.format_tb(each.__traceback__)
-        message = f": {each}" if isinstance(each, DocentError | OSError | ImportError) else ""
+        message = f": {each}" if isinstance(each, _QUOTES_NO_INPUT) else ""
         lines.append(f"{type(each).__name__}{message}\n")
         cause = each.__cause__ if each.__suppress_context__ else each.__context__
         pending += [cause] if cause else []
