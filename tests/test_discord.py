@@ -70,14 +70,6 @@ class Bot:
         return await asyncio.wait_for(self.core.events.get(), PATIENCE)
 
 
-def has_heard_of_every_server(server, bot):
-    """The bot counts as ready a moment after it connects, whether or not their details have come."""
-    guilds = bot.platform._client.guilds
-    return server.sessions and sum(each.unavailable for each in guilds) == sum(
-        not guild.is_available for guild in server.guilds
-    )
-
-
 @asynccontextmanager
 async def connected(server, **settings):
     def syncs():
@@ -86,7 +78,6 @@ async def connected(server, **settings):
     before, bot = syncs(), Bot(server, **settings)
     try:
         await eventually(lambda: syncs() > before or bot.task.done(), lambda: server.requests)
-        await eventually(lambda: bot.task.done() or has_heard_of_every_server(server, bot))
         yield bot
     finally:
         bot.stop.set()
@@ -97,6 +88,8 @@ async def connected(server, **settings):
 async def server(monkeypatch, caplog):
     caplog.set_level(logging.INFO, "bot")
     monkeypatch.setattr(connection, "FIRST_RETRY_SECONDS", 0.01)
+    for deadline in ("SUGGEST_SECONDS", "FORM_SECONDS"):
+        monkeypatch.setattr(interactions, deadline, PATIENCE)
     monkeypatch.setattr("discord.client.ExponentialBackoff.delay", lambda _: 0.01)
     async with DiscordServer() as server:
         yield server
