@@ -101,9 +101,9 @@ class Docent:
         for start in range(0, len(digests), _DIGESTS_A_NOTICE):
             await self.db.notify("forget", " ".join(digests[start : start + _DIGESTS_A_NOTICE]))
 
-    async def evict(self, answer: str | None) -> None:
-        """So that nobody gets this answer from a cache again. None empties it: it holds people's questions."""
-        await FaqAnswers(self.db).drop(digest := "" if answer is None else content_hash(answer))
+    async def evict(self, answer: str) -> None:
+        """So that nobody gets this answer from a cache again."""
+        await FaqAnswers(self.db).drop(digest := content_hash(answer))
         await self.db.notify("evict", digest)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:

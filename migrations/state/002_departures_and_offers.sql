@@ -13,9 +13,6 @@ CREATE TABLE upload_offers (
     created DOUBLE PRECISION NOT NULL
 );
 
--- An alias of whoever called the staff, so that their own limit outlasts /forget.
-ALTER TABLE pings ADD COLUMN asker TEXT NOT NULL DEFAULT '';
-
 CREATE INDEX turns_by_parent ON turns (parent);
 
 -- What each person and chat has lately used of a rate limit. Keys are digests, so /forget leaves the rows.
@@ -24,3 +21,5 @@ CREATE TABLE allowances (
     used TEXT NOT NULL, -- a JSON object: the time of each use, by its id
     updated DOUBLE PRECISION NOT NULL
 );
+
+DROP TABLE pings; -- Hand-offs are counted in allowances.

@@ -91,15 +91,3 @@ async def _visible(event: Event) -> dict[str, str]:
     settings = event.docent.settings
     keys = settings.source_keys(settings.collections if await sees_all(event) else event.collections)
     return {key: source.label for source in settings.all_sources if (key := source.key(settings.data_dir)) in keys}
-
-
-async def is_upload(event: Event) -> bool:
-    from bot.core.handlers import uploading
-
-    return await uploading.is_upload(event)
-
-
-async def add_uploads(event: Event) -> None:
-    from bot.core.handlers import uploading
-
-    await uploading.offer(event)

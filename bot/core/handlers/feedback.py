@@ -35,26 +35,29 @@ async def vote_down(event: Event, turn_id: str) -> None:
 async def ask_human(event: Event, turn_id: str) -> None:
     if not (turn := await _pressed(event, turn_id)):
         return
-    feedback, limits, conversation = (
-        event.docent.feedback,
-        event.docent.settings.support,
-        await _conversation(event, turn),
-    )
-    by_person, in_place = await feedback.recent_handoffs(turn)
+    feedback, conversation = event.docent.feedback, await _conversation(event, turn)
     if event.message.sender.key != turn.person:
         await event.notice("not_yours")
     elif await feedback.is_handed_off(conversation):
         await event.notice("already_handed_off")
-    elif by_person >= limits.handoffs_per_person or in_place >= limits.handoffs_per_place:
+    elif not await _may_call_staff(event, turn):
         await event.notice("no_human")
     elif await feedback.hand_off(conversation, turn):
         try:
             await _call_staff(event, turn)
         except DeliveryError:
-            await feedback.take_back(conversation, turn)
+            await feedback.take_back(conversation)
             await event.notice("no_human")
             raise
         await event.notice("handed_off")
+    else:  # Pressed twice at once.
+        await event.notice("already_handed_off")
+
+
+async def _may_call_staff(event: Event, turn: StoredTurn) -> bool:
+    support, place = event.docent.settings.support, f"handoff:{turn.community}"
+    limits = {f"{place}:{turn.person}": support.handoffs_per_person, place: support.handoffs_per_place}
+    return await event.docent.jobs.allowances.take(turn.id, limits, seconds=3600)
 
 
 async def _call_staff(event: Event, turn: StoredTurn) -> None:

@@ -9,18 +9,7 @@ _PARAMETERS = 10_000  # in one statement
 def tables() -> list[str]:
     """Each comes before those that refer to it."""
     return [
-        *(
-            "turns",
-            "turn_messages",
-            "votes",
-            "handoffs",
-            "lessons",
-            "gaps",
-            "fresh_starts",
-            "attended",
-            "pings",
-            "jobs",
-        ),
+        *("turns", "turn_messages", "votes", "handoffs", "lessons", "gaps", "fresh_starts", "attended", "jobs"),
         *("operators", "communities", "departures", "setup_codes", "staff", "switches"),
         *("synthetic_questions", "faq_answers", "uploads", "upload_offers", "spend", "allowances"),
     ]

@@ -8,7 +8,7 @@ from bot.core.state.remembered import Remembered
 log = logging.getLogger(__name__)
 
 GRACE_DAYS = 30
-BY_COMMUNITY = ("turns", "fresh_starts", "attended", "jobs", "lessons", "pings", "switches", "staff", "communities")
+BY_COMMUNITY = ("turns", "fresh_starts", "attended", "jobs", "lessons", "switches", "staff", "communities")
 
 
 class Departures:

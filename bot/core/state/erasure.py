@@ -6,15 +6,9 @@ from bot.core.state.database import Database
 from bot.core.state.departures import BY_COMMUNITY, GRACE_DAYS
 from bot.core.state.remembered import TOPIC
 from bot.core.state.upload_offers import OFFER_SECONDS
-from rag.text import content_hash
 
 _DAY = 86400
 _JOB_DAYS = 2  # Telegram may deliver an update again for a day.
-
-
-def alias(person: str) -> str:
-    """Stands for a person in the rows that a rate limit counts, which must outlast /forget."""
-    return f"alias:{content_hash(person)}"
 
 
 class Erasure:
@@ -32,7 +26,6 @@ class Erasure:
             ("DELETE FROM lessons WHERE live = 0 AND created < ?", now - min(days, 7) * _DAY),
             ("DELETE FROM jobs WHERE created < ?", now - min(days, _JOB_DAYS) * _DAY),
             ("DELETE FROM allowances WHERE updated < ?", now - 3600),
-            ("DELETE FROM pings WHERE created < ?", now - 3600),
             ("DELETE FROM upload_offers WHERE created < ?", now - OFFER_SECONDS),
             ("DELETE FROM attended WHERE expires < ?", now),
         ):

@@ -3,7 +3,6 @@
 import time
 
 from bot.core.state.database import Database
-from bot.core.state.erasure import alias
 from bot.core.state.turns import StoredTurn
 
 _MOST_OFFERS = 3
@@ -22,15 +21,6 @@ class Feedback:
         )
         return bool(rows)
 
-    async def recent_handoffs(self, turn: StoredTurn) -> tuple[int, int]:
-        """In the last hour: by the turn's asker, and in its community."""
-        since = time.time() - 3600
-        [(by_person, in_community)] = await self._db.run(
-            "SELECT count(CASE WHEN asker = ? THEN 1 END), count(*) FROM pings WHERE community = ? AND created > ?",
-            *(alias(turn.person), turn.community, since),
-        )
-        return by_person, in_community
-
     async def is_handed_off(self, conversation: str) -> bool:
         return bool(await self._db.run("SELECT 1 FROM handoffs WHERE conversation = ?", conversation))
 
@@ -39,21 +29,10 @@ class Feedback:
         sql = (
             "INSERT INTO handoffs (conversation, turn, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
         )
-        if is_new := bool(await self._db.run(sql, conversation, turn.id, time.time())):
-            await self._db.run(
-                "INSERT INTO pings (community, asker, created) VALUES (?, ?, ?)",
-                *(turn.community or "", alias(turn.person), time.time()),
-            )
-        return is_new
+        return bool(await self._db.run(sql, conversation, turn.id, time.time()))
 
-    async def take_back(self, conversation: str, turn: StoredTurn) -> None:
-        """It reached nobody, so it does not count against the asker."""
+    async def take_back(self, conversation: str) -> None:
         await self._db.run("DELETE FROM handoffs WHERE conversation = ?", conversation)
-        await self._db.run(
-            """UPDATE pings SET asker = ''
-               WHERE asker = ? AND created = (SELECT max(created) FROM pings WHERE asker = ?)""",
-            *[alias(turn.person)] * 2,
-        )
 
     async def awaiting(self, turn: str, conversation: str) -> str | None:
         """The handed-off turn, found by itself or by its thread, while the bot may still offer to save a reply."""

@@ -35,7 +35,7 @@ class Grants:
         async with self._db.transaction():
             if await self._db.run("DELETE FROM communities WHERE community = ? RETURNING community", old):
                 await self._db.run("INSERT INTO communities VALUES (?) ON CONFLICT DO NOTHING", new)
-            for table in ("staff", "lessons", "turns", "pings", "attended", "fresh_starts"):
+            for table in ("staff", "lessons", "turns", "attended", "fresh_starts"):
                 await self._db.run(f"UPDATE {table} SET community = ? WHERE community = ?", new, old)
             await self._db.run("DELETE FROM departures WHERE community IN (?, ?)", old, new)
             # An ordinary group has no topics, so its only place is itself.
