@@ -9,8 +9,10 @@ _PASSWORD = r"pass(?:w(?:or)?[dt]|phrase|code)?|pwd?|senha|contraseña|mot de pa
 _KEY = r"keys?|chave|clave|clé|schlüssel|ключ|密钥|私钥"
 _TOKEN = r"token|токен|令牌"
 _NAME = rf"{_PASSWORD}|{_KEY}|{_TOKEN}|secret(?! removed\])|credentials?|auth(?:orization)?|bearer|cookie|session_?id"
+_INITIALS = "".join(sorted({name[0] for name in _NAME.split("|")}))  # Checking these first makes a search much faster.
 # A word of its own, or the end of a name such as apiKey or PGPASSWORD, but not of "monkey" or "bypass".
 _LABEL = (
+    rf"(?=[{_INITIALS}])"
     r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z]))|(?<=api)|(?<=priv)|(?=passw|token|secret))"
     rf"(?P<label>{_NAME})(?-i:(?![a-z])(?:(?<![A-Z])|(?![A-Z])))"
 )
