@@ -6,7 +6,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[postgres]"
 
 RUN useradd --uid 10001 --create-home docent \
     && install -d -o docent -g docent -m 700 /data /cache

@@ -56,7 +56,7 @@ class Stage:
 async def shared(tmp_path_factory):
     async with TelegramServer(privacy=True) as telegram, ModelServer() as model, AsyncExitStack() as stack:
         # The tests script different answers to one question, so none may come from the cache.
-        config = model.config + telegram.config + "[cache]\nenabled = false\n"
+        config = model.config + "answer_tokens = 2000\n" + telegram.config + "[cache]\nenabled = false\n"
         config += "[index]\nwatch = false\n"  # or it would race with /reindex
         folder = write_project(tmp_path_factory.mktemp("telegram"), config)
         stage = Stage(folder, telegram, model, stack)
