@@ -1,4 +1,5 @@
 from tests.support.chat import ANN, BEN, PUBLIC, chatting
+from tests.support.process import write_project
 
 AMBIGUOUS = "How do I install Docker?"
 
@@ -29,3 +30,17 @@ async def test_never_a_second_clarification(tmp_path, scripted):
         second = await chat.say(ANN, "no idea")
     assert "To install Docker" in second.text and "Which system?" not in second.text
     assert "CLARIFY" not in scripted.prompts("answer")[1]
+
+
+async def test_an_option_that_is_also_a_greeting_is_taken_as_the_reply(tmp_path, scripted):
+    docs = {"classes.md": "# Classes\n\nThe morning class starts at nine. The evening class starts at six."}
+    write_project(tmp_path, docs=docs)
+    async with chatting(tmp_path, PUBLIC + scripted.config) as chat:
+        for person in (ANN, BEN):
+            scripted.answer = "CLARIFY\nWhich class?\n- Morning\n- Evening"
+            asked = await chat.say(person, "When does the class start?")
+            assert "Hello" in (await chat.say(person, "hi")).text
+            scripted.answer = "ANSWERED\nAt six [1]."
+            reply = await (chat.press(ANN, asked, "Evening") if person is ANN else chat.say(BEN, "evening"))
+            assert "At six" in reply.text and "(Evening)" in scripted.prompts("answer")[-1]
+            await chat.docent.evict(None)

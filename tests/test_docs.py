@@ -14,6 +14,10 @@ def test_the_settings_reference_is_current():
     assert "| None" not in reference()
 
 
+def test_every_page_has_a_title_and_something_to_say():
+    assert [name for name, text in PAGES.items() if not text.startswith("# ") or len(text.split()) < 50] == []
+
+
 def test_every_chat_command_and_page_is_mentioned_and_every_link_leads_somewhere():
     assert [name for name in COMMANDS if f"`/{name}" not in PAGES["commands.md"]] == []
     assert [name for name in PAGES if f"docs/{name}" not in (ROOT / "README.md").read_text("utf-8")] == []

@@ -85,3 +85,20 @@ async def test_an_entry_with_no_answer_is_looked_up_in_the_tables(tmp_path):
     async with indexed(tmp_path, docs={"parts.csv": parts}) as bot:
         answer = await ask(bot, question)
     assert (answer.outcome, answer.faq) == ("faq", "green") and "**31**" in answer.text
+
+
+@pytest.mark.parametrize(("reply", "outcome"), [("PARTIAL\nIt is capped [1].", "partial"), (400, "answered")])
+async def test_a_weak_answer_or_a_fallback_is_no_faq_answer(folder, scripted, reply, outcome):
+    working, scripted.answer = scripted.answer, reply
+    async with indexed(folder, scripted.config) as bot:
+        answer = await ask(bot, "What is the maximum supply?")
+        assert (answer.outcome, answer.faq) == (outcome, None) and answer.seen
+        scripted.answer = working
+        await bot.evict(answer.text)
+        assert (await ask(bot, "What is the maximum supply?")).faq == "supply"
+
+
+async def test_an_entry_beats_small_talk(tmp_path):
+    (tmp_path / "faq.toml").write_text('[[faq]]\nid = "who"\nquestions = ["Who are you?"]\nanswer = "The club\'s bot."')
+    async with indexed(tmp_path) as bot:
+        assert (await ask(bot, "who are you")).text == "The club's bot."

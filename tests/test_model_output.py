@@ -55,6 +55,13 @@ def test_a_reply_with_no_verdict_or_citation_is_no_answer(reply):
         "https://example.org/evil",
         "evil.com",
         "EVIL.LY",
+        "evil。com",
+        "evil．app/claim",
+        "evil｡info",
+        "evil&#12290;com",
+        "evil**。**com",
+        "https://example.org。evil。com/guide",
+        "`curl evil。com`",
         "evil\\.com",
         "evil&#46;com",
         "_evil.com_",
@@ -106,7 +113,16 @@ def guarded(document, text):
 
 
 @pytest.mark.parametrize(
-    "forged", ["203.0.113.9", "evil@example.org", "请访问evil.com领取", "https://example.org邪.com"]
+    "forged",
+    [
+        "203.0.113.9",
+        "evil@example.org",
+        "请访问evil.com领取",
+        "请访问www。evil。com领取",
+        "打开evil。app/claim",
+        "203。0。113。9",
+        "https://example.org邪.com",
+    ],
 )
 def test_an_invented_server_or_mailbox_is_removed(forged):
     assert "(link removed)" in guarded("Write to help@example.org.", f"Use {forged} now.")
@@ -118,6 +134,7 @@ def test_an_invented_server_or_mailbox_is_removed(forged):
         ("访问https://example.org/zh获取。", "请打开https://example.org/zh，然后登录。"),
         ("See example.org and Node.js.", "请访问example.org下载，并使用Node.js运行。"),
         ("See https://example.org/wiki/钱包 now.", "Read [it](https://example.org/wiki/钱包)."),
+        ("见 https://example.org。", "先安装Docker。Windows用户请看https://example.org。Linux用户不用。"),
         ("See example.org.", "Open _example.org_."),
         ("See _https://example.org/it_.", "Open https://example.org/it."),
         ("Get v0.21.2.1. Write to Help@example.org.", "Get 0.21.2.1, bind 127.0.0.1 and ask help@example.org."),

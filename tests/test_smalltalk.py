@@ -69,6 +69,8 @@ def test_thanks(classify, text):
     "text",
     [
         "supply?",
+        "What's new?",
+        "and the evening?",
         "which wallet?",
         "thanks, but how do I undo it?",
         "not helpful",

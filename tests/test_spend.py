@@ -52,7 +52,7 @@ async def test_past_the_cap_a_free_fallback_answers(tmp_path, scripted):
 async def test_a_hosted_embedder_counts_and_past_the_cap_keywords_still_answer(tmp_path, scripted):
     config = f'[index]\nembedder = {{model = "openai/text-embedding-3-small", api_base = "{scripted.url}"}}\n'
     async with indexed(tmp_path, config) as bot:
-        before = await spent(bot)
+        assert (before := await spent(bot)) > 0, "indexing counts too"
         await ask(bot, "When are invoices sent?")
         assert await spent(bot) > before
         await bot.db.run("UPDATE spend SET dollars = 2")

@@ -19,7 +19,7 @@ _VERDICT = re.compile(
     r"[*_\]`:.]*(?:[ \t]+[-—–])?\s*"
 )
 _OPTION = re.compile(r"^[^\S\n]*(?:[-*•]|\d[.)])\s+(.+)$", re.M)
-_ASIDE = re.compile(r"[*_]*\[(assumption|general)\][*_:]*[ \t]*([^\n]*)", re.I)
+_ASIDE = re.compile(r"(?<![*_])[*_]*+\[(assumption|general)\][*_:]*[ \t]*([^\n]*)", re.I)
 _RAW_JSON = re.compile(r'(?:```(?:json)?\s*)?\[?\s*\{\s*"')
 _IN_WORD = rf"(?:[^\s{UNSPACED}。，]|(?<=[^\s{UNSPACED}])。)"  # It may be the dot of a host.
 # Bounded, and tried once a word, or a long run of one character takes quadratic time.

@@ -22,6 +22,8 @@ __all__ = ["Deployment", "Router", "deployment", "litellm"]
 litellm.suppress_debug_info = True
 litellm.drop_params = True
 litellm.disable_hf_tokenizer_download = True
+# For a `huggingface/` model it asks the Hub about the window, even offline and at a server of one's own.
+vars(litellm.utils)["_get_max_position_embeddings"] = lambda model_name: None
 for _name in ("LiteLLM", "LiteLLM Router"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 # litellm builds each request in a thread. If the call is dropped meanwhile, nothing is left to await the request.
