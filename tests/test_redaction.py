@@ -46,6 +46,8 @@ def test_a_labelled_secret_goes_and_the_rest_stays(form, value):
         ("my password is {}, is that why?", "otter77"),
         ("PGPASSWORD={} psql", "swordfish"),
         ("MYSQL_ROOT_PASSWORD: {}", "swordfish"),
+        ("define('SMTP_PASSWORD', '{}');", "otter77"),
+        ("docker login -u ann -p {} example.org", "swordfish"),
         ("user ann pass {}", "otter77"),
         ("git pull https://{}@example.org/a", TOKEN),
         ('password = "{}"', "four plain words together"),

@@ -21,7 +21,7 @@ _IS = r"is|was|é|es|ist|est|это"
 _ASSIGNED = re.compile(
     rf"{_LABEL}(?P<suffix>(?:_[a-z\d]{{1,12}}+){{0,2}}+)[\"'`*\]]{{0,3}}+"
     rf"(?P<sign>[ \t]{{0,40}}+(?:=>|:=|[=:：是]|>(?=[^<\s]{{1,200}}+</))"
-    rf"|(?: (?:for|of|on)(?: \w{{1,20}}+){{1,3}}?)? (?:{_IS}|to)(?: now)?(?::|(?= ))| -(?= )|(?= ))"
+    rf"|(?: (?:for|of|on)(?: \w{{1,20}}+){{1,3}}?)? (?:{_IS}|to)(?: now)?(?::|(?= ))| -(?= )|(?<=[\"']),(?= ?[\"'])|(?= ))"
     r"(?:\*\*(?=\s))?[ \t]{0,40}+(?:\n(?=[^\s=:]{1,200}+(?:\n|$)))?"
     r"(?:(?P<quote>[\"'`]|\|\||\*\*)(?P<quoted>[^\n]{1,200}?)(?P=quote)|[“‘«](?P<curly>[^\n“‘«”’»]{1,200}+)[”’»]"
     rf"|[\"'`]?(?![\w.*-]{{0,40}}?(?:{_NAME})(?:[\"'*]{{0,2}}[=:]|\s))"  # The next label is no value.
@@ -30,7 +30,7 @@ _ASSIGNED = re.compile(
 )
 _PUBLIC = re.compile(
     r"(?i)(?<![a-z])(?:pub(?:lic|lishable)?|primary|foreign|cache|idempotency|partition|sort|object|host|gpg|pgp|site"
-    r"|recv|page|next|continuation|duplicate|first|second|last)[ _-]?$"
+    r"|recv|page|next|continuation|duplicate|first|second|last):?[ _-]?$|\.\w{2,5}/[\w-]+/$"
 )
 _OTHER_THING = re.compile(
     r"(?i)://|(?<![a-z])(?:u?u?ids?|hash|commit|sha|md5|checksum|digest|fingerprint|tx\w{0,4}|transaction|signature"
@@ -43,7 +43,10 @@ _FLAG = re.compile(r"(?<![\w-])--?(?:[a-z]+-){0,3}$")
 _CREDENTIAL = re.compile(r"(?i)(?:api|app|access|auth|bot|secret|private|priv|master|license|encryption)[ _-]?$")
 _DESCRIPTION = re.compile(r"(?i)(?:sha|md|base|argon|pbkdf|utf|aes|scram-sha)-?\d.*|[\d+-]+(?:-[a-z]+|chars?)|\d+\W\d+")
 _SCHEME = re.compile(r"(?i)\bauthorization[\"']?[:= ]{1,3}[\"']?(?:basic|bearer|token|bot) ([\w.~+/=-]{8,}+)")
-_MYSQL = re.compile(r"\b(?:mysql|mariadb)\w{0,5} [^\n|;]{0,100}?(?<= )-p[\"']?([^\s\"']{4,}+)")
+_SHORT_FLAG = re.compile(
+    r"\b(?:(?:mysql|mariadb)\w{0,5} [^\n|;]{0,100}?(?<= )-p|redis-cli [^\n|;]{0,100}?(?<= )-a "
+    r"|(?:sshpass|docker login|mongosh) [^\n|;]{0,100}?(?<= )-p )[\"']?([^\s\"']{4,}+)"
+)
 
 _CANDIDATE = re.compile(r"(?<![\w+/.~-])[\w+/.~-]{16,}+={0,2}", re.ASCII)
 # A wallet's address, a file, a site, a time, or an id that says what it is of.
@@ -64,7 +67,7 @@ def assigned_secrets(text: str) -> Iterator[Span]:
         value = found[group].rstrip(".,;:?)}") if group == "bare" else found[group]
         if len(value) >= 4 and _is_secret(found, value) and not is_placeholder(value):
             yield found.start(group), found.start(group) + len(value)
-    for pattern in (_SCHEME, _MYSQL):
+    for pattern in (_SCHEME, _SHORT_FLAG):
         for found in pattern.finditer(text):
             if not is_placeholder(found[1]) and not (
                 pattern is _SCHEME and found[1][1:].islower() and found[1].isalpha()
@@ -152,5 +155,6 @@ def secrets_near_labels(text: str) -> Iterator[Span]:
             continue
         is_wallet_key = len(value) >= 64 and _is_key(label["label"])
         is_id_like = len(value) < 20 or _HEX.fullmatch(value) or _ON_CHAIN.fullmatch(value) or value.lower() == value
-        if is_wallet_key or not is_id_like or _DIRECT.fullmatch(between) or re.search(rf"\b(?:{_IS})\W+$", between):
+        is_close = _DIRECT.fullmatch(between) or (_CREDENTIAL.search(_before(label)) and len(between.split()) < 2)
+        if is_wallet_key or not is_id_like or is_close or re.search(rf"\b(?:{_IS})\W+$", between):
             yield start, start + len(value)
