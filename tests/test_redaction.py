@@ -78,6 +78,7 @@ def test_passwords_and_keys(form, value):
         "Use mysql://user:password@localhost/shop or amqp://guest:guest@rabbit or redis://:${PASS}@cache",
         f"The keyboard driver's download gives {DIGEST}",
         f"My key stopped working after commit {HEX}",
+        f"Since build {HEX}, the token expires early",
         f"My public key is {TOKEN}",
         f"token_id: {HEX}, cache key: {HEX}",
         f"Is this the right token: 0x{DIGEST[:40]}? Or is the token {made_up(44, BASE58)}?",

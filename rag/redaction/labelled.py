@@ -21,7 +21,8 @@ _IS = r"is|was|é|es|ist|est|это"
 _ASSIGNED = re.compile(
     rf"{_LABEL}(?P<suffix>(?:_[a-z\d]{{1,12}}+){{0,2}}+)[\"'`*\]]{{0,3}}+"
     rf"(?P<sign>[ \t]{{0,40}}+(?:=>|:=|[=:：是]|>(?=[^<\s]{{1,200}}+</))"
-    rf"|(?: (?:for|of|on)(?: \w{{1,20}}+){{1,3}}?)? (?:{_IS}|to)(?: now)?(?::|(?= ))| -(?= )|(?<=[\"']),(?= ?[\"'])|(?= ))"
+    rf"|(?: (?:for|of|on)(?: \w{{1,20}}+){{1,3}}?)? (?:{_IS}|to)(?: now)?(?::|(?= ))"
+    r"| -(?= )|(?<=[\"']),(?= ?[\"'])|(?= ))"
     r"(?:\*\*(?=\s))?[ \t]{0,40}+(?:\n(?=[^\s=:]{1,200}+(?:\n|$)))?"
     r"(?:(?P<quote>[\"'`]|\|\||\*\*)(?P<quoted>[^\n]{1,200}?)(?P=quote)|[“‘«](?P<curly>[^\n“‘«”’»]{1,200}+)[”’»]"
     rf"|[\"'`]?(?![\w.*-]{{0,40}}?(?:{_NAME})(?:[\"'*]{{0,2}}[=:]|\s))"  # The next label is no value.
@@ -56,7 +57,9 @@ _ON_CHAIN = re.compile(
     r"0x[\da-fA-F]+|[1-9A-HJ-NP-Za-km-z]{43,44}|[1-9A-HJ-NP-Za-km-z]{87,88}|T\w{33}|[a-z]+1[a-z\d]{38,}"
 )
 _DIRECT = re.compile(rf"(?i)(?:[\W_]|\b(?:{_IS}|it|s|to|now|here|this|value)\b|是)*+")
-_NAMED_AFTER = re.compile(rf"(?i)[\"'`]?\W{{1,4}}(?:(?:is|as|that'?s) )?(?:my|our|the) (?:\w{{1,12}} )?{_LABEL}")
+_NAMED_AFTER = re.compile(
+    rf"(?i)[\"'`]?\W{{1,4}}(?:(?:is|as|that'?s) (?:my|our|the)|(?<=[^,.;] )my) (?:\w{{1,12}} )?{_LABEL}"
+)
 _REACH = 60  # characters between a label and its value
 
 
