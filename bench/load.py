@@ -21,6 +21,7 @@ from bench.load_model import OPENING, TAG
 from bench.load_stage import Stage, finished
 
 _BUSY = "busy right now"
+_BUSY_NOTICES = 3  # a minute, in a Telegram group
 # A short question after another might be a follow-up, which is never cached.
 _CACHED = ("How much is the deposit for renting a bike?", "How do I repair a puncture on a rented bike?")
 _CHEAP = ("hello", "Can I pay in cash?", "thanks", *_CACHED, "hi", "thank you")
@@ -55,12 +56,22 @@ class Load:
         for who, topic in zip(range(len(self.people)), itertools.cycle(self.topics)):
             asked.append(await self.ask(who, f"What should I know about {topic}?"))
             await asyncio.sleep(start + who / _ARRIVALS - time.monotonic())
-        await finished(asked)
+        await self._settled(asked)
         answered = [each for each in asked if OPENING in each.text]
-        rate = len(answered) / (max(each.end for each in asked) - start)
+        rate = len(answered) / (max(each.end for each in answered) - start)
         print(f"crowd: {_outcomes(asked)}; {rate:.2f} uncached answers a second by the model (target 2, aim 5)")
         print(f"  model calls: {dict(Counter(call.kind for call in self.stage.model.calls))}")
         return asked
+
+    async def _settled(self, asked: list[Exchange]) -> None:
+        """A chat gets only a few busy notices a minute, so some who are turned away there hear nothing themselves."""
+        while not all(each.end for each in asked):
+            await asyncio.sleep(1)
+            if not await asyncio.to_thread(self.stage.open_questions):
+                told = Counter(id(each.person.channel) for each in asked if _BUSY in each.text)
+                for each in asked:
+                    if not each.end and told[id(each.person.channel)] >= _BUSY_NOTICES:
+                        each.hear("turned away, with no notice")
 
     async def follow_up_during_reindex(self, asked: list[Exchange]) -> None:
         for number, page in enumerate(self.pages[:10]):  # Changed copies, so that there is something to embed.

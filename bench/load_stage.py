@@ -6,12 +6,13 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any
 
 from bench.load_chats import DiscordChats, Exchange, TelegramChats
 from bench.load_model import script
+from rag.store.sqlite import read_only
 from tests.support import discord_server, telegram_server
 from tests.support.model_server import ModelServer
 
@@ -71,6 +72,10 @@ class Stage:
                     await asyncio.wait_for(process.wait(), 3)
                 process.kill()
             await process.wait()
+
+    def open_questions(self) -> int:
+        with closing(read_only(self.folder / "data" / "state.db")) as db:
+            return int(db.execute("SELECT count(job) FROM jobs").fetchone()[0])
 
     def longest_stall(self, since: float) -> tuple[float, float, float]:
         """Of the event loop: its milliseconds, those spent computing, and the seconds from `since` to it."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core import answering, intake
+from bot.core import answering, fairness, intake
 from bot.core.fairness import FairQueue
 from bot.core.messages import Attention, Person, Place, Quoted
 from bot.core.platform import DeliveryError, TooLargeError
@@ -91,11 +91,21 @@ async def test_communities_take_turns_at_the_slots():
     assert order == ["a0", "a1", "b1", "a2", "a3"]
 
 
-def test_a_conversation_keeps_its_order_and_a_crowd_leaves_room():
+async def test_a_conversation_keeps_its_order_and_a_crowd_leaves_room():
     queue = FairQueue(size=10, at_once=5)
     tickets = [queue.join("a", frozenset(["thread"])) for _ in range(10)]
     assert [ticket.started.is_set() for ticket in tickets] == [True] + [False] * 9
     assert not queue.admits("a") and queue.admits("b")
+
+
+async def test_a_crowded_chat_starts_a_few_questions_at_a_time_and_never_more_than_half(monkeypatch):
+    monkeypatch.setattr(fairness, "SEARCH_SECONDS", 0)
+    queue = FairQueue(size=100, at_once=32)
+    tickets = [queue.join("a", frozenset([number]), "crowded") for number in range(40)]
+    assert sum(ticket.started.is_set() for ticket in tickets) == 4
+    await soon(tickets[15].started.wait())
+    await asyncio.sleep(0.01)
+    assert not tickets[16].started.is_set() and queue.join("a", frozenset(), "quiet").started.is_set()
 
 
 @pytest.mark.parametrize("method", ["show", "open_conversation"])
@@ -199,6 +209,22 @@ async def test_a_crash_during_a_download_loses_no_question(tmp_path):
     async with chatting(tmp_path) as chat, recovering(chat):
         await eventually(lambda: count(chat, "84 million"))
         assert count(chat, "replace the secret") == 1
+
+
+async def test_the_part_of_a_reply_that_arrived_before_an_outage_is_not_sent_again(tmp_path, monkeypatch):
+    async def cut_off(address, reply, shown=()):
+        del chat.show
+        error = DeliveryError("502", is_temporary=True)
+        error.shown = await chat.show(address, replace(reply, text="the first part"), shown)
+        raise error
+
+    monkeypatch.setattr(intake, "RETRY_SECONDS", 0)
+    async with chatting(tmp_path) as chat:
+        chat.show = cut_off
+        await chat.say(ANN, SUPPLY)
+        async with recovering(chat):
+            await eventually(lambda: count(chat, "84 million"))
+        assert len(chat.shown) == 1
 
 
 async def test_bad_jobs_stop_nothing_and_one_from_the_first_release_is_answered(tmp_path):

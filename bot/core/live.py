@@ -45,9 +45,17 @@ class LiveReply:
         await self._show(reply)
 
     async def _show(self, reply: Reply) -> None:
-        before, self.shown = self.shown, await self._platform.show(self._address, reply, self.shown)
-        if self._on_shown and self.shown != before:
-            await self._on_shown(self.shown)
+        try:
+            await self._note(await self._platform.show(self._address, reply, self.shown))
+        except DeliveryError as error:
+            if error.shown is not None:  # The parts that did arrive must not be sent again.
+                await self._note(error.shown)
+            raise
+
+    async def _note(self, shown: list[str]) -> None:
+        before, self.shown = self.shown, shown
+        if self._on_shown and shown != before:
+            await self._on_shown(shown)
 
     async def _stop_editing(self) -> None:
         self._finished.set()

@@ -70,7 +70,7 @@ class LimitSettings(Section):
     per_person: PositiveInt = Field(20, description="Questions a minute from one person. Operators have no limit.")
     per_place: PositiveInt = Field(120, description="Questions a minute in one channel or chat.")
     queue: PositiveInt = Field(250, description='Questions that may wait. More get a "busy" reply.')
-    at_once: PositiveInt = Field(32, description="Questions that are worked on at a time.")
+    at_once: PositiveInt = Field(32, description="Questions that are worked on at a time. One chat gets half.")
     attachment_kb: PositiveInt = Field(200, description="The largest text file that counts as part of a question.")
 
 
