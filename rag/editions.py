@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from rag.deprecation import opens_as_deprecated as opens_as_deprecated
-
 OLD = 0.5  # ages run from 0, current, to 1; from here on a chunk is searched apart, so it crowds out nothing current
 
 _NUMBER = r"\d+(?:\.(?:\d+|x))"

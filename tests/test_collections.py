@@ -84,13 +84,15 @@ async def test_history_does_not_follow_a_reply_out_of_its_topic(chat):
     assert not await history(chat.incoming(ANN, "why?", GENERAL, answer))
 
 
-async def test_a_reindex_summary_names_no_restricted_file(chat):
-    assert [await shows(chat, "broken.pdf", "/reindex", place, OPERATOR) for place in (STAFF, CHANNEL)] == [True, False]
+async def test_a_reindex_summary_names_a_restricted_file_only_in_private(chat):
+    named = [await shows(chat, "broken.pdf", "/reindex", place, OPERATOR) for place in (PRIVATE, CHANNEL)]
+    assert named == [True, False]
 
 
 async def test_a_file_sent_in_a_restricted_place_stays_there(chat):
-    await chat.say(OPERATOR, "", STAFF, attachments=attached("wifi.md", "The wifi password is hunter2."))
-    found = [await shows(chat, "hunter2", "What is the wifi password?", place) for place in (STAFF, CHANNEL)]
+    prompt = await chat.say(OPERATOR, "", STAFF, attachments=attached("party.md", "The staff party is in Ghent."))
+    await chat.press(OPERATOR, prompt, "Publish")
+    found = [await shows(chat, "Ghent", "Where is the staff party?", place) for place in (STAFF, CHANNEL)]
     assert found == [True, False]
 
 

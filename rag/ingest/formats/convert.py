@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Self
 
-from rag.editions import opens_as_deprecated
+from rag.deprecation import opens_as_deprecated
 from rag.errors import DocentError
 from rag.files import decode
 from rag.ingest.formats import md, mdx
