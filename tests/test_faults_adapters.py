@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core import presence
+from bot.core.live import LiveReply
 from bot.core.messages import Address, Attachment, Person, Place, Reply
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.discord import connection as gateway
@@ -341,9 +342,13 @@ async def test_a_draft_that_discord_will_not_edit_is_replaced(by_command):
 
 async def test_an_outage_between_the_parts_of_a_telegram_reply_repeats_none(rig):
     parts = [letter * 4000 for letter in "abc"]
-    draft = await rig.show("A draft")
+    address, reply = (await rig.hear("/ask what?")).address, Reply("\n\n".join(parts))
+    stored = [await rig.show("A draft")]
+
+    async def store(message_ids):
+        stored.append(message_ids)
+
     rig.server.fail("sendMessage", None, 502)
-    with pytest.raises(DeliveryError) as caught:
-        await rig.show("\n\n".join(parts), draft)
-    await rig.show("\n\n".join(parts), caught.value.shown)
+    assert await is_temporary(LiveReply(rig.platform, address, stored[-1], store).finish(reply))
+    await LiveReply(rig.platform, address, stored[-1], store).finish(reply)
     assert rig.texts == parts
