@@ -60,8 +60,9 @@ async def test_platforms_are_checked_by_reading_alone(tmp_path, examine):
         discord.guild.members.append(discord.bot)
         discord.add_channel(name="help", denied={"attach_files"})
         discord.add_channel(guild=(closed := discord.add_guild(discord.bot)), denied={"view_channel"})
-        group = telegram.group(telegram_server.BOT)
-        for community in (f"discord:{discord.guild.id}", f"telegram:{group.id}", f"telegram:{telegram.group().id}"):
+        group, left = telegram.group(telegram_server.BOT), telegram.group()
+        left.members.pop(telegram_server.BOT["id"], None)
+        for community in (f"discord:{discord.guild.id}", f"telegram:{group.id}", f"telegram:{left.id}"):
             await bot.grants.enable(community)
         expected = [
             "ok +index +docs was read 0 minutes ago. Documents: 4",

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import get_args
 
 import aiosqlite
 import httpx
@@ -19,6 +20,7 @@ from rag.models.catalog import DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER, default_em
 from rag.models.converted import Role, cached_folder
 from rag.models.registry import ModelName, Models
 from rag.settings import Endpoint
+from rag.settings import Role as ChatRole
 from rag.source_settings import SourceSettings
 from rag.store.index import DamagedIndexError, IndexFiles, SourceStatus, read_meta, read_sources
 from rag.store.sqlite import driver, is_damage, read_only, verify
@@ -126,7 +128,7 @@ async def _local_model(name: str, role: Role) -> Finding:
 
 
 async def providers(settings: Settings) -> AsyncIterator[Finding]:
-    if not any(map(settings.llm.chain, ("answering", "planning", "indexing"))):
+    if not any(map(settings.llm.chain, get_args(ChatRole))):
         yield ok("No chat model is set, so Docent quotes passages.")
     for endpoint in {(each.model, each.api_base, each.api_key_env): each for each in settings.endpoints}.values():
         try:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 import litellm
+from litellm.constants import openai_compatible_providers
 
 from rag.errors import DocentError
 from rag.settings import Endpoint
@@ -44,7 +45,7 @@ def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
     others = [each for each in configured if _place(each) != (family, host) and not _is_same_server(each, host)]
     if not _is_providers_own(endpoint) and any(_may_own(each, family, usual) for each in others):
         return NO_KEY
-    borrows = family in (*litellm.openai_compatible_providers, "openai_like")
+    borrows = family in (*openai_compatible_providers, "openai_like")
     return usual or (NO_KEY if family == "openai" or (borrows and others) else None)
 
 
