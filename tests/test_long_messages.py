@@ -10,6 +10,7 @@ from rag.prompting import tagged
 from rag.settings import RagSettings
 from rag.types import Turn
 from rag.understand.guards import conflict
+from rag.understand.message import Message
 from rag.understand.rewrite import rewrite
 
 
@@ -21,6 +22,7 @@ def test_one_long_message_costs_about_what_its_pieces_do(unit):
         text = f"<{(unit * length)[:length]} now"
         start = time.thread_time()  # Other processes do not add to it.
         rewrite(text, [Turn("How do I install Docker?", "With apt.")], locale.language)
+        _ = Message(text, locale.language).entities
         conflict(text, "csv to json", locale.language)
         Wording(text, locale, loosely=True)
         tagged("message", text)
