@@ -68,11 +68,13 @@ async def private_wait(telegram: Any) -> float:
     group = telegram.group(*users)
     for number, user in enumerate(users):
         telegram.say(group, user, f"@docent_bot How do I repair the brakes of bike {number}?")
-    waits = []
-    for number in range(8):
-        waits.append(await _reply_seconds(telegram, f"How much is the deposit for {number + 2} days?"))
+    waits: list[float] = []
+    refused, after_limit, start = 0, 0, time.monotonic()
+    while after_limit < 5 and time.monotonic() - start < _PATIENCE:
+        waits.append(await _reply_seconds(telegram, f"How much is the deposit for {len(waits) + 2} days?"))
         await asyncio.sleep(0.5)
-    refused = sum(call.status == 429 for call in telegram.called("sendMessage"))
+        refused = sum(call.status == 429 for call in telegram.called("sendMessage"))
+        after_limit += refused > 0
     busy = sum("busy" in each.text for each in group.sent)
     print(f"  the group got {len(group.sent) - busy} answers and {busy} busy notices; {refused} sends hit the limit")
     print(

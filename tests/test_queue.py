@@ -2,16 +2,18 @@
 
 import asyncio
 import json
+import threading
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
 
-from bot.core import answering, fairness, intake
+from bot.core import answering, intake
 from bot.core.fairness import FairQueue
 from bot.core.messages import Attention, Person, Place, Quoted
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.core.state.database import StateError
+from rag.models.workers import map_texts, usable_cores, work_for
 from rag.text import content_hash
 from tests.support.chat import ANN, BEN, CHANNEL, CLOSED, ELSEWHERE, OPERATOR, PRIVATE, PUBLIC, attached, chatting
 from tests.support.process import PATIENCE, eventually
@@ -91,21 +93,35 @@ async def test_communities_take_turns_at_the_slots():
     assert order == ["a0", "a1", "b1", "a2", "a3"]
 
 
-async def test_a_conversation_keeps_its_order_and_a_crowd_leaves_room():
+def test_a_conversation_keeps_its_order_and_a_crowd_leaves_room():
     queue = FairQueue(size=10, at_once=5)
     tickets = [queue.join("a", frozenset(["thread"])) for _ in range(10)]
     assert [ticket.started.is_set() for ticket in tickets] == [True] + [False] * 9
     assert not queue.admits("a") and queue.admits("b")
 
 
-async def test_a_crowded_chat_starts_a_few_questions_at_a_time_and_never_more_than_half(monkeypatch):
-    monkeypatch.setattr(fairness, "SEARCH_SECONDS", 0)
+def test_one_chat_gets_half_of_the_slots():
     queue = FairQueue(size=100, at_once=32)
     tickets = [queue.join("a", frozenset([number]), "crowded") for number in range(40)]
-    assert sum(ticket.started.is_set() for ticket in tickets) == 4
-    await soon(tickets[15].started.wait())
-    await asyncio.sleep(0.01)
-    assert not tickets[16].started.is_set() and queue.join("a", frozenset(), "quiet").started.is_set()
+    assert sum(ticket.started.is_set() for ticket in tickets) == 16
+    assert queue.join("a", frozenset(), "quiet").started.is_set()
+
+
+async def test_a_crowds_texts_do_not_all_go_before_anothers_at_the_local_models():
+    steps, order, cores = threading.Semaphore(0), [], usable_cores()
+
+    async def work(owner, texts):
+        work_for(owner)
+        await map_texts(lambda text: order.append(text) or text == "one" or steps.acquire(), [owner] * texts)
+
+    everyone = asyncio.gather(*(work("crowd", 10) for _ in range(4 * cores)), work("one", 1))
+    await eventually(lambda: len(order) == cores)
+    steps.release(2 * cores)  # as many as the crowd may have in line
+    try:
+        await eventually(lambda: "one" in order)
+    finally:
+        steps.release(40 * cores)
+        await everyone
 
 
 @pytest.mark.parametrize("method", ["show", "open_conversation"])

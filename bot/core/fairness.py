@@ -9,8 +9,6 @@ from collections import Counter, deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-# A question's first moments are its search, which needs the processor. After that it mostly waits for others.
-SEARCH_SECONDS = 2.0
 _LOOKUPS_AT_ONCE = 2
 
 
@@ -28,10 +26,8 @@ class FairQueue:
         self._size = size
         self._at_once = at_once
         self._per_chat = max(1, at_once // 2)
-        self._searches_per_chat = max(4, at_once // 8)
         self._unstarted: list[Ticket] = []
         self._started: set[Ticket] = set()
-        self._searching: dict[Ticket, asyncio.TimerHandle] = {}
         self._wanting: dict[str, deque[Ticket]] = {}  # a slot; by community, the one whose turn it is first
         self._working: set[Ticket] = set()
         self.lookups = asyncio.Semaphore(_LOOKUPS_AT_ONCE)  # for written answers, which need no slot
@@ -73,25 +69,14 @@ class FairQueue:
         self._started.discard(ticket)
         if ticket in self._unstarted:
             self._unstarted.remove(ticket)
-        self._end_search(ticket)
-
-    def _end_search(self, ticket: Ticket) -> None:
-        if timer := self._searching.pop(ticket, None):
-            timer.cancel()
         self._start_next()
 
     def _start_next(self) -> None:
         taken = {lane for ticket in self._started for lane in ticket.lanes}
         in_chat = Counter(ticket.chat for ticket in self._started)
-        searching = Counter(ticket.chat for ticket in self._searching)
         for ticket in self._unstarted:
-            has_room = in_chat[ticket.chat] < self._per_chat and searching[ticket.chat] < self._searches_per_chat
-            if has_room and taken.isdisjoint(ticket.lanes):
+            if in_chat[ticket.chat] < self._per_chat and taken.isdisjoint(ticket.lanes):
                 in_chat[ticket.chat] += 1
-                searching[ticket.chat] += 1
-                self._searching[ticket] = asyncio.get_running_loop().call_later(
-                    SEARCH_SECONDS, self._end_search, ticket
-                )
                 self._started.add(ticket)
                 ticket.started.set()
             taken |= ticket.lanes

@@ -17,6 +17,7 @@ from bot.core.logs import question_id
 from bot.core.platform import DeliveryError, Platform
 from bot.core.state.database import StateError
 from bot.core.state.jobs import Job
+from rag.models.workers import work_for
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +87,7 @@ async def _see_through(event: Event, job: Job, ticket: Ticket) -> None:
     """Never raises: recovery runs these side by side, and one bad question must not end the others."""
     docent, place = event.docent, job.message.place.key
     question_id.set(job.id)
+    work_for(ticket.community)
     try:
         if await _attempt(event, job, ticket):
             with best_effort("mark a question as answered"):
