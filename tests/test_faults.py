@@ -204,7 +204,8 @@ async def test_with_a_full_disk_questions_are_answered_and_the_old_index_is_kept
     usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, usual[1]))  # Every write fails, in the indexer too.
     try:
-        await reindex("Indexing failed.*free space")
+        await reindex("Indexing failed")
+        await site.bot.logged("Indexing failed.*free space")
         await site.answers("84 million")
         assert site.stored("SELECT count(*) FROM turns") == turns
     finally:
