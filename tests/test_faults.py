@@ -51,6 +51,8 @@ class Site:
         self.bot = await self._stack.enter_async_context(running(self.folder, **TOKENS))
         await self.bot.logged("Discord: connected")
         await self.bot.logged("Telegram: connected")
+        await self.bot.logged("Index: ")  # After a restart, the sources are read in the background.
+        await self.until(lambda: self.discord.commands)
 
     async def ask(self):
         user = self.telegram.user("Ann")
