@@ -6,7 +6,18 @@ from tests.support.postgres import Postgres
 # These run on SQLite, and with --postgres on PostgreSQL.
 STATE_TESTS = {
     f"test_{name}.py"
-    for name in ("access", "clarifying", "conversations", "faq", "limits", "privacy", "queue", "support", "uploads")
+    for name in (
+        "access",
+        "clarifying",
+        "conversations",
+        "faq",
+        "limits",
+        "privacy",
+        "queue",
+        "spend",
+        "support",
+        "uploads",
+    )
 }
 
 
