@@ -43,4 +43,4 @@ async def test_an_option_that_is_also_a_greeting_is_taken_as_the_reply(tmp_path,
             scripted.answer = "ANSWERED\nAt six [1]."
             reply = await (chat.press(ANN, asked, "Evening") if person is ANN else chat.say(BEN, "evening"))
             assert "At six" in reply.text and "(Evening)" in scripted.prompts("answer")[-1]
-            await chat.docent.evict(None)
+            chat.docent.pipeline.cache.evict("")
