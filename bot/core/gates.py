@@ -42,7 +42,7 @@ async def say_busy(event: Event) -> None:
     message, place = event.message, event.message.place
     if place.community and not (message.address.token or event.warning.is_owed):
         most = max(1, int(_BUSY_SECONDS / event.platform.edit_interval(place)))
-        if not await event.docent.jobs.allowances.take(message.id, {f"busy {place.channel_key}": most}):
+        if not event.docent.jobs.allowances.take_here(message.id, {f"busy {place.channel_key}": most}):
             return
     await event.notice("busy")
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Hashable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -29,24 +29,21 @@ _ATTEMPTS = 5  # A question that keeps killing the process must not do so for ev
 async def accept(event: Event, job: Job) -> Later | None:
     """What is returned answers the question."""
     docent, job.has_secret = event.docent, event.warning.is_owed
-    if not await _is_within_limits(event, job) or not (
-        docent.queue.admits(_community(job)) or await _has_fixed_answer(event, job)
-    ):
-        if not job.unasked and not await docent.jobs.knows(job):
-            docent.count("busy")
-            await say_busy(event)
-        return None
-    ticket = _join(docent, job)  # Before the next await, or a crowd would all find room.
-    try:
-        with best_effort("keep a question safe from a crash"):
-            if not await docent.jobs.add(job, event.message.sender.key):
-                event.warning.is_owed = False  # It goes with the answer to the first delivery.
-                docent.queue.leave(ticket)
-                return None
-    except BaseException:
-        docent.queue.leave(ticket)
-        raise
-    return partial(_see_through, replace(event, message=job.message), job, ticket)
+    if docent.queue.admits(_community(job)) or await _has_fixed_answer(event, job):
+        with ExitStack() as unless_accepted:
+            ticket = _join(docent, job)  # Before the next await, or a crowd would all find room.
+            unless_accepted.callback(docent.queue.leave, ticket)
+            if await _is_within_limits(event, job):
+                with best_effort("keep a question safe from a crash"):
+                    if not await docent.jobs.add(job, event.message.sender.key):
+                        event.warning.is_owed = False  # It goes with the answer to the first delivery.
+                        return None
+                unless_accepted.pop_all()
+                return partial(_see_through, replace(event, message=job.message), job, ticket)
+    if not job.unasked and not await docent.jobs.knows(job):
+        docent.count("busy")
+        await say_busy(event)
+    return None
 
 
 async def recover(docent: Docent, platforms: Mapping[str, Platform], stop: asyncio.Event) -> None:

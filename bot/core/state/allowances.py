@@ -20,18 +20,22 @@ class Allowances:
         self._db = db
         self._here: LRUCache[str, _Uses] = LRUCache(10_000)
 
+    def take_here(self, use: str, limits: Mapping[str, int], seconds: float = 60) -> bool:
+        """Like `take`, by this process's own count alone."""
+        after = _with_use({key: self._here.get(key, {}) for key in limits}, use, limits, time.time(), seconds)
+        self._here.update(after or {})
+        return after is not None
+
     async def take(self, use: str, limits: Mapping[str, int], seconds: float = 60) -> bool:
         """Counts `use` against every key, unless one has reached its limit. The same use again is free.
 
         This process's own count comes first. It turns a flood away cheaply, and holds while the state is out of reach.
         """
-        now, limits = time.time(), {content_hash(key): limit for key, limit in limits.items()}
-        here = {key: self._here.get(key, {}) for key in limits}
-        if (here_after := _with_use(here, use, limits, now, seconds)) is None:
+        limits = {content_hash(key): limit for key, limit in limits.items()}
+        if not self.take_here(use, limits, seconds):
             return False
-        self._here.update(here_after)
         try:
-            if await self._take_shared(use, limits, now, seconds):
+            if await self._take_shared(use, limits, time.time(), seconds):
                 return True
         except StateError as error:
             log.error("Could not store a rate limit's count: %s", error)
@@ -42,19 +46,20 @@ class Allowances:
 
     async def _take_shared(self, use: str, limits: Mapping[str, int], now: float, seconds: float) -> bool:
         async with self._db.transaction():
-            stored = {}
-            for key in sorted(limits):  # The write locks the row. Always in one order, so there is no deadlock.
-                [(used,)] = await self._db.run(
-                    """INSERT INTO allowances VALUES (?, '{}', ?)
-                       ON CONFLICT (key) DO UPDATE SET updated = excluded.updated RETURNING used""",
-                    *(key, now),
-                )
-                stored[key] = json.loads(used)
+            stored = await self._write(dict.fromkeys(limits, "{}"), now, "updated = excluded.updated")  # locks the rows
             if (after := _with_use(stored, use, limits, now, seconds)) is None:
                 return False
-            for key, uses in after.items():
-                await self._db.run("UPDATE allowances SET used = ? WHERE key = ?", json.dumps(uses), key)
+            await self._write({key: json.dumps(uses) for key, uses in after.items()}, now, "used = excluded.used")
         return True
+
+    async def _write(self, used: Mapping[str, str], now: float, change: str) -> dict[str, _Uses]:
+        """Always in the keys' order, so that there is no deadlock."""
+        rows = await self._db.run(
+            f"""INSERT INTO allowances VALUES {", ".join(["(?, ?, ?)"] * len(used))}
+                ON CONFLICT (key) DO UPDATE SET {change} RETURNING key, used""",
+            *(value for key in sorted(used) for value in (key, used[key], now)),
+        )
+        return {key: json.loads(uses) for key, uses in rows}
 
 
 def _with_use(
