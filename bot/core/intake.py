@@ -77,6 +77,7 @@ async def _has_fixed_answer(event: Event, job: Job) -> bool:
     answering = Answering(event, job)
     if answering.is_safety_matter():
         return True
+    event.safe.set()  # It would be turned away anyway, so the platform's next messages need not wait for the look-up.
     return not event.docent.queue.lookups.locked() and bool(await answering.fixed_answer())
 
 
