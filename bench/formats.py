@@ -18,7 +18,7 @@ import psutil
 from bot.core.process import tune_process
 from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
-from rag.ingest.formats.convert import Converter
+from rag.ingest.formats.registry import Converter
 
 Sections = Sequence[tuple[str, str]]
 

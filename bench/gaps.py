@@ -11,9 +11,8 @@ import numpy as np
 from bench.traffic import unanswered
 from bench.workspace import parser, project
 from bot.core.docent import Docent, open_docent
-from rag.evaluate.cases import read_cases
-from rag.ingest.report import no_progress
-from rag.types import Question, Trace
+from rag import Question, no_progress
+from rag.evaluate import read_cases
 
 _LOGGED, _PEOPLE, _RUNS = 50_000, 5000, 5
 _NOISE = 0.5  # against a unit vector: two wordings of one question have a cosine of about 0.8
@@ -21,9 +20,8 @@ _NOISE = 0.5  # against a unit vector: two wordings of one question have a cosin
 
 async def fill(docent: Docent, questions: list[str]) -> None:
     """Each question is really asked once. Its copies are logged as if that answer was voted down."""
-    answers = [await docent.pipeline.ask(Question(question)) for question in questions]
-    async with docent.pipeline.bench.tools(frozenset(), Trace()) as tools:
-        embedder = tools.retriever.question_embedder
+    answers = [await docent.knowledge.ask(Question(question)) for question in questions]
+    embedder = await docent.knowledge.question_embedder()
     centres, generator = await embedder.embed_queries(questions), np.random.default_rng(0)
     popularity = 1 / np.arange(1, len(questions) + 1)
     async with docent.db.transaction():

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bench.load_model import OPENING
-from tests.support.discord_server import DiscordServer, User
-from tests.support.telegram_server import TelegramServer
+from tests.fakes.discord_server import DiscordServer, User
+from tests.fakes.telegram_server import TelegramServer
 
 
 @dataclass(frozen=True)

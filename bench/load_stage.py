@@ -12,9 +12,9 @@ from typing import Any
 
 from bench.load_chats import DiscordChats, Exchange, TelegramChats
 from bench.load_model import script
-from rag.store.sqlite import read_only
-from tests.support import discord_server, telegram_server
-from tests.support.model_server import ModelServer
+from rag.sqlite import read_only
+from tests.fakes import discord_server, telegram_server
+from tests.fakes.model_server import ModelServer
 
 ROOT = Path(__file__).parents[1]
 

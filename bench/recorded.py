@@ -12,12 +12,10 @@ from bot.cli.eval import print_comparison, run_cases
 from bot.core.docent import open_docent
 from bot.core.state.opening import open_database
 from bot.core.state.questions import SyntheticQuestions
-from rag.evaluate.ablation import changed
-from rag.evaluate.cases import read_cases
-from rag.evaluate.run import Run, evaluate
-from rag.ingest.report import no_progress
-from rag.types import Answer
-from tests.support.model_server import ModelServer
+from rag import Answer, no_progress
+from rag.evaluate import Run, evaluate, read_cases
+from rag.settings import changed
+from tests.fakes.model_server import ModelServer
 
 
 async def synthetic_questions(suite: Path, folder: Path) -> None:
@@ -25,7 +23,7 @@ async def synthetic_questions(suite: Path, folder: Path) -> None:
     recorded = {f"{row['id']}.md": row["questions"] for row in read_rows(suite, "synthetic")}
     async with open_docent(settings) as docent, open_database(settings) as db:
         await docent.indexing.run(no_progress)
-        async with docent.pipeline.bench.index.snapshot() as snapshot:
+        async with docent.knowledge._resources.index.snapshot() as snapshot:
             chunks = await snapshot.passages(snapshot.keywords.chunk_ids.tolist())
         await SyntheticQuestions(db).save({chunk.hash: recorded[chunk.path] for chunk in chunks})
     dense = {"dense_weight": 1, "rerank_depth": 0, "history_weight": 0, "question_weight": 0}
@@ -48,7 +46,7 @@ async def rewrites(suite: Path, folder: Path) -> float:
             await docent.indexing.run(no_progress)
             for row, case in zip(rows, cases, strict=True):
                 server.plan = json.dumps({"query": row.get("rewrite") or row["question"], "confidence": 0.9})
-                answers += (await evaluate(docent.pipeline, [case], settings.history.turns)).answers
+                answers += (await evaluate(docent.knowledge, [case], settings.history.turns)).answers
     means = Run(cases, answers).estimates()
     print(f"{suite.name} with rewrites: nDCG@10 {means['nDCG@10'].mean:.3f}, planned {means['calls'].mean:.0%}")
     return means["nDCG@10"].mean

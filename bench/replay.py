@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bench.workspace import MTRAG, parser, project
 from bot.cli.eval import run_cases
-from rag.evaluate.cases import read_cases
+from rag.evaluate import read_cases
 from rag.text import content_hash
-from tests.support.model_server import ModelServer
+from tests.fakes.model_server import ModelServer
 
 _SETTINGS = '[index]\nquestions = 0\n[planning]\nmode = "off"\n'
 

@@ -8,7 +8,7 @@ from collections import Counter
 from bench.suites import read_rows
 from bench.workspace import MTRAG, parser, project
 from bot.cli.eval import run_cases
-from rag.evaluate.cases import Case, read_cases
+from rag.evaluate import Case, read_cases
 
 
 def _shares(counts: Counter[str]) -> str:

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.suites import Row, read_rows
+from rag import Embedder
 from rag.languages.language import load_language
+from rag.languages.small_talk import SmallTalk
 from rag.models.catalog import DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
-from rag.models.registry import Embedder, Models
-from rag.settings import FaqSettings
-from rag.understand.faq_match import FaqMatcher
-from rag.understand.smalltalk import SmallTalk
+from rag.models.registry import Models
+from rag.routes.faq_match import FaqMatcher
+from rag.settings.sections import FaqSettings
 
 NO_MATCH_SHARE = 0.6
 # Tune on one half and confirm on the other.

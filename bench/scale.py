@@ -10,10 +10,9 @@ from bench.suites import read_rows
 from bench.workspace import parser, project
 from bot.core.docent import open_docent
 from bot.core.settings import Settings
+from rag import no_progress
 from rag.editions import Edition
-from rag.evaluate.cases import read_cases
-from rag.evaluate.run import evaluate
-from rag.ingest.report import no_progress
+from rag.evaluate import evaluate, read_cases
 from rag.store.writer import ChunkRow, StoredDocument, Update, open_writer
 
 _PIECES = 2  # a chunk, as in the suites
@@ -51,10 +50,10 @@ async def main() -> None:
     async with open_docent(settings) as docent:
         await docent.indexing.run(no_progress)
         for size in (20_000, 200_000):
-            async with docent.pipeline.bench.index.snapshot() as snapshot:
+            async with docent.knowledge._resources.index.snapshot() as snapshot:
                 have = snapshot.size
             await pad(settings, range(have, size), words)
-            run = await evaluate(docent.pipeline, cases, settings.history.turns)
+            run = await evaluate(docent.knowledge, cases, settings.history.turns)
             medians.append(run.median_ms)
             print(f"{size} chunks: median {run.median_ms:.0f} ms, nDCG@10 {run.estimates()['nDCG@10'].mean:.3f}")
     print(f"ratio {medians[1] / medians[0]:.2f}")

@@ -13,10 +13,9 @@ from pathlib import Path
 from bench.workspace import MTRAG, parser
 from bot.cli.config import load_settings
 from bot.core.docent import open_docent
-from rag.evaluate.cases import read_cases
-from rag.ingest.report import no_progress
-from rag.tables.lookup.stage import Lookups
-from rag.types import Question, Trace
+from rag import Question, Trace, no_progress
+from rag.evaluate import read_cases
+from rag.routes.lookup.stage import TableLookups
 
 _ROWS = 100_000
 _COLOURS = ("red", "green", "blue", "black", "white", "amber", "violet", "olive", "silver", "brown")
@@ -24,14 +23,15 @@ _KINDS = ("chair", "desk", "lamp", "shelf", "sofa", "bench", "mirror", "wardrobe
 
 
 @asynccontextmanager
-async def lookups_in(folder: Path) -> AsyncIterator[Lookups]:
+async def lookups_in(folder: Path) -> AsyncIterator[TableLookups]:
     (folder / "config.toml").write_text('sources = [{ path = "docs" }]\n[tables]\nsearched_rows = 1', encoding="utf-8")
     async with open_docent(load_settings(folder / "config.toml")) as docent:
         await docent.indexing.run(no_progress)
         start = time.perf_counter()
-        async with docent.pipeline.bench.tools(Question("").collections, Trace()) as tools:
+        async with docent.knowledge._resources.context(Question("").collections, Trace()) as ctx:
+            lookups = TableLookups(ctx, await docent.knowledge._resources.catalogue.vocabularies(ctx.snapshot))
             print(f"vocabularies and models loaded in {time.perf_counter() - start:.1f} s")
-            yield tools.lookups
+            yield lookups
 
 
 async def speed(folder: Path) -> None:
@@ -56,7 +56,7 @@ async def speed(folder: Path) -> None:
             times = []
             for _ in range(9):
                 start = time.perf_counter()
-                answer = (await lookups.consult(Question(text))).answer
+                answer = (await lookups.before_search(Question(text))).answer
                 times.append((time.perf_counter() - start) * 1000)
             print(f"{statistics.median(times):6.1f} ms  {text}: {answer.text.splitlines()[0] if answer else 'search'}")
 
@@ -66,7 +66,7 @@ async def takeovers(data: Path, tables: Path, folder: Path) -> None:
     async with lookups_in(folder) as lookups:
         for suite in (*MTRAG, "watsonx"):
             questions = [case.as_question(3, frozenset()) for case in read_cases(data / suite / "questions.jsonl.gz")]
-            found = [(question.text, await lookups.consult(question)) for question in questions]
+            found = [(question.text, await lookups.before_search(question)) for question in questions]
             taken = [text for text, each in found if each.answer or each.partial]
             planned = sum(each.wants_plan for _, each in found)
             print(

@@ -13,8 +13,7 @@ from pathlib import Path
 from bot.cli.config import load_settings
 from bot.core.docent import Docent, open_docent
 from bot.core.state.turns import StoredTurn
-from rag.ingest.report import no_progress
-from rag.section import DEFAULT_COLLECTION
+from rag import DEFAULT_COLLECTION, no_progress
 
 _DAY, _DAYS = 86400, 30
 _COVERED = {

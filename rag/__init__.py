@@ -1,11 +1,33 @@
-"""Indexing and answering.
+"""Indexes documents and answers questions from them. Start at `KnowledgeBase`; `pipeline.py` is a question's path.
 
-The libraries below read these switches as they load, so they are set before any module of this package runs.
-Without them they would call their makers.
+What is named here is public, and so are `rag.settings`, `rag.text`, `rag.sqlite` and `rag.evaluate`.
 """
 
+import importlib
 import os
+from typing import TYPE_CHECKING
 
+from rag.errors import DocentError
+from rag.ingest.report import IndexReport, Progress, no_progress
+from rag.models.budget import Budget, Spend
+from rag.models.workers import work_for
+from rag.types import (
+    DEFAULT_COLLECTION,
+    Answer,
+    File,
+    Finding,
+    OnDraft,
+    Outcome,
+    Passage,
+    Question,
+    SavedAnswer,
+    Source,
+    SourceStatus,
+    Trace,
+    Turn,
+)
+
+# The model libraries read these as they load. Without them they would call their makers.
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_TELEMETRY="1",
@@ -13,3 +35,60 @@ os.environ.update(
     LITELLM_LOCAL_MODEL_COST_MAP="True",
     LITELLM_MODE="PRODUCTION",  # or it loads a .env from a parent folder
 )
+
+if TYPE_CHECKING:
+    from rag.checks import setup_checks
+    from rag.ingest.indexer import update_index
+    from rag.ingest.uploads import is_document, redact_file
+    from rag.knowledge import KnowledgeBase
+    from rag.languages.phrases import Phrases
+    from rag.models.registry import Embedder
+    from rag.understand.clarification import options_offered
+else:  # These are slow to import, so each is loaded when it is first named.
+    _LAZY = {
+        "KnowledgeBase": "knowledge",
+        "update_index": "ingest.indexer",
+        "setup_checks": "checks",
+        "is_document": "ingest.uploads",
+        "redact_file": "ingest.uploads",
+        "options_offered": "understand.clarification",
+        "Phrases": "languages.phrases",
+        "Embedder": "models.registry",
+    }
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'rag' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"rag.{_LAZY[name]}"), name)
+
+
+__all__ = [
+    "DEFAULT_COLLECTION",
+    "Answer",
+    "Budget",
+    "DocentError",
+    "Embedder",
+    "File",
+    "Finding",
+    "IndexReport",
+    "KnowledgeBase",
+    "OnDraft",
+    "Outcome",
+    "Passage",
+    "Phrases",
+    "Progress",
+    "Question",
+    "SavedAnswer",
+    "Source",
+    "SourceStatus",
+    "Spend",
+    "Trace",
+    "Turn",
+    "is_document",
+    "no_progress",
+    "options_offered",
+    "redact_file",
+    "setup_checks",
+    "update_index",
+    "work_for",
+]

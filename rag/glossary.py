@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from rag.files import read_toml, validated
-from rag.section import CollectionName, Section
-from rag.settings import GLOSSARY_FILE, GlossarySettings
-from rag.text import words
+from rag.settings.base import CollectionName, SettingsModel
+from rag.settings.loading import read_toml, validated
+from rag.settings.sections import GLOSSARY_FILE, GlossarySettings
+from rag.text.strings import words
 
 Tag = tuple[str, str]  # name and value
 
@@ -26,7 +26,7 @@ _Phrase = Annotated[str, AfterValidator(_worded)]
 _Phrases = Annotated[tuple[_Phrase, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
-class TagRule(Section):
+class TagRule(SettingsModel):
     name: _Phrase = Field(description='What kind of tag it is, such as "team".')
     value: _Phrase = Field(description='The tag, such as "Billing".')
     keywords: _Phrases = Field(min_length=1, description="Whole words or phrases. A final * stands for any ending.")
@@ -42,7 +42,7 @@ class TagRule(Section):
         return not self.columns or words(column) in map(words, self.columns)
 
 
-class Entries(Section):
+class Entries(SettingsModel):
     aliases: dict[_Phrase, _Phrases] = Field({}, description="For a term or a column value, its other names.")
     tags: tuple[TagRule, ...] = Field((), description="Rules that attribute a tag to rows and passages.")
 

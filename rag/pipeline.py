@@ -1,83 +1,109 @@
-"""The path of a question: route, look up, understand, retrieve, decide."""
+"""The path of a question: route, understand, retrieve, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 
-from rag.answer.cache import AnswerCache
-from rag.answer.faq_answers import FaqAnswerStore
-from rag.faq_route import FaqRoute
-from rag.models.budget import Budget
-from rag.models.priority import Priority
-from rag.settings import RagSettings
-from rag.tables.lookup.stage import Consulted
-from rag.types import Answer, OnDraft, Question, Trace, Turn
-from rag.understand.faq import Faq
-from rag.understand.lessons import saved_answer
-from rag.understand.reception import Reception
-from rag.understand.rewrite import Rewrite
-from rag.workbench import Tools, Workbench
+from rag.answer.write import explain_rows, write_answer
+from rag.context import QueryContext
+from rag.resources import Resources
+from rag.retrieve.grading import is_sure
+from rag.retrieve.retrieve import retrieve
+from rag.routes.cache import cacheable
+from rag.routes.canned import canned_reply
+from rag.routes.faq import FaqEntry
+from rag.routes.faq_answers import faq_answer_key, load_faq_answer, save_faq_answer
+from rag.routes.lookup.stage import TableLookups
+from rag.routes.saved_answers import saved_answer
+from rag.types import Answer, OnDraft, Outcome, Question, Trace
+from rag.understand.rewrite import FollowUpKind, Rewrite, rewrite
 
 
-class Pipeline:
-    def __init__(self, settings: RagSettings, faq_answers: FaqAnswerStore, budget: Budget) -> None:
-        self.settings = settings
-        self.bench = Workbench(settings, budget)
-        self.faq = Faq(settings.faq)
-        self.cache = AnswerCache(settings.cache)
-        self.priority = Priority()
-        self.faq_route = FaqRoute(self.faq, faq_answers, self.cache, self._search, settings)
-        self._reception = Reception(settings, self.faq, lambda: self.bench.locale)
+async def answer_question(
+    resources: Resources,
+    question: Question,
+    trace: Trace,
+    on_draft: OnDraft | None = None,
+    *,
+    written_only: bool = False,
+    seen: Collection[str] | None = None,
+) -> Answer | None:
+    """Takes a sanitized question down the routes, cheapest first, and returns the first answer.
 
-    def at_once(self, text: str, collections: frozenset[str], history: Sequence[Turn] = ()) -> Answer | None:
-        return self._reception.at_once(text, collections, history)
+    With `written_only` it stops after the replies that people wrote, so it may return None.
+    With `seen` it is a recheck: it passes over those chunks and calls no chat model.
+    """
+    # Route: a safety reply, a greeting or thanks needs no index.
+    if answer := canned_reply(question, resources.faq, resources.locale, resources.settings):
+        return answer
+    with nullcontext() if written_only or seen is not None else resources.gate.question():
+        async with resources.context(question.collections, trace, background=question.unasked, seen=seen) as ctx:
+            # Understand: a follow-up becomes a question that stands alone.
+            standalone = _understand(ctx, question)
 
-    async def fixed_answer(self, question: Question) -> Answer | None:
-        """What `ask` would give, if that is a written reply. It calls no chat model."""
-        trace = Trace(is_background=question.unasked)
-        with trace.timed("total"):
-            question, warning = self._reception.admit(question)
-            if not (answer := self.at_once(question.text, question.collections, question.history)):
-                async with self.bench.tools(question.collections, trace) as tools:
-                    query = self._reception.standalone(question, trace).query
-                    entry = await self.faq_route.entry(query, question, tools)
-                    if not (entry and entry.answer):
-                        return None
-                    answer = replace(await self.faq_route.answer(entry, tools), query=query)
-        trace.conclude(question, answer)
-        return replace(answer, text=warning + answer.text, trace=trace)
+            # Route: the FAQ, then the tables, then the cache.
+            entry = await resources.faq.match(ctx, standalone.query, question)
+            if entry and entry.answer:
+                return Answer(Outcome.FAQ, entry.answer, standalone.query, faq=entry.id)
+            if written_only:
+                return None
+            lookups = TableLookups(ctx, await resources.catalogue.vocabularies(ctx.snapshot))
+            if entry:
+                return replace(await _answer_faq_entry(resources, ctx, entry, lookups), query=standalone.query)
+            tables = await lookups.before_search(question)
+            if tables.answer:
+                return tables.answer
+            async with resources.cache.slot(ctx, question, standalone) as slot:
+                if slot.answer:
+                    trace.cached = True
+                    trace.note("route", "cache")
+                    return replace(slot.answer, query=standalone.query)
 
-    async def ask(self, question: Question, on_draft: OnDraft | None = None) -> Answer:
-        trace = Trace(is_background=question.unasked)
-        with trace.timed("total"):
-            question, warning = self._reception.admit(question)
-            if not (answer := self.at_once(question.text, question.collections, question.history)):
-                with self.priority.question():
-                    async with self.bench.tools(question.collections, trace) as tools:
-                        answer = await self._route(question, tools, on_draft)
-        trace.conclude(question, answer)
-        return replace(answer, text=warning + answer.text, trace=trace)
+                # Retrieve: search, with the planner's help where it is needed, and rerank.
+                found = await retrieve(
+                    ctx, resources.planner, question, standalone, tables.described, tables.wants_plan
+                )
+                found = found.prepend(await resources.saved_answers.hinted_section(ctx, found.query, question.saved))
 
-    async def _route(self, question: Question, tools: Tools, on_draft: OnDraft | None) -> Answer:
-        rules = self._reception.standalone(question, tools.trace)
-        if entry := await self.faq_route.entry(rules.query, question, tools):
-            return replace(await self.faq_route.answer(entry, tools, unasked=question.unasked), query=rules.query)
-        tables = await tools.lookups.consult(question)
-        search = partial(self._search, question, rules, tools, tables, on_draft)
-        return tables.answer or await self.cache.through(search, question, rules, tools.view, tools.locale, tools.trace)
+                # Decide: a saved answer, a table's rows, or an answer from the passages.
+                rows, needs_docs = await lookups.after_search(tables, found)
+                if saved := await resources.saved_answers.match(ctx, found.query, question.saved, found.ranked):
+                    answer = saved_answer(saved, ctx.locale.phrases)
+                elif rows and needs_docs and not question.unasked:
+                    answer = await explain_rows(ctx, question, found, rows, on_draft)
+                else:
+                    answer = rows or await write_answer(ctx, question, found, standalone.may_clarify, on_draft)
+                answer = found.with_metadata(answer)
+                if cacheable(ctx, question, standalone, found):
+                    slot.answer = answer
+                return answer
 
-    async def _search(
-        self, question: Question, rules: Rewrite, tools: Tools, tables: Consulted, on_draft: OnDraft | None
-    ) -> Answer:
-        tools.trace.note("route", "search")
-        lessons, retriever = self.bench.lessons, tools.retriever
-        findings = await tools.research.find(question, rules, tables.described, tables.wants_plan)
-        findings = findings.led_by(await lessons.sections(findings.query, question.lessons, retriever))
-        rows, needs_docs = await tools.lookups.after_search(tables, findings)
-        if saved := await lessons.answer(findings.query, question.lessons, findings.ranked, retriever):
-            answer = saved_answer(saved, tools.locale.phrases)
-        elif rows and needs_docs and not question.unasked:
-            answer = await tools.decider.explain(question, findings, rows, on_draft)
-        else:
-            answer = rows or await tools.decider.decide(question, findings, rules.may_clarify, on_draft)
-        return findings.stamped(answer, tools.trace)
+
+def _understand(ctx: QueryContext, question: Question) -> Rewrite:
+    if question.history and not ctx.settings.planning.rules:
+        standalone = Rewrite(question.text, FollowUpKind.UNSURE)
+    else:
+        standalone = rewrite(question.text, question.history, ctx.locale.language)
+    ctx.trace.note("rewrite", f"{standalone.query} ({standalone.kind})")
+    return standalone
+
+
+async def _answer_faq_entry(resources: Resources, ctx: QueryContext, entry: FaqEntry, lookups: TableLookups) -> Answer:
+    """Answers an entry that has no written answer: from the tables, or from the documents, once for everyone."""
+    question = Question(entry.questions[0])
+    rows = (await lookups.before_search(question)).answer
+    if rows and rows.outcome is Outcome.ANSWERED:
+        return replace(rows, outcome=Outcome.FAQ, faq=entry.id)
+    standalone, key = Rewrite(question.text, FollowUpKind.NONE), faq_answer_key(ctx, question.text)
+    async with resources.cache.slot(ctx, question, standalone, scope=key) as slot:
+        slot.answer = slot.answer or await load_faq_answer(ctx, resources.faq_answers, key)
+        if not (answer := slot.answer):
+            found = await retrieve(ctx, resources.planner, question, standalone)
+            answer = found.with_metadata(await write_answer(ctx, question, found, may_clarify=False, on_draft=None))
+            if cacheable(ctx, question, standalone, found):
+                slot.answer = answer = await save_faq_answer(ctx, resources.faq_answers, key, answer)
+    if answer.outcome is Outcome.FAQ:
+        return replace(answer, faq=entry.id)
+    if ctx.is_background and answer.outcome is Outcome.ANSWERED and not is_sure(answer.cited):
+        return replace(answer, outcome=Outcome.PARTIAL)
+    return answer

@@ -1,19 +1,15 @@
 """The values that go in and out of the pipeline."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal, Self
 
 from rag.editions import Edition
-from rag.errors import DocentError
-from rag.redaction import redact
-from rag.section import DEFAULT_COLLECTION
 
-log = logging.getLogger(__name__)
-
+DEFAULT_COLLECTION = "default"
 OnDraft = Callable[[str], None]  # is given the answer so far
 
 
@@ -47,8 +43,8 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """An answer to a question or, with no answer, the section that the question means."""
+class SavedAnswer:
+    """What staff saved for a question: its answer or, as a section hint, the path and heading that it is about."""
 
     id: str
     question: str
@@ -61,23 +57,15 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Question:
+    """A message, with what is known of its conversation and its asker."""
+
     text: str
     history: tuple[Turn, ...] = ()  # oldest first
     collections: frozenset[str] = frozenset({DEFAULT_COLLECTION})  # what the asker may read
-    lessons: tuple[Lesson, ...] = ()  # what staff taught where it is asked
+    saved: tuple[SavedAnswer, ...] = ()  # what staff saved where it is asked
     unasked: bool = False  # overheard: only a sure answer is wanted, and finding that out must cost no model call
     is_personal: bool = False  # it holds an attachment, so its answer is for this asker alone
     conversation: str = ""  # keeps a conversation in one arm of a split trial
-
-    def made_safe(self, limit: int) -> "Question":
-        """With no secrets, and a history of bounded size. A text over the limit stays just over it, to be refused."""
-        history = tuple(
-            replace(turn, question=redact(turn.question[:limit]), answer=turn.answer[: 2 * limit])
-            for turn in self.history
-        )
-        return replace(
-            self, text=self.text[: limit + 1] if len(self.text) > limit else redact(self.text), history=history
-        )
 
 
 @dataclass(frozen=True)
@@ -118,6 +106,8 @@ class Passage:
 
 @dataclass(frozen=True)
 class Source:
+    """A cited section."""
+
     path: str
     title: str
     url: str | None
@@ -135,13 +125,12 @@ class PlanRecord:
 
     query: str
     confidence: float
-    used: bool
     gain: float | None = None  # how much it raised the reranker's best score
 
 
 @dataclass
 class Trace:
-    """What happened on the way to one answer."""
+    """A record of what happened on the way to one answer. No step reads it."""
 
     timings_ms: dict[str, float] = field(default_factory=dict)
     llm_calls: int = 0
@@ -149,30 +138,13 @@ class Trace:
     tokens_out: int = 0
     cost: float = 0.0
     cached: bool = False
-    is_background: bool = False  # Nobody asked, so its calls get only a share of the budget.
     is_rewritten: bool = False
-    is_degraded: bool = False  # an optional step failed
     arm: str | None = None  # in a trial: "shadow", "planner" or "rules"
     plan: PlanRecord | None = None
     steps: list[tuple[str, str | Sequence[Passage]]] = field(default_factory=list)
 
     def note(self, stage: str, detail: str | Sequence[Passage]) -> None:
         self.steps.append((stage, detail))
-
-    def conclude(self, question: Question, answer: "Answer") -> None:
-        self.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
-        self.is_rewritten = answer.query != question.text
-
-    @contextmanager
-    def optional(self, stage: str) -> Iterator[None]:
-        """If the step fails, the question goes on without it."""
-        try:
-            yield
-        except Exception as error:
-            cause = str(error) if isinstance(error, DocentError) else type(error).__name__
-            log.warning("Answering without the %s step, which failed: %s", stage, cause)
-            self.note("fallback", f"{stage}: {cause}")
-            self.is_degraded = True
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -185,6 +157,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Answer:
+    """The reply to a question, with what it rests on."""
+
     outcome: Outcome
     text: str  # Markdown; [1] refers to the first of `sources`
     query: str = ""
@@ -195,10 +169,40 @@ class Answer:
     attachments: tuple[File, ...] = ()
     relevance: float | None = None  # the reranker's best logit
     seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
-    reusable: bool = True  # False for a fallback, and for what drew on one person's conversation
     trace: Trace = field(default_factory=Trace)
 
     @property
     def sources(self) -> tuple[Source, ...]:
         """One for each cited section, in order."""
         return tuple({each.section: Source(each.path, each.label, each.url) for each in self.cited}.values())
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    """How the last indexing of one source went."""
+
+    documents: int = 0
+    tried: float = 0
+    succeeded: float | None = None
+    failures: dict[str, str] = field(default_factory=dict)  # causes by path, where "" is the whole source
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a check of the set-up found. With a warning, Docent works, but less well than it could."""
+
+    level: Literal["ok", "warning", "fault"]
+    text: str
+    remedy: str = ""  # empty where the text gives its own
+
+    @classmethod
+    def ok(cls, text: str) -> Self:
+        return cls("ok", text)
+
+    @classmethod
+    def warning(cls, text: str, remedy: str) -> Self:
+        return cls("warning", text, remedy)
+
+    @classmethod
+    def fault(cls, text: str, remedy: str = "") -> Self:
+        return cls("fault", text, remedy)

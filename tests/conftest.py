@@ -1,24 +1,7 @@
 import pytest
 
-from tests.support.model_server import ModelServer
-from tests.support.postgres import Postgres
-
-# These run on SQLite, and with --postgres on PostgreSQL.
-STATE_TESTS = {
-    f"test_{name}.py"
-    for name in (
-        "access",
-        "clarifying",
-        "conversations",
-        "faq",
-        "limits",
-        "privacy",
-        "queue",
-        "spend",
-        "support",
-        "uploads",
-    )
-}
+from tests.fakes.model_server import ModelServer
+from tests.fakes.postgres import Postgres
 
 
 def pytest_addoption(parser):
@@ -27,10 +10,10 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     def needs_postgres(item):
-        return item.path.name.startswith("test_postgres")
+        return item.get_closest_marker("postgres")
 
     if config.getoption("--postgres"):
-        items[:] = [item for item in items if needs_postgres(item) or item.path.name in STATE_TESTS]
+        items[:] = [item for item in items if needs_postgres(item) or item.get_closest_marker("state")]
     else:
         items[:] = [item for item in items if not needs_postgres(item)]
 
@@ -53,5 +36,5 @@ def postgres(request):
 
 @pytest.fixture(autouse=True)
 async def state_url(request, postgres, monkeypatch):
-    if postgres and request.path.name in STATE_TESTS:
+    if postgres and request.node.get_closest_marker("state"):
         monkeypatch.setenv("DOCENT_STATE_URL", await postgres.new_database())

@@ -7,9 +7,8 @@ import io
 import sys
 from pathlib import Path
 
-from bot.core.logs import without_secrets
 from bot.core.process import tune_process
-from rag.errors import DocentError
+from rag import DocentError
 
 
 def _count(text: str) -> int:
@@ -93,6 +92,8 @@ def main() -> None:
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:
+        from bot.core.logs import without_secrets  # too slow for --help
+
         sys.exit(without_secrets(f"docent: {_explained(error)}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -12,22 +12,21 @@ from bot.cli.index import refresh
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
 from bot.core.presenting import answer_text, explanation
-from rag.errors import DocentError
-from rag.request import Request, first_problem
-from rag.types import Answer, Outcome, Question
+from rag import Answer, DocentError, Outcome, Question
+from rag.evaluate import Request, first_problem
 
 
 async def run(arguments: argparse.Namespace) -> int:
     if not arguments.question and not arguments.json:
         raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
     async with open_docent(load_settings(arguments.config)) as docent:
-        if not await docent.pipeline.bench.index.exists():
+        if not await docent.knowledge.has_documents():
             await refresh(docent)
         collections = chosen_collections(arguments, docent.settings)
         if not arguments.question:
             await _answer_lines(docent, collections)
             return 0
-        answer = await docent.pipeline.ask(Question(" ".join(arguments.question), collections=collections))
+        answer = await docent.knowledge.ask(Question(" ".join(arguments.question), collections=collections))
         if arguments.explain:
             print(explanation(answer.trace), file=sys.stderr if arguments.json else sys.stdout)
         if arguments.json:
@@ -49,7 +48,7 @@ async def _answer_lines(docent: Docent, collections: frozenset[str]) -> None:
             output = _as_json(Answer(Outcome.UNKNOWN, "")) | {"error": cause}
         else:
             output = _as_json(
-                await docent.pipeline.ask(request.as_question(docent.settings.history.turns, collections))
+                await docent.knowledge.ask(request.as_question(docent.settings.history.turns, collections))
             )
         print(json.dumps(output), flush=True)
 

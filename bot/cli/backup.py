@@ -14,7 +14,7 @@ from bot.core.state.database import Database, StateError
 from bot.core.state.drafts import draft_in
 from bot.core.state.opening import inspect_database
 from bot.core.state.sqlite import SqliteDatabase, open_sqlite
-from rag.errors import DocentError
+from rag import DocentError
 
 
 async def run(arguments: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ from bot.cli.signals import cancel_on_sigterm
 from bot.cli.terminal import print_markdown, read_line
 from bot.core.docent import Docent, open_docent
 from bot.core.presenting import answer_text
-from rag.types import Question, Turn
+from rag import Question, Turn
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -25,7 +25,7 @@ async def converse(docent: Docent, collections: frozenset[str]) -> None:
     history: deque[Turn] = deque(maxlen=docent.settings.history.turns)
     interactive = sys.stdin.isatty()
     if interactive:
-        await docent.pipeline.bench.warm_up()
+        await docent.knowledge.warm_up()
         print("Ask a question. /new starts afresh, /quit leaves.")
     while True:
         print("\n> " if interactive else "", end="", flush=True)
@@ -36,7 +36,7 @@ async def converse(docent: Docent, collections: frozenset[str]) -> None:
             history.clear()
             print_markdown(docent.phrases("new_conversation"))
         elif text:
-            answer = await docent.pipeline.ask(Question(text, tuple(history), collections))
+            answer = await docent.knowledge.ask(Question(text, tuple(history), collections))
             print_markdown(answer_text(answer, docent.phrases) + ("" if interactive else "\n"))
             if not answer.outcome.is_small_talk:
                 history.append(Turn(text, answer.text, answer.query, answer.outcome))

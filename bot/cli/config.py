@@ -12,9 +12,9 @@ from dotenv import load_dotenv
 
 from bot.core.logs import set_up_logging
 from bot.core.settings import Settings, Tokens
-from rag.errors import DocentError
-from rag.files import read_text, read_toml, validated
-from rag.section import DEFAULT_COLLECTION
+from rag import DEFAULT_COLLECTION, DocentError
+from rag.settings import read_toml, validated
+from rag.text import read_text
 
 log = logging.getLogger(__name__)
 

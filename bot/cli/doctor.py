@@ -3,21 +3,21 @@
 import argparse
 import asyncio
 import importlib
+import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from bot.cli import checks
 from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
-from bot.core.findings import Finding, fault, ok, warning
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
 from bot.core.state.grants import Grants
 from bot.core.state.opening import inspect_database
 from bot.core.state.remembered import Remembered
-from rag.errors import DocentError
+from rag import DocentError, Finding, setup_checks
+from rag.text import nearest_existing
 
 _PATIENCE_SECONDS = 60  # for each finding, so that a bot in many servers is not cut short
-_NO_CONFIG = warning(
+_NO_CONFIG = Finding.warning(
     "There is no config.toml here, so the defaults hold.", "Run `docent init FOLDER`, or give --config."
 )
 
@@ -26,23 +26,22 @@ async def run(arguments: argparse.Namespace) -> int:
     try:
         settings = load_settings(arguments.config)
     except (DocentError, OSError) as error:
-        _show("config", fault(str(error), "Mend it, then run this again: the other checks depend on it."))
-        await _report("sqlite", checks.sqlite())
+        _show("config", Finding.fault(str(error), "Mend it, then run this again: the other checks depend on it."))
+        await _report("sqlite", setup_checks(None)["sqlite"])
         return 1
-    _show("config", ok(f"{path} is valid.") if (path := arguments.config or DEFAULT_CONFIG).exists() else _NO_CONFIG)
-    topics = {
-        "sqlite": checks.sqlite(),
-        "state": checks.state(settings),
-        "index": checks.index(settings),
-        "models": checks.local_models(settings),
-        "providers": checks.providers(settings),
-    }
+    _show(
+        "config",
+        Finding.ok(f"{path} is valid.") if (path := arguments.config or DEFAULT_CONFIG).exists() else _NO_CONFIG,
+    )
+    checks = setup_checks(settings)
+    topics = {"sqlite": checks["sqlite"], "state": _state(settings)} | checks
     tokens = {name: token.get_secret_value() for name, token in load_tokens() if token}
     topics |= {name: _platform(name, token, settings) for name, token in tokens.items()}
     faults = sum([await _report(topic, findings) for topic, findings in topics.items()])
     if not tokens:
         _show(
-            "tokens", warning("None is set, so Docent chats only here.", "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.")
+            "tokens",
+            Finding.warning("None is set, so Docent chats only here.", "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."),
         )
     print(f"Faults: {faults}." if faults else "No faults.")
     return int(bool(faults))
@@ -68,14 +67,23 @@ async def _report(topic: str, findings: AsyncIterator[Finding]) -> int:
                 deadline.reschedule(asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
         return faults
     except DocentError as error:
-        _show(topic, fault(str(error)))
+        _show(topic, Finding.fault(str(error)))
     except TimeoutError:
-        _show(topic, fault(f"No answer in {_PATIENCE_SECONDS} s.", "Check the connection, then try again."))
+        _show(topic, Finding.fault(f"No answer in {_PATIENCE_SECONDS} s.", "Check the connection, then try again."))
     except Exception as error:
-        _show(topic, fault(f"The check failed: {type(error).__name__}: {error}", "Mend that, then try again."))
+        _show(topic, Finding.fault(f"The check failed: {type(error).__name__}: {error}", "Mend that, then try again."))
     return faults + 1
 
 
 def _show(topic: str, finding: Finding) -> None:
     remedy = f"\n{'':19}{finding.remedy}" if finding.remedy else ""
     print(without_secrets(f"{finding.level:8}{topic:11}{finding.text}{remedy}"), flush=True)
+
+
+async def _state(settings: Settings) -> AsyncIterator[Finding]:
+    path = settings.state_file
+    if not os.access(nearest := nearest_existing(path), os.W_OK):
+        yield Finding.fault(f"{nearest} is not writable.", "Give it to the user that runs Docent, or change data_dir.")
+    name = "the state in PostgreSQL" if settings.state_url else path
+    async with inspect_database(settings) as db:
+        yield Finding.ok(f"Checked {name}." if db else f"The first start will create {name}.")

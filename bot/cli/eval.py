@@ -13,13 +13,8 @@ from bot.cli.config import load_settings
 from bot.cli.progress import progress_bar
 from bot.core.docent import open_docent
 from bot.core.settings import Settings
-from rag.errors import DocentError
-from rag.evaluate.ablation import ablations
-from rag.evaluate.cases import Case, read_cases
-from rag.evaluate.draft import draft_cases
-from rag.evaluate.metrics import Estimate
-from rag.evaluate.run import Run, evaluate
-from rag.ingest.report import Progress, no_progress
+from rag import DocentError, Progress, no_progress
+from rag.evaluate import Case, Estimate, Run, ablations, draft_cases, evaluate, read_cases
 
 _DIGITS = {"ms": 0, "calls": 2, "cost": 5}
 
@@ -43,14 +38,14 @@ async def run(arguments: argparse.Namespace) -> int:
 async def run_cases(settings: Settings, cases: Sequence[Case], progress: Progress = no_progress) -> Run:
     async with open_docent(settings) as docent:
         await docent.indexing.run(progress)
-        return await evaluate(docent.pipeline, cases, settings.history.turns, progress)
+        return await evaluate(docent.knowledge, cases, settings.history.turns, progress)
 
 
 async def _draft(settings: Settings, arguments: argparse.Namespace) -> int:
     if arguments.questions.exists():
         raise DocentError(f"{arguments.questions} already exists. Name a new file for the draft.")
     async with open_docent(settings) as docent:
-        cases = await draft_cases(docent.pipeline.bench, arguments.draft)
+        cases = await draft_cases(docent.knowledge, arguments.draft)
     lines = [case.model_dump_json(exclude_none=True) + "\n" for case in cases]
     arguments.questions.write_text("".join(lines), encoding="utf-8")
     print(f"Wrote {len(cases)} model-written questions to {arguments.questions}. Read them before you trust them.")

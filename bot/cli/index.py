@@ -6,8 +6,7 @@ import logging
 from bot.cli.config import load_settings
 from bot.cli.progress import progress_bar
 from bot.core.docent import Docent, open_docent
-from rag.errors import DocentError
-from rag.ingest.report import Report
+from rag import DocentError, IndexReport
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +15,7 @@ async def run(arguments: argparse.Namespace) -> int:
     async with open_docent(load_settings(arguments.config)) as docent:
         with progress_bar() as progress:
             if arguments.dry_run:
-                report, calls, cost = await docent.indexing.dry_run(progress)
+                report, calls, cost = await docent.knowledge.dry_run(progress)
             else:
                 report = await docent.indexing.run(progress)
     for name, cause in report.failed.items():
@@ -32,12 +31,11 @@ async def run(arguments: argparse.Namespace) -> int:
 
 async def prepare_to_serve(docent: Docent) -> bool:
     """Does only the indexing that cannot wait until the bot is connected. True if that was all of it."""
-    health = docent.indexing.health
-    if not (await health.is_sound() and await docent.pipeline.bench.index.exists()):
-        await docent.pipeline.bench.index.close()  # It may be about to be replaced.
+    if not (await docent.knowledge.is_sound() and await docent.knowledge.has_documents()):
+        await docent.knowledge.close()  # It may be about to be replaced.
         await refresh(docent, or_keep_old=False)
         return True
-    if not await health.is_safe_to_serve():
+    if not await docent.knowledge.is_safe_to_serve():
         log.info("The sources have changed, so the index is updated before connecting.")
         with progress_bar() as progress:
             _log_summary(await docent.indexing.refresh(progress, ()))
@@ -51,22 +49,22 @@ async def refresh(docent: Docent, *, or_keep_old: bool = True) -> None:
         with progress_bar() as progress:
             report = await docent.indexing.refresh(progress)
     except DocentError as error:
-        if not (or_keep_old and await docent.pipeline.bench.index.exists()):
+        if not (or_keep_old and await docent.knowledge.has_documents()):
             raise
         log.error("Answering from the index as it was. %s", error)
         return
-    if report.failed and not await docent.pipeline.bench.index.exists():
+    if report.failed and not await docent.knowledge.has_documents():
         raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
     _log_summary(report)
 
 
-def _log_summary(report: Report) -> None:
+def _log_summary(report: IndexReport) -> None:
     log.info("Index: %s.", report.summary)
     if not (report.added or report.changed or report.unchanged or report.failed):
         log.warning("There are no documents to answer from. Add some, or check [[sources]] in the config.")
 
 
-def _print_plan(report: Report, calls: int, cost: float | None) -> None:
+def _print_plan(report: IndexReport, calls: int, cost: float | None) -> None:
     for verb, paths in (("add", report.added), ("update", report.changed), ("remove", report.removed)):
         for path in paths:
             print(f"would {verb} {path}")

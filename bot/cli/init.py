@@ -14,8 +14,8 @@ from dotenv import set_key
 from pydantic import ValidationError
 
 from bot.cli.config import DEFAULT_CONFIG
-from rag.errors import DocentError
-from rag.source_settings import SourceSettings, is_git_url, without_credentials
+from rag import DocentError
+from rag.settings import SourceSettings, is_git_url, without_credentials
 
 # What a browser's address bar shows for a repository, or a folder in one.
 _REPOSITORY_PAGE = re.compile(

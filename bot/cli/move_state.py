@@ -7,7 +7,7 @@ from bot.core.settings import Tokens
 from bot.core.state.copying import copy_state
 from bot.core.state.opening import open_database
 from bot.core.state.sqlite import open_sqlite, serving_alone
-from rag.errors import DocentError
+from rag import DocentError
 
 
 async def run(arguments: argparse.Namespace) -> int:

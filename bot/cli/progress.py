@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rag.ingest.report import Progress, no_progress
+from rag import Progress, no_progress
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from bot.core.docent import Docent, open_docent
 from bot.report.page import report_page
 from bot.report.period import Period
 from bot.report.questions import voted_cases
-from rag.errors import DocentError
+from rag import DocentError
 
 _DAYS = 30
 _MOST_DAYS = 3650

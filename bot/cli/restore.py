@@ -14,8 +14,8 @@ from bot.core.state.copying import copy_state
 from bot.core.state.database import StateError
 from bot.core.state.opening import open_database, secure_data
 from bot.core.state.sqlite import inspect_sqlite, open_sqlite, serving_alone
-from rag.errors import DocentError
-from rag.store.sqlite import driver
+from rag import DocentError
+from rag.sqlite import driver
 
 
 async def run(arguments: argparse.Namespace) -> int:

@@ -18,10 +18,7 @@ from bot.core.platform import Platform
 from bot.core.process import settle_process
 from bot.core.settings import Tokens
 from bot.core.state.sqlite import serving_alone
-from rag.errors import DocentError
-from rag.recheck import is_answered_now
-from rag.section import DEFAULT_COLLECTION
-from rag.types import Question
+from rag import DEFAULT_COLLECTION, DocentError
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +36,12 @@ async def run(arguments: argparse.Namespace) -> int:
             from bot.core.monitoring import monitoring
 
             await stack.enter_async_context(monitoring(docent, names))
-        freshness = Freshness(docent.settings, docent.indexing, docent.pipeline.bench.index)
+        freshness = Freshness(docent.settings, docent.indexing, docent.knowledge)
         folders = await freshness.look()
         await docent.indexing.listen()
         if names:
             is_current = await prepare_to_serve(docent)
-            await _warm_up(docent)
+            await docent.knowledge.warm_up()
             docent.in_background(_keep_fresh(freshness, folders, is_current))
             docent.in_background(freshness.keep_sound())
             docent.in_background(docent.keep_erasing())
@@ -72,12 +69,6 @@ def _platforms(docent: Docent, tokens: Tokens) -> list[Platform]:
 
         platforms.append(TelegramPlatform(tokens.telegram.get_secret_value(), docent.settings.telegram, desk))
     return platforms
-
-
-async def _warm_up(docent: Docent) -> None:
-    await docent.pipeline.bench.warm_up()
-    # A rehearsal that calls no model, so that the first crowd does not find the FAQ and tables unread.
-    await is_answered_now(docent.pipeline, Question("How do I get started with the latest version?"), (), "")
 
 
 async def _serve(docent: Docent, platforms: list[Platform]) -> int:

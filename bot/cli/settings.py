@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from bot.core.settings import Settings
-from rag.source_settings import SourceSettings
+from rag.settings import SourceSettings
 
 _OPENING = """\
 # Settings

@@ -6,7 +6,7 @@ import sys
 import threading
 from concurrent.futures import Future
 
-from rag import markdown
+from rag.text import outside_code
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -32,4 +32,4 @@ def print_markdown(text: str) -> None:
         """Line breaks and <words> stay, as they do in the chats."""
         return re.sub(r"(?<=\S)\n(?=\S)", "  \n", re.sub(r"(?<!\\)<", r"\\<", prose))
 
-    Console().print(Markdown(markdown.outside_code(text, as_written)))
+    Console().print(Markdown(outside_code(text, as_written)))

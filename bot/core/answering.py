@@ -14,9 +14,8 @@ from bot.core.presenting import answer_text
 from bot.core.state.database import StateError
 from bot.core.state.jobs import Job
 from bot.core.state.turns import StoredTurn
-from rag.markdown import escape, tables_as_lists
-from rag.text import shorten
-from rag.types import Answer, OnDraft, Outcome, Question
+from rag import Answer, OnDraft, Outcome, Question
+from rag.text import escape, shorten, tables_as_lists
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ class Answering:
     async def run(self, ticket: Ticket) -> None:
         job, platform = self._job, self._event.platform
         if self.is_safety_matter():
-            self._fixed = await self._docent.pipeline.fixed_answer(await self._question(job.message.place))
+            self._fixed = await self._docent.knowledge.written_reply(await self._question(job.message.place))
         await self._unless_fixed(self._wait_for_turn(ticket))
         self._history = await self._read_history()
         if job.unasked:
@@ -59,14 +58,14 @@ class Answering:
 
     def is_safety_matter(self) -> bool:
         """Whether it holds one of the FAQ's trigger phrases."""
-        quick = self._docent.pipeline.at_once(self._job.message.text, self._event.collections)
+        quick = self._docent.knowledge.canned_reply(self._job.message.text, self._event.collections)
         return bool(quick and quick.outcome is Outcome.FAQ)
 
     async def fixed_answer(self) -> Answer | None:
         """A written reply, which needs no chat model and no slot."""
         async with self._docent.queue.lookups:
             question = await self._question(self._job.message.place, await self._read_history())
-            return await self._docent.pipeline.fixed_answer(question)
+            return await self._docent.knowledge.written_reply(question)
 
     async def _unless_fixed(self, wait: Coroutine[object, object, None]) -> None:
         """Waits, but no longer than it takes to find that the question has a written answer."""
@@ -137,7 +136,7 @@ class Answering:
             await self._unless_fixed(docent.queue.take_slot(ticket))
             if not (answer := self._fixed):
                 async with nullcontext() if self._job.unasked else self._event.platform.typing(address):
-                    answer = await docent.pipeline.ask(await self._question(address.place, self._history), on_draft)
+                    answer = await docent.knowledge.ask(await self._question(address.place, self._history), on_draft)
         finally:
             docent.queue.free_slot(ticket)
         docent.observe(answer)

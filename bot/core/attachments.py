@@ -11,8 +11,8 @@ from bot.core.event import Event
 from bot.core.messages import Attachment, Incoming
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.core.redacting import without_secrets
-from rag.errors import DocentError
-from rag.files import decode
+from rag import DocentError
+from rag.text import decode
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from bot.core.presenting import explanation
 from bot.core.settings import Settings
 from bot.core.state.jobs import Job
 from bot.core.state.turns import StoredTurn, Turns
-from rag.types import Answer
+from rag import Answer
 
 
 def message_key(place: Place, message_id: str) -> str:

@@ -24,6 +24,7 @@ from bot.core.state.grants import Grants
 from bot.core.state.jobs import Jobs
 from bot.core.state.lessons import StoredLessons
 from bot.core.state.opening import open_database
+from bot.core.state.questions import SyntheticQuestions
 from bot.core.state.records import Records
 from bot.core.state.remembered import TOPIC, Remembered
 from bot.core.state.spend import Ledger
@@ -32,12 +33,9 @@ from bot.core.state.switches import Switches
 from bot.core.state.turns import Turns
 from bot.core.state.upload_offers import UploadOffers
 from bot.core.state.uploads import Uploads
-from rag.errors import DocentError
-from rag.languages.phrases import Phrases
-from rag.pipeline import Pipeline
-from rag.store.sqlite import driver
+from rag import Answer, DocentError, KnowledgeBase, Phrases, Trace
+from rag.sqlite import driver
 from rag.text import content_hash
-from rag.types import Answer, Trace
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +52,10 @@ class Docent:
         self.staff = Staff(self.remembered)
         self.access = Access(self.grants, self.staff, settings.access)
         self.ledger = Ledger(db, settings.llm, self._on_cap)
-        self.pipeline = Pipeline(settings, FaqAnswers(db), self.ledger)
-        self.indexing = Indexing(settings, self.pipeline, db)
+        self.knowledge = KnowledgeBase(
+            settings, questions=SyntheticQuestions(db), faq_answers=FaqAnswers(db), budget=self.ledger
+        )
+        self.indexing = Indexing(settings, self.knowledge, db)
         self.uploads = Uploads(db)
         self.upload_offers = UploadOffers(db)
         self.turns = Turns(db)
@@ -64,7 +64,7 @@ class Docent:
         self.feedback = Feedback(db)
         self.lessons = StoredLessons(db)
         self.records = Records(db)
-        self.gaps = Gaps(GapLog(db), self.turns, self.lessons, self.pipeline)
+        self.gaps = Gaps(GapLog(db), self.turns, self.lessons, self.knowledge)
         self.jobs = Jobs(db)
         self.erasure = Erasure(db, settings.history.turns)
         self.departures = Departures(self.remembered)
@@ -115,11 +115,11 @@ class Docent:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self.indexing.stop()
-        await self.pipeline.bench.index.close()
+        await self.knowledge.close()
 
     @property
     def phrases(self) -> Phrases:
-        return self.pipeline.bench.locale.phrases
+        return self.knowledge.phrases
 
 
 @asynccontextmanager
@@ -127,10 +127,10 @@ async def open_docent(settings: Settings) -> AsyncIterator[Docent]:
     async with open_database(settings) as db:
         docent = Docent(settings, db)
         try:
-            await docent.pipeline.bench.follow_index()
+            await docent.knowledge.reload()
             await db.listen(TOPIC, docent.remembered.forget)
-            await db.listen("evict", docent.pipeline.cache.evict)
-            await db.listen("forget", docent.pipeline.cache.forget)
+            await db.listen("evict", docent.knowledge.evict_answer)
+            await db.listen("forget", docent.knowledge.evict_queries)
             yield docent
         except driver.OperationalError as error:  # The state raises StateError, so this is the index.
             raise DocentError(

@@ -9,7 +9,7 @@ from bot.core.commands import COMMANDS
 from bot.core.docent import Docent
 from bot.core.messages import Address, Button, Incoming, Place, Reply
 from bot.core.platform import DeliveryError, Platform
-from rag.types import File
+from rag import File
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,7 @@ import time
 
 from bot.core.indexing import Indexing
 from bot.core.settings import Settings
-from rag.errors import DocentError
-from rag.ingest.report import no_progress
-from rag.ingest.sources.folder import fingerprint
-from rag.store.index import Index, SourceStatus
+from rag import DocentError, KnowledgeBase, SourceStatus, no_progress
 
 log = logging.getLogger(__name__)
 
@@ -18,15 +15,14 @@ _RETRY_MINUTES = 15
 
 
 class Freshness:
-    def __init__(self, settings: Settings, indexing: Indexing, index: Index) -> None:
+    def __init__(self, settings: Settings, indexing: Indexing, knowledge: KnowledgeBase) -> None:
         self._settings = settings
         self._indexing = indexing
-        self._index = index
+        self._knowledge = knowledge
 
     async def look(self) -> list[str]:
         """Stands for the state of every folder."""
-        local = [source for source in self._settings.sources if not source.is_remote]
-        return [await asyncio.to_thread(fingerprint, source, self._settings.data_dir) for source in local]
+        return await self._knowledge.folder_fingerprints()
 
     async def catch_up(self) -> bool:
         """Folders first, so that a slow website does not hold them up. False if indexing failed."""
@@ -38,13 +34,13 @@ class Freshness:
         while True:
             await asyncio.sleep(pause)
             start = time.monotonic()
-            if await self._indexing.health.is_sound():
+            if await self._knowledge.is_sound():
                 pause = min(_pause_after(start), 4 * POLL_SECONDS)
             else:
                 log.warning("The index is missing or damaged. Rebuilding it.")
-                await self._index.close()
+                await self._knowledge.close()
                 await self.catch_up()
-                pause = POLL_SECONDS if await self._indexing.health.is_sound() else 20 * POLL_SECONDS
+                pause = POLL_SECONDS if await self._knowledge.is_sound() else 20 * POLL_SECONDS
 
     async def keep(self, indexed: list[str]) -> None:
         """`indexed` is a look from before the last indexing."""
@@ -72,7 +68,7 @@ class Freshness:
         return True
 
     async def _due(self) -> list[str]:
-        statuses, due = await self._index.sources(), []
+        statuses, due = await self._knowledge.sources(), []
         for source in self._settings.sources:
             status = statuses.get(key := source.key(self._settings.data_dir), SourceStatus())
             minutes = min(source.refresh_minutes, _RETRY_MINUTES) if "" in status.failures else source.refresh_minutes

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bot.core.clusters import clusters
 from bot.core.state.gap_log import GapLog
 from bot.core.state.lessons import StoredLessons
 from bot.core.state.turns import StoredTurn, Turns
-from rag.clusters import clusters
-from rag.models.registry import Embedder
-from rag.pipeline import Pipeline
-from rag.recheck import is_answered_now
-from rag.types import Question, Trace
+from rag import Embedder, KnowledgeBase, Question
 
 _EXAMPLES = 3
 _MOST_CLOSED = 30  # checks that find a gap closed, in one listing
@@ -29,15 +26,15 @@ class Gap:
 
 
 class Gaps:
-    def __init__(self, log: GapLog, turns: Turns, lessons: StoredLessons, pipeline: Pipeline) -> None:
+    def __init__(self, log: GapLog, turns: Turns, lessons: StoredLessons, knowledge: KnowledgeBase) -> None:
         self.log = log
         self._turns = turns
         self._lessons = lessons
-        self._pipeline = pipeline
+        self._knowledge = knowledge
 
     async def note(self, turn: StoredTurn) -> None:
         """Embedded now, so that listing the gaps needs almost no embedding."""
-        await self._add([(turn.id, turn.query)], await self._embedder())
+        await self._add([(turn.id, turn.query)], await self._knowledge.question_embedder())
 
     async def top(
         self,
@@ -51,7 +48,7 @@ class Gaps:
 
         What was asked in a private chat counts toward a gap, but is quoted only with `quote_private`.
         """
-        embedder = await self._embedder()
+        embedder = await self._knowledge.question_embedder()
         await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)
         ids, askers, private, vectors = await self.log.load(embedder.name, communities, collections)
         people = np.unique(askers, return_inverse=True)[1]
@@ -71,13 +68,9 @@ class Gaps:
         collections = frozenset(turn.collections.split())
         lessons = await self._lessons.for_question(turn.community, collections)
         question = Question(turn.query, (), collections, lessons)
-        return await is_answered_now(self._pipeline, question, turn.seen.split(), turn.answer)
+        return await self._knowledge.is_answered_now(question, turn.seen.split(), turn.answer)
 
     async def _add(self, queries: Sequence[tuple[str, str]], embedder: Embedder) -> None:
         vectors = await embedder.embed_queries([query for _, query in queries])
         for (turn, _), vector in zip(queries, vectors, strict=False):
             await self.log.add(turn, embedder.name, vector)
-
-    async def _embedder(self) -> Embedder:
-        async with self._pipeline.bench.tools(frozenset(), Trace()) as tools:
-            return tools.retriever.question_embedder

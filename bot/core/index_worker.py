@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from bot.core.index_health import building_for
 from bot.core.process import tune_process
 from bot.core.settings import Settings
 from bot.core.state.database import Database
@@ -20,26 +19,29 @@ from bot.core.state.opening import open_database
 from bot.core.state.questions import SyntheticQuestions
 from bot.core.state.spend import Ledger
 from bot.core.state.uploads import Uploads
-from rag.errors import DocentError
-from rag.ingest.indexer import update_index
-from rag.ingest.report import Progress, Report
-from rag.store.sqlite import driver
+from rag import DocentError, IndexReport, Progress, update_index
 
 
-async def update_here(settings: Settings, db: Database, progress: Progress, refresh: Collection[str] | None) -> Report:
+async def copy_uploads(settings: Settings, db: Database) -> None:
+    """Writes the files that operators sent into the folders that they are indexed from."""
     try:
         await Uploads(db).copy_to({name: settings.uploads(name).path for name in settings.collections})
-        budget = Ledger(db, settings.llm)
-        with building_for(settings):
-            return await update_index(settings, SyntheticQuestions(db), progress, refresh=refresh, budget=budget)
-    except (driver.OperationalError, OSError) as error:
+    except OSError as error:
         raise DocentError(
-            f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "
-            "The old index, if there is one, is kept."
+            f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions."
         ) from error
 
 
-async def update_in_subprocess(settings: Settings, progress: Progress, refresh: Collection[str] | None) -> Report:
+async def update_here(
+    settings: Settings, db: Database, progress: Progress, refresh: Collection[str] | None
+) -> IndexReport:
+    await copy_uploads(settings, db)
+    return await update_index(
+        settings, SyntheticQuestions(db), progress, refresh=refresh, budget=Ledger(db, settings.llm)
+    )
+
+
+async def update_in_subprocess(settings: Settings, progress: Progress, refresh: Collection[str] | None) -> IndexReport:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__),
         stdin=subprocess.PIPE,
@@ -61,7 +63,7 @@ async def update_in_subprocess(settings: Settings, progress: Progress, refresh: 
                     raise DocentError(message)
                 case {"report": report}:
                     await process.wait()
-                    return Report(**report)
+                    return IndexReport(**report)
         raise DocentError(f"Indexing stopped with status {await process.wait()}. The old index is still in use.")
     finally:
         if process.returncode is None:

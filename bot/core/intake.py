@@ -17,7 +17,7 @@ from bot.core.logs import question_id
 from bot.core.platform import DeliveryError, Platform
 from bot.core.state.database import StateError
 from bot.core.state.jobs import Job
-from rag.models.workers import work_for
+from rag import work_for
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,8 @@ from bot.core.gates import is_paused
 from bot.core.handlers import asking, teaching
 from bot.core.messages import Attention, Incoming
 from bot.core.redacting import redacted
-from rag.redaction import REDACTED
-from rag.types import Outcome
-from rag.understand.message import Message
+from rag import Outcome
+from rag.text import REDACTED
 
 _LONGEST_BURST = 6  # messages
 
@@ -85,11 +84,9 @@ async def overhear(event: Event, bursts: Bursts) -> None:
 
 def _is_request(event: Event) -> bool:
     """By its words alone, so that chatter costs nothing."""
-    message, pipeline = event.message, event.docent.pipeline
-    if quick := pipeline.at_once(message.text, event.collections):
+    message, knowledge = event.message, event.docent.knowledge
+    if quick := knowledge.canned_reply(message.text, event.collections):
         return quick.outcome is Outcome.FAQ
     if message.quoted and message.quoted.sender and message.quoted.sender.key != message.sender.key:
         return False
-    lines = [Message(line, pipeline.bench.locale.language) for line in message.text.splitlines()]
-    asks = any(line.opening("question") or line.find("trouble") for line in lines)
-    return message.opens_post or asks or any(mark in message.text for mark in "?？")
+    return message.opens_post or knowledge.sounds_like_question(message.text)

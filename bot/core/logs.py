@@ -8,8 +8,8 @@ import traceback
 from contextvars import ContextVar
 from typing import Any
 
-from rag.errors import DocentError
-from rag.redaction import REDACTED, redact
+from rag import DocentError
+from rag.text import REDACTED, redact
 
 question_id: ContextVar[str | None] = ContextVar("question_id", default=None)
 

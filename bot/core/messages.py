@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rag.types import File
+from rag import File
 
 
 @dataclass(frozen=True)

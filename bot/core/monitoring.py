@@ -10,8 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from bot.core.docent import Docent
 from bot.core.state.database import StateError
-from rag.errors import DocentError
-from rag.types import Outcome, Trace
+from rag import DocentError, Outcome, Trace
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +67,7 @@ class Metrics:
 
 async def _health(docent: Docent, expected: Sequence[str]) -> dict[str, bool]:
     parts = {name: name in docent.platforms and docent.platforms[name].is_listening for name in expected}
-    parts["index"] = await docent.indexing.health.is_sound()
+    parts["index"] = await docent.knowledge.is_sound()
     try:
         await docent.db.run("SELECT 1 FROM operators LIMIT 1")
     except StateError:

@@ -4,10 +4,8 @@ import time
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from rag.languages.phrases import Phrases
-from rag.markdown import escape, tables_as_lists
-from rag.text import shorten
-from rag.types import Answer, Passage, Source, Trace
+from rag import Answer, Passage, Phrases, Source, Trace
+from rag.text import escape, shorten, tables_as_lists
 
 _LISTED_FAILURES = 10
 _EXPLAINED_PASSAGES = 5

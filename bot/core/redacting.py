@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.core.event import Event
 from bot.core.messages import Incoming
-from rag.redaction import redact
+from rag.text import redact
 
 _SHORT = 1000  # characters, which take less time than handing them to a thread
 

@@ -16,8 +16,8 @@ from pydantic import (
 )
 
 from bot.core.messages import Place
-from rag.section import DEFAULT_COLLECTION, Section, Url
-from rag.settings import RagSettings
+from rag import DEFAULT_COLLECTION
+from rag.settings import RagSettings, SettingsModel, Url
 
 
 def _person_key(given: object) -> object:
@@ -30,7 +30,7 @@ PersonKey = Annotated[str, BeforeValidator(_person_key)]
 PlaceKey = Annotated[str, StringConstraints(pattern=r"^(discord:\d+|telegram:-\d+(:\d+)?)$")]
 
 
-class AccessSettings(Section):
+class AccessSettings(SettingsModel):
     public: bool = Field(False, description="Answer anyone, anywhere.")
     operators: tuple[PersonKey, ...] = Field((), description='Who runs the bot, as "discord:123" or "telegram:456".')
     places: dict[PlaceKey, frozenset[str]] = Field(
@@ -44,7 +44,7 @@ class AccessSettings(Section):
         return next((self.places[key] for key in keys if key in self.places), frozenset({DEFAULT_COLLECTION}))
 
 
-class HistorySettings(Section):
+class HistorySettings(SettingsModel):
     turns: int = Field(5, ge=1, le=20, description="Earlier exchanges that a question is read against.")
     keep_days: PositiveFloat = Field(30, description="After this long, questions and answers are erased.")
     stale_minutes: PositiveFloat = Field(
@@ -53,20 +53,20 @@ class HistorySettings(Section):
     thread_stale_days: PositiveFloat = Field(30, description="The same for threads and reply chains.")
 
 
-class SupportSettings(Section):
+class SupportSettings(SettingsModel):
     feedback: bool = Field(True, description="Put helpful and not helpful buttons under answers.")
     burst_seconds: float = Field(4, ge=0, description="In a help channel, how long to wait for more from one person.")
     handoffs_per_person: PositiveInt = Field(3, description="How often one person can call the staff in an hour.")
     handoffs_per_place: PositiveInt = Field(20, description="The same for a whole server or group.")
 
 
-class MonitorSettings(Section):
+class MonitorSettings(SettingsModel):
     port: int | None = Field(None, ge=0, le=65535, description="Serve /healthz and /metrics on this port.")
     host: str = Field("127.0.0.1", description="The address that they listen on.")
     json_logs: bool = Field(False, description="Log one JSON object a line.")
 
 
-class LimitSettings(Section):
+class LimitSettings(SettingsModel):
     per_person: PositiveInt = Field(20, description="Questions a minute from one person. Operators have no limit.")
     per_place: PositiveInt = Field(120, description="Questions a minute in one channel or chat.")
     queue: PositiveInt = Field(250, description='Questions that may wait. More get a "busy" reply.')
@@ -74,7 +74,7 @@ class LimitSettings(Section):
     attachment_kb: PositiveInt = Field(200, description="The largest text file that counts as part of a question.")
 
 
-class DiscordSettings(Section):
+class DiscordSettings(SettingsModel):
     threads: bool = Field(True, description="Open a thread for a question in a text channel.")
     api_base: Url | None = Field(None, description="A REST proxy, such as http://127.0.0.1:3000/api/v10.")
     gateway_url: Url | None = Field(None, description="A gateway proxy, such as ws://127.0.0.1:7878.")
@@ -88,7 +88,7 @@ class DiscordSettings(Section):
         return self
 
 
-class TelegramSettings(Section):
+class TelegramSettings(SettingsModel):
     api_base: Url | None = Field(None, description="A local Bot API server, such as http://127.0.0.1:8081.")
     webhook_url: Url | None = Field(None, description="The public address for updates. By default, Docent polls.")
     webhook_host: str = Field("127.0.0.1", description="The address that the webhook listens on, in plain HTTP.")
@@ -121,7 +121,7 @@ class Settings(RagSettings):
         return self
 
 
-class Tokens(Section):
+class Tokens(SettingsModel):
     """Secrets, which come from the environment or .env and never from the config."""
 
     discord: SecretStr | None = None

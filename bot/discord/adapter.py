@@ -20,7 +20,7 @@ from bot.discord.errors import CALL_FAILED, describe, is_outage, undelivered
 from bot.discord.events import PLATFORM, from_message
 from bot.discord.handle import Handle
 from bot.discord.interactions import handle_interaction, register_commands
-from rag.errors import DocentError
+from rag import DocentError
 
 log = logging.getLogger(__name__)
 

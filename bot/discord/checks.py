@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Collection, Iterator
 
 import discord
 
-from bot.core.findings import Finding, fault, ok, warning
 from bot.core.settings import Settings
 from bot.discord.connection import BAD_TOKEN, PERMISSIONS, invite_link, new_client
 from bot.discord.errors import CALL_FAILED, describe
+from rag import Finding
 
 REVIEW_USERS = 10_000  # From here on, Discord reviews the use of a privileged intent.
 _UNREACHABLE = "Check the connection and discord.api_base, then try again."
@@ -19,34 +19,34 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
         try:
             await client.login(token)
             assert client.user and client.application
-            yield ok(f"The token is that of {client.user.name}.")
+            yield Finding.ok(f"The token is that of {client.user.name}.")
             yield _intent(client.application.flags)
             joined = {str(guild.id): guild async for guild in client.fetch_guilds(limit=None)}
         except (discord.LoginFailure, ValueError):  # A line break in a header is a ValueError.
-            yield fault(BAD_TOKEN)
+            yield Finding.fault(BAD_TOKEN)
             return
         except CALL_FAILED as error:
-            yield fault(f"Discord did not answer: {describe(error)}.", _UNREACHABLE)
+            yield Finding.fault(f"Discord did not answer: {describe(error)}.", _UNREACHABLE)
             return
         members = sum(guild.approximate_member_count or 0 for guild in joined.values())
         if members >= 0.8 * REVIEW_USERS and not client.application.flags.gateway_message_content:
-            yield warning(
+            yield Finding.warning(
                 f"Its servers have about {members:,} members. From {REVIEW_USERS:,} users the intent needs a review.",
                 "Apply in the developer portal within 90 days of reaching that, or the intent is lost.",
             )
         invite = f"Invite it: {invite_link(client.application.id)}"
         served = sorted({*enabled, *(joined if settings.access.public else ())})
         if not served:
-            yield warning("No server is enabled.", "Send /setup in one." if joined else invite)
+            yield Finding.warning("No server is enabled.", "Send /setup in one." if joined else invite)
         for server in served:
             if server not in joined:
-                yield warning(f"The server {server} is enabled, but the bot is not in it.", invite)
+                yield Finding.warning(f"The server {server} is enabled, but the bot is not in it.", invite)
                 continue
             try:
                 guild = await client.fetch_guild(int(server))
                 me, channels = await guild.fetch_member(client.user.id), await guild.fetch_channels()
             except CALL_FAILED as error:
-                yield fault(f"Could not read the server {server}: {describe(error)}.", _UNREACHABLE)
+                yield Finding.fault(f"Could not read the server {server}: {describe(error)}.", _UNREACHABLE)
                 continue
             texts = [each for each in channels if isinstance(each, discord.TextChannel | discord.ForumChannel)]
             for finding in _permissions(me, texts, settings.discord.threads):
@@ -55,8 +55,8 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
 
 def _intent(flags: discord.ApplicationFlags) -> Finding:
     if flags.gateway_message_content or flags.gateway_message_content_limited:
-        return ok("The Message Content intent is on.")
-    return warning(
+        return Finding.ok("The Message Content intent is on.")
+    return Finding.warning(
         "The Message Content intent is off, so follow-ups need a mention and help channels do not work.",
         "Turn it on under Bot > Privileged Gateway Intents in the developer portal, then restart Docent.",
     )
@@ -77,11 +77,13 @@ def _permissions(
             unneeded.add("send_messages")
         if missing := [name for name, on in PERMISSIONS if on and not getattr(has, name) and name not in unneeded]:
             names = ", ".join(name.replace("_", " ").title() for name in missing)
-            yield warning(
+            yield Finding.warning(
                 f"In #{channel.name} of {me.guild.name} it lacks {names}.",
                 "Allow that in the channel's permissions, or deny View Channel to keep the bot out.",
             )
     if usable:
-        yield ok(f"It can answer in {usable} of the {len(channels)} channels of {me.guild.name}.")
+        yield Finding.ok(f"It can answer in {usable} of the {len(channels)} channels of {me.guild.name}.")
     else:
-        yield fault(f"It can answer in no channel of {me.guild.name}.", "Allow View Channel and Send Messages in one.")
+        yield Finding.fault(
+            f"It can answer in no channel of {me.guild.name}.", "Allow View Channel and Send Messages in one."
+        )

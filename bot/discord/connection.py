@@ -15,7 +15,7 @@ from discord.http import Route
 from bot.core.logs import trace
 from bot.core.settings import DiscordSettings
 from bot.discord.errors import CALL_FAILED, describe
-from rag.errors import DocentError
+from rag import DocentError
 
 log = logging.getLogger(__name__)
 

@@ -26,7 +26,7 @@ from bot.discord.errors import (
 )
 from bot.discord.handle import Handle
 from bot.discord.markdown import render
-from rag.types import File
+from rag import File
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from bot.core.state.records import Record
 from bot.report.markup import Html, card, note, table, tag
-from rag.types import Outcome
+from rag import Outcome
 
 FEWEST_EACH_WAY = 10
 _TITLE = "Score floor"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bot.core.state.records import Record
-from rag.evaluate.cases import Case
+from rag.evaluate import Case
 
 
 def voted_cases(records: Sequence[Record]) -> list[Case]:

@@ -7,7 +7,7 @@ from bot.core.stats import Stats
 from bot.report.charts import Chart, Series
 from bot.report.markup import Html, card, note, tag
 from bot.report.period import Period
-from rag.types import Outcome
+from rag import Outcome
 
 _OUTCOMES = (
     ("answered", "blue", [Outcome.ANSWERED]),

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from bot.core.state.records import Record
 from bot.report.markup import Html, card, note, table
-from rag.types import Outcome
+from rag import Outcome
 
 _CLEAR_GAIN = 1  # in the reranker's logits
 _FEWEST_VOTED = 20  # answers in each arm

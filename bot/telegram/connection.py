@@ -12,7 +12,7 @@ from telegram import Bot, Update
 from telegram.error import Conflict, InvalidToken, RetryAfter
 
 from bot.telegram.client import describe, seconds_to_wait
-from rag.errors import DocentError
+from rag import DocentError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -21,7 +21,7 @@ from bot.telegram.client import describe, optional, retrying, undelivered
 from bot.telegram.formatted import Formatted, shorten, split
 from bot.telegram.pings import with_pings
 from bot.telegram.render import render
-from rag.types import File
+from rag import File
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from telegram.error import BadRequest
 from bot.core.settings import TelegramSettings
 from bot.telegram.client import describe
 from bot.telegram.connection import WANTED, Connection, Dispatch, is_update
-from rag.errors import DocentError
+from rag import DocentError
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rag import markdown
+from rag.text import markdown
 from rag.types import Passage
 
 # [0] is an index into a list, never a citation.

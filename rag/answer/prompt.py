@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rag.models.chat import estimate_tokens
-from rag.prompting import conversation, tagged
-from rag.retrieve.research import Findings
+from rag.models.prompting import conversation, tagged
+from rag.retrieve.retrieval import Retrieval
 from rag.types import Passage, Question
 from rag.understand.planner import Intent
 
@@ -51,7 +51,7 @@ class Prompt:
 
 def answer_prompt(
     question: Question,
-    findings: Findings,
+    retrieval: Retrieval,
     evidence: Sequence[Passage],
     *,
     tokens: int,
@@ -61,13 +61,13 @@ def answer_prompt(
     has_rows: bool = False,
 ) -> Prompt:
     rules = [_OPENING, _CLARIFY if may_clarify else _NO_CLARIFYING, _RULES, _STRICT if strict else _LENIENT]
-    shape = _FACTS if facts else _SHAPES.get(findings.intent)
+    shape = _FACTS if facts else _SHAPES.get(retrieval.intent)
     system = "\n".join(filter(None, [*rules, shape, _SOME_ROWS if has_rows else None, _DATA]))
     tokens -= estimate_tokens(system) + _FRAMING_TOKENS
-    closing = [conversation(question.history, min(2500, tokens // 2))] if findings.used_history else []
+    closing = [conversation(question.history, min(2500, tokens // 2))] if retrieval.used_history else []
     closing.append(tagged("message", _cut(question.text, tokens // 5)))
-    if findings.query != question.text:
-        closing.append(tagged("question", _cut(findings.query, tokens // 8), note="the message, as it stands alone"))
+    if retrieval.query != question.text:
+        closing.append(tagged("question", _cut(retrieval.query, tokens // 8), note="the message, as it stands alone"))
     tokens -= estimate_tokens("\n".join(closing))
     shown: list[Passage] = []
     blocks = []

@@ -2,9 +2,9 @@
 
 import re
 
-from rag import markdown
-from rag.retrieve.terms import Analyzer
-from rag.text import sentences
+from rag.languages.terms import Analyzer
+from rag.text import markdown
+from rag.text.strings import sentences
 
 
 def trimmed(text: str, query: str, analyzer: Analyzer, limit: int) -> str:

@@ -1,11 +1,14 @@
 """Chooses the evidence that an answer is written from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from rag.retrieve.diversity import diverse
-from rag.retrieve.research import Findings
-from rag.settings import AnswerSettings
+import numpy as np
+
+from rag.retrieve.retrieval import Retrieval
+from rag.settings.sections import AnswerSettings
 from rag.store.index import Snapshot
+from rag.store.vectors import Vectors
 from rag.types import Passage
 from rag.understand.planner import Intent
 
@@ -14,13 +17,13 @@ MOST_CHARACTERS = 2000
 _BREADTH = {Intent.COMPARISON: 1.5, Intent.TEMPORAL: 1.5, Intent.ELABORATION: 1.5, Intent.AGGREGATION: 2.5}
 
 
-async def select(findings: Findings, snapshot: Snapshot, settings: AnswerSettings) -> list[Passage]:
-    breadth = _BREADTH.get(findings.intent, 1)
-    pool = findings.ranked[: round(settings.pool * breadth)]
-    leaders = {part[0].id for part in findings.parts if part}
+async def select(retrieval: Retrieval, snapshot: Snapshot, settings: AnswerSettings) -> list[Passage]:
+    breadth = _BREADTH.get(retrieval.intent, 1)
+    pool = retrieval.ranked[: round(settings.pool * breadth)]
+    leaders = {part[0].id for part in retrieval.parts if part}
     required = [position for position, passage in enumerate(pool) if passage.id in leaders]
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
-    chosen = [pool[row] for row in diverse(await snapshot.vectors(pool), required, count, settings.diversity)]
+    chosen = [pool[row] for row in mmr(await snapshot.vectors(pool), required, count, settings.diversity)]
     chosen = [replace(each, tags=tags) for each, tags in zip(chosen, await snapshot.tags(chosen), strict=True)]
     return [part for passage in chosen for part in _within_limit(passage)][:MOST_PASSAGES]
 
@@ -34,3 +37,16 @@ def _within_limit(passage: Passage) -> list[Passage]:
         parts.append(text[:end])
         text = text[end:].lstrip("\n")
     return [replace(passage, text=part) for part in (*parts, text)]
+
+
+def mmr(vectors: Vectors, required: Sequence[int], count: int, diversity: float) -> list[int]:
+    """Maximal marginal relevance: picks up to `count` unlike rows, given best first. The `required` ones lead."""
+    # By rank, because scores against different sub-questions do not compare.
+    merit = np.linspace(1, 0.5, len(vectors))
+    likeness = vectors @ vectors.T
+    chosen = list(dict.fromkeys(required))
+    while len(chosen) < min(count, len(vectors)):
+        worth = (1 - diversity) * merit - diversity * likeness[:, chosen].max(axis=1, initial=0)
+        worth[chosen] = -np.inf
+        chosen.append(int(worth.argmax()))
+    return chosen

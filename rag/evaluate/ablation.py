@@ -1,10 +1,9 @@
 """The settings with each stage switched off in turn."""
 
-from typing import Any, TypeVar
+from typing import Any
 
-from rag.settings import RagSettings
-
-AnySettings = TypeVar("AnySettings", bound=RagSettings)
+from rag.settings import changed
+from rag.settings.sections import AnySettings
 
 _STAGES: dict[str, dict[str, dict[str, Any]]] = {
     "routing": {"small_talk": {"enabled": False}, "faq": {"enabled": False}},
@@ -19,12 +18,6 @@ _STAGES: dict[str, dict[str, dict[str, Any]]] = {
     "grading": {"answer": {"grading": False}},
 }
 _MODEL_STAGES = {"MMR": {"answer": {"diversity": 0}}}
-
-
-def changed(settings: AnySettings, **sections: dict[str, Any]) -> AnySettings:
-    return settings.model_copy(
-        update={name: getattr(settings, name).model_copy(update=keys) for name, keys in sections.items()}
-    )
 
 
 def ablations(settings: AnySettings) -> dict[str, AnySettings]:

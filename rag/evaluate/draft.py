@@ -4,10 +4,10 @@ import random
 
 from rag.errors import DocentError
 from rag.evaluate.cases import Case
+from rag.knowledge import KnowledgeBase
 from rag.models.chat import ModelError
-from rag.prompting import tagged
+from rag.models.prompting import tagged
 from rag.types import Trace
-from rag.workbench import Workbench
 
 # Not the synthetic questions: those are in the index, so finding them would prove nothing.
 _INSTRUCTIONS = """For each numbered passage, write one message that a community member might send when they have a \
@@ -17,11 +17,13 @@ Reply with one JSON object and nothing else. Its keys are the passage numbers: {
 _BATCH = 4
 
 
-async def draft_cases(bench: Workbench, count: int) -> list[Case]:
-    if not bench.chat.has("indexing"):
+async def draft_cases(knowledge: KnowledgeBase, count: int) -> list[Case]:
+    """Has the chat model write a question for each of `count` random chunks."""
+    resources = knowledge._resources
+    if not resources.chat.has("indexing"):
         raise DocentError("Drafting questions needs a chat model. Set `model` under [llm].")
-    model = await bench.chat.get("indexing")
-    async with bench.index.snapshot() as snapshot:
+    model = await resources.chat.get("indexing")
+    async with resources.index.snapshot() as snapshot:
         chunk_ids = snapshot.keywords.chunk_ids.tolist()
         passages = await snapshot.passages(random.Random(0).sample(chunk_ids, min(count, len(chunk_ids))))
     cases, problem = [], "its replies held none"

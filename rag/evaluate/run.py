@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rag.evaluate.cases import Case
 from rag.evaluate.metrics import Estimate, estimate, ranking_scores
 from rag.ingest.report import Progress, no_progress
-from rag.pipeline import Pipeline
+from rag.knowledge import KnowledgeBase
 from rag.types import Answer
 
 
@@ -54,10 +54,12 @@ class Run:
         }
 
 
-async def evaluate(pipeline: Pipeline, cases: Sequence[Case], turns: int, progress: Progress = no_progress) -> Run:
-    await pipeline.bench.warm_up()
+async def evaluate(
+    knowledge: KnowledgeBase, cases: Sequence[Case], turns: int, progress: Progress = no_progress
+) -> Run:
+    await knowledge.warm_up()
     answers = []
     for case in cases:
-        answers.append(await pipeline.ask(case.as_question(turns, frozenset(pipeline.settings.collections))))
+        answers.append(await knowledge.ask(case.as_question(turns, frozenset(knowledge.settings.collections))))
         progress("Asking", len(answers), len(cases))
     return Run(cases, answers)

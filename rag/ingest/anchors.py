@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from rag import markdown
+from rag.text import markdown
 
 
 def anchors(text: str, style: str | None) -> list[str | None]:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rag import markdown
-from rag.ingest.formats.converted import MARK
-from rag.markdown import Block
-from rag.text import sentences, shorten
+from rag.ingest.formats.types import MARK
+from rag.text import markdown
+from rag.text.markdown import Block
+from rag.text.strings import sentences, shorten
 
 CountTokens = Callable[[Sequence[str]], list[int]]
 

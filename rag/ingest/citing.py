@@ -5,10 +5,10 @@ import re
 from functools import cached_property
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
-from rag import markdown
 from rag.ingest.anchors import anchors
 from rag.ingest.chunker import Chunk
-from rag.ingest.formats.converted import Converted
+from rag.ingest.formats.types import Converted
+from rag.text import markdown
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _PAGES = (*_MARKDOWN, ".rst")

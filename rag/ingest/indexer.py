@@ -2,31 +2,34 @@
 
 import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from rag import markdown
-from rag.deprecation import opens_as_deprecated
 from rag.editions import Edition, edition_of
 from rag.errors import DocentError
 from rag.glossary import Glossary, load_glossary
 from rag.ingest.chunker import Chunk, Chunker
 from rag.ingest.citing import Citer
-from rag.ingest.questions import QuestionStore
-from rag.ingest.report import Progress, Report, no_progress
+from rag.ingest.deprecation import opens_as_deprecated
+from rag.ingest.report import IndexReport, Progress, no_progress
 from rag.ingest.rows import naming_column, row_text
 from rag.ingest.scan import Document, Scan, scan
+from rag.ingest.synthetic_questions import QuestionStore
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
+from rag.languages.terms import Analyzer
 from rag.models.budget import Budget
-from rag.models.catalog import default_embedder
+from rag.models.catalog import embedder_for
 from rag.models.registry import Models, model_key, model_name
-from rag.retrieve.terms import Analyzer
 from rag.settings import RagSettings
+from rag.sqlite import driver
+from rag.store.health import building_for
 from rag.store.tables import Rules
 from rag.store.vectors import Vectors
 from rag.store.writer import ChunkRow, IndexWriter, QuestionRow, Update, open_writer
-from rag.text import content_hash
+from rag.text import markdown
+from rag.text.strings import content_hash
 
 _RECIPE = "2"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
@@ -41,10 +44,17 @@ async def update_index(
     refresh: Collection[str] | None = None,
     dry_run: bool = False,
     budget: Budget | None = None,
-) -> Report:
-    """`refresh` holds the keys of the remote sources to fetch; None fetches all."""
-    async with open_writer(settings.data_dir) as writer:
-        return await _Run(settings, writer, questions, progress, budget).run(refresh, dry_run)
+) -> IndexReport:
+    """Updates the index with no chat model. `refresh` holds the keys of the remote sources to fetch; None is all."""
+    try:
+        with nullcontext() if dry_run else building_for(settings):
+            async with open_writer(settings.data_dir) as writer:
+                return await _Run(settings, writer, questions, progress, budget).run(refresh, dry_run)
+    except (driver.OperationalError, OSError) as error:
+        raise DocentError(
+            f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "
+            "The old index, if there is one, is kept."
+        ) from error
 
 
 class _Run:
@@ -62,7 +72,7 @@ class _Run:
         self._progress = progress
         self._models = Models(settings.endpoints, budget, background=True)
 
-    async def run(self, refresh: Collection[str] | None, dry_run: bool) -> Report:
+    async def run(self, refresh: Collection[str] | None, dry_run: bool) -> IndexReport:
         writer = self._writer
         look = partial(scan, self._settings, await writer.documents(), self._progress)
         meta = self._meta(writer.meta.get("language", "en"))
@@ -85,12 +95,12 @@ class _Run:
         return found.report
 
     def _meta(self, language: str) -> dict[str, str]:
-        index, languages = self._settings.index, {language, self._settings.language or "en"}
-        embedder = model_key(index.embedder or default_embedder(languages))
+        index = self._settings.index
+        embedder = model_key(embedder_for(self._settings, language))
         recipe = content_hash(_RECIPE, embedder, language, str(index.chunk_tokens), str(index.piece_tokens))
         return {"embedder": embedder, "language": language, "recipe": recipe}
 
-    def _rules(self, language: str, report: Report) -> Rules:
+    def _rules(self, language: str, report: IndexReport) -> Rules:
         settings = self._settings
         try:
             glossary = load_glossary(settings.glossary)
@@ -131,7 +141,7 @@ class _Run:
             update.documents[key] = document.stored(update.meta["recipe"]), rows
             self._progress("Chunking", done, len(found.documents))
 
-    async def _attach_questions(self, update: Update, report: Report) -> dict[str, str]:
+    async def _attach_questions(self, update: Update, report: IndexReport) -> dict[str, str]:
         """Those that were already paid for. Returns their text by hash."""
         if not (wanted := self._settings.index.questions):
             return {}

@@ -11,7 +11,7 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 @dataclass
-class Report:
+class IndexReport:
     added: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)

@@ -3,7 +3,7 @@
 import re
 
 from rag.tables.schema import Cell, Column, Sheet
-from rag.text import shorten
+from rag.text.strings import shorten
 
 _MARKUP = re.compile(r"[\\`*<\[\]]|(?<!\w)_|_(?!\w)")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
-from rag.ingest.formats.convert import TABLE_ENDINGS, Converted, Converter
-from rag.ingest.report import Progress, Report
+from rag.ingest.formats.registry import TABLE_ENDINGS, Converted, Converter
+from rag.ingest.report import IndexReport, Progress
 from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.listing import list_source
@@ -16,13 +16,13 @@ from rag.ingest.sources.mirror import mirror_of, read_notes, write_notes
 from rag.ingest.sources.mounts import Mounts
 from rag.ingest.sources.own_files import own_file
 from rag.ingest.sources.selection import ending, is_private_key
-from rag.section import DEFAULT_COLLECTION
 from rag.settings import RagSettings
-from rag.source_settings import SourceSettings
+from rag.settings.sources import SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
 from rag.tables.schema import Sheet
 from rag.tables.sheets import read_sheets
-from rag.text import content_hash
+from rag.text.strings import content_hash
+from rag.types import DEFAULT_COLLECTION
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Document:
 
 @dataclass
 class Scan:
-    report: Report = field(default_factory=Report)
+    report: IndexReport = field(default_factory=IndexReport)
     documents: dict[DocumentKey, Document] = field(default_factory=dict)  # new or changed
     removed: list[DocumentKey] = field(default_factory=list)
     touched: dict[DocumentKey, str] = field(default_factory=dict)  # a new stamp, for the same content

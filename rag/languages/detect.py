@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from rag.text import UNSPACED
+from rag.text.strings import UNSPACED
 
 OTHER = "und"  # not English, and none of those below
 

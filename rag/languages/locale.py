@@ -3,9 +3,9 @@
 from rag.errors import DocentError
 from rag.languages.language import Language, language_data, load_language
 from rag.languages.phrases import Phrases
-from rag.retrieve.terms import Analyzer
+from rag.languages.small_talk import SmallTalk
+from rag.languages.terms import Analyzer
 from rag.settings import RagSettings
-from rag.understand.smalltalk import SmallTalk
 
 
 class Locale:

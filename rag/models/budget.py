@@ -1,8 +1,10 @@
 """What paid model calls may spend."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Protocol
 
 from rag.errors import DocentError
@@ -50,3 +52,25 @@ async def spending(budget: Budget | None, most: Spend, *, background: bool) -> A
         yield bill
     finally:
         await budget.settle(receipt, most, bill.actual, background=background)
+
+
+class MemoryBudget:
+    """A daily cap that is counted in this process alone."""
+
+    def __init__(self, cap: Spend) -> None:
+        self._cap = cap
+        self._spent: dict[str, Spend] = defaultdict(Spend)  # by day
+
+    async def reserve(self, most: Spend, *, background: bool) -> str | None:
+        day = datetime.now(UTC).date().isoformat()
+        dollars, tokens = self._spent[day].dollars + most.dollars, self._spent[day].tokens + most.tokens
+        if (most.dollars and dollars > self._cap.dollars) or (most.tokens and tokens > self._cap.tokens):
+            return None
+        self._spent[day] = Spend(dollars, tokens)
+        return day
+
+    async def settle(self, receipt: str, reserved: Spend, actual: Spend, *, background: bool) -> None:
+        spent = self._spent[receipt]
+        self._spent[receipt] = Spend(
+            spent.dollars + actual.dollars - reserved.dollars, spent.tokens + actual.tokens - reserved.tokens
+        )

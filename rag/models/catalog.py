@@ -1,5 +1,7 @@
 """The local models that Docent picks by default."""
 
+from rag.settings import Endpoint, RagSettings
+
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-30m-english"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Weaker at search than the default, but better at telling that two everyday wordings mean the same.
@@ -14,10 +16,20 @@ def undeclared_prefixes(name: str) -> tuple[str, str]:
     return "", ""
 
 
-def default_embedder(languages: set[str]) -> str:
-    """For the documents' language and the members'."""
-    return DEFAULT_EMBEDDER if languages == {"en"} else MULTILINGUAL_EMBEDDER
+def embedder_for(settings: RagSettings, language: str) -> str | Endpoint:
+    """The embedder to index documents in that language with."""
+    return settings.index.embedder or (DEFAULT_EMBEDDER if _is_english(settings, language) else MULTILINGUAL_EMBEDDER)
 
 
-def default_reranker(languages: set[str]) -> str | None:
-    return DEFAULT_RERANKER if languages == {"en"} else None
+def reranker_for(settings: RagSettings, language: str) -> str | Endpoint | None:
+    default = DEFAULT_RERANKER if _is_english(settings, language) else None
+    return (settings.search.reranker or default) if settings.search.rerank_depth else None
+
+
+def paraphrase_embedder_for(embedder: str | Endpoint) -> str | None:
+    return PARAPHRASE_EMBEDDER if embedder == DEFAULT_EMBEDDER else None
+
+
+def _is_english(settings: RagSettings, language: str) -> bool:
+    """Whether both the documents and the members' questions are."""
+    return language == "en" and settings.language in (None, "en")

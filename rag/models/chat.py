@@ -10,7 +10,8 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from rag.models.budget import Budget, OverBudgetError, spending
-from rag.settings import Endpoint, LlmSettings, Role
+from rag.settings import Endpoint, LlmSettings
+from rag.settings.sections import Role
 from rag.types import Trace
 
 if TYPE_CHECKING:
@@ -103,11 +104,18 @@ class ChatModel:
                 pass
 
     async def complete_json(
-        self, system: str, user: str, max_tokens: int, trace: Trace, seconds: float | None = None
+        self,
+        system: str,
+        user: str,
+        max_tokens: int,
+        trace: Trace,
+        seconds: float | None = None,
+        *,
+        background: bool = False,
     ) -> dict[str, Any]:
-        """Raises TimeoutError after `seconds`. With none, each model has as long as for an answer."""
+        """Asks for a JSON object. Raises TimeoutError after `seconds`; with none, each model has an answer's time."""
         deadline = time.monotonic() + seconds if seconds else None
-        prompt, failures = _Prompt(system, user, max_tokens, trace), []
+        prompt, failures = _Prompt(system, user, max_tokens, trace, background), []
         for name in self._order():
             patience = deadline - time.monotonic() if deadline else self._settings.answer_seconds
             try:
@@ -122,10 +130,12 @@ class ChatModel:
                 return json_object(call.reply)
         raise ModelError("; then ".join(failures))
 
-    async def stream(self, system: str, user: str, max_tokens: int, trace: Trace) -> AsyncGenerator[str]:
+    async def stream(
+        self, system: str, user: str, max_tokens: int, trace: Trace, *, background: bool = False
+    ) -> AsyncGenerator[str]:
         """The reply so far, each time it grows. A fallback starts it afresh. It is whole if no error follows."""
         settings, order = self._settings, self._order()
-        prompt, failures = _Prompt(system, user, max_tokens, trace), []
+        prompt, failures = _Prompt(system, user, max_tokens, trace, background), []
         patience = min(settings.fallback_seconds, settings.answer_seconds / len(order))
         for name in order:
             try:
@@ -165,7 +175,7 @@ class ChatModel:
         model, call, trace = self._chain[name], _Call(name, prompt), prompt.trace
         most = model.spend(prompt.tokens, prompt.max_tokens)
         try:
-            async with spending(self._budget, most, background=trace.is_background) as bill:
+            async with spending(self._budget, most, background=prompt.background) as bill:
                 trace.llm_calls += not prompt.was_sent
                 prompt.was_sent = True
                 try:
@@ -194,11 +204,12 @@ class ChatModel:
 class _Prompt:
     """What each model of a chain is asked in turn. It counts as one call."""
 
-    def __init__(self, system: str, user: str, max_tokens: int, trace: Trace) -> None:
+    def __init__(self, system: str, user: str, max_tokens: int, trace: Trace, background: bool) -> None:
         self.messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         self.tokens = estimate_tokens(system + user)
         self.max_tokens = max_tokens
         self.trace = trace
+        self.background = background  # Nobody asked, so it gets only a share of the budget.
         self.was_sent = False
 
 

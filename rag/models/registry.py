@@ -69,7 +69,7 @@ class Models:
             # The index keeps the embedder's name and address, and the settings name its key.
             current = (each for each in reversed(self._configured) if model_key(each) == model_key(name))
             return RemoteEmbedder(next(current, name), self._configured, self._budget, self._background)
-        from rag.models.local import LocalEmbedder
+        from rag.models.onnx.local import LocalEmbedder
 
         return LocalEmbedder(name)
 
@@ -78,6 +78,6 @@ class Models:
             from rag.models.remote import RemoteReranker
 
             return RemoteReranker(name, self._configured, self._budget, self._background)
-        from rag.models.local import LocalReranker
+        from rag.models.onnx.local import LocalReranker
 
         return LocalReranker(name)

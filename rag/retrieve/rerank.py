@@ -23,7 +23,7 @@ async def rerank(reranker: Reranker, query: str, candidates: Sequence[Passage], 
     return [*sorted(scored, key=lambda passage: -passage.score), *candidates[depth:]]
 
 
-def second_opinion(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> list[Passage]:
+def blend_scores(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> list[Passage]:
     """Gives the logits for another wording of the question half a say. That costs nothing, and a rewrite can err."""
     before = {passage.id: passage.relevance for passage in earlier if passage.relevance is not None}
     gaps = {
@@ -38,7 +38,7 @@ def second_opinion(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> lis
     return [*sorted(read, key=lambda passage: -passage.score), *ranked[len(read) :]]
 
 
-async def by_paraphrase(embedder: Embedder, query: str, ranked: Sequence[Passage]) -> list[Passage]:
+async def rescore_by_paraphrase(embedder: Embedder, query: str, ranked: Sequence[Passage]) -> list[Passage]:
     """A last look when the reranker sees no answer, as happens where the asker shares no word with the documents."""
     head = [passage for passage in ranked[:_LAST_LOOK] if passage.relevance is not None]
     [vector], vectors = (

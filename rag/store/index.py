@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 from rag.editions import Edition, is_within
 from rag.errors import DocentError
 from rag.glossary import Glossary
+from rag.sqlite import connect, driver, is_damage, migrate
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
-from rag.store.sqlite import connect, driver, is_damage, migrate
 from rag.store.tables import read_tables
 from rag.store.vectors import Owner, Vectors
 from rag.tables.schema import Column, Table
-from rag.types import Passage
+from rag.types import Passage, SourceStatus
 
 Fenced = Callable[[Collection[tuple[str, str]]], Collection[tuple[str, str]]]  # picks documents, by source and path
 
@@ -65,14 +65,6 @@ class IndexFiles:
             return self.database.stat().st_ino
         except FileNotFoundError:
             return None
-
-
-@dataclass(frozen=True)
-class SourceStatus:
-    documents: int = 0
-    tried: float = 0
-    succeeded: float | None = None
-    failures: dict[str, str] = field(default_factory=dict)  # causes by path, where "" is the whole source
 
 
 async def read_meta(db: aiosqlite.Connection) -> dict[str, str]:
@@ -264,8 +256,7 @@ class Index:
         self._loaded: _Generation | None = None
         self._loading = asyncio.Lock()
 
-    async def exists(self) -> bool:
-        """Whether it holds any document."""
+    async def has_documents(self) -> bool:
         async with self._reading() as db:
             return bool(await db.execute_fetchall("SELECT 1 FROM documents LIMIT 1"))
 

@@ -9,10 +9,10 @@ import aiosqlite
 
 from rag.errors import DocentError
 from rag.glossary import Entries, Glossary, Tag, labels
-from rag.settings import TableLink
+from rag.settings.sections import TableLink
 from rag.tables.derived import linked, tagged
 from rag.tables.schema import Column, Sheet, Table
-from rag.text import content_hash, words
+from rag.text.strings import content_hash, words
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,11 @@ from typing import Any
 import aiosqlite
 from filelock import AsyncFileLock
 
-from rag.chapters import are_chapters
-from rag.editions import OLD, Edition, ages
+from rag.editions import OLD, Edition, ages, are_chapters
+from rag.sqlite import connect, driver, is_damage, migrate, transaction, verify
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
-from rag.store.sqlite import connect, driver, is_damage, migrate, transaction, verify
 from rag.store.tables import Rules, build_tables, insert_sheets, tag_passages
 from rag.store.vectors import Vectors
 from rag.tables.schema import Sheet

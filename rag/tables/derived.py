@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from rag.errors import DocentError
 from rag.glossary import Entries, Tag, searchable
-from rag.settings import TableLink
+from rag.settings.sections import TableLink
 from rag.tables.schema import Cell, Column, Sheet
 from rag.tables.sheets import distinct_name
-from rag.text import words
+from rag.text.strings import words
 
 
 def linked(sheet: Sheet, other: Sheet, link: TableLink) -> tuple[Sheet, list[str]]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from rag.languages.language import Language
+from rag.languages.parsed import ParsedText
 from rag.types import Outcome, Turn
-from rag.understand.message import Message
 
 _OPTION = re.compile(r"^\d\. (.+)$", re.M)
 _LONE_QUESTION = re.compile(r"[^\n.!。]{1,200}[?？]")
@@ -26,7 +26,7 @@ def options_offered(turn: Turn) -> list[str] | None:
     return _OPTION.findall(turn.answer) if asked else None
 
 
-def choice(reply: Message, options: Sequence[str], language: Language) -> str | None:
+def choice(reply: ParsedText, options: Sequence[str], language: Language) -> str | None:
     """The option that the reply picks, by number or by name. A new question that mentions one picks nothing."""
     for number, option in enumerate(options, 1):
         if reply.text.strip(" .)#").casefold() in (option.strip(" .)#").casefold(), str(number)):
@@ -34,7 +34,7 @@ def choice(reply: Message, options: Sequence[str], language: Language) -> str | 
     said = [reply.words[position] for position in reply.content]
 
     def shared(option: str) -> int:
-        named = Message(option, language).words
+        named = ParsedText(option, language).words
         return sum(any(fuzz.ratio(word, name) >= 80 for name in named) for word in said)
 
     counts = [shared(option) for option in options]

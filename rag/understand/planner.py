@@ -7,11 +7,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from rag.models.chat import ChatModels, ModelError
-from rag.prompting import conversation, tagged
-from rag.settings import PlanningSettings
-from rag.text import shorten
-from rag.types import Question, Trace
+from rag.context import QueryContext
+from rag.models.chat import ModelError
+from rag.models.prompting import conversation, tagged
+from rag.settings.sections import PlanningSettings
+from rag.text.strings import shorten
+from rag.types import Question
 
 log = logging.getLogger(__name__)
 
@@ -87,19 +88,17 @@ class Plan(_Loose):
 
 
 class Planner:
-    def __init__(self, chat: ChatModels, settings: PlanningSettings) -> None:
-        self._chat = chat
+    def __init__(self, settings: PlanningSettings) -> None:
         self._settings = settings
         self._timeouts = 0
         self._rests_until = 0.0
 
-    @property
-    def ready(self) -> bool:
-        return self._settings.mode != "off" and self._chat.has("planning") and time.monotonic() >= self._rests_until
+    def is_ready(self, ctx: QueryContext) -> bool:
+        return self._settings.mode != "off" and ctx.chat.has("planning") and time.monotonic() >= self._rests_until
 
-    async def plan(self, question: Question, trace: Trace, tables: str = "") -> Plan | None:
-        """None if the model is late, down or talks nonsense."""
-        settings, model = self._settings, await self._chat.get("planning")
+    async def plan(self, ctx: QueryContext, question: Question, tables: str = "") -> Plan | None:
+        """Asks the model for a plan. None if it is late, down or talks nonsense."""
+        settings, trace, model = self._settings, ctx.trace, await ctx.chat.get("planning")
         system = _INSTRUCTIONS.format(
             intents=", ".join(Intent), parts=settings.sub_questions, paraphrases=settings.paraphrases
         )
@@ -110,7 +109,9 @@ class Planner:
         try:
             with trace.timed("plan"):
                 tokens = min(_REPLY_TOKENS, model.window // 4)
-                reply = await model.complete_json(system, prompt, tokens, trace, settings.seconds)
+                reply = await model.complete_json(
+                    system, prompt, tokens, trace, settings.seconds, background=ctx.is_background
+                )
             self._timeouts = 0
             return Plan.model_validate({key: value for key, value in reply.items() if value is not None})
         except TimeoutError:
@@ -118,6 +119,7 @@ class Planner:
             self._count_timeout()
         except (ModelError, ValidationError) as error:
             trace.note("plan", f"none: {error if isinstance(error, ModelError) else 'the reply was not a plan'}")
+        ctx.failed_steps.append("plan")
         return None
 
     def _count_timeout(self) -> None:

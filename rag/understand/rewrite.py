@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from rag.languages.language import Language
+from rag.languages.parsed import ParsedText
 from rag.types import Turn
 from rag.understand.clarification import choice, options_offered
-from rag.understand.message import Message
 
 _TOPIC_WORDS = 8
 _REPLY_WORDS = 3  # After a clarifying question, a statement this short answers it.
@@ -16,7 +16,7 @@ _LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without en
 _SHOWS = re.compile(r"(?: \w+){0,2}:\s+\S")
 
 
-class Link(StrEnum):
+class FollowUpKind(StrEnum):
     """How a message hangs on the one before."""
 
     NONE = "standalone"
@@ -27,7 +27,7 @@ class Link(StrEnum):
 @dataclass(frozen=True)
 class Rewrite:
     query: str
-    link: Link
+    kind: FollowUpKind
     may_clarify: bool = True
     is_whole: bool = False  # it repeats the earlier question with a part changed, so needs no more context
     has_subject: bool = True  # False where the message alone gives a search nothing to go on
@@ -44,46 +44,50 @@ def _after(last: Turn | None, text: str, previous: str, language: Language) -> R
     options = options_offered(last) if last else None
     if options is None:
         return _resolve(text, previous, language)
-    message = Message(text, language)
+    message = ParsedText(text, language)
     chosen = choice(message, options, language)
     if chosen or (not message.find("question") and message.size <= _REPLY_WORDS):
         query = f"{previous.rstrip(' ?？')} ({chosen or text.strip()})"
         return Rewrite(
-            query, Link.RESOLVED if chosen else Link.UNSURE, may_clarify=False, is_whole=True, has_subject=False
+            query,
+            FollowUpKind.RESOLVED if chosen else FollowUpKind.UNSURE,
+            may_clarify=False,
+            is_whole=True,
+            has_subject=False,
         )
     resolved = _resolve(text, previous, language)
-    return replace(resolved, may_clarify=resolved.link is Link.NONE)
+    return replace(resolved, may_clarify=resolved.kind is FollowUpKind.NONE)
 
 
 def _resolve(text: str, previous: str, language: Language) -> Rewrite:
-    message, before = Message(text, language), Message(previous[:_LONGEST_QUERY], language)
+    message, before = ParsedText(text, language), ParsedText(previous[:_LONGEST_QUERY], language)
     if not before.content:
-        return Rewrite(text, Link.NONE)
-    rest = Message(_without_continuation(message), language)
+        return Rewrite(text, FollowUpKind.NONE)
+    rest = ParsedText(_without_continuation(message), language)
     continues = rest.text != text
     if pronoun := _dangling_pronoun(rest):
         start, end = rest.span(pronoun)
         topic = _topic(before, rest)
         query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
-        return Rewrite(query, Link.RESOLVED if before.size <= 4 and rest.size <= 3 else Link.UNSURE)
+        return Rewrite(query, FollowUpKind.RESOLVED if before.size <= 4 and rest.size <= 3 else FollowUpKind.UNSURE)
     if _may_be_personal(rest):
-        return Rewrite(text, Link.UNSURE)
+        return Rewrite(text, FollowUpKind.UNSURE)
     if not rest.content and not rest.entities:
-        return Rewrite(f"{before.text} {text}", Link.UNSURE, has_subject=False)
+        return Rewrite(f"{before.text} {text}", FollowUpKind.UNSURE, has_subject=False)
     if _is_fragment(rest, continues=continues):
         substituted = _substitute(before, rest, language)
-        return replace(substituted, is_whole=substituted.link is Link.RESOLVED)
+        return replace(substituted, is_whole=substituted.kind is FollowUpKind.RESOLVED)
     is_sentence = not continues and rest.opening("question") and len(rest.words) > 2
     if (
         rest.size <= (2 if continues else 1)
         and not is_sentence
         and not any(entity.kind == "name" for entity in rest.entities)
     ):
-        return Rewrite(text, Link.UNSURE)
-    return Rewrite(text, Link.NONE)
+        return Rewrite(text, FollowUpKind.UNSURE)
+    return Rewrite(text, FollowUpKind.NONE)
 
 
-def _without_continuation(message: Message) -> str:
+def _without_continuation(message: ParsedText) -> str:
     """The text without the "what about" that opens it, or the particle that closes it in Chinese."""
     text = message.text
     for found in message.find("closing"):
@@ -97,7 +101,7 @@ def _without_continuation(message: Message) -> str:
     return text
 
 
-def _dangling_pronoun(message: Message) -> range | None:
+def _dangling_pronoun(message: ParsedText) -> range | None:
     """The first pronoun, unless the message itself says what it stands for."""
     impersonal, content = message.positions("impersonal"), message.content
     is_content, is_shouted = set(content), message.text.isupper()
@@ -126,7 +130,7 @@ def _is_acronym(word: str) -> bool:
     return len(word) > 1 and word.isupper()
 
 
-def _may_be_personal(message: Message) -> bool:
+def _may_be_personal(message: ParsedText) -> bool:
     """ "Is it safe to use?" lacks the object that "is it safe to use webhooks?" has."""
     before_verb = message.positions("preposition") & message.positions("subject")
     return message.size <= 2 and any(
@@ -134,18 +138,18 @@ def _may_be_personal(message: Message) -> bool:
     )
 
 
-def _is_fragment(message: Message, *, continues: bool) -> bool:
+def _is_fragment(message: ParsedText, *, continues: bool) -> bool:
     """ "and on Windows?", "Q4?": a piece to put into the question before."""
     if message.find("question") or message.size > 4 or len(message.entities) > _TOPIC_WORDS:
         return False
-    if not continues and Message(message.text.partition(", ")[2], message.language).size > 1:
+    if not continues and ParsedText(message.text.partition(", ")[2], message.language).size > 1:
         return False  # "In Docker, volumes vanish" is a sentence.
     named = sum(len(entity.text.split()) for entity in message.entities if entity.kind not in ("name", "quoted"))
     length = message.count(range(len(message.words)))
     return continues or named >= length or bool(message.opening("preposition") and length < 5)
 
 
-def _topic(before: Message, message: Message) -> str:
+def _topic(before: ParsedText, message: ParsedText) -> str:
     """What the earlier question is about: its words from the first noun on, less what the message replaces."""
     content, verbs = before.content, {position + 1 for position in before.positions("subject")}
     verbs |= {
@@ -164,7 +168,7 @@ def _topic(before: Message, message: Message) -> str:
     return " ".join(topic.split())
 
 
-def _same_phrase(before: Message, message: Message) -> range | None:
+def _same_phrase(before: ParsedText, message: ParsedText) -> range | None:
     """The earlier "on Linux" that "on Windows" takes the place of."""
     used = {message.words[found.start] for found in message.find("preposition")}
     for found in reversed(before.find("preposition")):
@@ -180,29 +184,29 @@ def _same_phrase(before: Message, message: Message) -> range | None:
     return None
 
 
-def _substitute(before: Message, fragment: Message, language: Language) -> Rewrite:
+def _substitute(before: ParsedText, fragment: ParsedText, language: Language) -> Rewrite:
     piece = fragment.text.strip(" ?!.？。")
     if fragment.opening("preposition") and (phrase := _same_phrase(before, fragment)):
         start, end = before.span(phrase)
         if before.unspaced(phrase.stop):  # Both may close with the same postposition.
             piece = piece.removesuffix(before.words[phrase.stop]).rstrip()
-        return Rewrite(before.text[:start] + piece + before.text[end:], Link.RESOLVED)
+        return Rewrite(before.text[:start] + piece + before.text[end:], FollowUpKind.RESOLVED)
     query, left = before, piece
     for new in fragment.entities:
         if olds := [entity for entity in query.entities if entity.kind == new.kind]:
             # "Install Docker" and "on Windows" name different things. Chinese drops the "on", so it may mean either.
             if new.kind == "name" and (fragment.opening("preposition") or before.has_unspaced):
                 continue
-            query = Message(query.text[: olds[-1].start] + new.text + query.text[olds[-1].end :], language)
+            query = ParsedText(query.text[: olds[-1].start] + new.text + query.text[olds[-1].end :], language)
             left = left.replace(new.text, "", 1)
-    if not Message(left, language).content:
-        return Rewrite(query.text, Link.RESOLVED)
+    if not ParsedText(left, language).content:
+        return Rewrite(query.text, FollowUpKind.RESOLVED)
     stem = query.text.rstrip(" ?!.？。")
     sure = fragment.opening("preposition")
-    return Rewrite(f"{stem} {left.strip()}?", Link.RESOLVED if sure else Link.UNSURE)
+    return Rewrite(f"{stem} {left.strip()}?", FollowUpKind.RESOLVED if sure else FollowUpKind.UNSURE)
 
 
-def _with_entities(query: str, before: Message, message: Message) -> str:
+def _with_entities(query: str, before: ParsedText, message: ParsedText) -> str:
     """Carries over the earlier entities that the message neither repeats nor replaces."""
     kinds = {entity.kind for entity in message.entities}
     carried = [entity.text for entity in before.entities if entity.kind not in kinds and entity.text not in query]

@@ -9,9 +9,8 @@ from bot.core.event import Event, Later
 from bot.core.intake import accept
 from bot.core.messages import Attention, Button, Incoming
 from bot.core.state.jobs import Job
+from rag import Answer, Outcome, options_offered
 from rag.text import content_hash
-from rag.types import Answer, Outcome
-from rag.understand.clarification import options_offered
 
 _SUGGESTED_BUTTONS = 5
 _LONGEST_TYPED = 200  # characters that are compared with the suggested questions
@@ -37,11 +36,11 @@ async def ask(event: Event, *, unasked: bool = False) -> Later | None:
 
 
 async def _small_talk(event: Event, message: Incoming) -> Answer | None:
-    pipeline = event.docent.pipeline
-    quick = pipeline.at_once(message.text, event.collections)
+    knowledge = event.docent.knowledge
+    quick = knowledge.canned_reply(message.text, event.collections)
     if quick and quick.outcome.is_small_talk:  # It may yet be the reply to a clarifying question.
         history = [turn.as_turn() for turn in await event.docent.conversations.history(message)]
-        quick = pipeline.at_once(message.text, event.collections, history)
+        quick = knowledge.canned_reply(message.text, event.collections, history)
     return quick if quick and quick.outcome.is_small_talk else None
 
 
@@ -68,7 +67,14 @@ async def pick_reading(event: Event, argument: str) -> Later | None:
 
 
 async def ask_suggested(event: Event, digest: str) -> Later | None:
-    if question := next((each for each in _suggested(event) if content_hash(each) == digest), None):
+    if question := next(
+        (
+            each
+            for each in event.docent.knowledge.suggested_questions(event.collections)
+            if content_hash(each) == digest
+        ),
+        None,
+    ):
         return await accept(event, Job(replace(event.message, text=question), after_turn=""))
     await event.notice("expired")
     return None
@@ -89,17 +95,18 @@ async def show_help(event: Event) -> None:
 
 
 def completions(event: Event) -> list[str]:
-    questions, typed = _suggested(event), event.message.text.strip()[:_LONGEST_TYPED]
+    questions, typed = (
+        event.docent.knowledge.suggested_questions(event.collections),
+        event.message.text.strip()[:_LONGEST_TYPED],
+    )
     if not typed:
         return questions
     close = process.extract(typed, questions, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=60)
     return [question for question, _, _ in close]
 
 
-def _suggested(event: Event) -> list[str]:
-    entries = event.docent.pipeline.faq.entries(event.collections)
-    return list(dict.fromkeys(entry.questions[0] for entry in entries if entry.suggested))
-
-
 def _suggested_buttons(event: Event) -> tuple[Button, ...]:
-    return tuple(Button(each, f"faq:{content_hash(each)}") for each in _suggested(event)[:_SUGGESTED_BUTTONS])
+    return tuple(
+        Button(each, f"faq:{content_hash(each)}")
+        for each in event.docent.knowledge.suggested_questions(event.collections)[:_SUGGESTED_BUTTONS]
+    )

@@ -8,16 +8,14 @@ from bot.core.event import Event, Later
 from bot.core.live import LiveReply
 from bot.core.messages import Reply
 from bot.core.presenting import failure_lines, when
-from rag.errors import DocentError
-from rag.ingest.report import Report
-from rag.markdown import escape
-from rag.store.index import SourceStatus
+from rag import DocentError, IndexReport, SourceStatus
+from rag.text import escape
 
 log = logging.getLogger(__name__)
 
 
 async def list_sources(event: Event) -> None:
-    statuses = await event.docent.pipeline.bench.index.sources()
+    statuses = await event.docent.knowledge.sources()
     is_operator = await event.docent.access.is_operator(event.message.sender)
     lines, causes = [], False
     for key, label in (await _visible(event)).items():
@@ -72,7 +70,7 @@ def shown_cause(event: Event, error: DocentError) -> str:
     return event.docent.phrases("indexing_failed") if event.message.place.community else str(error)
 
 
-def _report_text(event: Event, report: Report, visible: dict[str, str]) -> str:
+def _report_text(event: Event, report: IndexReport, visible: dict[str, str]) -> str:
     lines = [f"Index updated: {report.summary}."]
     causes = [line for key, label in visible.items() for line in failure_lines(label, report.sources.get(key, {}))]
     lines += [event.docent.phrases("see_sources")] if causes and event.message.place.community else causes

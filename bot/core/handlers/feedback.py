@@ -5,9 +5,8 @@ from bot.core.event import Event
 from bot.core.messages import Reply
 from bot.core.platform import DeliveryError
 from bot.core.state.turns import StoredTurn
-from rag.markdown import escape
-from rag.text import shorten
-from rag.types import Outcome
+from rag import Outcome
+from rag.text import escape, shorten
 
 
 async def vote_up(event: Event, turn_id: str) -> None:

@@ -6,9 +6,8 @@ from bot.core.event import Event
 from bot.core.platform import DeliveryError
 from bot.core.state.turns import StoredTurn
 from bot.core.stats import Stats
-from rag.markdown import escape
-from rag.section import DEFAULT_COLLECTION
-from rag.text import shorten
+from rag import DEFAULT_COLLECTION
+from rag.text import escape, shorten
 
 _STATS_DAYS = 30
 

@@ -4,7 +4,7 @@ import re
 
 from bot.core.event import Event
 from bot.core.messages import Place
-from rag.markdown import escape
+from rag.text import escape
 
 _HELP_MODES = {
     "on": "I will answer new questions here without a mention, when I am confident.",

@@ -7,9 +7,8 @@ from typing import Any
 from bot.core.event import Event
 from bot.core.messages import Attention, Button, Form, Reply
 from bot.core.state.lessons import StoredLesson
-from rag.markdown import escape
-from rag.text import shorten, words
-from rag.types import File, Trace
+from rag import File
+from rag.text import escape, shorten, words
 
 _MOST_LESSONS = 1000  # in one community
 _LISTED = 25
@@ -85,8 +84,7 @@ async def attach_wording(event: Event) -> None:
     if not (event.message.place.community and words(wording) and words(hint)):
         await event.reply("In a server or group, send: `/wording what people ask | words from the right section`")
         return
-    async with event.docent.pipeline.bench.tools(event.collections, Trace()) as tools:
-        found = await tools.retriever.search(hint, (await tools.retriever.embed([hint]))[hint], None)
+    found = await event.docent.knowledge.search(hint, event.collections)
     buttons = []
     for path, heading in list(dict.fromkeys((each.path, each.title) for each in found))[:_SECTIONS_OFFERED]:
         await event.docent.lessons.save(lesson := _lesson(event, wording, path=path, heading=heading, live=0))

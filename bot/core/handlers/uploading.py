@@ -11,13 +11,8 @@ from bot.core.handlers.documents import sees_all, shown_cause
 from bot.core.messages import Attachment, Attention, Button
 from bot.core.platform import DeliveryError
 from bot.core.state.upload_offers import Offer
-from bot.core.upload_secrets import without_secrets
-from rag.errors import DocentError
-from rag.ingest.report import no_progress
-from rag.ingest.sources.selection import WANTED_ENDINGS, ending
-from rag.markdown import escape
-from rag.section import DEFAULT_COLLECTION
-from rag.text import content_hash
+from rag import DEFAULT_COLLECTION, DocentError, is_document, no_progress, redact_file
+from rag.text import content_hash, escape
 
 _UPLOAD_BYTES = 20 * 2**20  # the most that Telegram lets a bot fetch
 _MOST_BUTTONS = 10
@@ -27,7 +22,7 @@ async def is_upload(event: Event) -> bool:
     """Documents from an operator, with no words. With words, they are part of a question."""
     message = event.message
     bare = not (message.text.strip() or message.command or message.button) and message.attention is Attention.ADDRESSED
-    documents = bool(message.attachments) and all(ending(each.name) in WANTED_ENDINGS for each in message.attachments)
+    documents = bool(message.attachments) and all(is_document(each.name) for each in message.attachments)
     return bare and documents and await event.docent.access.is_operator(message.sender)
 
 
@@ -89,7 +84,7 @@ async def _publish(event: Event, taken: Offer) -> None:
         for name, attachment in {_file_name(each): each for each in taken.attachments}.items():
             try:
                 content = await _download(event, attachment)
-                await _store(event, collection, name, cleaned := await without_secrets(name, content))
+                await _store(event, collection, name, cleaned := await redact_file(name, content))
             except (DeliveryError, DocentError) as error:
                 lines.append(phrases("upload_failed", cause=escape(str(error).rstrip(".")), name=escape(name)))
                 continue

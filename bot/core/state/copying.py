@@ -1,7 +1,7 @@
 """Copies the whole state from one database to another."""
 
 from bot.core.state.database import Database, marks
-from rag.errors import DocentError
+from rag import DocentError
 
 _PARAMETERS = 10_000  # in one statement
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
-from rag.errors import DocentError
+from rag import DocentError
 
 Row = Sequence[Any]
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bot.core.state.database import Database
 from bot.core.state.records import within
-from rag.store.vectors import Vectors
 
 
 class GapLog:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def add(self, turn: str, model: str, vector: Vectors) -> None:
+    async def add(self, turn: str, model: str, vector: NDArray[np.float32]) -> None:
         packed = np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex()
         await self._db.run(
             """INSERT INTO gaps (turn, model, vector) VALUES (?, ?, ?)
@@ -35,7 +35,7 @@ class GapLog:
 
     async def load(
         self, model: str, communities: Sequence[str] | None, collections: frozenset[str] | None
-    ) -> tuple[list[str], list[str], list[bool], Vectors]:
+    ) -> tuple[list[str], list[str], list[bool], NDArray[np.float32]]:
         """The turns, who asked each, whether in a private chat, and their unit vectors.
 
         Only from places that read within `collections`.

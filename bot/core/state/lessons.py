@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import astuple, dataclass, field, fields
 
 from bot.core.state.database import Database, marks
-from rag.types import Lesson
+from rag import SavedAnswer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +24,9 @@ class StoredLesson:
     live: int = 1
     turn: str | None = None  # of an offer to save, which is erased with that turn
 
-    def as_lesson(self) -> Lesson:
+    def as_lesson(self) -> SavedAnswer:
         date = time.strftime("%Y-%m-%d", time.gmtime(self.created))
-        return Lesson(self.id, self.question, self.answer, self.path, self.heading, self.author_name, date)
+        return SavedAnswer(self.id, self.question, self.answer, self.path, self.heading, self.author_name, date)
 
 
 _COLUMNS = ", ".join(column.name for column in fields(StoredLesson))
@@ -58,5 +58,5 @@ class StoredLessons:
         found = (StoredLesson(**dict(zip(StoredLesson.__dataclass_fields__, row, strict=True))) for row in rows)
         return [lesson for lesson in found if set(lesson.collections.split()) <= set(collections)]
 
-    async def for_question(self, community: str | None, collections: Collection[str]) -> tuple[Lesson, ...]:
+    async def for_question(self, community: str | None, collections: Collection[str]) -> tuple[SavedAnswer, ...]:
         return tuple(lesson.as_lesson() for lesson in await self.readable(community, collections))

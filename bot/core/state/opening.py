@@ -9,7 +9,7 @@ from bot.core.state.database import Database
 from bot.core.state.drafts import remove_abandoned
 from bot.core.state.permissions import keep_to_owner
 from bot.core.state.sqlite import inspect_sqlite, open_sqlite
-from rag.errors import DocentError
+from rag import DocentError
 
 
 def secure_data(settings: Settings) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import asyncpg
 
 from bot.core.state.database import Row, StateError
-from rag.store.sqlite import migrations, refuse_newer
+from rag.sqlite import migrations, refuse_newer
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 
 from bot.core.state.database import Database, marks
 
@@ -11,6 +12,9 @@ _PAGE = 5000  # well under any database's limit on parameters
 class SyntheticQuestions:
     def __init__(self, db: Database) -> None:
         self._db = db
+
+    def lock(self) -> AbstractAsyncContextManager[object]:
+        return self._db.lock("questions")
 
     async def load(self, hashes: Sequence[str]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}

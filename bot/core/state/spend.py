@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from bot.core.state.database import Database, StateError
-from rag.models.budget import Spend
+from rag import Spend
 from rag.settings import LlmSettings
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from filelock import AsyncFileLock, FileLock, Timeout
 
 from bot.core.state.database import Row, StateError
 from bot.core.state.permissions import keep_to_owner
-from rag.errors import DocentError
-from rag.store.sqlite import connect, driver, migrate, read_only, transaction, verify
+from rag import DocentError
+from rag.sqlite import connect, driver, migrate, read_only, transaction, verify
 
 
 @contextmanager
@@ -115,7 +115,7 @@ def _companions(path: Path) -> list[Path]:
 async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
     with _plain_errors(path):
         await asyncio.to_thread(_prepare, path)
-        connection = await connect(path)
+        connection = await connect(path, vectors=False)
     try:
         with _plain_errors(path):
             await migrate(connection, "state")

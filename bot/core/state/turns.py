@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
 from bot.core.state.database import Database, marks
-from rag.types import Turn
+from rag import Turn
 
 
 @dataclass(frozen=True)

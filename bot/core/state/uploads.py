@@ -6,8 +6,7 @@ from pathlib import Path
 
 from bot.core.state.database import Database
 from bot.core.state.permissions import keep_to_owner
-from rag.ingest.sources.mirror import write_whole
-from rag.text import content_hash
+from rag.text import content_hash, write_whole
 
 
 class Uploads:

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from rag.markdown import indented_code_lines
+from rag.text.markdown import indented_code_lines
 
 # Code is matched too, so that whichever opens first wins.
 _OPENING = re.compile(

@@ -5,8 +5,8 @@ from contextlib import closing
 from itertools import chain
 
 from rag.errors import DocentError
-from rag.ingest.formats.converted import Converted
-from rag.store.sqlite import APPLICATION_ID
+from rag.ingest.formats.types import Converted
+from rag.sqlite import APPLICATION_ID
 from rag.tables.grid import Grid, cells_of
 
 

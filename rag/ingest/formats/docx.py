@@ -5,9 +5,9 @@ from bs4 import BeautifulSoup
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
-from rag.ingest.formats.converted import Converted
 from rag.ingest.formats.docx_hidden import without_hidden_text
 from rag.ingest.formats.html import to_markdown
+from rag.ingest.formats.types import Converted
 
 
 def read(data: bytes) -> Converted:

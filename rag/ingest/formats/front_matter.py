@@ -5,7 +5,7 @@ import tomllib
 from typing import Any
 
 from rag.errors import DocentError
-from rag.ingest.formats.converted import Converted
+from rag.ingest.formats.types import Converted
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n){0,500}?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)", re.M)

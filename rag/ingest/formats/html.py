@@ -6,9 +6,9 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 from rag.errors import DocentError, EmptiedError
-from rag.files import decode
-from rag.ingest.formats.converted import Converted
 from rag.ingest.formats.html_hidden import hidden_elements
+from rag.ingest.formats.types import Converted
+from rag.text.files import decode
 
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _UNSEEN = "script, style, template, noscript, svg, iframe, button, select, nav, dialog"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rag.files import decode
 from rag.ingest.formats import front_matter
 from rag.ingest.formats.comments import without_comments
-from rag.ingest.formats.converted import END_LABEL, Converted, label_mark
-from rag.markdown import fence_after
+from rag.ingest.formats.types import END_LABEL, Converted, label_mark
+from rag.text.files import decode
+from rag.text.markdown import fence_after
 
 _ANY = re.compile(r"^[ \t]*(?:!!!|\?\?\?|===[+!]* +\"|:::)", re.M)
 _INDENTING = re.compile(r'(?:(?:!!!|\?\?\?\+?) *(\w[\w-]*)[\w -]*|===[+!]* +(?="))(?:"(.*)")?')

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from rag.errors import DocentError
-from rag.files import decode
 from rag.ingest.formats import front_matter, md
 from rag.ingest.formats.comments import without_comments
-from rag.ingest.formats.converted import END_LABEL, Converted, Sibling, label_mark
-from rag.markdown import fence_after
+from rag.ingest.formats.types import END_LABEL, Converted, Sibling, label_mark
+from rag.text.files import decode
+from rag.text.markdown import fence_after
 
 _MAX_PARTIALS = 1000
 _MAX_PARTIAL_BYTES = 10_000_000

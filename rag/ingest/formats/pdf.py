@@ -8,8 +8,8 @@ from contextlib import closing
 import pypdfium2
 
 from rag.errors import DocentError
-from rag.ingest.formats.converted import Converted, page_mark
-from rag.markdown import literal
+from rag.ingest.formats.types import Converted, page_mark
+from rag.text.markdown import literal
 
 
 def read(data: bytes) -> Converted:

@@ -8,8 +8,8 @@ from pptx.shapes.group import GroupShape
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
-from rag.ingest.formats.converted import Converted
-from rag.markdown import literal
+from rag.ingest.formats.types import Converted
+from rag.text.markdown import literal
 
 
 def read(data: bytes, *, speaker_notes: bool = False) -> Converted:

@@ -11,9 +11,9 @@ from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.statemachine import StringList
 
-from rag.files import decode
-from rag.ingest.formats.converted import Converted
 from rag.ingest.formats.html import to_markdown
+from rag.ingest.formats.types import Converted
+from rag.text.files import decode
 
 _SETTINGS = {
     "file_insertion_enabled": False,

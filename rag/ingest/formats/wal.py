@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rag.errors import DocentError
-from rag.ingest.formats.convert import DATABASE_ENDINGS, MAX_BYTES
+from rag.ingest.formats.registry import DATABASE_ENDINGS, MAX_BYTES
 
 _HEADER_BYTES = 32  # They change whenever the log starts again.
 _MAX_LOG_BYTES = 4 * MAX_BYTES  # A log holds every version of a page.

@@ -5,8 +5,8 @@ import io
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from rag.errors import DocentError
-from rag.ingest.formats.converted import Converted
 from rag.ingest.formats.office import checked
+from rag.ingest.formats.types import Converted
 from rag.ingest.formats.workbook_hidden import Filter, Hidden, hidden_in
 from rag.tables.grid import Grid, cells_of
 from rag.tables.schema import Cell

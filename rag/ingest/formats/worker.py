@@ -11,8 +11,8 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from rag.errors import DocentError
-from rag.ingest.formats.converted import Converted
-from rag.text import shorten
+from rag.ingest.formats.types import Converted
+from rag.text.strings import shorten
 
 
 class Worker:

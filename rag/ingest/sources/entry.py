@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rag.errors import DocentError
-from rag.ingest.formats.convert import MAX_BYTES
+from rag.ingest.formats.registry import MAX_BYTES
 
 MAX_SKIPPED = 50  # noted for each source
 

@@ -13,9 +13,9 @@ from urllib.parse import urljoin, urlsplit
 from rag.ingest.sources.locations import Location, files_of, folder_of, on_disk, on_web, parts_of, real
 from rag.ingest.sources.mirror import mirror_of, read_notes
 from rag.ingest.sources.selection import Selection, ending, is_page_list
-from rag.section import DEFAULT_COLLECTION
 from rag.settings import RagSettings
-from rag.source_settings import SourceSettings
+from rag.settings.sources import SourceSettings
+from rag.types import DEFAULT_COLLECTION
 
 _INDEX = re.compile(r"/index\.\w+$")
 

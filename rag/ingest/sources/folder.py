@@ -11,8 +11,8 @@ from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.fence import own_folders
 from rag.ingest.sources.locations import real
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
-from rag.source_settings import SourceSettings
-from rag.text import content_hash
+from rag.settings.sources import SourceSettings
+from rag.text.strings import content_hash
 
 _DEEPEST = 100  # folders
 

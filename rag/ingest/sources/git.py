@@ -10,7 +10,7 @@ from pathlib import Path
 from rag.errors import DocentError
 from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
-from rag.source_settings import SourceSettings, without_credentials
+from rag.settings.sources import SourceSettings, without_credentials
 
 _REF = "refs/heads/docent"
 _SECONDS = 600

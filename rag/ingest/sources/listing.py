@@ -7,7 +7,7 @@ from rag.ingest.sources.folder import list_folder
 from rag.ingest.sources.git import list_repository
 from rag.ingest.sources.mirror import mirror_of
 from rag.settings import RagSettings
-from rag.source_settings import SourceSettings
+from rag.settings.sources import SourceSettings
 
 
 async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool, progress: Progress) -> Listing | None:
@@ -16,7 +16,7 @@ async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool
     if source.git:
         listing = await list_repository(source, mirror, fetch)
     elif source.url:
-        from rag.ingest.sources.website import list_website  # Folders need not wait for the HTTP client to load.
+        from rag.ingest.sources.web.website import list_website
 
         listing = await list_website(source, mirror, fetch, progress)
     else:

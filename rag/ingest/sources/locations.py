@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from rag.source_settings import SourceSettings, is_git_url, without_credentials
+from rag.settings.sources import SourceSettings, is_git_url, without_credentials
 
 Location = tuple[str, ...]  # a disk, site or repository, then each folder
 

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rag.text import content_hash
+from rag.text.files import write_whole
+from rag.text.strings import content_hash
 
 
 def mirror_of(data_dir: Path, key: str) -> Path:
@@ -21,11 +22,3 @@ def read_notes(file: Path) -> dict[str, Any]:
 
 def write_notes(file: Path, notes: dict[str, Any]) -> None:
     write_whole(file, json.dumps(notes).encode())
-
-
-def write_whole(file: Path, data: bytes) -> None:
-    """A run that is cut short leaves no half-written file."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_suffix(".part")
-    unfinished.write_bytes(data)
-    unfinished.replace(file)

@@ -3,7 +3,7 @@
 import re
 import tomllib
 
-from rag.store.sqlite import APPLICATION_ID
+from rag.sqlite import APPLICATION_ID
 
 _REPORT = re.compile(rb"\W*<!doctype html>.{0,2000}?<title>Docent report</title>", re.I | re.S)
 _QUESTIONS = re.compile(rb'\W*\{\s*"question":[^\n]*"(?:label|relevant)":')

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from rag.errors import DocentError
-from rag.ingest.formats.convert import ENDINGS
+from rag.ingest.formats.registry import ENDINGS
 from rag.ingest.sources.entry import Listing
-from rag.source_settings import SourceSettings
+from rag.settings.sources import SourceSettings
 
 WANTED_ENDINGS = frozenset(ENDINGS)
 

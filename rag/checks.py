@@ -1,0 +1,164 @@
+"""Checks the set-up: SQLite, the index, the models and their providers. It changes and spends nothing."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, suppress
+from typing import get_args
+
+import aiosqlite
+import httpx
+
+from rag.errors import DocentError
+from rag.models.catalog import embedder_for, paraphrase_embedder_for, reranker_for
+from rag.models.onnx.model_cache import Role, cached_folder
+from rag.models.registry import ModelName, Models
+from rag.settings import Endpoint, RagSettings
+from rag.settings.sections import Role as ChatRole
+from rag.settings.sources import SourceSettings
+from rag.sqlite import driver, is_damage, load_vector_extension, read_only, verify
+from rag.store.index import DamagedIndexError, IndexFiles, read_meta, read_sources
+from rag.text.files import nearest_existing
+from rag.types import Finding, SourceStatus
+
+_FAILURES_SHOWN = 5
+
+
+def setup_checks(settings: RagSettings | None) -> dict[str, AsyncIterator[Finding]]:
+    """The checks by topic; each runs as it is read. With no settings, only those that need none."""
+    if settings is None:
+        return {"sqlite": _sqlite()}
+    return {
+        "sqlite": _sqlite(),
+        "index": _index(settings),
+        "models": _local_models(settings),
+        "providers": _providers(settings),
+    }
+
+
+async def _sqlite() -> AsyncIterator[Finding]:
+    try:
+        with closing(driver.connect(":memory:")) as db:
+            load_vector_extension(db)
+            [(version,)] = db.execute("SELECT vec_version()")
+        yield Finding.ok(f"SQLite {driver.sqlite_version} loads sqlite-vec {version}.")
+    except (AttributeError, driver.Error) as error:
+        yield Finding.fault(f"sqlite-vec does not load: {error}.", "Install Docent again, in a fresh environment.")
+
+
+async def _read_index(settings: RagSettings) -> tuple[dict[str, str], dict[str, SourceStatus]]:
+    async with aiosqlite.Connection(lambda: read_only(IndexFiles(settings.data_dir).database), 64) as db:
+        return await read_meta(db), await read_sources(db)
+
+
+async def _index(settings: RagSettings) -> AsyncIterator[Finding]:
+    files = IndexFiles(settings.data_dir)
+    try:
+        meta, statuses = await _read_index(settings) if verify(files.database, "index") else ({}, {})
+    except driver.DatabaseError as error:
+        if is_damage(error):
+            raise DamagedIndexError from error
+        raise
+    if not files.has_sound_keywords(meta):
+        yield Finding.fault(str(DamagedIndexError()))
+    for source in settings.sources:
+        for finding in _source(source, statuses.get(source.key(settings.data_dir))):
+            yield finding
+
+
+def _source(source: SourceSettings, status: SourceStatus | None) -> Iterator[Finding]:
+    name = source.label
+    if source.path and not source.path.exists() and not source.allow_empty:
+        yield Finding.fault(f"The source {source.path} does not exist.", "Correct its path in the config.")
+        return
+    if status is None:
+        yield Finding.warning(f"{name} has not been indexed.", "Run `docent index`, or start the bot.")
+        return
+    if "" in status.failures:
+        yield Finding.fault(f"{name} failed: {status.failures['']}", "Mend the source, then run `docent index`.")
+    if failed := [f"{path} ({cause})" for path, cause in status.failures.items() if path]:
+        yield Finding.warning(
+            f"Files of {name} that failed: {len(failed)}. {'; '.join(failed[:_FAILURES_SHOWN])}",
+            "Mend or exclude them. `docent index` lists them all.",
+        )
+    if status.succeeded:
+        minutes = (time.time() - status.succeeded) / 60
+        age = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
+        text = f"{name} was read {age} ago. Documents: {status.documents}."
+        # A folder is read only when it changes, so its age alone says nothing.
+        is_overdue = source.is_remote and minutes > 2 * source.refresh_minutes
+        yield (
+            Finding.warning(text, "It is overdue. Run `docent index`, or start the bot.")
+            if is_overdue
+            else Finding.ok(text)
+        )
+
+
+async def _local_models(settings: RagSettings) -> AsyncIterator[Finding]:
+    meta: dict[str, str] = {}
+    with suppress(driver.Error):  # The index's own check reports it.
+        if IndexFiles(settings.data_dir).database.exists():
+            meta, _ = await _read_index(settings)
+    language = meta.get("language", "en")
+    embedder = embedder_for(settings, language)
+    wanted: list[tuple[ModelName | None, Role]] = [
+        (embedder, "embedder"),
+        (paraphrase_embedder_for(embedder), "embedder"),
+        (reranker_for(settings, language), "reranker"),
+    ]
+    for name, role in wanted:
+        if isinstance(name, str):
+            try:
+                yield await _local_model(name, role)
+            except DocentError as error:
+                yield Finding.fault(str(error))
+
+
+async def _local_model(name: str, role: Role) -> Finding:
+    cache = (folder := cached_folder(name, role)).parent
+    if folder.exists():  # Loading it otherwise would download it.
+        await (Models().embedder(name) if role == "embedder" else Models().reranker(name))
+        return Finding.ok(f"{name} loads.")
+    if not os.access(nearest_existing(cache), os.W_OK):
+        return Finding.fault(f"{name} cannot be stored in {cache}.", "Make that writable, or set XDG_CACHE_HOME.")
+    return Finding.warning(f"{name} is not in {cache} yet.", "Start Docent once with a connection, and it is fetched.")
+
+
+async def _providers(settings: RagSettings) -> AsyncIterator[Finding]:
+    if not any(map(settings.llm.chain, get_args(ChatRole))):
+        yield Finding.ok("No chat model is set, so Docent quotes passages.")
+    for endpoint in {(each.model, each.api_base, each.api_key_env): each for each in settings.endpoints}.values():
+        try:
+            yield await asyncio.to_thread(_provider, endpoint, settings.endpoints)
+        except DocentError as error:
+            yield Finding.fault(str(error))
+
+
+def _provider(endpoint: Endpoint, configured: list[Endpoint]) -> Finding:
+    """Asks for the list of models, and never for a completion."""
+    from rag.models.keys import NO_KEY, route
+    from rag.models.provider import deployment, list_models
+
+    found = deployment(endpoint, 1024, configured)  # It raises if a key is missing.
+    model, key, (_, provider, base) = endpoint.model, found.parameters.get("api_key"), route(endpoint)
+    if not base:
+        return Finding.ok(f"{model} {'needs no key' if found.is_local else 'has its key'}. The provider was not asked.")
+    try:
+        status = list_models(base, key, 10).status_code
+    except httpx.HTTPError as error:
+        return Finding.fault(
+            f"The server of {model} did not answer ({type(error).__name__}).", "Start it, or correct its api_base."
+        )
+    if status == httpx.codes.UNAUTHORIZED and key == NO_KEY:
+        return Finding.fault(
+            f"The server of {model} wants a key.", "Put it in .env, and name its variable in api_key_env."
+        )
+    # These take their key in a header of their own.
+    if status == httpx.codes.UNAUTHORIZED and key and not provider.startswith(("anthropic", "azure", "gemini")):
+        return Finding.fault(f"The provider of {model} refused the key.", "Put a valid one in .env beside the config.")
+    if status >= httpx.codes.INTERNAL_SERVER_ERROR:
+        return Finding.warning(
+            f"The server of {model} answered with status {status}.", "Look at its log or status page."
+        )
+    return Finding.ok(f"The server of {model} answers.")

@@ -1,0 +1,200 @@
+"""The front door of the library."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+from rag.ingest.indexer import update_index
+from rag.ingest.report import IndexReport, Progress, no_progress
+from rag.ingest.sources.folder import fingerprint
+from rag.ingest.synthetic_questions import MemoryQuestionStore, QuestionStore, QuestionWriter
+from rag.languages.parsed import ParsedText
+from rag.languages.phrases import Phrases
+from rag.models.budget import Budget, MemoryBudget, Spend
+from rag.models.registry import Embedder
+from rag.pipeline import answer_question
+from rag.resources import Resources
+from rag.retrieve.steps import embed, search
+from rag.routes.canned import canned_reply, sanitize
+from rag.routes.faq_answers import FaqAnswerStore, MemoryFaqAnswerStore
+from rag.settings import RagSettings
+from rag.store.health import IndexHealth
+from rag.types import DEFAULT_COLLECTION, Answer, OnDraft, Outcome, Passage, Question, SourceStatus, Trace, Turn
+
+_REHEARSAL = "How do I get started with the latest version?"
+
+
+class KnowledgeBase:
+    """Indexes the documents that the settings name, and answers questions from them. Use it in `async with`.
+
+    The stores keep what a chat model was paid to write, and the budget counts the day's spend.
+    Those that are not given live in memory.
+    """
+
+    def __init__(
+        self,
+        settings: RagSettings,
+        *,
+        questions: QuestionStore | None = None,
+        faq_answers: FaqAnswerStore | None = None,
+        budget: Budget | None = None,
+    ) -> None:
+        self.settings = settings
+        self._questions = questions or MemoryQuestionStore()
+        budget = budget or MemoryBudget(Spend(settings.llm.daily_dollars, settings.llm.daily_tokens))
+        self._update = partial(update_index, settings, self._questions, budget=budget)
+        self._resources = Resources(settings, faq_answers or MemoryFaqAnswerStore(), budget)
+        self._index = self._resources.index
+        self._health = IndexHealth(settings, self._index)
+
+    async def __aenter__(self) -> Self:
+        await self.reload()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Lets go of the index's files, so that they can be replaced. The next use opens them again."""
+        await self._index.close()
+
+    # Asking
+
+    async def ask(self, question: Question | str, on_draft: OnDraft | None = None) -> Answer:
+        """Answers a question. While a chat model writes, `on_draft` is given the answer so far."""
+        answer = await self._answer(Question(question) if isinstance(question, str) else question, on_draft)
+        assert answer
+        return answer
+
+    async def written_reply(self, question: Question) -> Answer | None:
+        """What `ask` would give, if that is a canned reply or an FAQ entry's text. It calls no chat model."""
+        return await self._answer(question, written_only=True)
+
+    def canned_reply(self, text: str, collections: frozenset[str], history: Sequence[Turn] = ()) -> Answer | None:
+        """What `ask` would give, if that needs no index: a safety reply, a greeting or thanks."""
+        resources = self._resources
+        return canned_reply(Question(text, tuple(history), collections), resources.faq, resources.locale, self.settings)
+
+    async def is_answered_now(self, question: Question, seen: Collection[str], refused: str) -> bool:
+        """Whether a question has a new answer, given its old answer's `seen` and text. It calls no chat model."""
+        answer = await self._answer(question, seen=seen)
+        return answer is not None and answer.outcome in (Outcome.FAQ, Outcome.ANSWERED) and answer.text not in refused
+
+    async def search(self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,)) -> list[Passage]:
+        """The passages that a hybrid search finds, best first, with no reranking."""
+        async with self._resources.context(frozenset(collections), Trace()) as ctx:
+            return await search(ctx, text, (await embed(ctx, [text]))[text])
+
+    async def warm_up(self) -> None:
+        """Loads every model, the FAQ and the tables, so that no question waits and a bad name shows at once."""
+        await self.is_answered_now(Question(_REHEARSAL), (), "")
+        for role in ("answering", "planning"):
+            if self._resources.chat.has(role):
+                await (await self._resources.chat.get(role)).rehearse()
+
+    async def _answer(
+        self,
+        question: Question,
+        on_draft: OnDraft | None = None,
+        *,
+        written_only: bool = False,
+        seen: Collection[str] | None = None,
+    ) -> Answer | None:
+        resources, trace = self._resources, Trace()
+        with trace.timed("total"):
+            question, held_secret = sanitize(question, resources.faq, resources.locale, self.settings)
+            answer = await answer_question(resources, question, trace, on_draft, written_only=written_only, seen=seen)
+        if not answer:
+            return None
+        trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
+        trace.is_rewritten = answer.query != question.text
+        warning = f"{self.phrases('secret')}\n\n" if held_secret else ""
+        return replace(answer, text=warning + answer.text, trace=trace)
+
+    # What a chat needs besides answers
+
+    @property
+    def phrases(self) -> Phrases:
+        """The fixed phrases, in the members' language."""
+        return self._resources.locale.phrases
+
+    def sounds_like_question(self, text: str) -> bool:
+        """Whether the text asks something or reports trouble, by its words alone."""
+        lines = (ParsedText(line, self._resources.locale.language) for line in text.splitlines())
+        return "?" in text or "？" in text or any(line.opening("question") or line.find("trouble") for line in lines)
+
+    def suggested_questions(self, collections: Collection[str]) -> list[str]:
+        """The questions of the FAQ entries that are marked as suggested."""
+        entries = self._resources.faq.entries(collections)
+        return list(dict.fromkeys(entry.questions[0] for entry in entries if entry.suggested))
+
+    async def question_embedder(self) -> Embedder:
+        """The best model at hand for comparing one question with another."""
+        async with self._resources.context(frozenset(), Trace()) as ctx:
+            return ctx.question_embedder
+
+    def evict_answer(self, digest: str) -> None:
+        """Drops from the cache every answer whose text has this `content_hash`; with "", all."""
+        self._resources.cache.evict(digest)
+
+    def evict_queries(self, digests: str) -> None:
+        """Drops from the cache the answers to queries with these hashes, given with spaces between."""
+        self._resources.cache.forget(digests)
+
+    # Indexing
+
+    async def index(self, progress: Progress = no_progress) -> IndexReport:
+        """Brings the index up to date with the sources, synthetic questions included."""
+        report = await self._update(progress)
+        await self.reload()
+        if await self.write_questions(report, progress):
+            await self._update(progress, refresh=())
+        return report
+
+    async def dry_run(self, progress: Progress = no_progress) -> tuple[IndexReport, int, float | None]:
+        """What `index` would change, with the model calls that it needs and their cost, if that is known."""
+        report = await self._update(progress, dry_run=True)
+        writer = await self._question_writer(report)
+        calls, cost = writer.estimate(report) if writer else (0, 0)
+        return report, calls, cost
+
+    async def write_questions(self, report: IndexReport, progress: Progress = no_progress) -> int:
+        """Stores synthetic questions for the next update to index, and returns how many chunks got some."""
+        if not (writer := await self._question_writer(report)):
+            return 0
+        async with self._index.snapshot() as snapshot:
+            chunks = await snapshot.chunks_without_questions()
+        async with self._questions.lock():
+            return await writer.write(chunks, progress)
+
+    async def reload(self) -> None:
+        """Takes up the documents' language. Call it after another process has run `update_index`."""
+        await self._resources.read_language()
+
+    async def sources(self) -> dict[str, SourceStatus]:
+        """How the last indexing of each source went, by its `SourceSettings.key`."""
+        return await self._index.sources()
+
+    async def folder_fingerprints(self) -> list[str]:
+        """A text for each local source that changes when its files do."""
+        local = [source for source in self.settings.sources if not source.is_remote]
+        return [await asyncio.to_thread(fingerprint, source, self.settings.data_dir) for source in local]
+
+    async def has_documents(self) -> bool:
+        return await self._index.has_documents()
+
+    async def is_sound(self) -> bool:
+        """Whether there is an index, and it is not damaged."""
+        return await self._health.is_sound()
+
+    async def is_safe_to_serve(self) -> bool:
+        """Whether a sound index holds nothing that a change of settings or a deleted file has withdrawn."""
+        return await self._health.is_safe_to_serve()
+
+    async def _question_writer(self, report: IndexReport) -> QuestionWriter | None:
+        chat = self._resources.chat
+        if not report.chunks_without_questions or not chat.has("indexing"):
+            return None
+        return QuestionWriter(await chat.get("indexing"), self._questions, self.settings.index, self._resources.gate)

@@ -1,0 +1,108 @@
+"""The local embedder and reranker: int8 BERT models on ONNX Runtime."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from rag.errors import DocentError
+from rag.models.onnx.centring import PROBES, common_part
+from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
+from rag.models.workers import map_texts
+
+onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
+
+
+class LocalEmbedder:
+    """Turns texts into unit vectors. The constructor blocks, and on first use downloads the model."""
+
+    def __init__(self, name: str) -> None:
+        self._model = _Model(name, "embedder")
+        self.name = name
+        self.dimensions = self._model.manifest.dimensions
+        self.window = self._model.manifest.window
+        self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        """How much of `window` each text needs as a passage, with the model's prefix and special tokens."""
+        prefix = self._model.manifest.passage_prefix
+        return [len(self._model.tokenize(prefix + text)) + self._model.special_tokens(pair=False) for text in texts]
+
+    async def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return await self._embed(self._model.manifest.query_prefix, texts)
+
+    async def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return await self._embed(self._model.manifest.passage_prefix, texts)
+
+    async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = await map_texts(lambda text: _unit(self._vector(prefix + text) - self._common), texts)
+        return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+
+    def _vector(self, text: str) -> NDArray[np.float32]:
+        room = self.window - self._model.special_tokens(pair=False)
+        return _unit(self._model.run(self._model.tokenize(text, room)))
+
+
+class LocalReranker:
+    """Scores passages against a query. The constructor blocks, and on first use downloads the model."""
+
+    def __init__(self, name: str) -> None:
+        self._model = _Model(name, "reranker")
+        self.name = name
+
+    async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]:
+        """One logit for each passage. A pair is cut to `max_tokens`, of which the query takes at most half."""
+        room = max(2, min(max_tokens, self._model.manifest.window) - self._model.special_tokens(pair=True))
+
+        def score(passage: str) -> float:
+            first = self._model.tokenize(query, room // 2)
+            return float(self._model.run(first, self._model.tokenize(passage, room - len(first)))[0])
+
+        return await map_texts(score, passages)
+
+
+class _Model:
+    """A converted model, safe to run from several threads at once."""
+
+    def __init__(self, name: str, role: Role) -> None:
+        folder = converted_folder(name, role)
+        options = onnxruntime.SessionOptions()
+        # Texts run side by side, which beats splitting one small model across cores.
+        options.intra_op_num_threads = 1
+        # The graph is already fused, and a memory plan would be kept for every length of text.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_pattern = False
+        try:
+            self.manifest = Manifest.read(folder)
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self._words = np.asarray(np.memmap(folder / WORDS, np.float16, "r")).reshape(-1, self.manifest.dimensions)
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
+            raise DocentError(f"The converted copy of {name} does not load. Delete {folder} and try again.") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def special_tokens(self, pair: bool) -> int:
+        return int(self._tokenizer.num_special_tokens_to_add(pair))
+
+    def tokenize(self, text: str, limit: int | None = None) -> Encoding:
+        # JSON can carry half of a surrogate pair, which the tokenizer refuses.
+        text = text.encode(errors="replace").decode()
+        # Byte-level tokenizers spend a token on every line break and indent.
+        text = " ".join(text.split())
+        tokens: Encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        if limit is not None:
+            tokens.truncate(limit)
+        return tokens
+
+    def run(self, first: Encoding, second: Encoding | None = None) -> NDArray[np.float32]:
+        tokens = self._tokenizer.post_process(first, second)
+        inputs = {"words": self._words[tokens.ids][np.newaxis], "types": np.array(tokens.type_ids, np.int64)}
+        output: NDArray[np.float32] = self._session.run(None, inputs)[0][0, 0]
+        return output
+
+
+def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return vector / np.linalg.norm(vector)

@@ -1,0 +1,78 @@
+"""What is loaded once and shared by all questions: the index, the models and the routes' memories."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from functools import cache, partial
+
+from rag.context import QueryContext
+from rag.ingest.sources.fence import fenced_documents
+from rag.languages.language import load_language
+from rag.languages.locale import Locale
+from rag.languages.terms import Analyzer
+from rag.models.background import BackgroundGate
+from rag.models.budget import Budget
+from rag.models.catalog import paraphrase_embedder_for, reranker_for
+from rag.models.chat import ChatModels
+from rag.models.registry import Models, model_name
+from rag.routes.cache import AnswerCache
+from rag.routes.faq import Faq
+from rag.routes.faq_answers import FaqAnswerStore
+from rag.routes.lookup.catalogue import Catalogue
+from rag.routes.saved_answers import SavedAnswerMatcher
+from rag.settings import LlmSettings, RagSettings, changed
+from rag.store.index import Index
+from rag.types import Trace
+from rag.understand.planner import Planner
+
+
+class Resources:
+    def __init__(self, settings: RagSettings, faq_answers: FaqAnswerStore, budget: Budget) -> None:
+        self.settings = settings
+        self.index = Index(settings.data_dir, partial(fenced_documents, settings))
+        self.chat = ChatModels(settings.llm, budget, settings.endpoints)
+        self.gate = BackgroundGate()
+        self.planner = Planner(settings.planning)
+        self.faq = Faq(settings.faq)
+        self.faq_answers = faq_answers
+        self.saved_answers = SavedAnswerMatcher()
+        self.catalogue = Catalogue(settings)
+        self.cache = AnswerCache(settings.cache)
+        self._models = Models(settings.endpoints, budget)
+        self._no_chat = ChatModels(LlmSettings(), budget, ())
+        self._source_keys = cache(settings.source_keys)
+        self._analyzer = cache(lambda language: Analyzer(load_language(language)))
+        self._locale = cache(lambda language: Locale(settings.language or language, settings))
+        self.locale = self._locale("en")  # for replies that are made without the index
+
+    async def read_language(self) -> None:
+        """Sets `locale` by the language of the indexed documents."""
+        self.locale = self._locale(await self.index.language() or "en")
+
+    @asynccontextmanager
+    async def context(
+        self,
+        collections: frozenset[str],
+        trace: Trace,
+        *,
+        background: bool = False,
+        seen: Collection[str] | None = None,
+    ) -> AsyncIterator[QueryContext]:
+        """Opens the index for one question. `seen` makes it a recheck, with no chat model and no asking back."""
+        settings = self.settings if seen is None else changed(self.settings, answer={"clarify": False})
+        async with self.index.snapshot(self._source_keys(collections)) as snapshot:
+            embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
+            reranker, paraphraser = reranker_for(settings, snapshot.language), paraphrase_embedder_for(embedder)
+            yield QueryContext(
+                settings=settings,
+                snapshot=snapshot,
+                locale=self._locale(snapshot.language),
+                analyzer=analyzer,
+                aliases=self.catalogue.aliases(snapshot, analyzer),
+                embedder=await self._models.embedder(embedder),
+                reranker=await self._models.reranker(reranker) if reranker else None,
+                paraphrase_embedder=await self._models.embedder(paraphraser) if paraphraser else None,
+                chat=self.chat if seen is None else self._no_chat,
+                trace=trace,
+                is_background=background,
+                seen=seen,
+            )

@@ -1,0 +1,54 @@
+"""Keeps the tables' vocabularies and the glossary's aliases until the index changes."""
+
+import asyncio
+
+from rag.languages.aliases import Aliases
+from rag.languages.terms import Analyzer
+from rag.routes.lookup.vocabulary import Vocabulary
+from rag.settings import RagSettings
+from rag.store.index import Snapshot
+from rag.tables.schema import Table
+
+
+class Catalogue:
+    """Aliases differ with the collections that are read, so those are part of every key."""
+
+    def __init__(self, settings: RagSettings) -> None:
+        self._settings = settings
+        self._sources = {name: settings.source_keys([name]) for name in settings.collections}
+        self._aliases: tuple[str, dict[frozenset[str], Aliases]] = "", {}
+        self._generation = ""
+        self._known: dict[tuple[Table, frozenset[str]], Vocabulary] = {}
+        self._building = asyncio.Lock()
+
+    def aliases(self, snapshot: Snapshot, analyzer: Analyzer) -> Aliases:
+        if self._aliases[0] != snapshot.generation:
+            self._aliases = snapshot.generation, {}
+        known, collections = self._aliases[1], self._collections(snapshot)
+        if collections not in known:
+            known[collections] = Aliases(self._entries(snapshot), analyzer)
+        return known[collections]
+
+    async def vocabularies(self, snapshot: Snapshot) -> list[Vocabulary]:
+        """Of the readable tables only."""
+        if not self._settings.tables.enabled or not (tables := await snapshot.tables()):
+            return []
+        collections = self._collections(snapshot)
+        async with self._building:
+            if self._generation != snapshot.generation:
+                self._generation, self._known = snapshot.generation, {}
+            for table in tables:
+                if (key := (table, collections)) not in self._known:
+                    texts = [column for column in table.columns if column.kind == "text"]
+                    values = {column: list(await snapshot.values(table, column)) for column in texts}
+                    self._known[key] = await asyncio.to_thread(Vocabulary, table, values, self._entries(snapshot))
+            return [self._known[table, collections] for table in tables]
+
+    def _collections(self, snapshot: Snapshot) -> frozenset[str]:
+        """Those that have entries of their own in the glossary, and a document that the snapshot may read."""
+        return frozenset(
+            name for name in snapshot.glossary.collections if self._sources.get(name, set()) & set(snapshot.sources)
+        )
+
+    def _entries(self, snapshot: Snapshot) -> dict[str, tuple[str, ...]]:
+        return snapshot.glossary.within(self._collections(snapshot)).aliases if self._settings.glossary.enabled else {}

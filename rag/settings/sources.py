@@ -1,0 +1,136 @@
+"""The settings of one source of documents."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import quote, urlsplit
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
+
+from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url
+from rag.text.strings import content_hash
+from rag.types import DEFAULT_COLLECTION
+
+Style = Literal["auto", "github", "mkdocs", "docusaurus", "sphinx", "plain"]
+
+_USER = re.compile(r"(?<=://)[^/\s]*@")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&])(?:[\w.-]*(?:token|secret|passw(?:or)?d|signature|credential|key)|sig|auth)=[^&#\s]*&?", re.IGNORECASE
+)
+_GIT_URL = re.compile(r"(?:https?|ssh|git|file)://(?!-)|\w[\w.-]*@\w[\w.-]*:")
+_FORGE = re.compile(r"(?:\w+://|[\w.-]+@)(github\.com|gitlab\.[\w.-]+)(?::\d+(?=/))?[:/](.+?)(?:\.git)?/?")
+
+
+def without_credentials(text: str) -> str:
+    """A URL, or a message that may quote one, made fit to show."""
+    text, secrets = _SECRET_PARAMETER.subn("", _USER.sub("", text))
+    return text.rstrip("?&") if secrets else text
+
+
+def is_git_url(location: str) -> bool:
+    return bool(_GIT_URL.match(location))
+
+
+class SourceSettings(SettingsModel):
+    path: ConfigPath | None = Field(None, description="A folder or a file.")
+    url: str | None = Field(None, repr=False, description="A website, or one file on the web.")
+    git: str | None = Field(None, repr=False, description="A git repository: its URL, or a local path.")
+    branch: str | None = Field(
+        None, pattern=r"^\w[\w./+@-]*$", description="The repository's branch or tag. By default, its main one."
+    )
+    folder: str | None = Field(None, description="The folder of the repository that holds the documents.")
+    name: str | None = Field(None, min_length=1, description="What people see the source called.")
+    link: Url | None = Field(
+        None, validate_default=True, description="Where citations point. Known for GitHub and GitLab repositories."
+    )
+    style: Style = Field("auto", description="What publishes the pages at `link`, which decides URLs and anchors.")
+    collection: CollectionName = Field(DEFAULT_COLLECTION, description="The collection that the source belongs to.")
+    include: tuple[str, ...] = Field((), description="Index only what matches these gitignore-style patterns.")
+    exclude: tuple[str, ...] = Field((), description="Leave out what matches these gitignore-style patterns.")
+    max_pages: PositiveInt = Field(2000, description="The most pages fetched from a website.")
+    refresh_minutes: PositiveFloat = Field(360, description="How often a website or repository is fetched again.")
+    allow_empty: bool = Field(False, description="Take a missing folder or pageless site as empty, not as down.")
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("must be a full address, such as https://example.org/docs/")
+        return url
+
+    @field_validator("git")
+    @classmethod
+    def _repository(cls, git: str | None, info: ValidationInfo) -> str | None:
+        if git is None or is_git_url(git):
+            return git
+        if not git or git.startswith("-") or "::" in git or "://" in git:
+            raise ValueError("must be a repository's https or ssh address, or a local path")
+        root: Path = info.context["root"] if info.context else Path()
+        return str((root / Path(git).expanduser()).absolute())
+
+    @field_validator("folder")
+    @classmethod
+    def _inside_repository(cls, folder: str | None) -> str | None:
+        parts = [part for part in re.split(r"[/\\]", folder or "") if part not in ("", ".")]
+        if ".." in parts:
+            raise ValueError("must be a folder inside the repository")
+        return "/".join(parts) or None
+
+    @field_validator("link")
+    @classmethod
+    def _public_link(cls, link: str | None, info: ValidationInfo) -> str | None:
+        if link:
+            return without_credentials(link)
+        if not (forge := _FORGE.fullmatch(without_credentials(info.data.get("git") or ""))):
+            return None
+        blob = "blob" if forge[1] == "github.com" else "-/blob"
+        place = quote(f"{info.data.get('branch') or 'HEAD'}/{info.data.get('folder') or ''}")
+        return f"https://{forge[1]}/{forge[2]}/{blob}/{place}".rstrip("/")
+
+    @model_validator(mode="after")
+    def _one_location(self) -> Self:
+        if sum(location is not None for location in (self.path, self.url, self.git)) != 1:
+            raise ValueError("a source needs exactly one of path, url and git")
+        if self.git is None and (self.branch or self.folder):
+            raise ValueError("branch and folder go with git")
+        return self
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is fetched on a schedule, rather than watched."""
+        return self.path is None
+
+    @property
+    def label(self) -> str:
+        if self.name:
+            return self.name
+        if self.path is not None:
+            return self.path.name or self.path.resolve().name or str(self.path)
+        if self.url:
+            parts = urlsplit(without_credentials(self.url))
+            return (parts.netloc + parts.path).rstrip("/")
+        repository = re.split(r"[/\\:]", without_credentials(self.git or "").removesuffix("/.git").rstrip("/"))[-1]
+        return "/".join(filter(None, (repository.removesuffix(".git"), self.folder)))
+
+    def key(self, data_dir: Path) -> str:
+        """The source's identity in the index. It survives a move of the project and a change of password."""
+        if self.path is not None:
+            return _relative(self.path, data_dir)
+        if self.url:
+            public = without_credentials(self.url)
+            # A parameter that looks like a secret may be all that tells two files apart.
+            secrets = _SECRET_PARAMETER.findall(self.url)
+            return f"{public}#{content_hash(*secrets)[:8]}" if secrets else public
+        git = self.git or ""
+        location = without_credentials(git) if is_git_url(git) else _relative(Path(git), data_dir)
+        return f"git:{location}#{self.branch or ''}:{self.folder or ''}"
+
+
+def _relative(path: Path, data_dir: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, data_dir)).as_posix()
+    except ValueError:  # on another Windows drive
+        return path.as_posix()

@@ -1,0 +1,40 @@
+"""Reads text files in any usual encoding, and writes files atomically."""
+
+from pathlib import Path
+
+import chardet
+
+from rag.errors import DocentError
+from rag.text.strings import normalize
+
+# What editors and spreadsheets save in. A longer list only adds wrong guesses on short files.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 gb18030 big5 cp949".split()  # noqa: SIM905
+
+
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise DocentError("it is not a text file")
+    text = normalize("NFC", data.decode(encoding, "replace"))
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise DocentError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
+    except DocentError as error:
+        raise DocentError(f"Cannot read {path}: {error}. Save it as plain text.") from error
+
+
+def write_whole(file: Path, data: bytes) -> None:
+    """A run that is cut short leaves no half-written file."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = file.with_suffix(".part")
+    unfinished.write_bytes(data)
+    unfinished.replace(file)
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.absolute().parents) if each.exists())

@@ -1,0 +1,32 @@
+import re
+from pathlib import Path
+
+from bot.cli.settings import reference
+from bot.core.commands import COMMANDS
+from tests.fakes.app import ask, indexed
+
+ROOT = Path(__file__).parents[2]
+PAGES = {page.name: page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")}
+
+
+def test_the_settings_reference_is_current():
+    assert PAGES["settings.md"] == reference(), "Run: docent settings > docs/settings.md"
+    assert "| None" not in reference()
+
+
+def test_every_page_has_a_title_and_something_to_say():
+    assert [name for name, text in PAGES.items() if not text.startswith("# ") or len(text.split()) < 50] == []
+
+
+def test_every_chat_command_and_page_is_mentioned_and_every_link_leads_somewhere():
+    assert [name for name in COMMANDS if f"`/{name}" not in PAGES["commands.md"]] == []
+    assert [name for name in PAGES if f"docs/{name}" not in (ROOT / "README.md").read_text("utf-8")] == []
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[#)]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+async def test_the_manual_says_how_to_connect_telegram(tmp_path):
+    async with indexed(tmp_path, docs=PAGES) as bot:
+        answer = await ask(bot, "How do I connect the bot to Telegram?")
+    assert re.search(r"BotFather.*TELEGRAM_TOKEN.*/setup", answer.text, re.S)

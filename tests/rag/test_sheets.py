@@ -1,0 +1,203 @@
+import io
+import sqlite3
+from contextlib import closing
+from datetime import date
+
+import pytest
+import xlsxwriter
+
+from rag import DocentError
+from rag.glossary import Glossary
+from rag.ingest.formats import database, workbook
+from rag.settings.sections import TableLink
+from rag.sqlite import connect, migrate
+from rag.store.tables import Rules
+from rag.store.writer import StoredDocument, Update, open_writer
+from rag.tables.grid import Grid
+from rag.tables.numerals import numeral
+from rag.tables.sheets import read_sheets
+from tests.fakes.app import ask, indexed, reindex
+from tests.fakes.documents import reading, sheet
+
+HEADER = [("Item", "text"), ("Code", "text"), ("Price", "number"), ("Room", "text")]
+ROWS = [["Café table", "007", 1234.5, "Hall"], ["Lamp", "012", 20, "Hall"], ["Desk", "130", -7.25, "Hall"]]
+CLEAN = "Item,Code,Price,Room\nCafé table,007,1234.5,Hall\nLamp,012,20,Hall\nDesk,130,-7.25,Hall\n"
+EUROPEAN = "Item;Code;Price;Room\r\nCafé table;007;1.234,50 €;Hall\r\nLamp;012;20 €;Hall\r\nDesk;130;-7,25 €;Hall\r\n"
+
+
+def shape(found):
+    return [(column.name, column.kind) for column in found.columns], found.rows
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", ", ").encode("utf-8-sig"),
+        EUROPEAN.encode("cp1252"),
+        "sep=;\n" + EUROPEAN,
+        "Stock list\nExported,today\n\n" + CLEAN.replace("\nLamp", "\n,,,\nLamp") + "\nSource: the storeroom\n",
+        CLEAN.replace("1234.5", '"$1,234.50"').replace("-7.25", "($7.25)").replace("20,Hall", "20, HALL "),
+        CLEAN.replace("-7.25", "7.25-").replace(",20,", ",２０,"),
+        CLEAN.replace("Room\n", "Room\n,,EUR,\n"),
+        CLEAN.replace("Lamp", "Item,Code,Price,Room\nLamp") + "Total,,1247.25,\n",
+        f"```csv\n{CLEAN}```\n",
+    ],
+)
+def test_a_sheet_as_people_save_it_reads_as_the_clean_one(saved):
+    assert shape(sheet(saved)) == (HEADER, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ("a;b\nx;1.234\n", r'"1.234" in column "b" may be 1.234 or 1234. Set decimal_mark'),
+        ('a,b\nx,"1,234"\n', "may be 1.234 or 1234"),
+        ("a;b\nx;1,5\ny;2.5\nz;1,234\n", "mixes decimal points and commas"),
+        ("a,b\nx,1\nLamp, tall,2\ny,3\n", "row 3 has more cells"),
+        ('a,b\n"x,1\ny,2\n', "Check the quotes"),
+        ("Lamp,20\nDesk,30\n", "Add a header row"),
+        ("a,b\nx,1\n\nCity,People\nRome,3\n", "second table seems to start at row 4"),
+        ("a,b\n", "no table"),
+        ("<!DOCTYPE html>\n<p>Sign in", "web page"),
+    ],
+)
+def test_what_is_unclear_is_named(saved, message):
+    with pytest.raises(DocentError, match=message):
+        sheet(saved)
+
+
+def test_the_sheet_or_the_setting_settles_a_separator():
+    assert sheet("a;b\n1.234;0,5\n", ".").rows == [[1234, 0.5]]
+    assert sheet("a;b\nx;1.234\n", ",").rows == [["x", 1234]]
+    assert sheet("a,b\nx,1.234\n").rows == [["x", 1.234]]
+
+
+@pytest.mark.parametrize(
+    "text", ["007", "12E3", "1.20.3", "14.03.2024", "+4915112345678", "1234567890123456", ".", "3-4"]
+)
+def test_codes_are_not_numbers(text):
+    assert numeral(text) is None
+
+
+def test_odd_headers_and_columns():
+    found = sheet(",Fee,fee,Version,Share,Password\nA,5,n/a,1.10,5%,hunter2\nB,6,2,1.1,7.5%,letmein\nC,ask,3,2,1%,\n")
+    assert [column.name for column in found.columns] == ["column 1", "Fee", "fee 2", "Version", "Share"]
+    assert found.rows[0] == ["A", "5", None, "1.10", 5]
+    assert found.columns[4].unit == "%"
+    assert dict(found.notes) == {
+        "Password": "its name says that it holds secrets",
+        "Fee": 'read as text, not numbers, because of "ask"',
+    }
+
+
+def test_a_workbook_gives_each_visible_sheet():
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yy"}) as book:
+        first, second, hidden, _ = map(book.add_worksheet, ["Stock", "Orders", "Staff", "Blank"])
+        first.merge_range("B1:E1", "Stock list")
+        for at, row in enumerate([[name for name, _ in HEADER], *ROWS], 2):
+            first.write_row(at, 1, row[:3] if at > 2 else row)
+        first.merge_range("E4:E6", "Hall")
+        for page in (second, hidden):
+            page.write_row(0, 0, ["Day", "Paid"])
+            page.write_row(1, 0, [date(2024, 3, 14), True])
+        hidden.hide()
+    stock, orders = read_sheets("shop.xlsx", workbook.read(file.getvalue()).grids, None)
+    assert (stock.name, shape(stock)) == ("shop Stock", (HEADER, ROWS))
+    assert (orders.name, orders.rows) == ("shop Orders", [["2024-03-14", "TRUE"]])
+
+
+async def test_a_database_is_read_unless_it_is_our_own(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db, db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute('CREATE TABLE "a ""b""" (Item, Code, Price, Room, Photo)')
+        db.executemany('INSERT INTO "a ""b""" VALUES (?, ?, ?, ?, x\'00\')', ROWS)
+    [found] = read_sheets("shop.db", database.read((tmp_path / "shop.db").read_bytes()).grids, None)
+    assert shape(found) == (HEADER, ROWS)
+    own = await connect(tmp_path / "backup.db")
+    await migrate(own, "state")
+    await own.close()
+    with pytest.raises(DocentError, match="own databases"):
+        database.read((tmp_path / "backup.db").read_bytes())
+
+
+async def publish(folder, files, removed=(), **rules):
+    """`files` is CSV text by source and name. Returns what is wrong with the links."""
+    update = Update({"embedder": "none", "language": "en", "dimensions": "8"}, removed=[*removed], rules=Rules(**rules))
+    for key, text in files.items():
+        update.documents[key] = StoredDocument("", "", ""), []
+        update.sheets[key] = None, [sheet(text, name=key[1])]
+    async with open_writer(folder) as writer:
+        await writer.publish(update)
+        return writer.meta["link_problems"]
+
+
+async def contents(snapshot):
+    return {
+        table.name: await snapshot.rows(
+            f"SELECT {', '.join(column.sql for column in table.columns)} FROM {table.sql} ORDER BY position"
+        )
+        for table in await snapshot.tables()
+    }
+
+
+FILES = {
+    ("a", "items"): "Item,Price\nLamp,20\nDesk,5\nRug,9\n",
+    ("b", "names"): "English,French\nLAMP,Lampe\nDesk,Bureau\n",
+}
+LINKS = [TableLink(table="items", to="names", on="item", to_on="English")]
+
+
+async def test_links_and_tags_are_columns_and_follow_their_files(tmp_path):
+    rules = [{"name": "use", "value": value, "keywords": "bureau"} for value in ("Work", "Study")]
+    assert await publish(tmp_path, FILES, links=LINKS, glossary=Glossary(tags=rules)) == "{}"
+    async with reading(tmp_path) as before:
+        await publish(tmp_path, {}, removed=[("b", "names")], links=LINKS)
+        assert (await contents(before))["items"] == [
+            ("Lamp", 20, "Lampe", None, None),
+            ("Desk", 5, "Bureau", "Work", "Study"),
+            ("Rug", 9, None, None, None),
+        ]
+        items, _ = await before.tables()
+        assert [column.name for column in items.columns if column.is_tag] == ["use", "use 2"]
+        assert sorted(await before.values(items, items.columns[2])) == ["Bureau", "Lampe"]
+    async with reading(tmp_path) as after:
+        assert await contents(after) == {"items": [("Lamp", 20), ("Desk", 5), ("Rug", 9)]}
+        assert await after.rows("SELECT name FROM sqlite_schema WHERE name GLOB 'sheet_?'") == [(items.sql,)]
+
+
+async def test_no_link_crosses_collections(tmp_path):
+    bare = [("Lamp", 20), ("Desk", 5), ("Rug", 9)]
+    await publish(tmp_path, FILES, links=LINKS)
+    async with reading(tmp_path, {"a"}) as snapshot:
+        assert await contents(snapshot) == {"items": bare}
+    assert "same collection" in await publish(tmp_path, {}, links=LINKS, collections={"a": "default", "b": "staff"})
+    async with reading(tmp_path) as snapshot:
+        assert (await contents(snapshot))["items"] == bare
+
+
+async def test_a_repeated_key_neither_doubles_a_row_nor_picks_one(tmp_path):
+    files = FILES | {("b", "names"): FILES["b", "names"] + "Desk,Pupitre\n"}
+    assert "match several rows" in await publish(tmp_path, files, links=LINKS)
+    async with reading(tmp_path) as snapshot:
+        assert (await contents(snapshot))["items"] == [("Lamp", 20, "Lampe"), ("Desk", 5, None), ("Rug", 9, None)]
+
+
+async def test_answers_follow_a_databases_log_and_a_sheet_that_is_cut_to_its_header(tmp_path):
+    async with indexed(tmp_path, docs={"boats.csv": "Fleet list\nBoat,Seats\nPunt,4\nSkiff,2\n"}) as docent:
+        assert "Skiff" in (await ask(docent, "List all boats")).text
+        (tmp_path / "docs" / "boats.csv").write_text("Fleet list\nBoat,Seats\n")
+        with closing(sqlite3.connect(tmp_path / "docs" / "tents.db", isolation_level=None)) as db:
+            db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (Tent, Beds); INSERT INTO t VALUES ('Dome', 2)")
+            assert not (await reindex(docent)).failed
+            assert "Skiff" not in (await ask(docent, "List all boats")).text
+            db.executescript("INSERT INTO t VALUES ('Yurt', 6); BEGIN; INSERT INTO t VALUES ('Tipi', 3)")
+            assert (await reindex(docent)).changed == ["tents.db"]
+            text = (await ask(docent, "List all tents")).text
+            assert "Dome" in text and "Yurt" in text and "Tipi" not in text
+
+
+def test_a_sheet_with_only_a_header_does_not_hold_back_the_others():
+    grids = [Grid("Old", [["List", None], ["Item", "Price"]]), Grid("New", [["Item", "Price"], ["Lamp", 20]])]
+    assert [each.rows for each in read_sheets("shop.xlsx", grids, None)] == [[["Lamp", 20]]]

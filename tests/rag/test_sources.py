@@ -1,0 +1,538 @@
+import gzip
+import json
+import shutil
+import subprocess
+import threading
+import tomllib
+from dataclasses import asdict, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from pydantic import ValidationError
+
+from bot.cli.init import _source_lines
+from bot.core.state.sqlite import open_sqlite
+from bot.report.page import report_page
+from bot.report.period import Period
+from rag import IndexReport, no_progress
+from rag.evaluate import Case
+from rag.ingest.formats.registry import MAX_BYTES, Converter
+from rag.ingest.scan import scan
+from rag.ingest.sources.folder import fingerprint
+from rag.ingest.sources.web import fetching
+from rag.settings import RagSettings, SourceSettings
+from rag.store.writer import StoredDocument
+from rag.text import content_hash
+
+
+class Index:
+    """Remembers what scans found, as the real index would."""
+
+    def __init__(self, root):
+        self.root, self.stored, self.documents = root, {}, {}
+
+    async def scan(self, *sources, refresh=None):
+        settings = RagSettings.model_validate({"sources": sources}, context={"root": self.root})
+        self.first = settings.sources[0].key(settings.data_dir)
+        found = await scan(settings, self.stored, no_progress, "recipe", refresh=refresh)
+        for key in found.removed:
+            del self.stored[key]
+            self.documents.pop(key[1], None)
+        for key, document in found.documents.items():
+            self.stored[key], self.documents[key[1]] = document.stored("recipe"), document
+        assert IndexReport(**json.loads(json.dumps(asdict(found.report)))) == found.report
+        return found.report
+
+
+@pytest.fixture
+def index(tmp_path):
+    return Index(tmp_path)
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        route = self.server.routes.get(self.path, self.server.otherwise)
+        route = route.pop(0) if isinstance(route, list) else route
+        if isinstance(route, int):
+            route = (route, {}, b"")
+        elif isinstance(route, str):
+            route = (200, {"Content-Type": "text/plain" if "." in self.path[-4:] else "text/html"}, route.encode())
+        status, headers, body = route
+        if status == 200 and self.headers["If-None-Match"] == content_hash(body):
+            status = 304
+        self.server.log.append((self.path, status, self.headers["Authorization"]))
+        self.send_response(status)
+        for name, value in {"ETag": content_hash(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if status == 304 else body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def serve():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.routes, server.log, server.otherwise = {}, [], 404
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+site = pytest.fixture(serve, name="site")
+other_site = pytest.fixture(serve, name="other_site")
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(fetching, "RETRY_PAUSES", (0, 0))
+
+
+def page(title, *links):
+    anchors = "".join(f'<a href="{link}">more</a>' for link in links)
+    return f"<html><body><nav>{anchors}</nav><main><h1>{title}</h1><p>All about {title}.</p></main></body></html>"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"path": "a", "url": "https://example.org"},
+        {"path": "a", "branch": "main"},
+        {"url": "example.org"},
+        {"git": "--upload-pack=x"},
+        {"git": "ext::x"},
+        {"git": "a", "branch": "--x"},
+        {"git": "a", "folder": "../b"},
+        {"path": "a", "collection": "a b"},
+    ],
+)
+def test_bad_settings_are_refused(fields):
+    with pytest.raises(ValidationError):
+        SourceSettings(**fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "link"),
+    [
+        ({"git": "https://me:hunter2@github.com/a/b.git", "folder": "docs/"}, "https://github.com/a/b/blob/HEAD/docs"),
+        ({"git": "git@gitlab.com:a/b/c.git", "branch": "v1"}, "https://gitlab.com/a/b/c/-/blob/v1"),
+        ({"url": "https://me:hunter2@example.org/a/?token=hunter2"}, None),
+        ({"git": "repository"}, None),
+    ],
+)
+def test_settings_round_trip_and_show_no_credentials(tmp_path, fields, link):
+    source = SourceSettings.model_validate(fields, context={"root": tmp_path})
+    assert SourceSettings.model_validate_json(source.model_dump_json()) == source
+    assert source.link == link
+    assert "hunter2" not in f"{source!r} {source.label} {source.key(tmp_path)}"
+
+
+def test_a_key_survives_a_move(tmp_path):
+    assert len({SourceSettings(path=root / "docs").key(root / "data") for root in (tmp_path, tmp_path / "b")}) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "fields"),
+    [
+        ("https://example.org/docs/", {"url": "https://example.org/docs/"}),
+        ("https://example.org/a.git", {"git": "https://example.org/a.git"}),
+        ("git@example.org:a/b", {"git": "git@example.org:a/b"}),
+        ("https://github.com/a/b/", {"git": "https://github.com/a/b"}),
+        ("https://github.com/a/b/tree/v1/x/y", {"git": "https://github.com/a/b", "branch": "v1", "folder": "x/y"}),
+        ("https://gitlab.com/a/b/c/-/tree/v1", {"git": "https://gitlab.com/a/b/c", "branch": "v1"}),
+    ],
+)
+def test_init_tells_sites_from_repositories(tmp_path, given, fields):
+    assert tomllib.loads(_source_lines(given, tmp_path)) == fields
+
+
+async def test_a_folder_gives_only_its_documents(index, tmp_path):
+    names = ["Café menu.MD", "secrets.md", "secrets.txt", ".env", ".git/a.md", "node_modules/a.md", "old/a.md", "a.odt"]
+    write(tmp_path / "docs", dict.fromkeys(names, "Some words.") | {"k.txt": "-----BEGIN RSA PRIVATE KEY-----"})
+    write(tmp_path, {"outside.md": "Private."})
+    (tmp_path / "docs/out.md").symlink_to(tmp_path / "outside.md")
+    (tmp_path / "docs/env.md").symlink_to(tmp_path / "docs/.env")
+    report = await index.scan({"path": "docs", "exclude": ["old/"]})
+    assert report.added == ["Café menu.MD", "secrets.md"]
+    assert set(report.skipped) == {"secrets.txt", "a.odt", "out.md", "env.md"}
+    assert "private key" in report.failed["k.txt"]
+
+
+async def test_the_data_folder_and_other_collections_are_fenced_off(index, tmp_path):
+    write(tmp_path, dict.fromkeys(["a.md", "data/b.md", "staff/c.md"], "Some words."))
+    await index.scan({"path": "."}, {"path": "staff", "collection": "staff"})
+    collections = {path: document.source.collection for path, document in index.documents.items()}
+    assert collections == {"a.md": "default", "c.md": "staff"}
+
+
+async def test_a_missing_or_unmounted_folder_keeps_its_content(index, tmp_path):
+    write(tmp_path, {"docs/a.md": "Some words."})
+    source = SourceSettings(path=tmp_path / "docs")
+    await index.scan(source)
+    before = fingerprint(source)
+    assert fingerprint(source) == before
+    (tmp_path / "docs").rename(tmp_path / "disk")
+    (tmp_path / "docs").mkdir()
+    for _ in range(2):
+        assert "Mount it again" in (await index.scan(source)).sources["../docs"][""]
+    (tmp_path / "docs").rmdir()
+    assert "does not exist" in (await index.scan(source)).failed["docs"]
+    assert fingerprint(source) != before and index.stored
+    assert (await index.scan({"path": "docs", "allow_empty": True})).removed == ["a.md"]
+
+
+async def test_an_oversized_file_costs_only_itself(index, tmp_path):
+    write(tmp_path, {"docs/a.md": "Some words.", "docs/b.md": "Other words."})
+    await index.scan({"path": "docs"})
+    with (tmp_path / "docs/a.md").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    report = await index.scan({"path": "docs"})
+    assert "larger" in report.failed["a.md"] and not report.removed and report.unchanged == 1
+
+
+async def test_a_draft_leaves_the_index_and_is_converted_once(index, tmp_path, monkeypatch):
+    write(tmp_path, {"docs/a.md": "Some words."})
+    await index.scan({"path": "docs"})
+    write(tmp_path, {"docs/a.md": "---\ndraft: true\n---\nSome words."})
+    assert (await index.scan({"path": "docs"})).removed == ["a.md"]
+    monkeypatch.delattr(Converter, "convert")
+    assert (await index.scan({"path": "docs"})).skipped == {"a.md": "a draft"}
+
+
+async def test_a_partial_link_or_style_is_a_change(index, tmp_path):
+    write(tmp_path, {"docs/x/a.mdx": "import Part from './_p.mdx'\n\n# A\n\n<Part />\n", "docs/x/_p.mdx": "Old words."})
+    source = {"path": "docs", "exclude": ["_*"]}
+    await index.scan(source)
+    assert (await index.scan(source)).unchanged == 1
+    write(tmp_path, {"docs/x/_p.mdx": "Newer words."})
+    assert (await index.scan(source)).changed == ["x/a.mdx"]
+    assert "Newer words." in index.documents["x/a.mdx"].converted.text
+    for change in ({"link": "https://example.org"}, {"style": "mkdocs"}):
+        source |= change
+        assert (await index.scan(source)).changed == ["x/a.mdx"]
+
+
+async def test_a_crawl_stays_in_bounds_and_says_why(index, site, other_site):
+    site.routes = {
+        "/robots.txt": "User-agent: *\nDisallow: /docs/private",
+        "/docs": (301, {"Location": "/docs/"}, b""),
+        "/docs/": page("Home", "private", "away", "gone", "/blog/", "?sort=1", "index.html", other_site.url),
+        "/docs/index.html": (301, {"Location": "/docs/"}, b""),
+        "/docs/away": (302, {"Location": other_site.url + "/docs/"}, b""),
+    }
+    report = await index.scan({"url": site.url + "/docs"})
+    assert report.added == ["index.html"] and not report.failed and not other_site.log
+    why = {"docs/private": "robots", "docs/away": "another site", "docs/gone": "404", "blog/": "start path"}
+    assert all(words in report.skipped[f"{site.url}/{path}"] for path, words in why.items())
+    assert not {"/docs/private", "/blog/", "/docs/?sort=1"} & {path for path, *_ in site.log}
+
+
+async def test_a_site_is_followed_through_edits_and_outages(index, site):
+    site.routes = {"/": page("Home", "a", "c"), "/a": [503, page("A", "b")], "/b": page("B"), "/c": page("C")}
+    source = {"url": site.url}
+    assert sorted((await index.scan(source)).added) == ["a.html", "b.html", "c.html", "index.html"]
+    assert index.documents["b.html"].entry.url == site.url + "/b"
+    site.routes |= {"/a": 503, "/b": page("Better"), "/c": 404}
+    report = await index.scan(source)
+    assert (report.changed, report.removed, list(report.failed)) == (["b.html"], ["c.html"], [site.url + "/a"])
+    assert ("/", 304, None) in site.log
+    site.routes, site.otherwise = {}, 503
+    report = await index.scan(source)
+    assert "503" in report.sources[site.url][""] and not report.removed
+    site.log.clear()
+    report = await index.scan(source, refresh=[])
+    assert report.unchanged == 3 and site.url not in report.fetched and not site.log
+
+
+@pytest.mark.parametrize("kind", ["sitemap", "llms"])
+async def test_listed_pages_are_used_in_place_of_links(index, site, kind):
+    packed = gzip.compress(f"<urlset><url><loc>{site.url}/listed</loc></url></urlset>".encode())
+    lists = {
+        "sitemap": {
+            "/sitemap.xml": f"<sitemapindex><sitemap><loc>{site.url}/1.xml.gz</loc></sitemap></sitemapindex>",
+            "/1.xml.gz": (200, {}, packed),
+        },
+        "llms": {"/llms.txt": "# Docs\n- [Listed](/listed): a page"},
+    }
+    site.routes = {"/": page("Home", "linked"), "/linked": page("Linked"), "/listed": page("Listed")} | lists[kind]
+    assert (await index.scan({"url": site.url})).added == ["index.html", "listed.html"]
+
+
+async def test_max_pages_bounds_a_crawl(index, site):
+    site.routes = {"/": page("Home", *"abcde")} | {f"/{name}": page(name) for name in "abcde"}
+    report = await index.scan({"url": site.url, "max_pages": 3})
+    assert len(report.added) == 3 and "max_pages" in report.skipped[site.url + "/"]
+
+
+async def test_a_file_may_redirect_but_its_login_does_not_follow(index, site, other_site):
+    site.routes = {"/pub?output=md": (307, {"Location": other_site.url + "/x"}, b"")}
+    other_site.routes = {"/x": (200, {"Content-Type": "text/markdown"}, b"Some words.")}
+    source = {"url": site.url.replace("//", "//me:hunter2@") + "/pub?output=md"}
+    assert (await index.scan(source)).added == ["pub.md"]
+    assert index.documents["pub.md"].entry.url == site.url + "/pub?output=md"
+    assert site.log[0][2] and not other_site.log[0][2]
+    other_site.routes = {"/x": (200, {"Content-Length": str(MAX_BYTES + 1)}, b"")}
+    report = str(await index.scan(source))
+    assert "larger" in report and "hunter2" not in report and index.stored
+
+
+async def test_a_repository_is_followed(index, tmp_path):
+    root = tmp_path / "repository"
+    write(root, {name: f"About {name}." for name in ("README.md", "docs/a.md", "docs/é b.md", "docs/c.md")})
+    (root / "docs/link.md").symlink_to("../README.md")
+    commit(root)
+    source = {"git": "repository", "folder": "docs"}
+    assert (await index.scan(source)).added == ["a.md", "c.md", "é b.md"]
+    write(root, {"docs/a.md": "Edited."})
+    (root / "docs/é b.md").rename(root / "docs/d.md")
+    (root / "docs/c.md").unlink()
+    commit(root)
+    assert (await index.scan(source, refresh=[])).unchanged == 3
+    report = await index.scan(source)
+    assert (report.added, report.changed, report.removed) == (["d.md"], ["a.md"], ["c.md", "é b.md"])
+    root.rename(tmp_path / "moved")
+    report = await index.scan(source)
+    assert "git failed" in report.failed["repository/docs"] and not report.removed
+
+
+async def test_a_refused_login_is_reported_without_it(index, site):
+    site.otherwise = (401, {"WWW-Authenticate": "Basic"}, b"")
+    report = await index.scan({"git": site.url.replace("//", "//hunter2@") + "/a.git"})
+    assert "git failed" in report.failed["a"] and "hunter2" not in str(report)
+
+
+def commit(root):
+    for words in ("init -qb main", "add -A", "-c user.name=A -c user.email=a@example.org commit -qm change"):
+        subprocess.run(["git", *words.split()], cwd=root, check=True)
+
+
+def public(index):
+    """The paths in the default collection, which is the source that a test names first."""
+    return sorted(path for key, path in index.stored if key == index.first)
+
+
+TEAM = {"team/docs/hours.md": "We open at nine.", "team/docs/mods/bans.md": "Ban list."}
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs/mods"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team/.git", "folder": "./docs/mods/", "branch": "main"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs/mods", "branch": "missing"}),
+        ({"git": "team", "folder": "docs"}, {"git": "team", "folder": "docs", "branch": "main", "include": ["mods/"]}),
+        ({"git": "team", "folder": "docs"}, {"path": "alias/mods"}),
+        ({"path": "alias"}, {"git": "team", "folder": "docs/mods"}),
+        ({"path": "team/docs"}, {"path": "alias", "include": ["bans.md"]}),
+        ({"path": "team/docs"}, {"git": "git@example.org:Us/team", "folder": "docs/mods"}),
+    ],
+)
+async def test_a_restricted_folder_leaves_the_source_around_it(index, tmp_path, outer, inner):
+    write(tmp_path, TEAM)
+    commit(tmp_path / "team")
+    subprocess.run(["git", "remote", "add", "origin", "https://example.org/us/team.git"], cwd=tmp_path / "team")
+    (tmp_path / "alias").symlink_to("team/docs")
+    await index.scan(outer)
+    assert public(index) == ["hours.md", "mods/bans.md"]
+    await index.scan(outer, inner | {"collection": "mods"}, refresh=[])
+    assert public(index) == ["hours.md"]
+
+
+async def test_a_restricted_branch_takes_nothing_from_the_main_one(index, tmp_path):
+    write(tmp_path, TEAM)
+    commit(tmp_path / "team")
+    await index.scan({"git": "team"}, {"git": "team", "branch": "internal", "collection": "mods"})
+    assert len(public(index)) == 2
+
+
+async def test_a_restricted_file_is_not_reached_by_a_link_or_as_a_partial(index, tmp_path):
+    write(tmp_path, TEAM | {"team/docs/a.mdx": "import Bans from './mods/bans.md'\n\n# A\n\n<Bans />\n"})
+    (tmp_path / "team/docs/link.md").symlink_to("mods/bans.md")
+    commit(tmp_path / "team")
+    for outer in ({"path": "team/docs"}, {"git": "team", "folder": "docs"}):
+        await index.scan(outer)
+        assert "Ban list" in index.documents["a.mdx"].converted.text
+        await index.scan(outer, {"path": "team/docs/mods", "collection": "mods"})
+        assert public(index) == ["a.mdx", "hours.md"] and "Ban list" not in index.documents["a.mdx"].converted.text
+
+
+@pytest.mark.parametrize("address", ["/mods", "/Mods/index.html", "/%6Dods/", "/team"])
+async def test_a_restricted_part_of_a_site_is_fenced_however_it_is_named(index, site, address):
+    site.routes = {"/": page("Home", "mods", "mods/bans", "modsoup", "short"), "/modsoup": page("Soup")}
+    site.routes |= {"/mods": page("Mods"), "/mods/bans": page("Bans")}
+    site.routes |= dict.fromkeys(("/short", "/team"), (302, {"Location": "/mods"}, b""))
+    await index.scan({"url": site.url}, {"url": site.url + address, "collection": "mods"})
+    assert public(index) == ["index.html", "modsoup.html"]
+
+
+async def test_a_fence_goes_up_while_the_source_is_down(index, site, tmp_path):
+    site.routes = {"/": page("Home", "mods/bans"), "/mods/bans": page("Bans")}
+    await index.scan({"url": site.url})
+    site.routes, site.otherwise = {}, 503
+    shutil.rmtree(tmp_path / "data/sources")
+    await index.scan({"url": site.url}, {"path": "gone", "link": site.url + "/mods", "collection": "mods"})
+    assert public(index) == ["index.html"]
+
+
+@pytest.mark.parametrize("name", ["weekly.html", "weekly.md", "weekly.txt", "weekly.csv", "weekly.db"])
+async def test_docents_own_files_are_known_under_any_name(index, tmp_path, name):
+    async with open_sqlite(tmp_path / "state.db"):
+        pass
+    own = [
+        report_page([], [], Period.ending(1e9, 7), None).encode(),
+        Case(question="Is Bo banned?", label="down-voted").model_dump_json(exclude_defaults=True).encode(),
+        (tmp_path / "state.db").read_bytes(),
+        b'[[sources]]\ngit = "https://me:hunter2@example.org/a"\n',
+        b"# The bot\nDISCORD_TOKEN=hunter2\n",
+    ]
+    write(tmp_path, {"docs/a.md": "# Docent report\n\nSet it up:\n\n```\n[[sources]]\nDISCORD_TOKEN=x\n```\n"})
+    for number, data in enumerate(own):
+        (tmp_path / f"docs/{number}{name}").write_bytes(data)
+        index.stored["../docs", f"{number}{name}"] = StoredDocument("", "", "an earlier recipe")
+    report = await index.scan({"path": "docs"})
+    assert public(index) == ["a.md"] and not report.failed
+    assert sum("Docent's own" in why for why in report.skipped.values()) == len(own)
+
+
+async def test_a_source_that_is_the_data_folder_gives_only_its_own_documents(index, tmp_path):
+    write(tmp_path, dict.fromkeys(["data/a.md", "data/uploads/former/b.md"], "Some words."))
+    assert (await index.scan({"path": "data"})).added == ["a.md"]
+
+
+async def test_a_very_deep_folder_costs_only_itself(index, tmp_path):
+    write(tmp_path, {"docs/a.md": "Some words.", "docs/" + "x/" * 120 + "b.md": "Other words."})
+    report = await index.scan({"path": "docs"})
+    assert report.added == ["a.md"] and "folders deep" in str(report.failed)
+
+
+@pytest.mark.parametrize("source", [{"path": "docs"}, {"path": "docs/x/a.md"}, {"git": "docs", "folder": "x"}])
+async def test_the_last_page_leaves_when_it_is_deleted(index, tmp_path, source):
+    write(tmp_path, {"docs/x/a.md": "Some words."})
+    commit(tmp_path / "docs")
+    assert (await index.scan(source)).added
+    (tmp_path / "docs/x/a.md").unlink()
+    commit(tmp_path / "docs")
+    await index.scan(source)
+    assert not index.stored
+
+
+async def test_a_sheet_cut_to_its_header_leaves(index, tmp_path):
+    write(tmp_path, {"docs/a.csv": "item,price\ntea,3\n"})
+    await index.scan({"path": "docs"})
+    write(tmp_path, {"docs/a.csv": "item,price\n"})
+    report = await index.scan({"path": "docs"})
+    assert report.removed == ["a.csv"] and not report.failed
+
+
+async def test_a_disk_unmounted_inside_the_folder_keeps_its_content(index, tmp_path, monkeypatch):
+    write(tmp_path, {"docs/a.md": "Some words.", "docs/share/b.md": "Other words."})
+    with monkeypatch.context() as mounted:
+        mounted.setattr("os.path.ismount", lambda path: path.name == "share")
+        await index.scan({"path": "docs"})
+    (tmp_path / "docs/share/b.md").unlink()
+    for _ in range(2):
+        assert "Mount it again" in (await index.scan({"path": "docs"})).failed["share"]
+    (tmp_path / "docs/share").rmdir()
+    assert (await index.scan({"path": "docs"})).removed == ["share/b.md"]
+
+
+def to(location, status=302):
+    return status, {"Location": location}, b""
+
+
+SITE = {"/d/": page("Home", *"abc")} | {f"/d/{name}": page(name.upper()) for name in "abc"}
+INNER = [path for path in SITE if path != "/d/"]
+LOGIN = '<title>Acme</title><form><input type="password"></form><a href="/d/forgot">Forgot?</a>'
+
+
+@pytest.mark.parametrize(
+    "routes",
+    [
+        dict.fromkeys(SITE, page("Down for maintenance")),
+        {path: f"<h1>Wartungsarbeiten</h1><p>{path} kommt bald wieder.</p>" for path in SITE},
+        dict.fromkeys(INNER, page("Wartungsarbeiten")),
+        {"/d/": page("Wartungsarbeiten")},
+        dict.fromkeys([*SITE, "/d/info"], page("Wartungsarbeiten", "info")),
+        dict.fromkeys(SITE, "<h1>Home</h1><p>We will be back shortly.</p>"),
+        dict.fromkeys(SITE, to("/wartung")) | {"/wartung": page("Wartung")},
+        dict.fromkeys(SITE, to("/d/wartung")) | {"/d/wartung": page("Wartung")},
+        dict.fromkeys(SITE, LOGIN),
+        dict.fromkeys(SITE, to("/login?next=d")) | {"/login": LOGIN},
+        dict.fromkeys(INNER, to("/d/")),
+        dict.fromkeys(INNER, to("/anmelden")),
+        dict.fromkeys(SITE, 404),
+        {"/d/a": LOGIN},
+        {"/d/a": to("/login")},
+        {"/d/a": to("/d/a")},
+    ],
+)
+async def test_a_site_that_is_down_or_locked_keeps_its_pages(index, site, routes):
+    source, site.routes = {"url": site.url + "/d/"}, SITE
+    await index.scan(source)
+    site.routes = SITE | routes
+    for _ in range(2):
+        report = await index.scan(source)
+        assert report.failed and report.unchanged == 4 and not (report.added or report.changed or report.removed)
+    site.routes = SITE
+    assert not (await index.scan(source)).failed
+
+
+@pytest.mark.parametrize(
+    ("routes", "left"),
+    [
+        ({"/d/": page("Home")}, ["index"]),
+        ({"/d/": page("Closed")} | dict.fromkeys(INNER, 404), ["index"]),
+        (dict.fromkeys(INNER, to("/d/", 301)), ["index"]),
+        ({"/d/a": to("/d/")}, ["b", "c", "index"]),
+        ({"/d/": page("New", "x", "y"), "/d/x": page("X"), "/d/y": page("Sign in")}, ["index", "x", "y"]),
+        ({"/d/": 404}, ["a", "b", "c"]),
+        (dict.fromkeys(SITE, 410), []),
+        (dict.fromkeys(SITE, 404) | {"/": page("Acme")}, []),
+    ],
+)
+async def test_pages_that_the_owner_removed_leave(index, site, routes, left):
+    source, site.routes = {"url": site.url + "/d/"}, SITE
+    await index.scan(source)
+    site.routes = SITE | routes
+    for refresh in (None, None, []):
+        await index.scan(source, refresh=refresh)
+        assert public(index) == [f"{name}.html" for name in left]
+
+
+async def test_pages_outlive_a_sitemap_that_is_down_but_not_one_that_is_emptied(index, site):
+    listed = "".join(f"<url><loc>{site.url}/{name}</loc></url>" for name in "ab")
+    source = {"url": site.url + "/sitemap.xml"}
+    site.routes = {"/": page("Home"), "/a": page("A"), "/b": page("B"), "/sitemap.xml": f"<urlset>{listed}</urlset>"}
+    working = site.routes
+    for each in ({"url": site.url}, source):
+        site.routes = working
+        await index.scan(each)
+        site.routes = working | {"/sitemap.xml": to("/sitemap.xml")}
+        for _ in range(2):
+            assert not (await index.scan(each)).removed
+    site.routes = {"/sitemap.xml": "<urlset></urlset>"}
+    assert (await index.scan(source)).removed == ["a.html", "b.html"]
+
+
+async def test_a_web_file_leaves_when_it_is_deleted(index, site):
+    source, site.routes = {"url": site.url + "/a.txt"}, {"/a.txt": "Some words."}
+    await index.scan(source)
+    site.routes = {}
+    assert (await index.scan(source)).removed == ["a.txt"]
+
+
+async def test_a_site_that_is_down_is_read_again_from_its_copy_by_a_new_recipe(index, site):
+    site.routes = {"/": page("Home")}
+    await index.scan({"url": site.url})
+    index.stored = {key: replace(each, recipe="an earlier recipe") for key, each in index.stored.items()}
+    site.routes = {"/": 503}
+    report = await index.scan({"url": site.url})
+    assert report.failed and report.changed == ["index.html"]

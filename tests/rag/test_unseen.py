@@ -1,0 +1,156 @@
+"""What a reader of a file does not see is not indexed."""
+
+import io
+import zipfile
+
+import pytest
+import xlsxwriter
+import xlwt
+from pptx import Presentation
+
+from bench.formats import WRITERS
+from rag.errors import EmptiedError
+from rag.ingest.formats.registry import Converter
+from rag.tables.sheets import read_sheets
+from tests.fakes.documents import sections
+
+
+def words(converted):
+    return " ".join(word for _, text in sections(converted) for word in text.split())
+
+
+@pytest.mark.parametrize("ending", [".md", ".mdx"])
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        "%%staff%%",
+        "%% staff\n\n# staff\n\n```\nstaff\n%%",
+        "{%- comment -%}staff\n\nstaff{% endcomment %}",
+        "{% # staff %}",
+        "<!-- staff `code`\n\n## staff\n\nstaff -->",
+        "{ /* staff\n\nstaff */ }",
+        "<div hidden>\n\n<div>staff</div>\n\nstaff\n\n</div>",
+        '<span style="color: red; DISPLAY: none">staff</span>',
+        "<script>staff()</script>",
+    ],
+)
+@pytest.mark.parametrize("page", ["Open. {} Shut.", "Open.\n\n{}\n\nShut."])
+def test_markdown_comments(convert, ending, unseen, page):
+    assert words(convert(f"a{ending}", page.format(unseen))) == "Open. Shut."
+
+
+def test_comments_in_boxes_lists_and_tables(convert):
+    page = (
+        '!!! tip\n\n    Yes. %%staff%%\n\n<!--\n=== "staff"\n    staff\n-->\n\n- One\n\n    %%staff%%\n\n'
+        "A stray ` tick.\n\n| a |\n|---|\n<!-- | staff | --> \n| `b` |\n\n%%\nstaff, never closed"
+    )
+    found = convert("a.md", page)
+    assert "staff" not in str(sections(found)) and "|---|\n| `b` |" in found.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\n%%time\n<!-- a -->\n{% comment %}b{% endcomment %}\n%%\n```",
+        "Write `%%a%%`, `<!-- b -->` or `<p hidden>c</p>`.",
+        "Like so:\n\n    <!-- a -->\n    %%b%%",
+        "Write %% for a percent sign.\n\nSo %% is one.\n\nAnd 5%% is five, 6%% six.",
+    ],
+)
+def test_code_and_mere_mentions_stay(convert, text):
+    assert words(convert("a.md", text)) == " ".join(text.split())
+
+
+def test_rst_comments_and_other_builds(convert):
+    page = (
+        "Open.\n\n.. staff\n\n   staff\n\n.. todo:: staff\n\n.. only:: internal and html\n\n   staff\n\n"
+        ".. only:: not latex\n\n   Shut.\n\n   .. staff\n"
+    )
+    assert words(convert("a.rst", page)) == "Open. Shut."
+
+
+def test_html_hides_what_no_reader_can_open(convert):
+    page = """<style>.memo, #x > b, p::after {display:none} .more {display:none} .on .more {display:block}
+    @media print {.web {display:none}}</style><body style="visibility:hidden"><!-- staff -->
+    <p hidden>staff</p><p style="display : none !important">staff</p><p class=memo>staff</p><p class=d-none>staff</p>
+    <p id=x>1<b>staff</b></p><p class=more>2</p><p class=web>3</p><p class="hidden md:block">4</p>
+    <div role=tabpanel hidden>5<p hidden>staff</p></div><button>+</button><div style="display:none">6</div>
+    <a aria-controls=p7></a><p id=p7 hidden>7</p><p hidden=until-found>8</p><details><p>9</p></details>"""
+    assert words(convert("a.html", page)) == "1 2 3 4 5 6 7 8 9"
+
+
+def word_file(body, styles=""):
+    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(WRITERS[".docx"]([]))) as old, zipfile.ZipFile(file, "w") as new:
+        parts = {name: old.read(name) for name in old.namelist()}
+        parts["word/document.xml"] = f"<w:document {space}><w:body>{body}</w:body></w:document>"
+        parts["word/styles.xml"] = f"<w:styles {space}>{styles}</w:styles>"
+        for name, data in parts.items():
+            new.writestr(name, data)
+    return file.getvalue()
+
+
+def run(text, properties=""):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def test_word_hidden_text_and_revisions(convert):
+    styles = """<w:style w:type="character" w:styleId="Aside"><w:rPr><w:vanish/></w:rPr></w:style>
+    <w:style w:type="paragraph" w:styleId="Memo"><w:rPr><w:vanish/></w:rPr></w:style>
+    <w:style w:type="paragraph" w:styleId="Memo2"><w:basedOn w:val="Memo"/></w:style>"""
+    body = f"""<w:p>{run("1")}{run("staff", "<w:vanish/>")}{run("staff", '<w:rStyle w:val="Aside"/>')}
+    <w:del>{run("staff")}</w:del><w:moveFrom>{run("staff")}</w:moveFrom><w:ins>{run("2")}</w:ins></w:p>
+    <w:p><w:pPr><w:pStyle w:val="Memo2"/></w:pPr>{run("staff")}{run("3", '<w:vanish w:val="0"/>')}</w:p>"""
+    assert words(convert("a.docx", word_file(body, styles))) == "12 3"
+
+
+def test_a_file_that_is_all_hidden_is_emptied_and_not_damaged(convert):
+    for path, data in (("a.docx", word_file(f"<w:p>{run('x', '<w:vanish/>')}</w:p>")), ("a.html", "<p hidden>x</p>")):
+        with pytest.raises(EmptiedError):
+            convert(path, data)
+
+
+def test_slides_show_their_notes_only_on_request(convert):
+    deck, file = Presentation(), io.BytesIO()
+    slide, skipped = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(2))
+    slide.shapes.title.text, slide.placeholders[1].text, skipped.shapes.title.text = "Fees", "Low.", "staff"
+    slide.notes_slide.notes_text_frame.text = "Smile."
+    skipped.element.set("show", "0")
+    hidden, parked = (slide.shapes.add_textbox(left, 0, 100, 100) for left in (0, deck.slide_width + 100))
+    hidden.text = parked.text = "staff"
+    hidden.element.xpath(".//p:cNvPr")[0].set("hidden", "1")
+    deck.save(file)
+    assert convert("a.pptx", file.getvalue()).text == "## Fees\n\nLow."
+    with Converter(speaker_notes=True) as converter:
+        assert converter.convert("a.pptx", file.getvalue(), {}.get).text == "## Fees\n\nLow.\n\nSmile."
+
+
+@pytest.mark.parametrize(("is_filtered", "kept"), [(False, ["Oak"]), (True, ["Oak", "Elm"])])
+def test_hidden_rows_and_columns_go_but_a_filters_rows_stay(convert, is_filtered, kept):
+    rows = [("Tree", "Cost", "Site", "Age"), ("Oak", 1, "East", 5), ("Elm", 2, "West", 6), ("Yew", 3, "East", 7)]
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        page = book.add_worksheet()
+        for at, row in enumerate([*rows, ("Total", 6, None, 18)], 1):
+            page.write_row(at, 1, row)
+        page.set_column("C:C", options={"hidden": True})
+        page.set_row(3, options={"hidden": True})
+        page.set_row(4, options={"hidden": True})
+        page.autofilter("B2:E5")
+        if is_filtered:
+            page.filter_column_list("D", ["East"])  # Yew passes it, so someone hid that row.
+    [sheet] = read_sheets("a.xlsx", convert("a.xlsx", file.getvalue()).grids, None)
+    assert [column.name for column in sheet.columns] == ["Tree", "Site", "Age"]
+    assert [row[0] for row in sheet.rows] == kept
+
+
+def test_the_old_excel_format_hides_them_too(convert):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    page = book.add_sheet("Trees")
+    for at, row in enumerate([("Tree", "Cost", "Age"), ("Oak", 1, 5), ("Elm", 2, 6), ("Yew", 3, 7)]):
+        for column, cell in enumerate(row):
+            page.write(at, column, cell)
+    page.row(2).hidden = page.col(1).hidden = True
+    book.save(file)
+    assert read_sheets("a.xls", convert("a.xls", file.getvalue()).grids, None)[0].rows == [["Oak", 5], ["Yew", 7]]
