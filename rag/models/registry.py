@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rag.models.budget import Budget
+from rag.models.onnx.model_cache import Role, cached_folder
 from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
@@ -69,15 +72,21 @@ class Models:
             # The index keeps the embedder's name and address, and the settings name its key.
             current = (each for each in reversed(self._configured) if model_key(each) == model_key(name))
             return RemoteEmbedder(next(current, name), self._configured, self._budget, self._background)
-        from rag.models.onnx.local import LocalEmbedder
-
-        return LocalEmbedder(name)
+        embedder: Embedder = _local(name, "embedder", cached_folder(name, "embedder"))
+        return embedder
 
     def _load_reranker(self, name: ModelName) -> Reranker:
         if isinstance(name, Endpoint):
             from rag.models.remote import RemoteReranker
 
             return RemoteReranker(name, self._configured, self._budget, self._background)
-        from rag.models.onnx.local import LocalReranker
+        reranker: Reranker = _local(name, "reranker", cached_folder(name, "reranker"))
+        return reranker
 
-        return LocalReranker(name)
+
+@lru_cache(8)
+def _local(name: str, role: Role, folder: Path) -> Any:
+    """A local model, shared by the whole process. `folder` is part of the key: it changes when the model does."""
+    from rag.models.onnx.local import LocalEmbedder, LocalReranker
+
+    return LocalEmbedder(name) if role == "embedder" else LocalReranker(name)

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from rag.context import QueryContext
 from rag.text.strings import content_hash
@@ -26,7 +26,11 @@ class MemoryFaqAnswerStore:
 
 
 def faq_answer_key(ctx: QueryContext, question: str) -> str:
-    settings = ctx.settings.model_dump_json(include={"llm", "answer", "phrases"})
+    """A hash of all that the answer depends on. Stored answers are found by it, so it must stay as it is."""
+    endpoint = {"api_key_env": True}
+    role: dict[str, Any] = endpoint | {"fallbacks": {"__all__": endpoint}}
+    llm = role | {"fallback_seconds": True} | dict.fromkeys(("planning", "answering", "indexing"), role)
+    settings = ctx.settings.model_dump_json(include={"llm", "answer", "phrases"}, exclude={"llm": llm})
     return content_hash(question, *sorted(ctx.snapshot.sources), settings)
 
 

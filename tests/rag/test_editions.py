@@ -3,7 +3,7 @@
 import pytest
 
 from rag.ingest.deprecation import opens_as_deprecated
-from tests.fakes.app import ask, indexed
+from tests.fakes.library import ask, indexed
 
 
 @pytest.mark.parametrize(
@@ -39,9 +39,9 @@ async def test_numbered_folders_are_versions_only_where_they_repeat_their_pages(
     limit = "# Limits\n\nEach upload to the shared gallery may be {} megabytes."
     current |= {"app/1.2/limits.md": limit.format(20), "cli/2.0/setup.md": "# Setup\n\nUse snap."}
     old = {"app/1.1/limits.md": limit.format(10), "cli/1.4/setup.md": "# Setup\n\nRun the installer."}
-    async with indexed(tmp_path, docs=current | old) as bot:
-        async with bot.knowledge._resources.index.snapshot() as snapshot:
+    async with indexed(tmp_path, docs=current | old) as knowledge:
+        async with knowledge._resources.index.snapshot() as snapshot:
             passages = await snapshot.passages(snapshot.keywords.chunk_ids.tolist())
-        answer = await ask(bot, "What is the task with dough, eggs and peppers?")
+        answer = await ask(knowledge, "What is the task with dough, eggs and peppers?")
     assert {passage.path for passage in passages if passage.age} == set(old)
     assert {f"course/{number}/task.md" for number in tasks} <= set(answer.retrieved)

@@ -5,7 +5,7 @@ import pytest
 
 from rag.evaluate import draft_cases
 from rag.evaluate.metrics import ranking_scores
-from tests.fakes.app import indexed
+from tests.fakes.library import indexed
 from tests.fakes.process import docent, write_project
 
 
@@ -36,6 +36,6 @@ async def test_eval_compares_configs_and_ablates(tmp_path):
 
 
 async def test_a_model_drafts_questions_with_their_documents(tmp_path, scripted):
-    async with indexed(tmp_path, scripted.config, {"a.md": "Alpha.", "b.md": "Beta."}) as bot:
-        cases = await draft_cases(bot.knowledge, 5)
+    async with indexed(tmp_path, scripted.config, {"a.md": "Alpha.", "b.md": "Beta."}) as knowledge:
+        cases = await draft_cases(knowledge, 5)
     assert sorted(case.relevant for case in cases) == [("a.md",), ("b.md",)]

@@ -4,15 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli.config import load_settings
-from bot.core.docent import open_docent
-from rag import DocentError, Trace
+from rag import DocentError, KnowledgeBase, Trace
 from rag.glossary import Glossary, load_glossary
 from rag.models.onnx.local import LocalEmbedder
 from rag.settings.sections import GlossarySettings
 from rag.tables.derived import tagged
-from tests.fakes.app import ask, reindex
 from tests.fakes.documents import reading, sheet
+from tests.fakes.library import ask, settings_in
 from tests.fakes.process import write_project
 
 
@@ -57,20 +55,20 @@ async def test_the_example_is_tagged_and_retagged_without_embedding(tmp_path, mo
     example = Path(__file__).parents[2] / "examples"
     folder = shutil.copytree(example, tmp_path / "example", ignore=shutil.ignore_patterns("data"))
     (folder / "docs" / "broken.xlsx").write_text("not a workbook")
-    glossary, settings = folder / "glossary.toml", load_settings(folder / "config.toml")
-    async with open_docent(settings) as docent:
-        assert list((await reindex(docent)).failed) == ["broken.xlsx"]
+    glossary, settings = folder / "glossary.toml", settings_in(folder)
+    async with KnowledgeBase(settings) as knowledge:
+        assert list((await knowledge.index()).failed) == ["broken.xlsx"]
         (folder / "docs" / "broken.xlsx").unlink()
         titles = ["bikes > Badger Trail", "bikes > Ibex Summit", "bikes > Lynx Trail", "Repairs > Riding on trails"]
         assert (await found_by(folder, "road")).items() >= dict.fromkeys(titles, ("terrain: Off-road",)).items()
 
         monkeypatch.setattr(LocalEmbedder, "embed_passages", None)
         glossary.write_text(glossary.read_text("utf-8").replace("Off-road", "Rough").replace("MTB", "ATB"), "utf-8")
-        assert not (await reindex(docent)).failed
+        assert not (await knowledge.index()).failed
         assert await found_by(folder, "rough") == dict.fromkeys(titles, ("terrain: Rough",))
 
         glossary.write_text("[aliases")
-        assert list((await reindex(docent)).failed) == ["glossary.toml"]
+        assert list((await knowledge.index()).failed) == ["glossary.toml"]
     async with reading(folder / "data") as snapshot:
         assert snapshot.glossary.aliases["mountain"] == ("ATB",)
 
@@ -85,13 +83,13 @@ async def test_a_collections_entries_neither_show_in_another_nor_steer_it(tmp_pa
     docs = {"sites.csv": "Site,Area\nDepot,South\nShop,North\nKiosk,North\n", "a.md": "# Depot\n\nThe depot is open."}
     sources = '[[sources]]\npath = "docs"\n[[sources]]\npath = "staff"\ncollection = "staff"\n'
     write_project(tmp_path, "", docs).joinpath("config.toml").write_text(sources)
-    async with open_docent(load_settings(tmp_path / "config.toml")) as docent:
-        await reindex(docent)
+    async with KnowledgeBase(settings_in(tmp_path)) as knowledge:
+        await knowledge.index()
         assert await found_by(tmp_path, "layoff") == {"Plan": ("fate: Layoffs",)}
         for collections, is_staff in (({"default", "staff"}, True), ({"default"}, False)):
-            asked = partial(ask, docent, collections=frozenset(collections))
+            asked = partial(ask, knowledge, collections=frozenset(collections))
             assert "Area = North" in (await asked("List all uptown sites")).text
             assert ("Area = South" in (await asked("List all doomed sites")).text) == is_staff
             assert "Layoffs" not in (await asked("Depot details")).text
-            async with docent.knowledge._resources.context(frozenset(collections), Trace()) as ctx:
+            async with knowledge._resources.context(frozenset(collections), Trace()) as ctx:
                 assert ("South" in ctx.aliases.expand("Is it doomed?")) == is_staff

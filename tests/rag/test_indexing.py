@@ -4,13 +4,12 @@ import re
 import shutil
 import signal
 
-from bot.cli.config import load_settings
-from bot.core.docent import open_docent
+from rag import KnowledgeBase
 from rag.ingest import indexer
 from rag.models.onnx.local import LocalEmbedder
 from rag.store.writer import IndexWriter
-from tests.fakes.app import ask, indexed, reindex
 from tests.fakes.documents import DISTRACTORS, rows
+from tests.fakes.library import ask, indexed, settings_in
 from tests.fakes.process import DOCS, docent, eventually, running, write_project
 
 
@@ -31,8 +30,8 @@ async def test_everyday_words_find_the_documents_own(tmp_path):
         "Can I send LTC privately?": "MWEB enables confidential transactions",
     }
     docs = DISTRACTORS | {f"note{number}.md": fact for number, fact in enumerate(facts.values())}
-    async with indexed(tmp_path, docs=docs) as bot:
-        answers = {question: await ask(bot, question) for question in facts}
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        answers = {question: await ask(knowledge, question) for question in facts}
     assert {question: answer.text for question, answer in answers.items() if facts[question] not in answer.text} == {}
 
 
@@ -40,20 +39,20 @@ async def test_a_synthetic_question_leads_to_its_parent_and_is_never_evidence(tm
     asked = ["Why is my screen all purple?", "My monitor has a purple tint, why?", "What makes the screen purple?"]
     scripted.questions = questions_for({"Reseat": asked})
     docs = DISTRACTORS | {"j7.md": "# J7\n\nReseat ribbon J7, then power-cycle twice.\n"}
-    async with indexed(tmp_path / "on", scripted.config, docs) as bot:
-        answer = await ask(bot, "why has my screen turned purple?")
+    async with indexed(tmp_path / "on", scripted.config, docs) as knowledge:
+        answer = await ask(knowledge, "why has my screen turned purple?")
     assert [source.path for source in answer.sources] == ["j7.md"]
     [prompt] = scripted.prompts("answer")
     assert prompt.count("Reseat ribbon J7") == 1
     assert not any(question in prompt for question in asked)
 
-    async with indexed(tmp_path / "off", scripted.config + "[index]\nquestions = 0\n", docs) as bot:
-        answer = await ask(bot, "why has my screen turned purple?")
+    async with indexed(tmp_path / "off", scripted.config + "[index]\nquestions = 0\n", docs) as knowledge:
+        answer = await ask(knowledge, "why has my screen turned purple?")
     assert answer.outcome == "unknown"
 
 
 async def test_only_changed_text_is_embedded_or_sent_to_the_model(tmp_path, scripted, monkeypatch):
-    async with indexed(tmp_path, scripted.config) as bot:
+    async with indexed(tmp_path, scripted.config) as knowledge:
         embedded, original = [], LocalEmbedder.embed_passages
         monkeypatch.setattr(
             LocalEmbedder, "embed_passages", lambda self, texts: embedded.extend(texts) or original(self, texts)
@@ -62,7 +61,7 @@ async def test_only_changed_text_is_embedded_or_sent_to_the_model(tmp_path, scri
         (tmp_path / "docs/supply.md").write_text(DOCS["supply.md"])
         (tmp_path / "docs/webhooks.md").rename(tmp_path / "docs/hooks.md")
         (tmp_path / "docs/docker.md").write_text(DOCS["docker.md"].replace("WSL 2", "Hyper-V"))
-        report = await reindex(bot)
+        report = await knowledge.index()
     assert (report.added, report.changed, report.removed) == (["hooks.md"], ["docker.md"], ["webhooks.md"])
     assert len(embedded) == 1 and "Hyper-V" in embedded[0]
     [prompt] = scripted.prompts("questions")
@@ -74,28 +73,28 @@ async def test_a_new_way_of_reading_or_a_lost_index_repeats_no_paid_work(tmp_pat
         released.setattr(indexer, "_RECIPE", "1")
         async with indexed(tmp_path, scripted.config):
             scripted.calls.clear()
-    async with open_docent(load_settings(tmp_path / "config.toml")) as bot:
+    async with KnowledgeBase(settings_in(tmp_path)) as knowledge:
         with monkeypatch.context() as no_embedding:
             no_embedding.delattr(IndexWriter, "save_embeddings")
-            assert sorted((await reindex(bot)).changed) == sorted(DOCS)
+            assert sorted((await knowledge.index()).changed) == sorted(DOCS)
         folder = tmp_path / "data/index"
         for lose in (lambda: shutil.rmtree(folder), (folder / "index.db").unlink):
             lose()
-            assert sorted((await reindex(bot)).added) == sorted(DOCS)
+            assert sorted((await knowledge.index()).added) == sorted(DOCS)
             assert not scripted.prompts("questions")
-            assert "supply.md" in (await ask(bot, "What is the maximum supply?")).retrieved
+            assert "supply.md" in (await ask(knowledge, "What is the maximum supply?")).retrieved
     assert await rows(tmp_path, "SELECT count(*) FROM questions") == [(6,)]
 
 
 async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
     scripted.questions = questions_for({"webhook": ["How often is a hook resent?"]})
-    async with indexed(tmp_path, scripted.config) as bot:
+    async with indexed(tmp_path, scripted.config) as knowledge:
         question = "How often is a failed webhook delivery retried?"
-        assert "five times" in (await ask(bot, question)).text
+        assert "five times" in (await ask(knowledge, question)).text
         (tmp_path / "docs/webhooks.md").unlink()
-        await reindex(bot)
-        answer = await ask(bot, question)
-        async with bot.knowledge._resources.index.snapshot() as snapshot:
+        await knowledge.index()
+        answer = await ask(knowledge, question)
+        async with knowledge._resources.index.snapshot() as snapshot:
             assert not snapshot.keywords.scores(["webhook", "resent"]).any()
     assert "five times" not in answer.text and "webhooks.md" not in answer.retrieved
     for table, count in {"chunks": 5, "pieces_vec": 5, "questions": 5, "questions_vec": 5, "embeddings": 6}.items():
@@ -103,19 +102,19 @@ async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
 
 
 async def test_a_question_under_way_keeps_the_old_index(tmp_path):
-    async with indexed(tmp_path) as bot, bot.knowledge._resources.index.snapshot() as before:
+    async with indexed(tmp_path) as knowledge, knowledge._resources.index.snapshot() as before:
         (tmp_path / "docs/supply.md").unlink()
-        await reindex(bot)
+        await knowledge.index()
         assert "supply.md" in {each.path for each in await before.passages(before.keywords.chunk_ids.tolist())}
-        assert "supply.md" not in (await ask(bot, "What is the maximum supply?")).retrieved
+        assert "supply.md" not in (await ask(knowledge, "What is the maximum supply?")).retrieved
 
 
 async def test_questions_that_failed_are_tried_again(tmp_path, scripted, caplog):
     working, scripted.questions = scripted.questions, "Sorry, I can't do that."
-    async with indexed(tmp_path, scripted.config) as bot:
-        assert not bot.report.failed and "6 chunks have no synthetic questions" in caplog.text
+    async with indexed(tmp_path, scripted.config) as knowledge:
+        assert not knowledge.report.failed and "6 chunks have no synthetic questions" in caplog.text
         scripted.questions = working
-        await reindex(bot)
+        await knowledge.index()
     assert await rows(tmp_path, "SELECT count(*) FROM questions") == [(6,)]
 
 
@@ -135,10 +134,10 @@ async def test_documents_answer_while_their_questions_wait_and_that_work_gives_w
         return "ANSWERED\n84 million [1]"
 
     scripted.questions, scripted.answer = held, answer
-    async with open_docent(load_settings(write_project(tmp_path, scripted.config) / "config.toml")) as bot:
-        indexing = asyncio.create_task(reindex(bot))
+    async with KnowledgeBase(settings_in(write_project(tmp_path, scripted.config))) as knowledge:
+        indexing = asyncio.create_task(knowledge.index())
         await eventually(lambda: len(scripted.prompts("questions")) == 2)
-        assert (await ask(bot, "What is the maximum supply?")).text == "84 million [1]"
+        assert (await ask(knowledge, "What is the maximum supply?")).text == "84 million [1]"
         release.set()
         await indexing
     assert await rows(tmp_path, "SELECT count(*) FROM questions") == [(6,)]

@@ -6,7 +6,7 @@ from rag import DocentError, setup_checks
 from rag.models.keys import api_key
 from rag.models.registry import model_key
 from rag.settings import Endpoint
-from tests.fakes.app import ask, indexed
+from tests.fakes.library import ask, indexed
 from tests.fakes.model_server import ModelServer
 
 
@@ -21,9 +21,9 @@ def seen(server):
 
 
 async def use(folder, config):
-    async with indexed(folder, config) as bot:
-        await ask(bot, "What is the maximum supply?")
-        assert len([finding async for finding in setup_checks(bot.settings)["providers"]]) > 0
+    async with indexed(folder, config) as knowledge:
+        await ask(knowledge, "What is the maximum supply?")
+        assert len([finding async for finding in setup_checks(knowledge.settings)["providers"]]) > 0
 
 
 async def test_a_single_host_gets_the_usual_key(tmp_path, scripted):

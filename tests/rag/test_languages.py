@@ -1,7 +1,7 @@
 import pytest
 
 from rag.languages.detect import detect_language
-from tests.fakes.app import ask, indexed
+from tests.fakes.library import ask, indexed
 
 KNOWLEDGE = {
     "pt": (
@@ -22,17 +22,17 @@ KNOWLEDGE = {
 @pytest.mark.parametrize("code", KNOWLEDGE)
 async def test_a_knowledge_base_in_another_language_works_by_default(tmp_path, code):
     texts, question = KNOWLEDGE[code]
-    async with indexed(tmp_path, docs={f"{number}.md": text for number, text in enumerate(texts)}) as bot:
-        answer = await ask(bot, question)
-        assert bot.knowledge._resources.locale.language.code == code
+    async with indexed(tmp_path, docs={f"{number}.md": text for number, text in enumerate(texts)}) as knowledge:
+        answer = await ask(knowledge, question)
+        assert knowledge._resources.locale.language.code == code
     assert texts[1] in answer.text and "closest" not in answer.text
     assert answer.cited[0].relevance is None
 
 
 async def test_members_may_speak_another_language_than_the_docs(tmp_path):
-    async with indexed(tmp_path, 'language = "pt-BR"\n[words]\nthanks = ["supimpa"]') as bot:
-        assert (await ask(bot, "Quando as faturas são enviadas?")).sources[0].title == "Billing > Invoices"
-        assert (await ask(bot, "supimpa!")).outcome == "thanks"
+    async with indexed(tmp_path, 'language = "pt-BR"\n[words]\nthanks = ["supimpa"]') as knowledge:
+        assert (await ask(knowledge, "Quando as faturas são enviadas?")).sources[0].title == "Billing > Invoices"
+        assert (await ask(knowledge, "supimpa!")).outcome == "thanks"
 
 
 @pytest.mark.parametrize(

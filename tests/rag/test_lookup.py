@@ -6,7 +6,7 @@ import json
 
 from rag import Turn
 from rag.text import tables_as_lists
-from tests.fakes.app import ask, indexed
+from tests.fakes.library import ask, indexed
 
 DOCS = {
     "plans.csv": """plan,price,seats,SSO,region,owner
@@ -51,7 +51,7 @@ def planned(query, **lookup):
 
 
 async def test_wordings(tmp_path):
-    async with make(tmp_path) as bot:
+    async with make(tmp_path) as knowledge:
         for question, expected in {
             "how many plans include SSO?": PLANS[1:],
             "which plans don't have SSO?": ["Starter"],
@@ -66,23 +66,23 @@ async def test_wordings(tmp_path):
             "todos os planos da America do Norte": ["Business"],
             "所有 Europe 的 plans": PLANS[:2],
         }.items():
-            answer = await ask(bot, question)
+            answer = await ask(knowledge, question)
             assert (answer.outcome, named(answer)) == ("answered", expected), question
             assert "Filters: " in answer.text and answer.sources[0].path == "plans.csv"
-        assert (await ask(bot, "How many seats does Team have?")).text.endswith("- **Team**\n- seats: 10")
-        assert (await ask(bot, "Does Starter include SSO?")).text.endswith("- SSO: no")
+        assert (await ask(knowledge, "How many seats does Team have?")).text.endswith("- **Team**\n- seats: 10")
+        assert (await ask(knowledge, "Does Starter include SSO?")).text.endswith("- SSO: no")
 
 
 async def test_what_cannot_be_applied_is_said_or_left_to_search(tmp_path):
-    async with make(tmp_path) as bot:
-        answer = await ask(bot, "list all refundable plans in Asia")
+    async with make(tmp_path) as knowledge:
+        answer = await ask(knowledge, "list all refundable plans in Asia")
         assert (answer.outcome, named(answer)) == ("partial", ["Enterprise"]) and "“refundable”" in answer.text
         for question in ("plans in Asia or with SSO", "plans with over 10k seats", "What is Europe?"):
-            assert "Matching rows" not in (await ask(bot, question)).text, question
+            assert "Matching rows" not in (await ask(knowledge, question)).text, question
         for amount in ("twenty five", "over five hundred", "at least 1 000"):
-            assert "Matching rows" not in (await ask(bot, f"plans with {amount} seats")).text, amount
-        assert (await ask(bot, "How do I set up SSO on the Team plan?")).sources[0].path == "sso.md"
-        assert (await ask(bot, "dingers?")).sources[0].path == "invoices.md"
+            assert "Matching rows" not in (await ask(knowledge, f"plans with {amount} seats")).text, amount
+        assert (await ask(knowledge, "How do I set up SSO on the Team plan?")).sources[0].path == "sso.md"
+        assert (await ask(knowledge, "dingers?")).sources[0].path == "invoices.md"
 
 
 async def test_rule_words_that_are_also_values_and_linked_tables(tmp_path):
@@ -92,61 +92,61 @@ async def test_rule_words_that_are_also_values_and_linked_tables(tmp_path):
         "flights_crew.csv": "code,pilot\nF1,Ana\nF2,Bo\nF3,Ana\n",
     }
     link = '[[tables.links]]\ntable = "flights"\nto = "flights_crew"\non = "code"'
-    async with indexed(tmp_path, f"{CONFIG}{link}", docs) as bot:
+    async with indexed(tmp_path, f"{CONFIG}{link}", docs) as knowledge:
         for question, total in [("all available flights", 2), ("all US flights", 2), ("flights of Bo", 1)]:
-            assert (await ask(bot, question)).text.startswith(f"Matching rows in flights: **{total}**"), question
-        assert (await ask(bot, "all Rome flights")).options == ("origin = Rome", "destination = Rome")
-        unsure = await ask(bot, "all flights from Paris to Rome")
+            assert (await ask(knowledge, question)).text.startswith(f"Matching rows in flights: **{total}**"), question
+        assert (await ask(knowledge, "all Rome flights")).options == ("origin = Rome", "destination = Rome")
+        unsure = await ask(knowledge, "all flights from Paris to Rome")
         assert not unsure.options and "Matching rows" not in unsure.text
 
 
 async def test_follow_ups_and_one_question_back(tmp_path):
-    async with make(tmp_path) as bot:
+    async with make(tmp_path) as knowledge:
         history = []
         for question, expected in [
             ("all plans in Asia", ["Enterprise"]),
             ("and Europe?", PLANS[:2]),
             ("how many of them have SSO?", ["Team"]),
         ]:
-            answer = await ask(bot, question, *history)
+            answer = await ask(knowledge, question, *history)
             assert named(answer) == expected, question
             history.append(turn(question, answer))
-        asked = await ask(bot, "all plans of Marti")
+        asked = await ask(knowledge, "all plans of Marti")
         assert asked.options == ("owner = Marta", "owner = Marte")
         for reply in ("2", "Marte", "owner = Marte"):
-            assert named(await ask(bot, reply, turn("all plans of Marti", asked))) == ["Team", "Enterprise"]
-        assert (await ask(bot, "whichever", turn("all plans of Marti", asked))).outcome != "clarify"
+            assert named(await ask(knowledge, reply, turn("all plans of Marti", asked))) == ["Team", "Enterprise"]
+        assert (await ask(knowledge, "whichever", turn("all plans of Marti", asked))).outcome != "clarify"
 
 
 async def test_a_long_list_is_attached_and_cells_stay_text(tmp_path):
-    async with make(tmp_path) as bot:
-        answer = await ask(bot, "list all green parts")
+    async with make(tmp_path) as knowledge:
+        answer = await ask(knowledge, "list all green parts")
         assert "**31**" in answer.text and answer.text.count("\n- ") == 25 and "has all 31" in answer.text
         [file] = answer.attachments
         rows = list(csv.reader(io.StringIO(file.text)))
         assert (file.name, len(rows), rows[0][0], rows[31][2]) == ("parts.csv", 32, "\ufeffpart", "'=1+30")
-        assert "**31**" in (await ask(bot, "how many green parts are there?")).text
-        assert r"**\*Nut\* \[1\]**" in (await ask(bot, "all red parts")).text
+        assert "**31**" in (await ask(knowledge, "how many green parts are there?")).text
+        assert r"**\*Nut\* \[1\]**" in (await ask(knowledge, "all red parts")).text
 
 
 async def test_the_planner_fills_in_a_lookup(tmp_path, scripted):
     others = {f"stock{n}.csv": f"article,shelf\nwidget{n},top\n" for n in range(20)}
     roomy = [{"columns": ["seats"], "op": ">", "values": [20]}]
-    async with make(tmp_path, scripted.config + "\n[cache]\nenabled = false", DOCS | others) as bot:
-        assert (await ask(bot, "how many plans include SSO?")).trace.llm_calls == 0
+    async with make(tmp_path, scripted.config + "\n[cache]\nenabled = false", DOCS | others) as knowledge:
+        assert (await ask(knowledge, "how many plans include SSO?")).trace.llm_calls == 0
         question = "which plans fit a crowd of twenty people?"
         scripted.plan = planned(question, where=roomy)
-        answer = await ask(bot, question)
+        answer = await ask(knowledge, question)
         assert (named(answer), answer.trace.llm_calls) == (PLANS[2:], 1)
         assert scripted.prompts("plan")[-1].count("<table ") == 1
 
         for wrong in ({"columns": ["1; DROP TABLE"], "values": ["x"]}, {"columns": ["region"], "values": ["Mars"]}):
             scripted.plan = planned(question, where=[wrong])
-            assert "Matching rows" not in (await ask(bot, question)).text
+            assert "Matching rows" not in (await ask(knowledge, question)).text
 
         question = "which plans fit twenty people, and how do I set up SSO with a certificate?"
         scripted.plan, scripted.answer = planned(question, where=roomy, needs_docs=True), "ANSWERED\nUpload it. [2]"
-        answer = await ask(bot, question)
+        answer = await ask(knowledge, question)
         assert answer.text.startswith("Upload it. [1]\n\nMatching rows in plans: **2** [2]")
         assert (named(answer), answer.trace.llm_calls, answer.sources[1].path) == (PLANS[2:], 2, "plans.csv")
         prompt = scripted.prompts("answer")[-1]

@@ -10,7 +10,7 @@ import pytest
 
 from rag import Question, Trace
 from rag.routes.lookup.stage import TableLookups
-from tests.fakes.app import indexed
+from tests.fakes.library import indexed
 
 COLOURS = ["Crimson", "Violet", "Amber", "Olive", "Café"]
 KINDS = ["arm-chair", "wardrobe", "bench", "side-table"]
@@ -91,10 +91,10 @@ async def test_every_answer_is_exact_and_most_questions_get_one(tmp_path, seed):
     db.executemany("INSERT INTO products VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     answered = 0
     async with (
-        indexed(tmp_path, "[tables]\nsearched_rows = 1", {"products.csv": file.getvalue()}) as bot,
-        bot.knowledge._resources.context(Question("").collections, Trace()) as ctx,
+        indexed(tmp_path, "[tables]\nsearched_rows = 1", {"products.csv": file.getvalue()}) as knowledge,
+        knowledge._resources.context(Question("").collections, Trace()) as ctx,
     ):
-        lookups = TableLookups(ctx, await bot.knowledge._resources.catalogue.vocabularies(ctx.snapshot))
+        lookups = TableLookups(ctx, await knowledge._resources.catalogue.vocabularies(ctx.snapshot))
         for _ in range(200):
             text, counts, where = make_question(rng)
             if not (answer := (await lookups.before_search(Question(text))).answer):

@@ -45,7 +45,7 @@ sys.meta_path.insert(0, Watch())
 __import__(sys.argv[1])
 """
     bare = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "LITELLM_", "HF_HUB_"))}
-    for module in ("local", "provider", "download"):
+    for module in ("onnx.local", "provider", "onnx.download"):
         command = (sys.executable, "-c", script, f"rag.models.{module}")
         process = await asyncio.create_subprocess_exec(
             *command, cwd=Path(__file__).parents[2], env=bare, stdout=asyncio.subprocess.PIPE

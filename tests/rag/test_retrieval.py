@@ -4,8 +4,8 @@ from aiohttp import web
 
 from rag import Turn
 from rag.store import vectors
-from tests.fakes.app import ask, indexed, reindex
 from tests.fakes.documents import DISTRACTORS, rows
+from tests.fakes.library import ask, indexed
 from tests.fakes.process import DOCS
 
 UPGRADE = "## How to Upgrade\n\nShut the old node down, wait for it to stop, then run the installer for {0}.\n"
@@ -25,8 +25,8 @@ async def test_an_identifier_or_rare_name_ranks_its_page_first(tmp_path, questio
     }
     docs["knobs.md"] = "# Knobs\n\n| Key | Default |\n|---|---|\n| `colour` | blue |\n| `max_retry_ms` | 500 |"
     docs["partners.md"] = "# Partners\n\nCatering by Acme, lighting by Zorblax, chairs by Initech."
-    async with indexed(tmp_path, docs=docs) as bot:
-        assert (await ask(bot, question)).retrieved[0] == path
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        assert (await ask(knowledge, question)).retrieved[0] == path
 
 
 async def test_a_word_inside_unspaced_text_is_found_by_keywords_alone(tmp_path):
@@ -38,8 +38,8 @@ async def test_a_word_inside_unspaced_text_is_found_by_keywords_alone(tmp_path):
     config = (
         '[search]\ndense_weight = 0\nrerank_depth = 0\n[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"'
     )
-    async with indexed(tmp_path, config, docs) as bot:
-        assert [(await ask(bot, word)).retrieved[0] for word in ("钱包", "財布")] == ["a.md", "c.md"]
+    async with indexed(tmp_path, config, docs) as knowledge:
+        assert [(await ask(knowledge, word)).retrieved[0] for word in ("钱包", "財布")] == ["a.md", "c.md"]
 
 
 async def test_another_embedder_of_the_same_size_rebuilds_vectors_and_keeps_questions(tmp_path, scripted):
@@ -48,9 +48,9 @@ async def test_another_embedder_of_the_same_size_rebuilds_vectors_and_keeps_ques
     scripted.calls.clear()
     async with indexed(
         tmp_path, scripted.config + '[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"'
-    ) as bot:
+    ) as knowledge:
         assert not scripted.calls
-        assert "84 million" in (await ask(bot, "What is the maximum supply?")).text
+        assert "84 million" in (await ask(knowledge, "What is the maximum supply?")).text
     after = await rows(tmp_path, "SELECT vector FROM pieces_vec")
     assert len(after) == len(before) and not set(after) & set(before)
     assert await rows(tmp_path, "SELECT count(*) FROM questions_vec") == [(6,)]
@@ -59,43 +59,43 @@ async def test_another_embedder_of_the_same_size_rebuilds_vectors_and_keeps_ques
 async def test_many_release_notes_show_once_as_the_newest_unless_a_version_is_named(tmp_path):
     docs = {f"release-notes/0.{minor}.0.md": release(f"0.{minor}.0") for minor in range(1, 54)}
     docs["release-notes/0.2.0.md"] = release("0.2.0", "## Economics\n\nThe coin limit is 84 million.")
-    async with indexed(tmp_path, docs=docs | DISTRACTORS) as bot:
-        newest = await ask(bot, "How do I upgrade?")
+    async with indexed(tmp_path, docs=docs | DISTRACTORS) as knowledge:
+        newest = await ask(knowledge, "How do I upgrade?")
         assert newest.outcome != "clarify" and newest.sources[0].title == "How to Upgrade (0.53.0)"
-        assert "installer for 0.7.0" in (await ask(bot, "How do I upgrade to 0.7?")).text
-        old = await ask(bot, "What is the coin limit?")
+        assert "installer for 0.7.0" in (await ask(knowledge, "How do I upgrade to 0.7?")).text
+        old = await ask(knowledge, "What is the coin limit?")
         assert "84 million" in old.text and "0.2.0" in old.sources[0].title
 
         (tmp_path / "docs/release-notes/1.0.0.md").write_text(release("1.0.0"))
-        await reindex(bot)
-        assert "installer for 1.0.0" in (await ask(bot, "How do I upgrade?")).text
+        await knowledge.index()
+        assert "installer for 1.0.0" in (await ask(knowledge, "How do I upgrade?")).text
 
 
 async def test_one_page_in_five_versions_is_shown_once(tmp_path):
     docs = {f"v{n}/limits.md": f"# Limits\n\nAn upload may be {n}0 megabytes." for n in range(1, 6)}
     docs["uploads-old.md"] = "# Upload size\n\nThis page is deprecated.\n\nHow large may an upload be? One megabyte."
-    async with indexed(tmp_path, docs=docs) as bot:
-        answer = await ask(bot, "How large may an upload be?")
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        answer = await ask(knowledge, "How large may an upload be?")
         assert answer.retrieved == ("v5/limits.md", "uploads-old.md") and answer.outcome == "answered"
-        assert (await ask(bot, "How large may an upload be in v2?")).sources[0].title == "Limits (2)"
+        assert (await ask(knowledge, "How large may an upload be in v2?")).sources[0].title == "Limits (2)"
 
 
 async def test_numbered_chapters_are_not_versions(tmp_path):
     docs = {"rule-1.1.md": "Spamming gets you muted.", "rule-1.2.md": "Scamming gets you banned."}
-    async with indexed(tmp_path, docs=docs) as bot:
-        assert (await ask(bot, "What happens if I spam?")).cited[0].age == 0
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        assert (await ask(knowledge, "What happens if I spam?")).cited[0].age == 0
 
 
 async def test_a_large_index_is_quantised_and_deleted_vectors_give_their_space_back(tmp_path, monkeypatch):
     monkeypatch.setattr(vectors, "QUANTISED_FROM", 500)
     filler = "".join(f"## Part {number}\n\nWidget {number}.\n\n" for number in range(700))
-    async with indexed(tmp_path, docs=DOCS | {"widgets.md": filler}) as bot:
+    async with indexed(tmp_path, docs=DOCS | {"widgets.md": filler}) as knowledge:
         assert await rows(tmp_path, "SELECT DISTINCT length(vector) FROM pieces_vec") == [(384 // 8,)]
-        assert "84 million" in (await ask(bot, "How many tokens can ever exist?")).text
+        assert "84 million" in (await ask(knowledge, "How many tokens can ever exist?")).text
         size = (tmp_path / "data/index/index.db").stat().st_size
         (tmp_path / "docs/widgets.md").unlink()
-        await reindex(bot)
-        assert "84 million" in (await ask(bot, "What is the maximum supply?")).text
+        await knowledge.index()
+        assert "84 million" in (await ask(knowledge, "What is the maximum supply?")).text
     assert (tmp_path / "data/index/index.db").stat().st_size < size * 0.7
 
 
@@ -125,14 +125,14 @@ async def test_a_provider_can_embed_and_rerank(tmp_path):
         f'[index]\nembedder = {{model = "openai/e", {base}}}\n[search]\nreranker = {{model = "hosted_vllm/r", {base}}}'
     )
     try:
-        async with indexed(tmp_path, config) as bot:
-            assert (await ask(bot, "What is the supply?")).retrieved[:2] == ("webhooks.md", "supply.md")
+        async with indexed(tmp_path, config) as knowledge:
+            assert (await ask(knowledge, "What is the supply?")).retrieved[:2] == ("webhooks.md", "supply.md")
     finally:
         await runner.cleanup()
 
 
 async def test_tell_me_more_does_not_quote_the_same_passage(tmp_path):
-    async with indexed(tmp_path) as bot:
-        first = await ask(bot, "How do I install Docker on Linux?")
-        more = await ask(bot, "tell me more", Turn(first.query, first.text))
+    async with indexed(tmp_path) as knowledge:
+        first = await ask(knowledge, "How do I install Docker on Linux?")
+        more = await ask(knowledge, "tell me more", Turn(first.query, first.text))
     assert more.sources[0].path == "docker.md" and more.sources != first.sources

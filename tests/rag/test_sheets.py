@@ -16,8 +16,8 @@ from rag.store.writer import StoredDocument, Update, open_writer
 from rag.tables.grid import Grid
 from rag.tables.numerals import numeral
 from rag.tables.sheets import read_sheets
-from tests.fakes.app import ask, indexed, reindex
 from tests.fakes.documents import reading, sheet
+from tests.fakes.library import ask, indexed
 
 HEADER = [("Item", "text"), ("Code", "text"), ("Price", "number"), ("Room", "text")]
 ROWS = [["Café table", "007", 1234.5, "Hall"], ["Lamp", "012", 20, "Hall"], ["Desk", "130", -7.25, "Hall"]]
@@ -185,16 +185,16 @@ async def test_a_repeated_key_neither_doubles_a_row_nor_picks_one(tmp_path):
 
 
 async def test_answers_follow_a_databases_log_and_a_sheet_that_is_cut_to_its_header(tmp_path):
-    async with indexed(tmp_path, docs={"boats.csv": "Fleet list\nBoat,Seats\nPunt,4\nSkiff,2\n"}) as docent:
-        assert "Skiff" in (await ask(docent, "List all boats")).text
+    async with indexed(tmp_path, docs={"boats.csv": "Fleet list\nBoat,Seats\nPunt,4\nSkiff,2\n"}) as knowledge:
+        assert "Skiff" in (await ask(knowledge, "List all boats")).text
         (tmp_path / "docs" / "boats.csv").write_text("Fleet list\nBoat,Seats\n")
         with closing(sqlite3.connect(tmp_path / "docs" / "tents.db", isolation_level=None)) as db:
             db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (Tent, Beds); INSERT INTO t VALUES ('Dome', 2)")
-            assert not (await reindex(docent)).failed
-            assert "Skiff" not in (await ask(docent, "List all boats")).text
+            assert not (await knowledge.index()).failed
+            assert "Skiff" not in (await ask(knowledge, "List all boats")).text
             db.executescript("INSERT INTO t VALUES ('Yurt', 6); BEGIN; INSERT INTO t VALUES ('Tipi', 3)")
-            assert (await reindex(docent)).changed == ["tents.db"]
-            text = (await ask(docent, "List all tents")).text
+            assert (await knowledge.index()).changed == ["tents.db"]
+            text = (await ask(knowledge, "List all tents")).text
             assert "Dome" in text and "Yurt" in text and "Tipi" not in text
 
 

@@ -3,14 +3,12 @@ import json
 import shutil
 import subprocess
 import threading
-import tomllib
 from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from pydantic import ValidationError
 
-from bot.cli.init import _source_lines
 from bot.core.state.sqlite import open_sqlite
 from bot.report.page import report_page
 from bot.report.period import Period
@@ -137,21 +135,6 @@ def test_settings_round_trip_and_show_no_credentials(tmp_path, fields, link):
 
 def test_a_key_survives_a_move(tmp_path):
     assert len({SourceSettings(path=root / "docs").key(root / "data") for root in (tmp_path, tmp_path / "b")}) == 1
-
-
-@pytest.mark.parametrize(
-    ("given", "fields"),
-    [
-        ("https://example.org/docs/", {"url": "https://example.org/docs/"}),
-        ("https://example.org/a.git", {"git": "https://example.org/a.git"}),
-        ("git@example.org:a/b", {"git": "git@example.org:a/b"}),
-        ("https://github.com/a/b/", {"git": "https://github.com/a/b"}),
-        ("https://github.com/a/b/tree/v1/x/y", {"git": "https://github.com/a/b", "branch": "v1", "folder": "x/y"}),
-        ("https://gitlab.com/a/b/c/-/tree/v1", {"git": "https://gitlab.com/a/b/c", "branch": "v1"}),
-    ],
-)
-def test_init_tells_sites_from_repositories(tmp_path, given, fields):
-    assert tomllib.loads(_source_lines(given, tmp_path)) == fields
 
 
 async def test_a_folder_gives_only_its_documents(index, tmp_path):
