@@ -8,7 +8,6 @@ import os
 from typing import TYPE_CHECKING
 
 from rag.errors import DocentError
-from rag.ingest.report import IndexReport, Progress, no_progress
 from rag.models.budget import Budget, Spend
 from rag.models.workers import work_for
 from rag.types import (
@@ -16,15 +15,18 @@ from rag.types import (
     Answer,
     File,
     Finding,
+    IndexReport,
     OnDraft,
     Outcome,
     Passage,
+    Progress,
     Question,
     SavedAnswer,
     Source,
     SourceStatus,
     Trace,
     Turn,
+    no_progress,
 )
 
 # The model libraries read these as they load. Without them they would call their makers.
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
     from rag.ingest.indexer import update_index
     from rag.ingest.uploads import is_document, redact_file
     from rag.knowledge import KnowledgeBase
-    from rag.languages.phrases import Phrases
+    from rag.languages.locale import Phrases
     from rag.models.registry import Embedder
     from rag.understand.clarification import options_offered
 else:  # These are slow to import, so each is loaded when it is first named.
@@ -52,7 +54,7 @@ else:  # These are slow to import, so each is loaded when it is first named.
         "is_document": "ingest.uploads",
         "redact_file": "ingest.uploads",
         "options_offered": "understand.clarification",
-        "Phrases": "languages.phrases",
+        "Phrases": "languages.locale",
         "Embedder": "models.registry",
     }
 

@@ -11,15 +11,13 @@ import aiosqlite
 import httpx
 
 from rag.errors import DocentError
-from rag.models.catalog import embedder_for, paraphrase_embedder_for, reranker_for
 from rag.models.onnx.model_cache import Role, cached_folder
-from rag.models.registry import ModelName, Models
-from rag.settings import Endpoint, RagSettings
+from rag.models.registry import ModelName, Models, embedder_for, paraphrase_embedder_for, reranker_for
+from rag.settings import Endpoint, RagSettings, SourceSettings
 from rag.settings.sections import Role as ChatRole
-from rag.settings.sources import SourceSettings
 from rag.sqlite import driver, is_damage, load_vector_extension, read_only, verify
 from rag.store.index import DamagedIndexError, IndexFiles, read_meta, read_sources
-from rag.text.files import nearest_existing
+from rag.text import nearest_existing
 from rag.types import Finding, SourceStatus
 
 _FAILURES_SHOWN = 5
@@ -137,8 +135,7 @@ async def _providers(settings: RagSettings) -> AsyncIterator[Finding]:
 
 def _provider(endpoint: Endpoint, configured: list[Endpoint]) -> Finding:
     """Asks for the list of models, and never for a completion."""
-    from rag.models.keys import NO_KEY, route
-    from rag.models.provider import deployment, list_models
+    from rag.models.provider import NO_KEY, deployment, list_models, route
 
     found = deployment(endpoint, 1024, configured)  # It raises if a key is missing.
     model, key, (_, provider, base) = endpoint.model, found.parameters.get("api_key"), route(endpoint)

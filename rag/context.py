@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rag.errors import DocentError
-from rag.languages.aliases import Aliases
 from rag.languages.locale import Locale
-from rag.languages.terms import Analyzer
+from rag.languages.terms import Aliases, Analyzer
 from rag.models.chat import ChatModels
 from rag.models.registry import Embedder, Reranker
 from rag.settings import RagSettings
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.types import Trace
 
 log = logging.getLogger(__name__)

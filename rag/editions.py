@@ -19,6 +19,9 @@ _RETIRED_FOLDER = re.compile(r"(?:^|/)_?(?:deprecated|legacy|archived?|obsolete|
 _TAG = r"[(\[]\s*(?:deprecated|legacy|obsolete)\s*[)\]]"
 _RETIRED_HEADING = re.compile(rf"{_TAG} *(?:$|>)|(?:^|> ){_TAG}", re.I)  # In mid-heading it is about one word.
 
+_BARE = re.compile(r"\d+(?:\.\d+)+")
+_ALIKE = 0.5  # the share of their terms that two versions of a page have in common
+
 
 @dataclass(frozen=True)
 class Edition:
@@ -75,17 +78,13 @@ def versions_in(text: str) -> set[str]:
 
 
 def is_within(version: str, wanted: str) -> bool:
-    """0.21.3 is within 0.21, and docs for 2.x or 2 cover 2.4."""
+    """Whether two versions agree as far as both go: 0.21.3 is within 0.21, and 2.x or 2 covers 2.4."""
     ours, theirs = (each.removesuffix(".x").split(".") for each in (version, wanted))
     return all(a == b for a, b in zip(ours, theirs, strict=False))
 
 
 def _order(version: str) -> tuple[float, ...]:
     return tuple(int(part) if part.isdecimal() else float("inf") for part in version.split("."))
-
-
-_BARE = re.compile(r"\d+(?:\.\d+)+")
-_ALIKE = 0.5  # the share of their terms that two versions of a page have in common
 
 
 @dataclass
@@ -95,7 +94,7 @@ class _Page:
 
 
 def are_chapters(chunks: Iterable[tuple[str, str, str, str]]) -> bool:
-    """From the version, path, title and terms of each chunk of one series. Versions repeat their pages."""
+    """Whether a series' numbers are chapters, from each chunk's version, path, title and terms."""
     folders: dict[str, dict[str, _Page]] = defaultdict(dict)
     for version, path, title, terms in chunks:
         _, found, inside = f"/{path}".partition(f"/{version}/")

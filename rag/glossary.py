@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from rag.settings.base import CollectionName, SettingsModel
-from rag.settings.loading import read_toml, validated
+from rag.settings import SettingsModel, read_toml, validated
+from rag.settings.base import CollectionName
 from rag.settings.sections import GLOSSARY_FILE, GlossarySettings
-from rag.text.strings import words
+from rag.text import words
 
 Tag = tuple[str, str]  # name and value
 

@@ -7,11 +7,10 @@ from functools import partial
 from typing import Self
 
 from rag.ingest.indexer import update_index
-from rag.ingest.report import IndexReport, Progress, no_progress
 from rag.ingest.sources.folder import fingerprint
 from rag.ingest.synthetic_questions import MemoryQuestionStore, QuestionStore, QuestionWriter
+from rag.languages.locale import Phrases
 from rag.languages.parsed import ParsedText
-from rag.languages.phrases import Phrases
 from rag.models.budget import Budget, MemoryBudget, Spend
 from rag.models.registry import Embedder
 from rag.pipeline import answer_question
@@ -21,7 +20,20 @@ from rag.routes.canned import canned_reply, sanitize
 from rag.routes.faq_answers import FaqAnswerStore, MemoryFaqAnswerStore
 from rag.settings import RagSettings
 from rag.store.health import IndexHealth
-from rag.types import DEFAULT_COLLECTION, Answer, OnDraft, Outcome, Passage, Question, SourceStatus, Trace, Turn
+from rag.types import (
+    DEFAULT_COLLECTION,
+    Answer,
+    IndexReport,
+    OnDraft,
+    Outcome,
+    Passage,
+    Progress,
+    Question,
+    SourceStatus,
+    Trace,
+    Turn,
+    no_progress,
+)
 
 _REHEARSAL = "How do I get started with the latest version?"
 

@@ -11,9 +11,8 @@ from rag.languages.locale import Locale
 from rag.languages.terms import Analyzer
 from rag.models.background import BackgroundGate
 from rag.models.budget import Budget
-from rag.models.catalog import paraphrase_embedder_for, reranker_for
 from rag.models.chat import ChatModels
-from rag.models.registry import Models, model_name
+from rag.models.registry import Models, model_name, paraphrase_embedder_for, reranker_for
 from rag.routes.cache import AnswerCache
 from rag.routes.faq import Faq
 from rag.routes.faq_answers import FaqAnswerStore

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rag.languages.terms import Analyzer
 from rag.store.vectors import Vectors
-from rag.text.strings import shorten
+from rag.text import shorten
 from rag.types import Passage
 
 _TIE = 3  # reranker logits

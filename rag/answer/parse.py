@@ -1,14 +1,14 @@
-"""Reads the answering model's reply, whole or in part, into text that is safe to show."""
+"""Reads a model's reply: its verdict, and its citation markers as numbered sources."""
 
 import re
 from collections.abc import Sequence
 
 from rag.answer.ambiguity import MOST_OPTIONS
-from rag.answer.citations import cite
 from rag.answer.link_guard import LinkGuard
-from rag.languages.phrases import Phrases
+from rag.languages.locale import Phrases
 from rag.models.chat import without_thinking
-from rag.text.strings import UNSPACED, shorten, words
+from rag.text import markdown, shorten, words
+from rag.text.strings import UNSPACED
 from rag.types import Answer, Outcome, Passage
 from rag.understand.clarification import clarifying_text
 
@@ -24,6 +24,12 @@ _RAW_JSON = re.compile(r'(?:```(?:json)?\s*)?\[?\s*\{\s*"')
 _IN_WORD = rf"(?:[^\s{UNSPACED}。，]|(?<=[^\s{UNSPACED}])。)"  # It may be the dot of a host.
 # Bounded, and tried once a word, or a long run of one character takes quadratic time.
 _UNFINISHED = re.compile(rf"(?:\[[^\]\n]{{0,500}}+|\]\([^)\n]{{0,500}}+|<[^>\n]{{0,12}}|(?<!{_IN_WORD}){_IN_WORD}*+)\Z")
+
+# [0] is an index into a list, never a citation.
+_MARKER = re.compile(
+    r"( ?)[\[【]\^?(?:(?:passage|source) )?([1-9]\d{0,2}(?:\s*[,;]\s*\d{1,3})*)[\]】](?:\([^()\s]*\))?", re.I
+)
+_REPEATED = re.compile(r"(\[\d+\])(?: ?\1)+")
 
 
 class ReplyReader:
@@ -74,3 +80,18 @@ class ReplyReader:
             return None
         text = clarifying_text(shorten(question, 200) or self._phrases("clarify"), options)
         return Answer(Outcome.CLARIFY, text, options=options)
+
+
+def cite(text: str, evidence: Sequence[Passage]) -> tuple[str, list[Passage]]:
+    """Renumbers markers by section, in order of use, and drops those that point nowhere. Also gives what was cited."""
+    numbers: dict[tuple[int, str], int] = {}
+    cited: dict[int, Passage] = {}
+
+    def renumber(marker: re.Match[str]) -> str:
+        valid = [evidence[n - 1] for n in map(int, re.findall(r"\d+", marker[2])) if 1 <= n <= len(evidence)]
+        cited.update({passage.id: passage for passage in valid})
+        marks = "".join(f"[{numbers.setdefault(passage.section, len(numbers) + 1)}]" for passage in valid)
+        return marker[1] + marks if marks else ""
+
+    text = markdown.outside_code(text, lambda prose: _REPEATED.sub(r"\1", _MARKER.sub(renumber, prose)))
+    return text, list(cited.values())

@@ -7,7 +7,7 @@ import numpy as np
 
 from rag.retrieve.retrieval import Retrieval
 from rag.settings.sections import AnswerSettings
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.store.vectors import Vectors
 from rag.types import Passage
 from rag.understand.planner import Intent

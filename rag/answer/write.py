@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from itertools import takewhile
 
@@ -16,7 +17,8 @@ from rag.context import QueryContext
 from rag.models.chat import ModelError
 from rag.retrieve.grading import best_relevance, is_strong, is_sure, related
 from rag.retrieve.retrieval import Retrieval
-from rag.text.markdown import escape, plain
+from rag.text import escape
+from rag.text.markdown import plain
 from rag.types import Answer, OnDraft, Outcome, Passage, Question
 from rag.understand.clarification import clarifying_text
 
@@ -43,15 +45,9 @@ async def write_answer(
         if retrieval.wants_more:
             retrieval = _without_quoted(retrieval, question)
         return (await _ask_back(ctx, retrieval) if may_clarify else None) or _quote(ctx, await _led_in(ctx, retrieval))
-    try:
-        with ctx.trace.timed("answer"):
-            return await _write(ctx, question, retrieval, may_clarify, on_draft if settings.stream else None)
-    except (ModelError, TimeoutError) as error:
-        cause = str(error) or "it was late"
-        log.warning("Quoting a passage, because the chat model gave no answer: %s.", cause)
-        ctx.trace.note("fallback", cause)
-        ctx.failed_steps.append("answer")
-        return _quote(ctx, retrieval)
+    with _model_may_fail(ctx, "Quoting a passage"):
+        return await _write(ctx, question, retrieval, may_clarify, on_draft)
+    return _quote(ctx, retrieval)
 
 
 async def explain_rows(
@@ -61,21 +57,28 @@ async def explain_rows(
     unexplained = replace(rows, outcome=Outcome.PARTIAL, text=f"*{ctx.locale.phrases('partial')}*\n\n{rows.text}")
     if not ctx.chat.has("answering"):
         return unexplained
-    [facts], on_draft = rows.cited, on_draft if ctx.settings.answer.stream else None
-    try:
-        with ctx.trace.timed("answer"):
-            written = await _write(ctx, question, retrieval, False, on_draft, facts)
-    except (ModelError, TimeoutError) as error:
-        ctx.trace.note("fallback", str(error) or "it was late")
-        ctx.failed_steps.append("answer")
-        return unexplained
-    if not written.cited:
+    [facts], written = rows.cited, None
+    with _model_may_fail(ctx, "Showing the rows alone"):
+        written = await _write(ctx, question, retrieval, False, on_draft, facts)
+    if not (written and written.cited):
         return unexplained
     cited = written.cited if any(each.id == facts.id for each in written.cited) else (*written.cited, facts)
     number = list(dict.fromkeys(each.section for each in cited)).index(facts.section) + 1
     text = f"{written.text}\n\n{rows.text.replace(' [1]', f' [{number}]', 1)}"
     outcome = rows.outcome if written.outcome is Outcome.ANSWERED else Outcome.PARTIAL
     return replace(rows, outcome=outcome, text=text, cited=cited)
+
+
+@contextmanager
+def _model_may_fail(ctx: QueryContext, instead: str) -> Iterator[None]:
+    try:
+        with ctx.trace.timed("answer"):
+            yield
+    except (ModelError, TimeoutError) as error:
+        cause = str(error) or "it was late"
+        log.warning("%s, because the chat model gave no answer: %s.", instead, cause)
+        ctx.trace.note("fallback", cause)
+        ctx.failed_steps.append("answer")
 
 
 async def _write(
@@ -103,7 +106,7 @@ async def _write(
     )
     ctx.trace.note("evidence", prompt.evidence)
     reader = ReplyReader(prompt.evidence, ctx.locale.phrases, strict=strict, may_clarify=may_clarify)
-    reply, next_draft = "", 0.0
+    reply, next_draft, on_draft = "", 0.0, on_draft if ctx.settings.answer.stream else None
     async with (
         asyncio.timeout(llm.answer_seconds),
         aclosing(model.stream(prompt.system, prompt.user, room, ctx.trace, background=ctx.is_background)) as stream,

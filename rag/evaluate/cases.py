@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rag.errors import DocentError
-from rag.text.files import decode, read_text
+from rag.text import decode, read_text
 from rag.types import Question, Turn
 
 

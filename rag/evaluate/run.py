@@ -1,15 +1,44 @@
-"""Asks a set of questions, and gathers what came of each."""
+"""Asks a set of questions, and measures the rankings and how sure one can be of their means."""
 
+import math
+import posixpath
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from rag.evaluate.cases import Case
-from rag.evaluate.metrics import Estimate, estimate, ranking_scores
-from rag.ingest.report import Progress, no_progress
 from rag.knowledge import KnowledgeBase
-from rag.types import Answer
+from rag.types import Answer, Progress, no_progress
+
+
+def ranking_scores(retrieved: Sequence[str], relevant: Sequence[str]) -> dict[str, float]:
+    wanted = set(relevant)
+    names = dict.fromkeys(path if path in wanted else posixpath.splitext(path)[0] for path in retrieved)
+    ranks = [rank for rank, name in enumerate(names, 1) if name in wanted]
+    ideal = sum(1 / math.log2(rank + 1) for rank in range(1, min(10, len(wanted)) + 1))
+    return {
+        "recall@5": sum(rank <= 5 for rank in ranks) / len(wanted),
+        "precision@5": sum(rank <= 5 for rank in ranks) / 5,
+        "nDCG@10": sum(1 / math.log2(rank + 1) for rank in ranks if rank <= 10) / ideal,
+        "MRR": 1 / ranks[0] if ranks else 0,
+    }
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """The mean with its 95% bootstrap interval."""
+    generator, sample = np.random.default_rng(0), np.array(values)
+    means = [generator.choice(sample, len(sample)).mean() for _ in range(1000)]
+    return Estimate(float(sample.mean()), *map(float, np.percentile(means, [2.5, 97.5])))
 
 
 @dataclass(frozen=True)
@@ -46,7 +75,7 @@ class Run:
         return {name: estimate(values) for name, values in self.measures.items()}
 
     def gain_over(self, other: "Run") -> dict[str, Estimate]:
-        """Paired by question, which is far more sensitive than comparing two intervals."""
+        """The difference from another run, paired by question: far more sensitive than two intervals."""
         theirs = other.measures
         return {
             name: estimate([ours - their for ours, their in zip(values, theirs[name], strict=True)])

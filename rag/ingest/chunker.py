@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rag.ingest.formats.types import MARK
-from rag.text import markdown
+from rag.text import markdown, shorten
 from rag.text.markdown import Block
-from rag.text.strings import sentences, shorten
+from rag.text.strings import sentences
 
 CountTokens = Callable[[Sequence[str]], list[int]]
 
@@ -22,7 +22,6 @@ class Place:
     """Where in its document a chunk lies."""
 
     heading: str = ""
-    id: str | None = None  # if the heading spells it out
     number: int | None = None  # how many headings come before this one, which tells repeats apart
     page: int | None = None
 
@@ -53,7 +52,7 @@ class Chunker:
     piece_tokens: int
 
     def chunks(self, text: str, name: str, title: str | None = None) -> list[Chunk]:
-        """`name` is the title of a document that does not open with a heading, nor declare a `title`."""
+        """Splits a document. `name` is its title if it neither opens with a heading nor declares a `title`."""
         chunks = []
         for headings, blocks, place in _sections(text, _searchable(name), title):
             context = self._fitted(" > ".join(headings))
@@ -186,8 +185,7 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
         if block.kind != "heading" and not mark:
             body += [Block(block.kind, visible)] if visible.strip() else []
             continue
-        written, anchor = markdown.split_id(visible)
-        heading = shorten(markdown.plain(written), 200)
+        heading = shorten(markdown.plain(markdown.split_id(visible)[0]), 200)
         if not trail:  # The page's title stays in front, even where later headings have its level.
             opens = block.level == 1 and not any(markdown.plain(each.text) for each in body)
             trail = [(0, heading if opens else name)]
@@ -197,7 +195,7 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
         body = []
         if not mark:
             trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
-            place, number = Place(heading, anchor, number, place.page), number + 1
+            place, number = Place(heading, number, place.page), number + 1
         elif mark[1] == "page":
             place = Place(page=int(mark[2]))
         elif mark[1] == "label":

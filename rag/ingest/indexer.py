@@ -3,33 +3,29 @@
 import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
-from rag.editions import Edition, edition_of
 from rag.errors import DocentError
 from rag.glossary import Glossary, load_glossary
-from rag.ingest.chunker import Chunk, Chunker
+from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
-from rag.ingest.deprecation import opens_as_deprecated
-from rag.ingest.report import IndexReport, Progress, no_progress
-from rag.ingest.rows import naming_column, row_text
-from rag.ingest.scan import Document, Scan, scan
+from rag.ingest.rows import prose_rows, table_rows
+from rag.ingest.scan import Scan, scan
 from rag.ingest.synthetic_questions import QuestionStore
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
 from rag.languages.terms import Analyzer
 from rag.models.budget import Budget
-from rag.models.catalog import embedder_for
-from rag.models.registry import Models, model_key, model_name
+from rag.models.registry import Models, embedder_for, model_key, model_name
 from rag.settings import RagSettings
 from rag.sqlite import driver
 from rag.store.health import building_for
 from rag.store.tables import Rules
 from rag.store.vectors import Vectors
-from rag.store.writer import ChunkRow, IndexWriter, QuestionRow, Update, open_writer
-from rag.text import markdown
-from rag.text.strings import content_hash
+from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
+from rag.text import content_hash, markdown
+from rag.types import IndexReport, Progress, no_progress
 
 _RECIPE = "2"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
@@ -49,7 +45,8 @@ async def update_index(
     try:
         with nullcontext() if dry_run else building_for(settings):
             async with open_writer(settings.data_dir) as writer:
-                return await _Run(settings, writer, questions, progress, budget).run(refresh, dry_run)
+                models = Models(settings.endpoints, budget, background=True)
+                return await _Run(settings, writer, questions, progress, models).run(refresh, dry_run)
     except (driver.OperationalError, OSError) as error:
         raise DocentError(
             f"Indexing failed: {error}. Check the disk's free space and the data folder's permissions. "
@@ -57,24 +54,17 @@ async def update_index(
         ) from error
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self,
-        settings: RagSettings,
-        writer: IndexWriter,
-        questions: QuestionStore,
-        progress: Progress,
-        budget: Budget | None,
-    ):
-        self._settings = settings
-        self._writer = writer
-        self._questions = questions
-        self._progress = progress
-        self._models = Models(settings.endpoints, budget, background=True)
+    settings: RagSettings
+    writer: IndexWriter
+    questions: QuestionStore
+    progress: Progress
+    models: Models
 
     async def run(self, refresh: Collection[str] | None, dry_run: bool) -> IndexReport:
-        writer = self._writer
-        look = partial(scan, self._settings, await writer.documents(), self._progress)
+        writer = self.writer
+        look = partial(scan, self.settings, await writer.documents(), self.progress)
         meta = self._meta(writer.meta.get("language", "en"))
         found = await look(meta["recipe"], refresh=refresh)
         if found.documents or found.removed:
@@ -95,30 +85,30 @@ class _Run:
         return found.report
 
     def _meta(self, language: str) -> dict[str, str]:
-        index = self._settings.index
-        embedder = model_key(embedder_for(self._settings, language))
+        index = self.settings.index
+        embedder = model_key(embedder_for(self.settings, language))
         recipe = content_hash(_RECIPE, embedder, language, str(index.chunk_tokens), str(index.piece_tokens))
         return {"embedder": embedder, "language": language, "recipe": recipe}
 
     def _rules(self, language: str, report: IndexReport) -> Rules:
-        settings = self._settings
+        settings = self.settings
         try:
             glossary = load_glossary(settings.glossary)
         except DocentError as error:  # The last good one stays in force.
             report.failed[settings.glossary.path.name] = str(error)
-            glossary = Glossary.model_validate_json(self._writer.meta.get("glossary", "{}"))
+            glossary = Glossary.model_validate_json(self.writer.meta.get("glossary", "{}"))
         collections = {source.key(settings.data_dir): source.collection for source in settings.all_sources}
         links = settings.tables.links if settings.tables.enabled else ()
         return Rules(glossary, links, collections, Analyzer(load_language(language)).terms)
 
     async def _language(self, found: Scan) -> str:
-        """Of the whole knowledge base as it will be, from old and new documents in proportion."""
+        """Detects the language of the whole index as it will be, from old and new documents in proportion."""
         new = [document for document in found.documents.values() if not document.sheets]
         share = round(_LANGUAGE_SAMPLES * len(new) / (len(new) + found.report.unchanged or 1))
         samples = (
             [markdown.prose(each.converted.text[:4000]) for each in new[:: len(new) // share or 1]] if share else []
         )
-        old = await self._writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
+        old = await self.writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
         # Tables are mostly names and codes, so they count only where there is no prose.
         rows = [row for each in found.documents.values() for sheet in each.sheets for row in sheet.rows[:20]]
         cells = [" ".join(cell for cell in row if isinstance(cell, str)) for row in rows[:_LANGUAGE_SAMPLES]]
@@ -127,7 +117,7 @@ class _Run:
     async def _chunk(self, found: Scan, update: Update) -> None:
         if not found.documents:
             return
-        embedder, index = await self._models.embedder(model_name(update.meta["embedder"])), self._settings.index
+        embedder, index = await self.models.embedder(model_name(update.meta["embedder"])), self.settings.index
         chunker = Chunker(embedder.count_tokens, embedder.window, index.chunk_tokens, index.piece_tokens)
         analyzer = Analyzer(load_language(update.meta["language"]))
         for done, (key, document) in enumerate(found.documents.items(), 1):
@@ -135,21 +125,21 @@ class _Run:
             citer = Citer(entry.path, document.converted, url=entry.url, link=source.link, style=source.style)
             if document.sheets:
                 update.sheets[key] = citer.url, document.sheets
-                rows = _table_rows(document, self._settings.tables.searched_rows, citer, chunker, analyzer)
+                rows = table_rows(document, self.settings.tables.searched_rows, citer, chunker, analyzer)
             else:
-                rows = _prose_rows(key[0], document, citer, chunker, analyzer)
+                rows = prose_rows(key[0], document, citer, chunker, analyzer)
             update.documents[key] = document.stored(update.meta["recipe"]), rows
-            self._progress("Chunking", done, len(found.documents))
+            self.progress("Chunking", done, len(found.documents))
 
     async def _attach_questions(self, update: Update, report: IndexReport) -> dict[str, str]:
-        """Those that were already paid for. Returns their text by hash."""
-        if not (wanted := self._settings.index.questions):
+        """Adds the synthetic questions that were already paid for, and returns their text by hash."""
+        if not (wanted := self.settings.index.questions):
             return {}
-        bare = await self._writer.chunks_without_questions([*update.removed, *update.documents])
+        bare = await self.writer.chunks_without_questions([*update.removed, *update.documents])
         prose = [chunks for key, (_, chunks) in update.documents.items() if key not in update.sheets]
         bare |= {chunk.hash: len(chunk.plain) for chunks in prose for chunk in chunks}
         analyzer, texts = Analyzer(load_language(update.meta["language"])), {}
-        for chunk_hash, questions in (await self._questions.load(list(bare))).items():
+        for chunk_hash, questions in (await self.questions.load(list(bare))).items():
             del bare[chunk_hash]
             for question in questions[:wanted]:
                 texts[digest := content_hash("?", question)] = question
@@ -160,55 +150,20 @@ class _Run:
 
     async def _publish(self, update: Update, question_texts: dict[str, str]) -> None:
         model = update.meta["embedder"]
-        embedder = await self._models.embedder(model_name(model))
+        embedder = await self.models.embedder(model_name(model))
         pieces = {
             key: text for _, rows in update.documents.values() for row in rows for key, text in row.pieces.items()
         }
         await self._embed("Embedding", model, pieces, embedder.embed_passages)
         await self._embed("Embedding questions", model, question_texts, embedder.embed_queries)
         update.meta["dimensions"] = str((await embedder.embed_queries(["width"])).shape[1])
-        await self._writer.publish(update)
+        await self.writer.publish(update)
 
     async def _embed(
         self, stage: str, model: str, texts: dict[str, str], embed: Callable[[Sequence[str]], Awaitable[Vectors]]
     ) -> None:
-        missing = await self._writer.unembedded(model, texts)
+        missing = await self.writer.unembedded(model, texts)
         for start in range(0, len(missing), _EMBEDDING_BATCH):
             batch = missing[start : start + _EMBEDDING_BATCH]
-            await self._writer.save_embeddings(model, batch, await embed([texts[digest] for digest in batch]))
-            self._progress(stage, start + len(batch), len(missing))
-
-
-def _prose_rows(
-    source_key: str, document: Document, citer: Citer, chunker: Chunker, analyzer: Analyzer
-) -> list[ChunkRow]:
-    path, converted = document.entry.path, document.converted
-    deprecated = converted.deprecated or opens_as_deprecated(converted.text, converted.title)
-    return [
-        _row(chunk, edition_of(path, chunk.title, deprecated).within(source_key), citer, analyzer)
-        for chunk in chunker.chunks(converted.text, document.name, converted.title)
-    ]
-
-
-def _table_rows(document: Document, limit: int, citer: Citer, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
-    """No chunk holds two rows, so a row's tags are never taken for its neighbour's."""
-    rows = []
-    for number, sheet in enumerate(document.sheets):
-        naming = naming_column(sheet)
-        for at, cells in enumerate(sheet.rows[:limit]):
-            for chunk in chunker.chunks(row_text(sheet, cells, naming), sheet.name, sheet.name):
-                rows.append(replace(_row(chunk, Edition(), citer, analyzer), place=(number, at)))
-    return rows
-
-
-def _row(chunk: Chunk, edition: Edition, citer: Citer, analyzer: Analyzer) -> ChunkRow:
-    return ChunkRow(
-        hash=content_hash(chunk.plain),
-        title=chunk.title,
-        url=citer.url_of(chunk),
-        terms=" ".join(analyzer.terms(chunk.plain)),
-        text=citer.absolute(chunk.text),
-        plain=chunk.plain,
-        edition=edition,
-        pieces={content_hash(piece): piece for piece in chunk.pieces},
-    )
+            await self.writer.save_embeddings(model, batch, await embed([texts[digest] for digest in batch]))
+            self.progress(stage, start + len(batch), len(missing))

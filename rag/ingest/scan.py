@@ -8,21 +8,17 @@ from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats.registry import TABLE_ENDINGS, Converted, Converter
-from rag.ingest.report import IndexReport, Progress
-from rag.ingest.sources.entry import Entry, Listing
+from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
 from rag.ingest.sources.fence import Fence
+from rag.ingest.sources.folder import Mounts
 from rag.ingest.sources.listing import list_source
-from rag.ingest.sources.mirror import mirror_of, read_notes, write_notes
-from rag.ingest.sources.mounts import Mounts
-from rag.ingest.sources.own_files import own_file
-from rag.ingest.sources.selection import ending, is_private_key
-from rag.settings import RagSettings
-from rag.settings.sources import SourceSettings
+from rag.ingest.sources.selection import ending, is_private_key, own_file
+from rag.settings import RagSettings, SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
 from rag.tables.schema import Sheet
 from rag.tables.sheets import read_sheets
-from rag.text.strings import content_hash
-from rag.types import DEFAULT_COLLECTION
+from rag.text import content_hash
+from rag.types import DEFAULT_COLLECTION, IndexReport, Progress
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from rag.ingest.report import IndexReport, Progress
 from rag.models.background import BackgroundGate
 from rag.models.chat import ChatModel, ModelError, estimate_tokens
 from rag.models.prompting import tagged
 from rag.settings.sections import IndexSettings
-from rag.text.strings import shorten
-from rag.types import Trace
+from rag.text import shorten
+from rag.types import IndexReport, Progress, Trace
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from rag.errors import DocentError
 from rag.ingest.formats.registry import Converter
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending
-from rag.text.files import decode
-from rag.text.redaction import redact
+from rag.text import decode, redact
 
 _PLAIN = (".md", ".markdown", ".mdx", ".txt", ".rst")
 

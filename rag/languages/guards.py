@@ -6,7 +6,8 @@ from functools import cache
 from itertools import islice, pairwise
 
 from rag.languages.language import Language
-from rag.text.strings import UNSPACED, fold, words
+from rag.text import words
+from rag.text.strings import UNSPACED, fold
 
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,:]\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -64,7 +65,7 @@ class _Rules:
         return words(_ARROW.sub(f" {self._arrow} ", text))
 
     def numbers(self, text: str) -> list[str]:
-        """In order, as "2 to 3" is not "3 to 2". A number that is repeated counts once."""
+        """The distinct numbers in a text, in order, as "2 to 3" is not "3 to 2"."""
         spelled = self._number_word.sub(lambda word: self._digits.get(word[0], word[0]), fold(text))
         return list(dict.fromkeys(_NUMBER.findall(_THOUSANDS.sub("", spelled))))
 
@@ -72,7 +73,7 @@ class _Rules:
         return len(list(self._language.words("negation").find(message)))
 
     def question_kind(self, message: Sequence[str]) -> int | None:
-        """By the word it opens with. Plain questions share one kind; a statement has none."""
+        """The kind of question, by its first word. Plain questions share one kind; a statement has none."""
         # Chinese leaves the question word where the answer would stand.
         asking = self._language.words("question").find(message)
         if any(_UNSPACED.match(message[found.start]) for found in asking):

@@ -10,7 +10,7 @@ from typing import Any
 import Stemmer
 
 from rag.languages.detect import common_words
-from rag.text.strings import words
+from rag.text import words
 
 
 class WordList:

@@ -1,11 +1,25 @@
-"""Everything that depends on the language that members speak."""
+"""Everything that depends on the language that members speak: fixed phrases, rule words and small talk."""
+
+from collections.abc import Mapping
 
 from rag.errors import DocentError
 from rag.languages.language import Language, language_data, load_language
-from rag.languages.phrases import Phrases
 from rag.languages.small_talk import SmallTalk
 from rag.languages.terms import Analyzer
 from rag.settings import RagSettings
+
+
+class Phrases:
+    def __init__(self, language: Language, replacements: Mapping[str, str]) -> None:
+        if unknown := replacements.keys() - language.phrases.keys():
+            raise DocentError(f"There is no phrase {min(unknown)}. [phrases] takes: {', '.join(language.phrases)}.")
+        self._texts = {**language.phrases, **replacements}
+
+    def __call__(self, name: str, /, **values: object) -> str:
+        text = self._texts[name]
+        for key, value in values.items():  # Not str.format: an operator's phrase may hold any braces.
+            text = text.replace(f"{{{key}}}", str(value))
+        return text
 
 
 class Locale:

@@ -1,12 +1,16 @@
 """A message as words, with what the rules need to know about each."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
 from rag.languages.language import Language
-from rag.text.strings import UNSPACED, WORD, words
+from rag.text import words
+from rag.text.strings import UNSPACED, WORD
 
 _ENTITIES = {
     "quoted": r"\"[^\"\n]+\"|“[^“”\n]+”|«[^«»\n]+»|`[^`\n]+`",
@@ -101,3 +105,9 @@ class ParsedText:
                 joins = runs and runs[-1].stop == position and self.text[start - 2 : start - 1].isalnum()
                 runs.append(range(runs.pop().start if joins else position, position + 1))
         return runs
+
+
+def near_spellings(word: str, known: Collection[str], edits: int = 1, limit: int = 5) -> list[tuple[str, int, bool]]:
+    """The known words that it may be a typo of: each with its edit distance, and whether it is a mere swap."""
+    found = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=limit)
+    return [(other, int(distance), sorted(other) == sorted(word)) for other, distance, _ in found]

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from rag.languages.language import Language, WordList
-from rag.text.strings import words
+from rag.languages.parsed import near_spellings
+from rag.text import words
 from rag.types import Outcome
 
 _LONGEST = 150  # characters
@@ -83,8 +81,8 @@ class SmallTalk:
                 return known
         if len(word) < 4:
             return word
-        for close, _, _ in process.extract(word, self._typo_prone, scorer=OSA.distance, score_cutoff=1):
-            if sorted(close) == sorted(word) or (min(len(close), len(word)) > 5 and close[0] == word[0]):
+        for close, _, is_swap in near_spellings(word, self._typo_prone):
+            if is_swap or (min(len(close), len(word)) > 5 and close[0] == word[0]):
                 return close
         return word
 

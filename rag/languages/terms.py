@@ -1,10 +1,13 @@
-"""Turns text into the terms of the keyword index."""
+"""Turns text into the terms of the keyword index, and adds the documents' terms for a glossary's aliases."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from rag.languages.language import Language
-from rag.text.strings import UNSPACED, WORD, fold, words
+from rag.text import words
+from rag.text.strings import UNSPACED, WORD, fold
 
 # max_retry_ms, maxRetryMs, net.core.somaxconn, 0.21.3, C++
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]++(?:[_.][A-Za-z0-9]++)++|[A-Za-z]++(?:\+\+|#))")
@@ -35,8 +38,27 @@ class Analyzer:
         return terms
 
     def stems(self, text: str) -> list[str]:
-        """Of every word, in order."""
+        """The stem of every word, in order."""
         return self._stemmed(words(text))
 
     def _stemmed(self, found: list[str]) -> list[str]:
         return list(map(self._stem, found))
+
+
+class Aliases:
+    def __init__(self, aliases: Mapping[str, Iterable[str]], analyzer: Analyzer) -> None:
+        self._stems = analyzer.stems
+        self._terms: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for term, others in aliases.items():
+            for alias in others:
+                self._terms[tuple(self._stems(alias))].append(term)
+        self._longest = max(map(len, self._terms), default=0)
+
+    def expand(self, text: str) -> str:
+        if not self._terms:
+            return text
+        stems = self._stems(text)
+        spans = (tuple(stems[at : at + length]) for at in range(len(stems)) for length in range(1, self._longest + 1))
+        terms = dict.fromkeys(term for span in spans for term in self._terms.get(span, ()))
+        missing = [term for term in terms if not set(self._stems(term)) <= set(stems)]
+        return f"{text} ({', '.join(missing)})" if missing else text

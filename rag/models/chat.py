@@ -40,7 +40,7 @@ def is_billed(error: Exception) -> bool:
 
 
 def describe_failure(error: Exception) -> str:
-    """Not in the provider's own words, which may quote the prompt or the key."""
+    """Says why a call failed, without the provider's own words, which may quote the prompt or the key."""
     if re.search("connect(ion)? ?error|cannot connect", str(error), re.I):  # litellm calls this a status 500
         return "its server cannot be reached"
     status = getattr(error, "status_code", None)
@@ -48,7 +48,7 @@ def describe_failure(error: Exception) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """On the high side for prose and code, in any script."""
+    """Estimates a text's tokens, on the high side for prose and code, in any script."""
     return len(text.encode(errors="replace")) // 3 + 1
 
 
@@ -97,7 +97,7 @@ class ChatModel:
         )
 
     async def rehearse(self) -> None:
-        """litellm loads more on its first call, and would hold the event loop. This one goes to no server."""
+        """Makes a call that goes to no server, as litellm's first one loads more and holds the event loop."""
         messages = [{"role": "user", "content": "Hello"}]
         with suppress(Exception):  # A real call reports what is wrong.
             async for _ in await self._router.acompletion(self._name, messages, stream=True, mock_response="Hello"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rag.text.strings import shorten
+from rag.text import shorten
 from rag.types import Turn
 
 _OWN_TAG = re.compile(

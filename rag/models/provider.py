@@ -1,7 +1,8 @@
-"""litellm, and what it knows about one model. Importing this takes seconds: do it late, and off the event loop."""
+"""litellm: what it knows about a model, and which key it is sent. Import it late, and off the event loop."""
 
 import ipaddress
 import logging
+import os
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -10,11 +11,11 @@ from urllib.parse import urlsplit
 
 import httpx
 import litellm
+from litellm.constants import openai_compatible_providers
 from litellm.router import Router
 
 from rag.errors import DocentError
 from rag.models.budget import Spend
-from rag.models.keys import NO_KEY, api_key, route
 from rag.settings import Endpoint
 
 __all__ = ["Deployment", "Router", "deployment", "litellm"]
@@ -32,6 +33,10 @@ warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", UserWarning)
 
 _SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told otherwise
 
+NO_KEY = "none"  # Given no key at all, litellm looks for one, and ends up at OPENAI_API_KEY.
+_OPENAI = ("openai", "custom_openai", "text-completion-openai", "aiohttp_openai")
+_SIGNED = ("bedrock", "sagemaker", "vertex_ai")  # They use the cloud's own credentials.
+
 
 @dataclass(frozen=True)
 class Deployment:
@@ -48,7 +53,7 @@ class Deployment:
 
 
 def deployment(endpoint: Endpoint, window: int | None, configured: Collection[Endpoint] = ()) -> Deployment:
-    """`configured` are all the endpoints in use, which decide whose key is whose."""
+    """Looks up an endpoint's key, window and prices. `configured`, all in use, decide whose key is whose."""
     model, (name, provider, base) = endpoint.model or "", route(endpoint)
     is_local, key = _is_local(base, provider), api_key(endpoint, configured)
     needs_usual_key = not (is_local or endpoint.api_base or endpoint.api_key_env)
@@ -94,3 +99,66 @@ def _is_local(api_base: str | None, provider: str) -> bool:
         return ipaddress.ip_address(host).is_private
     except ValueError:
         return "." not in host or host.endswith((".local", ".internal", ".lan"))
+
+
+def route(endpoint: Endpoint) -> tuple[str, str, str | None]:
+    """The model's bare name, its provider, and its address where that is known."""
+    try:
+        name, provider, _, base = litellm.get_llm_provider(endpoint.model or "", api_base=endpoint.api_base)
+    except Exception as error:
+        raise DocentError(
+            f'The model name "{endpoint.model}" has no provider that litellm knows. Write it as provider/model, '
+            "such as openai/gpt-4o-mini or ollama_chat/llama3.2."
+        ) from error
+    if provider == "openai" and not base:
+        base = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or "https://api.openai.com/v1"
+    return name, provider, endpoint.api_base or base
+
+
+def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
+    """The key that it names. Else its provider's usual key, unless that may be meant for another of `configured`.
+
+    None leaves it to litellm to find the usual key.
+    """
+    if name := endpoint.api_key_env:
+        if key := os.environ.get(name, "").strip():
+            return key
+        raise DocentError(f"The model {endpoint.model} needs {name}. Put it in .env beside the config.")
+    family, host = _place(endpoint)
+    if family in _SIGNED:
+        return None
+    usual = _usual_key(endpoint, family)
+    others = [each for each in configured if _place(each) != (family, host) and not _is_same_server(each, host)]
+    if not _is_providers_own(endpoint) and any(_may_own(each, family, usual) for each in others):
+        return NO_KEY
+    borrows = family in (*openai_compatible_providers, "openai_like")
+    return usual or (NO_KEY if family == "openai" or (borrows and others) else None)
+
+
+def _place(endpoint: Endpoint) -> tuple[str, str]:
+    """The providers that share its usual key, and its host."""
+    _, provider, base = route(endpoint)
+    return "openai" if provider in _OPENAI else provider, urlsplit(base or "").netloc.lower()
+
+
+def _is_same_server(endpoint: Endpoint, host: str) -> bool:
+    return bool(host) and _place(endpoint)[1] == host
+
+
+def _is_providers_own(endpoint: Endpoint) -> bool:
+    """Whether it is at the address that its provider has when none is given."""
+    if not endpoint.api_base:
+        return True
+    try:
+        return _place(endpoint) == _place(Endpoint(model=endpoint.model))
+    except DocentError:  # Only its address told the provider.
+        return False
+
+
+def _usual_key(endpoint: Endpoint, family: str) -> str | None:
+    found: str | None = litellm.get_llm_provider(endpoint.model or "", api_base=endpoint.api_base)[2]
+    return (found or os.environ.get(f"{family.upper()}_API_KEY", "")).strip() or None
+
+
+def _may_own(other: Endpoint, family: str, key: str | None) -> bool:
+    return _place(other)[0] == family or bool(key and os.environ.get(other.api_key_env or "", "").strip() == key)

@@ -28,7 +28,7 @@ class Topic:
 async def topic_of(
     history: Sequence[Turn], vector: Vectors, terms: int, is_complete: bool, is_sentence: bool, embedder: Embedder
 ) -> Topic | None:
-    """For a message with that vector and that many search terms. None if it starts a new subject."""
+    """The topic for a message with that vector and that many search terms. None if it starts a new subject."""
     if not (turns := history[-_TURNS:]):
         return None
     texts = [(turn.answer if turn.informs else turn.query or turn.question)[:_CHARACTERS] for turn in turns]

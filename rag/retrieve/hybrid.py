@@ -10,7 +10,7 @@ from rag.editions import OLD
 from rag.languages.terms import Analyzer, identifiers
 from rag.retrieve.history import Topic
 from rag.settings.sections import SearchSettings
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.store.vectors import Owner, Vectors
 from rag.types import Passage
 

@@ -10,7 +10,7 @@ from rag.retrieve.hybrid import merge
 from rag.retrieve.rerank import blend_scores
 from rag.retrieve.retrieval import FirstRound, Retrieval
 from rag.retrieve.steps import embed, rank, search
-from rag.text.strings import words
+from rag.text import words
 from rag.types import Passage, PlanRecord, Question
 from rag.understand.planner import Filters, Part, Plan
 from rag.understand.rewrite import FollowUpKind, Rewrite

@@ -9,7 +9,7 @@ import numpy as np
 from rag.editions import VERSION, is_within, versions_in
 from rag.languages.parsed import ParsedText
 from rag.retrieve.hybrid import Scores
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.types import Passage
 
 _SAME_TEXT = 0.97  # cosines

@@ -12,7 +12,7 @@ from rag.retrieve.grading import is_sure
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.wording import Wording, exact
 from rag.settings.sections import CacheSettings
-from rag.text.strings import content_hash
+from rag.text import content_hash
 from rag.types import Answer, Outcome, Question
 from rag.understand.rewrite import FollowUpKind, Rewrite
 

@@ -6,8 +6,7 @@ from rag.languages.locale import Locale
 from rag.languages.parsed import ParsedText
 from rag.routes.faq import Faq, triggered
 from rag.settings import RagSettings
-from rag.text.redaction import REDACTED, redact
-from rag.text.strings import words
+from rag.text import REDACTED, redact, words
 from rag.types import Answer, Outcome, Question, Turn
 from rag.understand.clarification import choice, options_offered
 

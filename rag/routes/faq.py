@@ -14,8 +14,7 @@ from rag.languages.language import WordList
 from rag.languages.terms import Analyzer
 from rag.routes.faq_match import FaqMatcher
 from rag.routes.saved_answers import saved_answer
-from rag.settings.base import SettingsModel
-from rag.settings.loading import read_toml, validated
+from rag.settings import SettingsModel, read_toml, validated
 from rag.settings.sections import FaqFile, FaqSettings
 from rag.types import Question
 

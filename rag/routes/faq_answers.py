@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from rag.context import QueryContext
-from rag.text.strings import content_hash
+from rag.text import content_hash
 from rag.types import Answer, Outcome, Passage
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import fuzz, process
-from rapidfuzz.distance import OSA
+from rapidfuzz import fuzz
 
 from rag.languages.guards import conflict
 from rag.languages.language import Language
-from rag.languages.parsed import ParsedText
+from rag.languages.parsed import ParsedText, near_spellings
 from rag.models.registry import Embedder, Reranker
-from rag.text.strings import WORD, fold, words
+from rag.text import words
+from rag.text.strings import WORD, fold
 
 # Closeness is a cosine, rescaled so that unrelated texts get 0 with any embedder.
 _RELATED, _CLOSE, _VERY_CLOSE = 0.6, 0.7, 0.8  # the less the words agree, the more is needed
@@ -77,9 +77,9 @@ class _Reader:
         word = fold(original)
         if len(word) < 5 or not word.isalpha() or self._stem(word) in self._known:
             return original
-        for close, _, _ in process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=1):
+        for close, _, is_swap in near_spellings(word, self._vocabulary):
             slipped = len(close) != len(word) and min(len(close), len(word)) > 5
-            if close[0] == word[0] and (slipped or sorted(close) == sorted(word)):
+            if close[0] == word[0] and (slipped or is_swap):
                 return close
         return original
 

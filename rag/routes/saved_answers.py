@@ -8,12 +8,11 @@ from cachetools import LRUCache
 
 from rag.context import QueryContext
 from rag.languages.guards import conflict
+from rag.languages.locale import Phrases
 from rag.languages.parsed import ParsedText
-from rag.languages.phrases import Phrases
 from rag.retrieve.grading import best_relevance
 from rag.store.vectors import Vectors
-from rag.text.markdown import escape
-from rag.text.strings import shorten
+from rag.text import escape, shorten
 from rag.types import Answer, Outcome, Passage, SavedAnswer
 
 _CLOSE, _VERY_CLOSE = 0.6, 0.75  # cosines between the two questions

@@ -4,7 +4,8 @@ import re
 from collections.abc import Hashable
 
 from rag.languages.locale import Locale
-from rag.text.strings import UNSPACED, fold, words
+from rag.text import words
+from rag.text.strings import UNSPACED, fold
 
 # Where case and endings matter: `code`, "quotes", -v and --tags, /help, get_user, and the A of "plan A".
 _LITERAL = re.compile(

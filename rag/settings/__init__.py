@@ -1,7 +1,6 @@
 """The settings of indexing and answering, and how a TOML file becomes them."""
 
-from rag.settings.base import SettingsModel, Url
-from rag.settings.loading import read_toml, validated
+from rag.settings.base import SettingsModel, Url, read_toml, validated
 from rag.settings.sections import Endpoint, LlmSettings, RagSettings, changed
 from rag.settings.sources import SourceSettings, is_git_url, without_credentials
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url
-from rag.text.strings import content_hash
+from rag.text import content_hash
 from rag.types import DEFAULT_COLLECTION
 
 Style = Literal["auto", "github", "mkdocs", "docusaurus", "sphinx", "plain"]

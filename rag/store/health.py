@@ -10,7 +10,7 @@ from rag.errors import DocentError
 from rag.settings import RagSettings
 from rag.sqlite import driver, read_only, verify
 from rag.store.index import Index, IndexFiles
-from rag.text.strings import content_hash
+from rag.text import content_hash
 
 _READ_ERRORS = (DocentError, driver.DatabaseError, OSError)
 _DECIDING = {"sources", "index", "tables", "glossary"}  # the settings that decide what is indexed, and for whom

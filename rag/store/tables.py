@@ -12,7 +12,7 @@ from rag.glossary import Entries, Glossary, Tag, labels
 from rag.settings.sections import TableLink
 from rag.tables.derived import linked, tagged
 from rag.tables.schema import Column, Sheet, Table
-from rag.text.strings import content_hash, words
+from rag.text import content_hash, words
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ async def _build(
     )
     sources = json.dumps([other.source for _, other in links])
     await db.execute(
-        "INSERT OR REPLACE INTO built VALUES (?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO built (sheet_id, built_from, columns, linked_sources, problems) VALUES (?, ?, ?, ?, ?)",
         (number, recipe, _dumped(sheet.columns), sources, json.dumps(problems)),
     )
     return problems
@@ -179,7 +179,8 @@ async def _write(db: aiosqlite.Connection, table: str, sheet: Sheet) -> None:
     columns = ", ".join(f"{each.sql} {'TEXT' if each.kind == 'text' else 'NUMERIC'}" for each in sheet.columns)
     await db.execute(f"DROP TABLE IF EXISTS {table}")
     await db.execute(f"CREATE TABLE {table} (position INTEGER PRIMARY KEY, {columns})")
-    await db.executemany(f"INSERT INTO {table} VALUES (NULL{', ?' * len(sheet.columns)})", sheet.rows)
+    names, marks = ", ".join(each.sql for each in sheet.columns), ", ".join("?" * len(sheet.columns))
+    await db.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", sheet.rows)
     for column in sheet.columns:
         await db.execute(f"CREATE INDEX {table}_{column.sql} ON {table} ({column.sql})")
     await db.execute(f"ANALYZE {table}")  # so that the most selective filter picks the index

@@ -74,7 +74,7 @@ async def nearest_chunks(
     old: bool,
     quantised: bool,
 ) -> list[int]:
-    """In one source, or all. Each hit is swapped for its parent chunk, once."""
+    """The ids of the chunks with the nearest pieces or questions, in one source or all."""
     rows = await db.execute_fetchall(
         f"""WITH hit AS MATERIALIZED (
                 SELECT rowid FROM {owner}_vec WHERE vector MATCH {_stored("?", quantised)} AND k = ? AND old = ?

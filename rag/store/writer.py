@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ DocumentKey = tuple[str, str]  # source and path
 
 _DOCUMENTS = "SELECT id FROM documents WHERE (source, path) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))"
 _EDITION = "series, version, is_release_note, is_deprecated"
+_CHUNK_TEXTS = attrgetter("hash", "title", "url", "terms", "text", "plain")
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ async def open_writer(data_dir: Path) -> AsyncIterator["IndexWriter"]:
 
 
 def _discard_if_damaged(files: IndexFiles) -> None:
-    """All of it can be made again, from the sources and the state."""
+    """Deletes a damaged index. All of it can be made again, from the sources and the state."""
     try:
         verify(files.database, "index")
     except driver.DatabaseError as error:
@@ -130,10 +132,10 @@ class IndexWriter:
     async def save_embeddings(self, model: str, hashes: Sequence[str], embeddings: Vectors) -> None:
         rows = [(model, digest, vector.tobytes()) for digest, vector in zip(hashes, embeddings, strict=True)]
         async with transaction(self._db):
-            await self._db.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?, ?)", rows)
+            await self._db.executemany("INSERT OR IGNORE INTO embeddings (model, hash, vector) VALUES (?, ?, ?)", rows)
 
     async def restamp(self, stamps: Mapping[DocumentKey, str]) -> None:
-        """For documents that were touched but not changed."""
+        """Stores new stamps for documents that were touched but not changed."""
         async with transaction(self._db):
             await self._db.executemany(
                 "UPDATE documents SET stamp = ? WHERE source = ? AND path = ?",
@@ -141,12 +143,12 @@ class IndexWriter:
             )
 
     async def record_outcomes(self, failures: Mapping[str, Mapping[str, str]]) -> None:
-        """For each source that was looked at: what failed in it, where "" stands for the whole source."""
+        """Stores what failed in each source that was looked at, where "" stands for the whole source."""
         now = time.time()
         async with transaction(self._db):
             await self._db.executemany(
-                """INSERT INTO source_outcomes VALUES (?, ?, ?, ?) ON CONFLICT (source) DO UPDATE SET
-                   tried = excluded.tried, failures = excluded.failures,
+                """INSERT INTO source_outcomes (source, tried, succeeded, failures) VALUES (?, ?, ?, ?)
+                   ON CONFLICT (source) DO UPDATE SET tried = excluded.tried, failures = excluded.failures,
                    succeeded = coalesce(excluded.succeeded, succeeded)""",
                 [(key, now, None if "" in failed else now, json.dumps(failed)) for key, failed in failures.items()],
             )
@@ -161,7 +163,7 @@ class IndexWriter:
         return [plain for (plain,) in rows]
 
     async def rebuild_keywords(self) -> None:
-        """From the database, so nothing is embedded again."""
+        """Writes the keyword index again from the database, so nothing is embedded again."""
         log.warning("The keyword index is missing or damaged, so it is being rebuilt.")
         meta = self.meta | {"generation": secrets.token_hex(8)}
         async with transaction(self._db):
@@ -211,7 +213,7 @@ class IndexWriter:
     async def _write_generation(self, meta: dict[str, str]) -> None:
         write_keyword_index(self._files.keywords(meta["generation"]), await self._keyword_rows())
         meta["keywords"] = self._files.keywords_checksum(meta["generation"])
-        await self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", list(meta.items()))
+        await self._db.executemany("INSERT OR REPLACE INTO meta (key, value) VALUES (?, ?)", list(meta.items()))
 
     async def _insert(self, update: Update) -> int:
         """Returns the id that the new chunks come after."""
@@ -232,18 +234,7 @@ class IndexWriter:
                                    sheet_number, sheet_row)
                VALUES (?, (SELECT id FROM documents WHERE source = ? AND path = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
-                (
-                    number,
-                    *key,
-                    editions[row.edition],
-                    row.hash,
-                    row.title,
-                    row.url,
-                    row.terms,
-                    row.text,
-                    row.plain,
-                    *row.place,
-                )
+                (number, *key, editions[row.edition], *_CHUNK_TEXTS(row), *row.place)
                 for number, (key, row) in enumerate(chunks, last + 1)
             ],
         )

@@ -8,11 +8,11 @@ from rag.glossary import Entries, Tag, searchable
 from rag.settings.sections import TableLink
 from rag.tables.schema import Cell, Column, Sheet
 from rag.tables.sheets import distinct_name
-from rag.text.strings import words
+from rag.text import words
 
 
 def linked(sheet: Sheet, other: Sheet, link: TableLink) -> tuple[Sheet, list[str]]:
-    """Also the keys of rows that several different rows of `other` match. Their linked cells stay empty."""
+    """The sheet with the columns of `other`, and the keys that match several rows there, whose cells stay empty."""
     own_key, other_key = _places(sheet, link.on), _places(other, link.to_on or link.on)
     wanted = [at for at in range(len(other.columns)) if at not in other_key]
     matches: dict[tuple[str, ...], list[Cell]] = {}

@@ -20,7 +20,7 @@ class Numeral(NamedTuple):
 
 
 def numeral(text: str) -> Numeral | None:
-    """None for what is not a number, which includes codes with leading zeros."""
+    """Reads a number. None for what is not one, which includes codes with leading zeros."""
     text = text.translate(_PLAIN)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1]
@@ -39,6 +39,6 @@ def numeral(text: str) -> Numeral | None:
 
 
 def tidy(number: float) -> int | float:
-    """Without the noise of binary fractions, and with no ".0"."""
+    """The number without the noise of binary fractions, and with no ".0"."""
     number = float(f"{number:.{_EXACT_DIGITS}g}")
     return int(number) if number.is_integer() and abs(number) < 10**_EXACT_DIGITS else number

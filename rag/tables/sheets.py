@@ -12,7 +12,7 @@ from rag.tables.columns import stray_text, typed
 from rag.tables.grid import MAX_COLUMNS, Grid
 from rag.tables.numerals import numeral
 from rag.tables.schema import Cell, Sheet
-from rag.text.strings import shorten
+from rag.text import shorten
 
 _TOP = 30  # rows in which the header is looked for
 _YEAR = re.compile(r"(19|20)\d\d")

@@ -132,7 +132,7 @@ def code_spans(markdown: str) -> list[tuple[int, int]]:
 
 
 def indented_code_lines(markdown: str) -> set[int]:
-    """Their numbers, from 0."""
+    """The numbers, from 0, of the lines that are indented code."""
     blocks = (token.map for token in _parser().parse(markdown) if token.type == "code_block" and token.map)
     return {line for block in blocks for line in range(*block)}
 

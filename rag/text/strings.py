@@ -24,7 +24,7 @@ def content_hash(*parts: str | bytes) -> str:
 
 
 def normalize(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """In slices, as unicodedata takes quadratic time to sort the accents that are stacked on one letter."""
+    """Normalizes Unicode in slices, as unicodedata takes quadratic time on accents stacked on one letter."""
     parts, start = [], 0
     while len(text) - start > _SLICE:
         ends = range(start + _SLICE, start + _SLICE - _MOST_MARKS, -1)

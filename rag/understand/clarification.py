@@ -18,7 +18,7 @@ def clarifying_text(question: str, options: Sequence[str]) -> str:
 
 
 def options_offered(turn: Turn) -> list[str] | None:
-    """None unless the turn ended in a clarifying question."""
+    """The options of the clarifying question that a turn ended in. None if it ended otherwise."""
     if turn.outcome is None:  # History from outside is text alone.
         asked = bool(_LONE_QUESTION.fullmatch(_OPTION.sub("", turn.answer).strip()))
     else:

@@ -11,7 +11,7 @@ from rag.context import QueryContext
 from rag.models.chat import ModelError
 from rag.models.prompting import conversation, tagged
 from rag.settings.sections import PlanningSettings
-from rag.text.strings import shorten
+from rag.text import shorten
 from rag.types import Question
 
 log = logging.getLogger(__name__)

@@ -74,5 +74,5 @@ def test_a_chunk_says_where_it_lies_under_the_declared_title():
     found = Chunker(count_words, 60, 50, 30).chunks("Intro.\n\n# Use\n\n## Use {#again}\n\nText.", "page", "Guide")
     assert [(chunk.title, chunk.place) for chunk in found] == [
         ("Guide", Place()),
-        ("Guide > Use", Place("Use", "again", 1)),
+        ("Guide > Use", Place("Use", 1)),
     ]

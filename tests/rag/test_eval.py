@@ -4,7 +4,7 @@ import math
 import pytest
 
 from rag.evaluate import draft_cases
-from rag.evaluate.metrics import ranking_scores
+from rag.evaluate.run import ranking_scores
 from tests.fakes.library import indexed
 from tests.fakes.process import docent, write_project
 

@@ -6,6 +6,7 @@ import signal
 
 from rag import KnowledgeBase
 from rag.ingest import indexer
+from rag.ingest.synthetic_questions import MemoryQuestionStore
 from rag.models.onnx.local import LocalEmbedder
 from rag.store.writer import IndexWriter
 from tests.fakes.documents import DISTRACTORS, rows
@@ -69,11 +70,12 @@ async def test_only_changed_text_is_embedded_or_sent_to_the_model(tmp_path, scri
 
 
 async def test_a_new_way_of_reading_or_a_lost_index_repeats_no_paid_work(tmp_path, scripted, monkeypatch):
+    paid = MemoryQuestionStore()
     with monkeypatch.context() as released:
         released.setattr(indexer, "_RECIPE", "1")
-        async with indexed(tmp_path, scripted.config):
+        async with indexed(tmp_path, scripted.config, questions=paid):
             scripted.calls.clear()
-    async with KnowledgeBase(settings_in(tmp_path)) as knowledge:
+    async with KnowledgeBase(settings_in(tmp_path), questions=paid) as knowledge:
         with monkeypatch.context() as no_embedding:
             no_embedding.delattr(IndexWriter, "save_embeddings")
             assert sorted((await knowledge.index()).changed) == sorted(DOCS)

@@ -3,7 +3,7 @@
 import pytest
 
 from rag import DocentError, setup_checks
-from rag.models.keys import api_key
+from rag.models.provider import api_key
 from rag.models.registry import model_key
 from rag.settings import Endpoint
 from tests.fakes.library import ask, indexed

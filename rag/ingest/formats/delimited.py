@@ -9,7 +9,7 @@ from itertools import islice
 from rag.errors import DocentError
 from rag.ingest.formats.types import Converted
 from rag.tables.grid import Grid, cells_of
-from rag.text.files import decode
+from rag.text import decode
 
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's hint
 _FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)  # as copied from a chat

@@ -1,13 +1,20 @@
-"""Word documents."""
+"""Word documents, without the text that a reader does not see."""
+
+import io
+import zipfile
+from typing import Any
 
 import mammoth
 from bs4 import BeautifulSoup
+from lxml import etree
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
-from rag.ingest.formats.docx_hidden import without_hidden_text
 from rag.ingest.formats.html import to_markdown
+from rag.ingest.formats.office import XML_PARSER
 from rag.ingest.formats.types import Converted
+
+_OFF = ("0", "false", "off")
 
 
 def read(data: bytes) -> Converted:
@@ -20,3 +27,84 @@ def read(data: bytes) -> Converted:
     if not (text := to_markdown(BeautifulSoup(page.value, "lxml"))):
         raise EmptiedError("it has no text")
     return Converted(text)
+
+
+def without_hidden_text(file: io.BytesIO) -> io.BytesIO:
+    result = io.BytesIO()
+    with zipfile.ZipFile(file) as archive, zipfile.ZipFile(result, "w") as copy:
+        # The document's own styles come before those of its building blocks.
+        names = sorted((name for name in archive.namelist() if name.endswith((".xml", ".rels"))), key=len)
+        parts = {name: root for name in names if (root := _parsed(archive.read(name))) is not None}
+        styles = _Styles(next((root for root in parts.values() if root.tag.endswith("}styles")), etree.Element("none")))
+        for name, root in parts.items():
+            if root.tag.endswith(("}document", "}footnotes", "}endnotes")):
+                _prune(root, styles)
+            copy.writestr(name, etree.tostring(root))
+    return result
+
+
+def _parsed(data: bytes) -> Any:
+    """None for a damaged part, which mammoth reports if it needs it."""
+    try:
+        return etree.fromstring(data, XML_PARSER)
+    except etree.XMLSyntaxError:
+        return None
+
+
+def _value(parent: Any, path: str) -> str | None:
+    """Of the property at `path`. One that is there with no value is switched on."""
+    found = None if parent is None else parent.find("/".join(f"{{*}}{step}" for step in path.split("/")))
+    return None if found is None else _attribute(found, "val") or "on"
+
+
+def _attribute(element: Any, name: str) -> str:
+    return str(element.get(f"{{{etree.QName(element).namespace}}}{name}", ""))
+
+
+class _Styles:
+    def __init__(self, root: Any) -> None:
+        self._styles = {_attribute(style, "styleId"): style for style in root.iterfind("{*}style")}
+        usual = (
+            name
+            for name, style in self._styles.items()
+            if _attribute(style, "type") == "paragraph" and _attribute(style, "default") not in ("", *_OFF)
+        )
+        self._usual = next(usual, None)
+        self._everywhere = _value(root, "docDefaults/rPrDefault/rPr/vanish")
+
+    def hides(self, run: Any) -> bool:
+        """The run's own setting wins over its styles."""
+        paragraph, table = (next(run.iterancestors(tag), None) for tag in ("{*}p", "{*}tbl"))
+        setting = (
+            _value(run, "rPr/vanish")
+            or self._vanish(_value(run, "rPr/rStyle"))
+            or self._vanish(_value(paragraph, "pPr/pStyle") or self._usual)
+            or self._vanish(_value(table, "tblPr/tblStyle"))
+            or self._everywhere
+        )
+        return setting not in (None, *_OFF)
+
+    def _vanish(self, name: str | None) -> str | None:
+        seen = set()
+        while name in self._styles and name not in seen:
+            seen.add(name)
+            if setting := _value(self._styles[name], "rPr/vanish"):
+                return None if setting in _OFF else setting  # A style cannot show what another hides.
+            name = _value(self._styles[name], "basedOn")
+        return None
+
+
+def _prune(root: Any, styles: _Styles) -> None:
+    for run in list(root.iter("{*}r")):
+        if styles.hides(run):
+            run[:] = run.findall("{*}fldChar")  # A field's start and end must stay paired.
+    for drawing in list(root.iter("{*}drawing")):
+        if any(each.get("hidden") in ("1", "true") for each in drawing.iterfind("*/{*}docPr")):
+            # Its text is also in the fallback for older readers.
+            next(drawing.iterancestors("{*}AlternateContent"), drawing).clear()
+    for row in list(root.iter("{*}tr")):
+        if _value(row, "trPr/hidden") not in (None, *_OFF):
+            row.getparent().remove(row)
+    for cell in list(root.iter("{*}tc")):
+        if _value(cell, "tcPr/cellDel"):
+            cell[:] = cell.findall("{*}tcPr")

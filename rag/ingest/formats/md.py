@@ -7,7 +7,7 @@ from dataclasses import replace
 from rag.ingest.formats import front_matter
 from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.types import END_LABEL, Converted, label_mark
-from rag.text.files import decode
+from rag.text import decode
 from rag.text.markdown import fence_after
 
 _ANY = re.compile(r"^[ \t]*(?:!!!|\?\?\?|===[+!]* +\"|:::)", re.M)

@@ -9,7 +9,7 @@ from rag.errors import DocentError
 from rag.ingest.formats import front_matter, md
 from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.types import END_LABEL, Converted, Sibling, label_mark
-from rag.text.files import decode
+from rag.text import decode
 from rag.text.markdown import fence_after
 
 _MAX_PARTIALS = 1000

@@ -9,7 +9,7 @@ from rag.ingest.deprecation import opens_as_deprecated
 from rag.ingest.formats import md, mdx
 from rag.ingest.formats.types import MARK, Converted, Sibling
 from rag.ingest.formats.worker import Worker
-from rag.text.files import decode
+from rag.text import decode
 
 __all__ = ["DATABASE_ENDINGS", "ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
 
@@ -27,7 +27,7 @@ ENDINGS = (".md", ".markdown", ".mdx", ".txt", *_RISKY)
 
 
 class Converter:
-    """`seconds` and `megabytes` are what a parser may spend on one file."""
+    """Converts files, giving a parser at most `seconds` and `megabytes` for each."""
 
     def __init__(self, seconds: float = 60, megabytes: int = 1024, *, speaker_notes: bool = False) -> None:
         self._speaker_notes = speaker_notes

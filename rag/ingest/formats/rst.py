@@ -13,7 +13,7 @@ from docutils.statemachine import StringList
 
 from rag.ingest.formats.html import to_markdown
 from rag.ingest.formats.types import Converted
-from rag.text.files import decode
+from rag.text import decode
 
 _SETTINGS = {
     "file_insertion_enabled": False,

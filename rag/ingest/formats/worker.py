@@ -12,7 +12,7 @@ from typing import Any
 
 from rag.errors import DocentError
 from rag.ingest.formats.types import Converted
-from rag.text.strings import shorten
+from rag.text import shorten
 
 
 class Worker:

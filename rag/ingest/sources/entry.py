@@ -1,11 +1,14 @@
-"""What every kind of source hands over."""
+"""What every kind of source hands over, and its mirror: what is kept between runs, under data_dir/sources."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from rag.errors import DocentError
 from rag.ingest.formats.registry import MAX_BYTES
+from rag.text import content_hash, write_whole
 
 MAX_SKIPPED = 50  # noted for each source
 
@@ -39,3 +42,19 @@ class Listing:
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise DocentError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
+
+
+def mirror_of(data_dir: Path, key: str) -> Path:
+    return data_dir / "sources" / content_hash(key)
+
+
+def read_notes(file: Path) -> dict[str, Any]:
+    try:
+        notes = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return notes if isinstance(notes, dict) else {}
+
+
+def write_notes(file: Path, notes: dict[str, Any]) -> None:
+    write_whole(file, json.dumps(notes).encode())

@@ -10,18 +10,17 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from rag.ingest.sources.entry import mirror_of, read_notes
 from rag.ingest.sources.locations import Location, files_of, folder_of, on_disk, on_web, parts_of, real
-from rag.ingest.sources.mirror import mirror_of, read_notes
 from rag.ingest.sources.selection import Selection, ending, is_page_list
-from rag.settings import RagSettings
-from rag.settings.sources import SourceSettings
+from rag.settings import RagSettings, SourceSettings
 from rag.types import DEFAULT_COLLECTION
 
 _INDEX = re.compile(r"/index\.\w+$")
 
 
 class Fence:
-    """Of two sources that overlap, the narrower has the pages. Where they are one place, a restricted one has them."""
+    """The paths that a source leaves to others. Of two that overlap the narrower wins; of equals, the restricted."""
 
     def __init__(self, settings: RagSettings, source: SourceSettings) -> None:
         self._source = source
@@ -66,7 +65,7 @@ def own_folders(data_dir: Path) -> list[Path]:
 
 
 def fenced_documents(settings: RagSettings, documents: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Those, by source key and path, that were indexed before their fence was put up."""
+    """The documents, by source key and path, that were indexed before their fence was put up."""
     if settings.collections == {DEFAULT_COLLECTION}:
         return set()
     fences = {source.key(settings.data_dir): Fence(settings, source) for source in settings.all_sources}

@@ -1,24 +1,26 @@
-"""Lists the documents of a local folder or file."""
+"""Lists the documents of a local folder or file, and tells an unmounted folder from an emptied one."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
 from rag.errors import DocentError
 from rag.ingest.formats.wal import log_stamp, read_committed
-from rag.ingest.sources.entry import Entry, Listing
+from rag.ingest.sources.entry import Entry, Listing, read_notes, write_notes
 from rag.ingest.sources.fence import own_folders
 from rag.ingest.sources.locations import real
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
-from rag.settings.sources import SourceSettings
-from rag.text.strings import content_hash
+from rag.settings import SourceSettings
+from rag.text import content_hash
 
 _DEEPEST = 100  # folders
 
+_UNMOUNTED = "is empty and is not the folder that was indexed, so its old content is kept. Mount it again"
+
 
 def list_folder(source: SourceSettings, is_fenced: Callable[[str], bool]) -> Listing:
-    """`is_fenced` names the files and folders of the source that are not looked into."""
+    """Lists a local source, leaving out the files and folders that `is_fenced` names."""
     assert source.path is not None
     if not source.path.exists():
         if source.allow_empty:
@@ -111,3 +113,31 @@ class _Folder:
 def _entry(path: str, file: str, stat: os.stat_result) -> Entry:
     stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}{log_stamp(file)}"
     return Entry(path, stamp, stat.st_size, partial(read_committed, file))
+
+
+class Mounts:
+    """Remembers which folder was at the source's path, and at each mount point in it."""
+
+    def __init__(self, path: Path, mirror: Path, stored: Collection[str]) -> None:
+        self._path = path
+        self._stored = stored
+        self._file = mirror / "mounts.json"
+        self._known = read_notes(self._file)
+
+    def is_deleted_file(self) -> bool:
+        """Whether the source was one file, which is gone from a folder that is still there."""
+        path = self._path
+        return path.name in self._stored and not path.exists() and self._known.get("") == identity(path.parent)
+
+    def check(self, listing: Listing) -> None:
+        """Raises if the whole source was unmounted, and notes in `listing` each part that was."""
+        paths, mounts = [entry.path for entry in listing.entries], dict(listing.mounts)
+        if self._stored and not paths and not listing.fenced and self._known.get("") != mounts[""]:
+            raise DocentError(f"It {_UNMOUNTED}, or remove the source.")
+        for folder in self._known.keys() - mounts.keys():
+            was_used, is_used = (any(path.startswith(f"{folder}/") for path in each) for each in (self._stored, paths))
+            if was_used and not is_used and (self._path / folder).is_dir():
+                listing.failed[folder] = f"it {_UNMOUNTED}, or delete the folder"
+                mounts[folder] = self._known[folder]
+        if mounts != self._known:
+            write_notes(self._file, mounts)

@@ -10,7 +10,7 @@ from pathlib import Path
 from rag.errors import DocentError
 from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
-from rag.settings.sources import SourceSettings, without_credentials
+from rag.settings import SourceSettings, without_credentials
 
 _REF = "refs/heads/docent"
 _SECONDS = 600
@@ -30,7 +30,7 @@ _ENVIRONMENT = {
 
 
 async def list_repository(source: SourceSettings, mirror: Path, fetch: bool) -> Listing | None:
-    """None if it has never been fetched."""
+    """Lists a repository's documents. None if it has never been fetched."""
     repository = mirror / "git"
     if fetch:
         await asyncio.to_thread(_fetch, source, repository)

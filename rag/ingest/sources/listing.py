@@ -1,17 +1,15 @@
 """Lists a source of any kind."""
 
-from rag.ingest.report import Progress
-from rag.ingest.sources.entry import Listing
+from rag.ingest.sources.entry import Listing, mirror_of
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import list_folder
 from rag.ingest.sources.git import list_repository
-from rag.ingest.sources.mirror import mirror_of
-from rag.settings import RagSettings
-from rag.settings.sources import SourceSettings
+from rag.settings import RagSettings, SourceSettings
+from rag.types import Progress
 
 
 async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool, progress: Progress) -> Listing | None:
-    """None for a remote source that is not to be fetched and has no mirror yet."""
+    """Lists a source's documents. None for a remote one that is not to be fetched and has no mirror yet."""
     mirror = mirror_of(settings.data_dir, source.key(settings.data_dir))
     if source.git:
         listing = await list_repository(source, mirror, fetch)

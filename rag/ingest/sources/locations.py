@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from rag.settings.sources import SourceSettings, is_git_url, without_credentials
+from rag.settings import SourceSettings, is_git_url, without_credentials
 
 Location = tuple[str, ...]  # a disk, site or repository, then each folder
 
@@ -17,7 +17,7 @@ _REMOTE = re.compile(r"^\s*url\s*=\s*(\S+)", re.M)
 
 
 def parts_of(path: str) -> Location:
-    """Many disks and servers ignore case, so a fence does too."""
+    """Splits a path into lower-case names: many disks and servers ignore case, so a fence does too."""
     path = posixpath.normpath("/" + unicodedata.normalize("NFC", path).casefold())
     return tuple(filter(None, path.split("/")))
 

@@ -2,11 +2,10 @@
 
 import asyncio
 
-from rag.languages.aliases import Aliases
-from rag.languages.terms import Analyzer
+from rag.languages.terms import Aliases, Analyzer
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.settings import RagSettings
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.tables.schema import Table
 
 
@@ -30,7 +29,7 @@ class Catalogue:
         return known[collections]
 
     async def vocabularies(self, snapshot: Snapshot) -> list[Vocabulary]:
-        """Of the readable tables only."""
+        """The vocabulary of each table that the snapshot may read."""
         if not self._settings.tables.enabled or not (tables := await snapshot.tables()):
             return []
         collections = self._collections(snapshot)

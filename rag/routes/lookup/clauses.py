@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
+from rag.routes.lookup.grammar import key, split
 from rag.routes.lookup.marks import Asked, Mark
-from rag.routes.lookup.tokens import key, split
 from rag.routes.lookup.typed import Condition, Field, Operator
 from rag.routes.lookup.vocabulary import Vocabulary
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rag.languages.language import Language
-from rag.routes.lookup.grammar import grammar_for
-from rag.routes.lookup.tokens import key, number, split, tokenize
+from rag.routes.lookup.grammar import grammar_for, key, number, split, tokenize
 from rag.routes.lookup.typed import Field
 from rag.routes.lookup.vocabulary import Meaning, Vocabulary
 

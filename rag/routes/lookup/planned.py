@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from rag.models.prompting import tagged
+from rag.routes.lookup.grammar import key, number, split
 from rag.routes.lookup.reading import Reading
-from rag.routes.lookup.tokens import key, number, split
 from rag.routes.lookup.typed import Action, Condition, Lookup, Operator
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Column
-from rag.text.strings import shorten
+from rag.text import shorten
 
 _CHARACTERS = 1500  # for one table
 

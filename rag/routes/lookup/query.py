@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rag.routes.lookup.typed import Condition, Lookup
-from rag.store.index import Snapshot
+from rag.store.snapshot import Snapshot
 from rag.tables.schema import Cell
 
 

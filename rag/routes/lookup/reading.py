@@ -30,7 +30,7 @@ class Reading:
 
     @property
     def sounds_like_lookup(self) -> bool:
-        """Enough to be worth a planning call."""
+        """Whether it is enough like a lookup to be worth a planning call."""
         names = sum(each.kind in _NAMES for each in self.marks)
         return names > 1 or ("table" in self.kinds and bool(self.kinds & {*ACTIONS, "number"}))
 

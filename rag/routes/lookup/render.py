@@ -1,19 +1,23 @@
-"""Writes a lookup's result, so that no model can drop or invent a row."""
+"""Writes a lookup's result as text and as CSV, so that no model can drop or invent a row."""
 
+import csv
+import io
+import re
 from collections.abc import Sequence
 
-from rag.languages.phrases import Phrases
+from rag.languages.locale import Phrases
 from rag.routes.lookup.query import Result
-from rag.routes.lookup.spreadsheet import as_csv, cell_text
 from rag.routes.lookup.typed import Condition, Lookup
-from rag.tables.schema import Cell, Column
-from rag.text import markdown
-from rag.text.strings import shorten
-from rag.types import Answer, Outcome, Passage
+from rag.tables.schema import Cell, Column, Table
+from rag.text import markdown, shorten
+from rag.types import Answer, File, Outcome, Passage
 
 _COLUMNS = 4  # in a list, unless more are asked for
 _SIGNS = {"<=": "≤", ">=": "≥"}
 _DENIED = {"=": "≠", "<": "≥", "<=": ">", ">": "≤", ">=": "<"}
+
+# What would be run as a formula, or lose digits as a number.
+_CONVERTED = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]|0\d+$|\d{12,}$|\d+[eE]\d+$")
 
 
 def describe(condition: Condition, phrases: Phrases) -> str:
@@ -85,3 +89,19 @@ def _joined(parts: Sequence[str]) -> str:
 
 def _text(cell: Cell) -> str:
     return markdown.literal(shorten(cell_text(cell), 1000)).replace("&", "\\&") or "—"
+
+
+def cell_text(cell: Cell) -> str:
+    return "" if cell is None else cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def as_csv(table: Table, rows: Sequence[Sequence[Cell]]) -> File:
+    text = io.StringIO()
+    text.write("\ufeff")  # Without it Excel does not read UTF-8.
+    csv.writer(text).writerows(map(_inert, row) for row in ([column.name for column in table.columns], *rows))
+    name = re.sub(r"\W+", "-", table.name).strip("-")[:60] or "rows"
+    return File(f"{name}.csv", text.getvalue())
+
+
+def _inert(cell: Cell) -> str:
+    return f"'{cell}" if isinstance(cell, str) and _CONVERTED.match(cell) else cell_text(cell)

@@ -20,7 +20,7 @@ from rag.routes.lookup.render import describe, render
 from rag.routes.lookup.typed import Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Table
-from rag.text.strings import shorten, words
+from rag.text import shorten, words
 from rag.types import Answer, Outcome, Question, Turn
 from rag.understand.clarification import clarifying_text, options_offered
 from rag.understand.rewrite import rewrite

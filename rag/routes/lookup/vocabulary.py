@@ -6,11 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
-from rag.routes.lookup.grammar import in_any_language
-from rag.routes.lookup.tokens import key, split
+from rag.languages.parsed import near_spellings
+from rag.routes.lookup.grammar import in_any_language, key, split
 from rag.routes.lookup.typed import Field, unnumbered
 from rag.tables.schema import Column, Table
 
@@ -69,10 +66,10 @@ class Vocabulary:
         found = {}
         for length in range(max(4, len(word) - edits), len(word) + edits + 1):
             known = self._by_start.get((word[0], length), [])
-            for other, distance, _ in process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=20):
+            for other, distance, is_swap in near_spellings(word, known, edits, limit=20):
                 # One letter turns a short word into another word; only swapped letters are surely a slip.
-                if max(length, len(word)) > 4 or sorted(other) == sorted(word):
-                    found[other] = int(distance)
+                if max(length, len(word)) > 4 or is_swap:
+                    found[other] = distance
         return found
 
     def _flags(self, values: Mapping[Column, Sequence[str]]) -> dict[Column, tuple[str, ...]]:

@@ -5,8 +5,7 @@ only where its run does.
 """
 
 from rag.text.redaction.labelled import assigned_secrets, secrets_near_labels
-from rag.text.redaction.seeds import seed_phrases
-from rag.text.redaction.shapes import known_tokens, private_key_blocks, url_passwords
+from rag.text.redaction.shapes import known_tokens, private_key_blocks, seed_phrases, url_passwords
 
 REDACTED = "[secret removed]"
 

@@ -64,7 +64,7 @@ _REACH = 60  # characters between a label and its value
 
 
 def assigned_secrets(text: str) -> Iterator[Span]:
-    """As in a config file, a command, a header or "my password is ..."."""
+    """Finds secrets given to a name: in a config file, a command, a header or "my password is ..."."""
     for found in _ASSIGNED.finditer(text):
         group = found.lastgroup or "bare"
         value = found[group].rstrip(".,;:?)}") if group == "bare" else found[group]

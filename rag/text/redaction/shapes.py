@@ -1,7 +1,8 @@
-"""Secrets that their form alone gives away."""
+"""Secrets that are known by their shape: tokens, private keys, passwords in URLs and seed phrases."""
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from rag.text.redaction.values import Span, is_masked, is_placeholder, looks_random
 
@@ -45,6 +46,10 @@ _BLOCK = re.compile(
 )
 _KEY_LINE = re.compile(r"[A-Za-z\d+/]{20,}+=*+(?:\n[A-Za-z\d+/]{1,19}+=*+$)?", re.M)
 
+_LENGTH = 12
+_DISTINCT = 9  # A log repeats its few words; a phrase hardly does.
+_WORD = re.compile(r"[^\W\d_]+")
+
 
 def known_tokens(text: str) -> Iterator[Span]:
     for pattern in (_TOKEN, _WITHIN):
@@ -62,10 +67,34 @@ def url_passwords(text: str) -> Iterator[Span]:
 
 
 def private_key_blocks(text: str) -> Iterator[Span]:
-    """Also one that is cut short, but not a mere mention of its first line."""
+    """Finds private keys, also one that is cut short, but not a mere mention of its first line."""
     for block in _BLOCK.finditer(text):
         ends = [line.end() for line in _KEY_LINE.finditer(text, *block.span(1))]
         if block[2] and (ends or ("\n" in block[1] and not is_placeholder(block[1].strip()))):
             yield block.span()
         elif ends:
             yield block.start(), ends[-1]
+
+
+def seed_phrases(text: str) -> Iterator[Span]:
+    """Twelve words in a row from the wallets' list, which lacks "the", "a", "is" and the like. One may be misspelt."""
+    words = [word.lower() for word in _WORD.findall(text)]
+    if len(words) < _LENGTH:
+        return
+    listed = _seed_words()
+    faults = [0 if word in listed else 1 if len(word) > 2 else 2 for word in words]
+    spans: list[Span] = []
+    total = sum(faults[: _LENGTH - 1])
+    for first, last in enumerate(range(_LENGTH - 1, len(words))):
+        total += faults[last]
+        if total <= 1 and len(set(words[first : last + 1])) >= _DISTINCT:
+            spans = spans or [word.span() for word in _WORD.finditer(text)]
+            yield spans[first + faults[first]][0], spans[last - faults[last]][1]
+        total -= faults[first]
+
+
+@cache
+def _seed_words() -> frozenset[str]:
+    from mnemonic import Mnemonic
+
+    return frozenset(Mnemonic("english").wordlist)

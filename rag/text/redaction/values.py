@@ -21,7 +21,7 @@ _SAMPLE = 100  # characters by which a long value is judged
 
 
 def is_masked(value: str) -> bool:
-    """As in a manual's example, or after the writer blanked it."""
+    """Whether a value is blanked out, by its writer or as in a manual's example."""
     return bool(_MASKED.search(value[:_SAMPLE]))
 
 

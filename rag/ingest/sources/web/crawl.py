@@ -12,7 +12,6 @@ from urllib.parse import urljoin, urlsplit
 from protego import Protego
 
 from rag.errors import DocentError
-from rag.ingest.report import Progress
 from rag.ingest.sources.entry import Listing
 from rag.ingest.sources.selection import ending, is_asset, is_page_list
 from rag.ingest.sources.web.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Skipped
@@ -20,8 +19,9 @@ from rag.ingest.sources.web.outages import Comparison, is_gate
 from rag.ingest.sources.web.pages import Page, save_page
 from rag.ingest.sources.web.scope import Scope
 from rag.ingest.sources.web.sitemaps import listed_pages
-from rag.settings.sources import without_credentials
-from rag.text.strings import content_hash
+from rag.settings import without_credentials
+from rag.text import content_hash
+from rag.types import Progress
 
 _AT_A_TIME = 4
 _LONGEST_DELAY = 10  # seconds

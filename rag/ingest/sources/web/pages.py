@@ -11,8 +11,7 @@ from urllib.parse import unquote, urlsplit
 from rag.ingest.sources.entry import Entry
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending
 from rag.ingest.sources.web.fetching import Reply, Skipped, normal
-from rag.text.files import write_whole
-from rag.text.strings import content_hash
+from rag.text import content_hash, write_whole
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _ENDING_OF_TYPE = {

@@ -8,7 +8,7 @@ from protego import Protego
 from rag.ingest.sources.locations import folder_of
 from rag.ingest.sources.selection import Selection, is_hidden
 from rag.ingest.sources.web.fetching import AGENT, Skipped
-from rag.settings.sources import SourceSettings
+from rag.settings import SourceSettings
 
 # What site generators add beside the pages: copies of them, and lists with no prose.
 _GENERATED = re.compile(r"(^|/)(_sources/|_modules/|(genindex|py-modindex|search|404|print)\.html$|llms-full\.txt$)")

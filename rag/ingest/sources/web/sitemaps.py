@@ -12,7 +12,7 @@ from rag.ingest.sources.entry import Listing, check_size
 from rag.ingest.sources.selection import is_page_list
 from rag.ingest.sources.web.fetching import Fetcher, Forbidden, Reply, Skipped, normal
 from rag.ingest.sources.web.scope import Scope
-from rag.settings.sources import without_credentials
+from rag.settings import without_credentials
 
 _MAX_LISTS = 50
 # Not an XML parser, which would expand entities and give up at one stray ampersand.
@@ -21,7 +21,7 @@ _MARKDOWN_LINK = re.compile(r"\]\(([^()\s]+)")
 
 
 async def listed_pages(fetcher: Fetcher, scope: Scope, start: str, listing: Listing) -> list[str]:
-    """From the first kind of list that names a page in scope."""
+    """The pages that a site lists itself, from the first kind of list that names one in scope."""
     choices = [
         [start] if is_page_list(start) else [],
         [scope.root + "sitemap.xml"],

@@ -7,22 +7,21 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from rag.errors import DocentError
-from rag.ingest.report import Progress
-from rag.ingest.sources.entry import Listing
-from rag.ingest.sources.mirror import read_notes, write_notes
+from rag.ingest.sources.entry import Listing, read_notes, write_notes
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending, is_page_list
 from rag.ingest.sources.web.crawl import Crawl
 from rag.ingest.sources.web.fetching import AGENT, Fetcher, Gone, normal
 from rag.ingest.sources.web.outages import is_gate
 from rag.ingest.sources.web.pages import Page, ending_of, save_page
 from rag.ingest.sources.web.scope import Scope, site_of
-from rag.settings.sources import SourceSettings, without_credentials
+from rag.settings import SourceSettings, without_credentials
+from rag.types import Progress
 
 _WEB_PAGE = (".html", ".htm")
 
 
 async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progress: Progress) -> Listing | None:
-    """None if it has never been fetched."""
+    """Lists a website's documents. None if it has never been fetched."""
     listing, folder, notes = Listing(), mirror / "pages", read_notes(mirror / "pages.json")
     pages = [Page(**page) for page in notes.get("pages", ())]
     if fetch:
