@@ -12,7 +12,8 @@ from bench.suites import Row, read_rows
 from rag import Embedder
 from rag.languages.language import load_language
 from rag.languages.small_talk import SmallTalk
-from rag.models.registry import DEFAULT_RERANKER, PARAPHRASE_EMBEDDER, Models
+from rag.models.catalog import DEFAULT_RERANKER, PARAPHRASE_EMBEDDER
+from rag.models.registry import Models
 from rag.routes.faq_match import FaqMatcher
 from rag.settings.sections import FaqSettings
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from bench.suites import read_rows
 from bench.workspace import parser, project
-from bot.core.docent import open_docent
 from bot.core.settings import Settings
-from rag import no_progress
+from rag import KnowledgeBase
 from rag.editions import Edition
 from rag.evaluate import evaluate, read_cases
 from rag.store.writer import ChunkRow, StoredDocument, Update, open_writer
@@ -47,13 +46,13 @@ async def main() -> None:
     settings = project(suite, folder, "[cache]\nenabled = false")
     words = [word for row in read_rows(suite, "corpus") for word in row["text"].lower().split() if word.isalpha()]
     cases, medians = read_cases(suite / "questions.jsonl.gz")[:40], []
-    async with open_docent(settings) as docent:
-        await docent.indexing.run(no_progress)
+    async with KnowledgeBase(settings) as knowledge:
+        await knowledge.index()
         for size in (20_000, 200_000):
-            async with docent.knowledge._resources.index.snapshot() as snapshot:
+            async with knowledge._resources.index.snapshot() as snapshot:
                 have = snapshot.size
             await pad(settings, range(have, size), words)
-            run = await evaluate(docent.knowledge, cases, settings.history.turns)
+            run = await evaluate(knowledge, cases, settings.history.turns)
             medians.append(run.median_ms)
             print(f"{size} chunks: median {run.median_ms:.0f} ms, nDCG@10 {run.estimates()['nDCG@10'].mean:.3f}")
     print(f"ratio {medians[1] / medians[0]:.2f}")

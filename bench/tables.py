@@ -12,8 +12,7 @@ from pathlib import Path
 
 from bench.workspace import MTRAG, parser
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
-from rag import Question, Trace, no_progress
+from rag import KnowledgeBase, Question, Trace
 from rag.evaluate import read_cases
 from rag.routes.lookup.stage import TableLookups
 
@@ -25,11 +24,11 @@ _KINDS = ("chair", "desk", "lamp", "shelf", "sofa", "bench", "mirror", "wardrobe
 @asynccontextmanager
 async def lookups_in(folder: Path) -> AsyncIterator[TableLookups]:
     (folder / "config.toml").write_text('sources = [{ path = "docs" }]\n[tables]\nsearched_rows = 1', encoding="utf-8")
-    async with open_docent(load_settings(folder / "config.toml")) as docent:
-        await docent.indexing.run(no_progress)
+    async with KnowledgeBase(load_settings(folder / "config.toml")) as knowledge:
+        await knowledge.index()
         start = time.perf_counter()
-        async with docent.knowledge._resources.context(Question("").collections, Trace()) as ctx:
-            lookups = TableLookups(ctx, await docent.knowledge._resources.catalogue.vocabularies(ctx.snapshot))
+        async with knowledge._resources.context(Question("").collections, Trace()) as ctx:
+            lookups = TableLookups(ctx, await knowledge._resources.catalogue.vocabularies(ctx.snapshot))
             print(f"vocabularies and models loaded in {time.perf_counter() - start:.1f} s")
             yield lookups
 

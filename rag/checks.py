@@ -11,12 +11,13 @@ import aiosqlite
 import httpx
 
 from rag.errors import DocentError
+from rag.models.catalog import embedder_for, paraphrase_embedder_for, reranker_for
 from rag.models.onnx.model_cache import Role, cached_folder
-from rag.models.registry import ModelName, Models, embedder_for, paraphrase_embedder_for, reranker_for
+from rag.models.registry import ModelName, Models
 from rag.settings import Endpoint, RagSettings, SourceSettings
 from rag.settings.sections import Role as ChatRole
-from rag.sqlite import driver, is_damage, load_vector_extension, read_only, verify
-from rag.store.index import DamagedIndexError, IndexFiles, read_meta, read_sources
+from rag.sqlite import driver, load_vector_extension, read_only, verify
+from rag.store.index import DamagedIndexError, IndexFiles, read_meta, read_sources, reporting_damage
 from rag.text import nearest_existing
 from rag.types import Finding, SourceStatus
 
@@ -52,12 +53,8 @@ async def _read_index(settings: RagSettings) -> tuple[dict[str, str], dict[str, 
 
 async def _index(settings: RagSettings) -> AsyncIterator[Finding]:
     files = IndexFiles(settings.data_dir)
-    try:
+    with reporting_damage():
         meta, statuses = await _read_index(settings) if verify(files.database, "index") else ({}, {})
-    except driver.DatabaseError as error:
-        if is_damage(error):
-            raise DamagedIndexError from error
-        raise
     if not files.has_sound_keywords(meta):
         yield Finding.fault(str(DamagedIndexError()))
     for source in settings.sources:

@@ -42,7 +42,7 @@ class KnowledgeBase:
     """Indexes the documents that the settings name, and answers questions from them. Use it in `async with`.
 
     The stores keep what a chat model was paid to write, and the budget counts the day's spend.
-    Those that are not given live in memory.
+    Those that are not given live in memory, so the next process starts them afresh.
     """
 
     def __init__(
@@ -92,7 +92,11 @@ class KnowledgeBase:
     async def is_answered_now(self, question: Question, seen: Collection[str], refused: str) -> bool:
         """Whether a question has a new answer, given its old answer's `seen` and text. It calls no chat model."""
         answer = await self._answer(question, seen=seen)
-        return answer is not None and answer.outcome in (Outcome.FAQ, Outcome.ANSWERED) and answer.text not in refused
+        return (
+            answer is not None
+            and answer.outcome not in (Outcome.PARTIAL, Outcome.UNKNOWN)
+            and answer.text not in refused
+        )
 
     async def search(self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,)) -> list[Passage]:
         """The passages that a hybrid search finds, best first, with no reranking."""
@@ -101,6 +105,7 @@ class KnowledgeBase:
 
     async def warm_up(self) -> None:
         """Loads every model, the FAQ and the tables, so that no question waits and a bad name shows at once."""
+        await self.question_embedder()  # Opening the index loads its models.
         await self.is_answered_now(Question(_REHEARSAL), (), "")
         for role in ("answering", "planning"):
             if self._resources.chat.has(role):

@@ -11,14 +11,15 @@ from rag.languages.locale import Locale
 from rag.languages.terms import Analyzer
 from rag.models.background import BackgroundGate
 from rag.models.budget import Budget
+from rag.models.catalog import paraphrase_embedder_for, reranker_for
 from rag.models.chat import ChatModels
-from rag.models.registry import Models, model_name, paraphrase_embedder_for, reranker_for
+from rag.models.registry import Models, model_name
 from rag.routes.cache import AnswerCache
 from rag.routes.faq import Faq
 from rag.routes.faq_answers import FaqAnswerStore
 from rag.routes.lookup.catalogue import Catalogue
 from rag.routes.saved_answers import SavedAnswerMatcher
-from rag.settings import LlmSettings, RagSettings, changed
+from rag.settings import LlmSettings, RagSettings
 from rag.store.index import Index
 from rag.types import Trace
 from rag.understand.planner import Planner
@@ -56,13 +57,12 @@ class Resources:
         background: bool = False,
         seen: Collection[str] | None = None,
     ) -> AsyncIterator[QueryContext]:
-        """Opens the index for one question. `seen` makes it a recheck, with no chat model and no asking back."""
-        settings = self.settings if seen is None else changed(self.settings, answer={"clarify": False})
+        """Opens the index for one question. `seen` makes it a recheck, with no chat model."""
         async with self.index.snapshot(self._source_keys(collections)) as snapshot:
             embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
-            reranker, paraphraser = reranker_for(settings, snapshot.language), paraphrase_embedder_for(embedder)
+            reranker, paraphraser = reranker_for(self.settings, snapshot.language), paraphrase_embedder_for(embedder)
             yield QueryContext(
-                settings=settings,
+                settings=self.settings,
                 snapshot=snapshot,
                 locale=self._locale(snapshot.language),
                 analyzer=analyzer,

@@ -40,7 +40,7 @@ async def write_answer(
         return Answer(Outcome.UNKNOWN, ctx.locale.phrases("unknown"))
     if question.unasked and not is_sure(retrieval.ranked):
         return replace(_quote(ctx, retrieval), outcome=Outcome.PARTIAL)
-    may_clarify = may_clarify and settings.clarify
+    may_clarify = may_clarify and settings.clarify and ctx.seen is None
     if not ctx.chat.has("answering"):
         if retrieval.wants_more:
             retrieval = _without_quoted(retrieval, question)

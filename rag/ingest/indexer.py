@@ -17,7 +17,8 @@ from rag.languages.detect import detect_language
 from rag.languages.language import load_language
 from rag.languages.terms import Analyzer
 from rag.models.budget import Budget
-from rag.models.registry import Models, embedder_for, model_key, model_name
+from rag.models.catalog import embedder_for
+from rag.models.registry import Models, model_key, model_name
 from rag.settings import RagSettings
 from rag.sqlite import driver
 from rag.store.health import building_for

@@ -1,4 +1,4 @@
-"""Picks the embedders and the reranker, and loads each once, when it is first needed, off the event loop."""
+"""Loads each embedder and reranker once, when it is first needed, off the event loop."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -11,16 +11,10 @@ from numpy.typing import NDArray
 
 from rag.models.budget import Budget
 from rag.models.onnx.model_cache import Role, cached_folder
-from rag.settings import Endpoint, RagSettings
+from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
 Loaded = TypeVar("Loaded")
-
-DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-30m-english"
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-# Weaker at search than the default, but better at telling that two everyday wordings mean the same.
-PARAPHRASE_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Embedder(Protocol):
@@ -96,29 +90,3 @@ def _local(name: str, role: Role, folder: Path) -> Any:
     from rag.models.onnx.local import LocalEmbedder, LocalReranker
 
     return LocalEmbedder(name) if role == "embedder" else LocalReranker(name)
-
-
-def undeclared_prefixes(name: str) -> tuple[str, str]:
-    """The query and passage prefixes of models that need them but name them only in their model card."""
-    if name.startswith(("intfloat/e5-", "intfloat/multilingual-e5-")):
-        return "query: ", "passage: "
-    return "", ""
-
-
-def embedder_for(settings: RagSettings, language: str) -> str | Endpoint:
-    """The embedder to index documents in that language with."""
-    return settings.index.embedder or (DEFAULT_EMBEDDER if _is_english(settings, language) else MULTILINGUAL_EMBEDDER)
-
-
-def reranker_for(settings: RagSettings, language: str) -> str | Endpoint | None:
-    default = DEFAULT_RERANKER if _is_english(settings, language) else None
-    return (settings.search.reranker or default) if settings.search.rerank_depth else None
-
-
-def paraphrase_embedder_for(embedder: str | Endpoint) -> str | None:
-    return PARAPHRASE_EMBEDDER if embedder == DEFAULT_EMBEDDER else None
-
-
-def _is_english(settings: RagSettings, language: str) -> bool:
-    """Whether both the documents and the members' questions are."""
-    return language == "en" and settings.language in (None, "en")

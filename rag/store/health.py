@@ -25,7 +25,7 @@ class IndexHealth:
         self._one_at_a_time = asyncio.Lock()
 
     async def is_sound(self) -> bool:
-        """The files are read in full only after a change, and once an hour."""
+        """Whether the index is there and whole. It is read in full only after a change, and once an hour."""
         async with self._one_at_a_time:
             try:
                 if (look := await asyncio.to_thread(self._look)) != self._verified:
@@ -38,7 +38,7 @@ class IndexHealth:
                 return False
 
     async def is_safe_to_serve(self) -> bool:
-        """Of a sound index. False after a change of settings, or if a file is gone, perhaps to a staff folder."""
+        """Whether the settings are those it was built for, and no file has gone, perhaps to a staff folder."""
         if not _was_built_for(self._settings):
             return False
         async with self._index.snapshot() as snapshot:

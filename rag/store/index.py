@@ -3,8 +3,8 @@
 import asyncio
 import json
 import zlib
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,16 @@ Fenced = Callable[[Collection[tuple[str, str]]], Collection[tuple[str, str]]]  #
 class DamagedIndexError(DocentError):
     def __init__(self) -> None:
         super().__init__("The index is damaged. Run `docent index`, which rebuilds it.")
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except driver.DatabaseError as error:
+        if is_damage(error):
+            raise DamagedIndexError from error
+        raise
 
 
 @dataclass(frozen=True)
@@ -110,13 +120,9 @@ class Index:
 
     @asynccontextmanager
     async def _reading(self, *, keep_open: bool = True) -> AsyncIterator[aiosqlite.Connection]:
-        try:
+        with reporting_damage():
             async with self._connection(keep_open) as db:
                 yield db
-        except driver.DatabaseError as error:
-            if is_damage(error):
-                raise DamagedIndexError from error
-            raise
 
     @asynccontextmanager
     async def _connection(self, keep_open: bool) -> AsyncIterator[aiosqlite.Connection]:

@@ -14,7 +14,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from rag import DocentError
-from rag.models import registry
+from rag.models import catalog
 from rag.models.onnx import download
 from rag.models.onnx import export as convert
 from rag.models.onnx.graph import quantise
@@ -242,7 +242,7 @@ def test_unsupported_models_say_why(tiny: Checkpoint, tmp_path: Path) -> None:
     with pytest.raises(DocentError, match="Dense module"):
         LocalEmbedder(tiny.name)
     tiny.write("config.json", model_type="mpnet")
-    with pytest.raises(DocentError, match=f"mpnet.*{registry.DEFAULT_EMBEDDER}"):
+    with pytest.raises(DocentError, match=f"mpnet.*{catalog.DEFAULT_EMBEDDER}"):
         LocalEmbedder(tiny.name)
     (tiny.folder / "tokenizer.json").unlink()
     with pytest.raises(DocentError, match=r"no tokenizer\.json"):
@@ -283,14 +283,14 @@ def test_a_container_quota_limits_the_threads(tmp_path: Path) -> None:
 async def test_the_default_models_find_the_answer() -> None:
     question = "How do I change my password?"
     passages = ["Invoices are sent monthly.", "Reset your login credentials under Account.", "Cats sleep a lot."]
-    embedder = LocalEmbedder(registry.DEFAULT_EMBEDDER)
+    embedder = LocalEmbedder(catalog.DEFAULT_EMBEDDER)
     assert np.argmax(await embedder.embed_passages(passages) @ (await embedder.embed_queries([question]))[0]) == 1
-    assert np.argmax(await LocalReranker(registry.DEFAULT_RERANKER).score(question, passages)) == 1
+    assert np.argmax(await LocalReranker(catalog.DEFAULT_RERANKER).score(question, passages)) == 1
 
 
 async def test_unrelated_texts_have_a_low_cosine() -> None:
     texts = ["How do I change my password?", "How can I reset my password?", "Volcanoes form where plates meet."]
-    question, paraphrase, unrelated = await LocalEmbedder(registry.DEFAULT_EMBEDDER).embed_queries(texts)
+    question, paraphrase, unrelated = await LocalEmbedder(catalog.DEFAULT_EMBEDDER).embed_queries(texts)
     assert question @ unrelated < 0.25 < 0.7 < question @ paraphrase
 
 
@@ -303,10 +303,10 @@ def test_only_crowded_vectors_are_centred() -> None:
 
 
 def test_a_converted_model_loads_without_the_conversion_libraries() -> None:
-    LocalEmbedder(registry.DEFAULT_EMBEDDER)
+    LocalEmbedder(catalog.DEFAULT_EMBEDDER)
     script = (
         "import sys; from rag.models.local import LocalEmbedder;"
-        f"LocalEmbedder({registry.DEFAULT_EMBEDDER!r}); print(*sys.modules)"
+        f"LocalEmbedder({catalog.DEFAULT_EMBEDDER!r}); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True).split()
     assert "onnxruntime" in modules

@@ -36,18 +36,19 @@ async def test_a_word_inside_unspaced_text_is_found_by_keywords_alone(tmp_path):
         "c.md": "財布を定期的に保存します",
     }
     config = (
-        '[search]\ndense_weight = 0\nrerank_depth = 0\n[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"'
+        '[search]\ndense_weight = 0\nrerank_depth = 0\n[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"', questions=paid
     )
     async with indexed(tmp_path, config, docs) as knowledge:
         assert [(await ask(knowledge, word)).retrieved[0] for word in ("钱包", "財布")] == ["a.md", "c.md"]
 
 
 async def test_another_embedder_of_the_same_size_rebuilds_vectors_and_keeps_questions(tmp_path, scripted):
-    async with indexed(tmp_path, scripted.config):
+    paid = MemoryQuestionStore()
+    async with indexed(tmp_path, scripted.config, questions=paid):
         before = await rows(tmp_path, "SELECT vector FROM pieces_vec")
     scripted.calls.clear()
     async with indexed(
-        tmp_path, scripted.config + '[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"'
+        tmp_path, scripted.config + '[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"', questions=paid
     ) as knowledge:
         assert not scripted.calls
         assert "84 million" in (await ask(knowledge, "What is the maximum supply?")).text

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rag.errors import DocentError
-from rag.models import registry
+from rag.models import catalog
 from rag.models.onnx.checkpoint import WEIGHTS, Weights, read_json
 from rag.models.onnx.graph import Head, build_graph, classifier_keys, first_position
 from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role
@@ -22,7 +22,7 @@ def convert(name: str, role: Role, source: Path, target: Path) -> None:
     try:
         _convert(name, role, source, target)
     except _Unsupported as problem:
-        example = registry.DEFAULT_EMBEDDER if role == "embedder" else registry.DEFAULT_RERANKER
+        example = catalog.DEFAULT_EMBEDDER if role == "embedder" else catalog.DEFAULT_RERANKER
         raise DocentError(f"Cannot use {name} as the {role}: {problem}. Choose a model like {example}.") from None
     except (KeyError, TypeError, ValueError) as error:
         raise DocentError(
@@ -83,7 +83,7 @@ def _scoring(config: dict[str, Any], weights: Weights) -> Head:
 
 def _prefixes(name: str, source: Path) -> tuple[str, str]:
     prompts = read_json(source / "config_sentence_transformers.json").get("prompts") or {}
-    query, passage = registry.undeclared_prefixes(name)
+    query, passage = catalog.undeclared_prefixes(name)
     return prompts.get("query") or query, prompts.get("document") or prompts.get("passage") or passage
 
 
