@@ -36,7 +36,7 @@ async def test_a_word_inside_unspaced_text_is_found_by_keywords_alone(tmp_path):
         "c.md": "財布を定期的に保存します",
     }
     config = (
-        '[search]\ndense_weight = 0\nrerank_depth = 0\n[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"', questions=paid
+        '[search]\ndense_weight = 0\nrerank_depth = 0\n[index]\nembedder = "sentence-transformers/all-MiniLM-L6-v2"'
     )
     async with indexed(tmp_path, config, docs) as knowledge:
         assert [(await ask(knowledge, word)).retrieved[0] for word in ("钱包", "財布")] == ["a.md", "c.md"]
