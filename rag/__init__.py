@@ -8,26 +8,6 @@ import os
 from typing import TYPE_CHECKING
 
 from rag.errors import DocentError
-from rag.models.budget import Budget, Spend
-from rag.models.workers import work_for
-from rag.types import (
-    DEFAULT_COLLECTION,
-    Answer,
-    File,
-    Finding,
-    IndexReport,
-    OnDraft,
-    Outcome,
-    Passage,
-    Progress,
-    Question,
-    SavedAnswer,
-    Source,
-    SourceStatus,
-    Trace,
-    Turn,
-    no_progress,
-)
 
 # The model libraries read these as they load. Without them they would call their makers.
 os.environ.update(
@@ -44,10 +24,33 @@ if TYPE_CHECKING:
     from rag.ingest.uploads import is_document, redact_file
     from rag.knowledge import KnowledgeBase
     from rag.languages.locale import Phrases
+    from rag.models.budget import Budget, Spend
     from rag.models.registry import Embedder
+    from rag.models.workers import work_for
+    from rag.types import (
+        DEFAULT_COLLECTION,
+        Answer,
+        File,
+        Finding,
+        IndexReport,
+        OnDraft,
+        Outcome,
+        Passage,
+        Progress,
+        Question,
+        SavedAnswer,
+        Source,
+        SourceStatus,
+        Trace,
+        Turn,
+        no_progress,
+    )
     from rag.understand.clarification import options_offered
-else:  # These are slow to import, so each is loaded when it is first named.
-    _LAZY = {
+else:  # Each is loaded when it is first named, so that `docent --help` is quick.
+    _MODULES = {  # The rest are in types.py.
+        "Budget": "models.budget",
+        "Spend": "models.budget",
+        "work_for": "models.workers",
         "KnowledgeBase": "knowledge",
         "update_index": "ingest.indexer",
         "setup_checks": "checks",
@@ -59,9 +62,9 @@ else:  # These are slow to import, so each is loaded when it is first named.
     }
 
     def __getattr__(name):
-        if name not in _LAZY:
+        if name not in __all__:
             raise AttributeError(f"module 'rag' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"rag.{_LAZY[name]}"), name)
+        return getattr(importlib.import_module(f"rag.{_MODULES.get(name, 'types')}"), name)
 
 
 __all__ = [

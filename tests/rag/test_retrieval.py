@@ -3,6 +3,7 @@ import pytest
 from aiohttp import web
 
 from rag import Turn
+from rag.ingest.synthetic_questions import MemoryQuestionStore
 from rag.store import vectors
 from tests.fakes.documents import DISTRACTORS, rows
 from tests.fakes.library import ask, indexed
