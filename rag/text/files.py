@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import chardet
-
 from rag.errors import DocentError
 from rag.text.strings import normalize
 
@@ -12,6 +10,8 @@ _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp9
 
 
 def decode(data: bytes) -> str:
+    import chardet  # too slow for `docent --help`
+
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise DocentError("it is not a text file")

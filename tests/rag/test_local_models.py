@@ -305,7 +305,7 @@ def test_only_crowded_vectors_are_centred() -> None:
 def test_a_converted_model_loads_without_the_conversion_libraries() -> None:
     LocalEmbedder(catalog.DEFAULT_EMBEDDER)
     script = (
-        "import sys; from rag.models.local import LocalEmbedder;"
+        "import sys; from rag.models.onnx.local import LocalEmbedder;"
         f"LocalEmbedder({catalog.DEFAULT_EMBEDDER!r}); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True).split()
