@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.traffic import unanswered
 from bench.workspace import parser, project
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from rag import Question, no_progress
 from rag.evaluate import read_cases
 
@@ -18,7 +18,7 @@ _LOGGED, _PEOPLE, _RUNS = 50_000, 5000, 5
 _NOISE = 0.5  # against a unit vector: two wordings of one question have a cosine of about 0.8
 
 
-async def fill(docent: Docent, questions: list[str]) -> None:
+async def fill(docent: App, questions: list[str]) -> None:
     """Each question is really asked once. Its copies are logged as if that answer was voted down."""
     answers = [await docent.knowledge.ask(Question(question)) for question in questions]
     embedder = await docent.knowledge.question_embedder()
@@ -32,7 +32,7 @@ async def fill(docent: Docent, questions: list[str]) -> None:
             await docent.gaps.log.add(turn.id, embedder.name, centres[at] + _NOISE * noise / np.linalg.norm(noise))
 
 
-async def measure(docent: Docent, label: str) -> None:
+async def measure(docent: App, label: str) -> None:
     seconds = []
     for _ in range(_RUNS):
         start = time.perf_counter()
@@ -52,7 +52,7 @@ async def main() -> None:
     later = {path: path.read_bytes() for path in sorted((folder / "docs").iterdir())[::2]}
     for path in later:
         path.unlink()
-    async with open_docent(settings) as docent:
+    async with open_app(settings) as docent:
         await docent.indexing.run(no_progress)
         await fill(docent, [case.question for case in read_cases(suite / "questions.jsonl.gz")])
         await measure(docent, "unchanged index")

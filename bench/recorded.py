@@ -9,9 +9,9 @@ from pathlib import Path
 from bench.suites import read_rows
 from bench.workspace import MTRAG, parser, project
 from bot.cli.eval import print_comparison, run_cases
-from bot.core.docent import open_docent
-from bot.core.state.opening import open_database
-from bot.core.state.questions import SyntheticQuestions
+from bot.core.app import open_app
+from bot.core.state.db.connect import open_database
+from bot.core.state.generated import SyntheticQuestions
 from rag import Answer, no_progress
 from rag.evaluate import Run, evaluate, read_cases
 from rag.settings import changed
@@ -21,7 +21,7 @@ from tests.fakes.model_server import ModelServer
 async def synthetic_questions(suite: Path, folder: Path) -> None:
     settings, cases = project(suite, folder), read_cases(suite / "questions.jsonl.gz")
     recorded = {f"{row['id']}.md": row["questions"] for row in read_rows(suite, "synthetic")}
-    async with open_docent(settings) as docent, open_database(settings) as db:
+    async with open_app(settings) as docent, open_database(settings) as db:
         await docent.indexing.run(no_progress)
         async with docent.knowledge._resources.index.snapshot() as snapshot:
             chunks = await snapshot.passages(snapshot.keywords.chunk_ids.tolist())
@@ -42,7 +42,7 @@ async def rewrites(suite: Path, folder: Path) -> float:
     answers: list[Answer] = []
     async with ModelServer() as server:
         config = re.sub(r"^\[llm\]", "[llm.planning]", server.config)
-        async with open_docent(settings := project(suite, folder, config)) as docent:
+        async with open_app(settings := project(suite, folder, config)) as docent:
             await docent.indexing.run(no_progress)
             for row, case in zip(rows, cases, strict=True):
                 server.plan = json.dumps({"query": row.get("rewrite") or row["question"], "confidence": 0.9})

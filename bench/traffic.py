@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.config import load_settings
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from bot.core.state.turns import StoredTurn
 from rag import DEFAULT_COLLECTION, no_progress
 
@@ -105,7 +105,7 @@ def _played(turn: StoredTurn, chance: random.Random, progress: float) -> tuple[S
     return turn, helpful if cites and chance.random() < 0.45 else None
 
 
-async def generate(docent: Docent, seed: int) -> int:
+async def generate(docent: App, seed: int) -> int:
     if await docent.records.since(0):
         raise SystemExit("This project has logged questions already. Use a fresh copy of examples/.")
     await docent.indexing.run(no_progress)
@@ -126,7 +126,7 @@ async def main() -> None:
     parser.add_argument("config", type=Path, help="the config.toml of a copy of examples/")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    async with open_docent(load_settings(options.config)) as docent:
+    async with open_app(load_settings(options.config)) as docent:
         print(f"Logged {await generate(docent, options.seed)} generated questions.")
 
 

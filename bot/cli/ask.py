@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
 from bot.cli.terminal import print_markdown, read_line
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from bot.core.presenting import answer_text, explanation
 from rag import Answer, DocentError, Outcome, Question
 from rag.evaluate import Request, first_problem
@@ -19,24 +19,24 @@ from rag.evaluate import Request, first_problem
 async def run(arguments: argparse.Namespace) -> int:
     if not arguments.question and not arguments.json:
         raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
-    async with open_docent(load_settings(arguments.config)) as docent:
-        if not await docent.knowledge.has_documents():
-            await refresh(docent)
-        collections = chosen_collections(arguments, docent.settings)
+    async with open_app(load_settings(arguments.config)) as app:
+        if not await app.knowledge.has_documents():
+            await refresh(app)
+        collections = chosen_collections(arguments, app.settings)
         if not arguments.question:
-            await _answer_lines(docent, collections)
+            await _answer_lines(app, collections)
             return 0
-        answer = await docent.knowledge.ask(Question(" ".join(arguments.question), collections=collections))
+        answer = await app.knowledge.ask(Question(" ".join(arguments.question), collections=collections))
         if arguments.explain:
             print(explanation(answer.trace), file=sys.stderr if arguments.json else sys.stdout)
         if arguments.json:
             print(json.dumps(_as_json(answer)))
         else:
-            print_markdown(answer_text(answer, docent.phrases))
+            print_markdown(answer_text(answer, app.knowledge.phrases))
     return 0
 
 
-async def _answer_lines(docent: Docent, collections: frozenset[str]) -> None:
+async def _answer_lines(app: App, collections: frozenset[str]) -> None:
     while (line := await read_line()) is not None:
         if not line.strip():
             continue
@@ -47,9 +47,7 @@ async def _answer_lines(docent: Docent, collections: frozenset[str]) -> None:
             print(f"docent: bad input line: {cause}", file=sys.stderr)
             output = _as_json(Answer(Outcome.UNKNOWN, "")) | {"error": cause}
         else:
-            output = _as_json(
-                await docent.knowledge.ask(request.as_question(docent.settings.history.turns, collections))
-            )
+            output = _as_json(await app.knowledge.ask(request.as_question(app.settings.history.turns, collections)))
         print(json.dumps(output), flush=True)
 
 

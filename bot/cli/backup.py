@@ -9,11 +9,11 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from bot.cli.config import load_settings
-from bot.core.state.copying import copy_state
-from bot.core.state.database import Database, StateError
-from bot.core.state.drafts import draft_in
-from bot.core.state.opening import inspect_database
-from bot.core.state.sqlite import SqliteDatabase, open_sqlite
+from bot.core.state.db.base import Database, StateError
+from bot.core.state.db.connect import inspect_database
+from bot.core.state.db.copy import copy_state
+from bot.core.state.db.files import draft_in
+from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite
 from rag import DocentError
 
 

@@ -8,24 +8,24 @@ from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
 from bot.cli.signals import cancel_on_sigterm
 from bot.cli.terminal import print_markdown, read_line
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from bot.core.presenting import answer_text
 from rag import Question, Turn
 
 
 async def run(arguments: argparse.Namespace) -> int:
     cancel_on_sigterm()
-    async with open_docent(load_settings(arguments.config)) as docent:
-        await refresh(docent)
-        await converse(docent, chosen_collections(arguments, docent.settings))
+    async with open_app(load_settings(arguments.config)) as app:
+        await refresh(app)
+        await converse(app, chosen_collections(arguments, app.settings))
     return 0
 
 
-async def converse(docent: Docent, collections: frozenset[str]) -> None:
-    history: deque[Turn] = deque(maxlen=docent.settings.history.turns)
+async def converse(app: App, collections: frozenset[str]) -> None:
+    history: deque[Turn] = deque(maxlen=app.settings.history.turns)
     interactive = sys.stdin.isatty()
     if interactive:
-        await docent.knowledge.warm_up()
+        await app.knowledge.warm_up()
         print("Ask a question. /new starts afresh, /quit leaves.")
     while True:
         print("\n> " if interactive else "", end="", flush=True)
@@ -34,9 +34,9 @@ async def converse(docent: Docent, collections: frozenset[str]) -> None:
             return
         if text == "/new":
             history.clear()
-            print_markdown(docent.phrases("new_conversation"))
+            print_markdown(app.knowledge.phrases("new_conversation"))
         elif text:
-            answer = await docent.knowledge.ask(Question(text, tuple(history), collections))
-            print_markdown(answer_text(answer, docent.phrases) + ("" if interactive else "\n"))
+            answer = await app.knowledge.ask(Question(text, tuple(history), collections))
+            print_markdown(answer_text(answer, app.knowledge.phrases) + ("" if interactive else "\n"))
             if not answer.outcome.is_small_talk:
                 history.append(Turn(text, answer.text, answer.query, answer.outcome))

@@ -10,9 +10,9 @@ from contextlib import suppress
 from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
-from bot.core.state.grants import Grants
-from bot.core.state.opening import inspect_database
-from bot.core.state.remembered import Remembered
+from bot.core.state.access import Grants
+from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.connect import inspect_database
 from rag import DocentError, Finding, setup_checks
 from rag.text import nearest_existing
 
@@ -51,7 +51,7 @@ async def _platform(name: str, token: str, settings: Settings) -> AsyncIterator[
     enabled = []
     with suppress(DocentError):  # The state's own check reports it.
         async with inspect_database(settings) as db:
-            enabled = [key.partition(":")[2] for key in await Grants(Remembered(db)).communities(name)] if db else []
+            enabled = [key.partition(":")[2] for key in await Grants(CachedQueries(db)).communities(name)] if db else []
     async for finding in importlib.import_module(f"bot.{name}.checks").check(token, settings, enabled):
         yield finding
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from bot.cli.config import load_settings
 from bot.cli.progress import progress_bar
-from bot.core.docent import open_docent
+from bot.core.app import open_app
 from bot.core.settings import Settings
 from rag import DocentError, Progress, no_progress
 from rag.evaluate import Case, Estimate, Run, ablations, draft_cases, evaluate, read_cases
@@ -36,16 +36,16 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 async def run_cases(settings: Settings, cases: Sequence[Case], progress: Progress = no_progress) -> Run:
-    async with open_docent(settings) as docent:
-        await docent.indexing.run(progress)
-        return await evaluate(docent.knowledge, cases, settings.history.turns, progress)
+    async with open_app(settings) as app:
+        await app.indexing.run(progress)
+        return await evaluate(app.knowledge, cases, settings.history.turns, progress)
 
 
 async def _draft(settings: Settings, arguments: argparse.Namespace) -> int:
     if arguments.questions.exists():
         raise DocentError(f"{arguments.questions} already exists. Name a new file for the draft.")
-    async with open_docent(settings) as docent:
-        cases = await draft_cases(docent.knowledge, arguments.draft)
+    async with open_app(settings) as app:
+        cases = await draft_cases(app.knowledge, arguments.draft)
     lines = [case.model_dump_json(exclude_none=True) + "\n" for case in cases]
     arguments.questions.write_text("".join(lines), encoding="utf-8")
     print(f"Wrote {len(cases)} model-written questions to {arguments.questions}. Read them before you trust them.")

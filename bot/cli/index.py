@@ -5,19 +5,19 @@ import logging
 
 from bot.cli.config import load_settings
 from bot.cli.progress import progress_bar
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from rag import DocentError, IndexReport
 
 log = logging.getLogger(__name__)
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    async with open_docent(load_settings(arguments.config)) as docent:
+    async with open_app(load_settings(arguments.config)) as app:
         with progress_bar() as progress:
             if arguments.dry_run:
-                report, calls, cost = await docent.knowledge.dry_run(progress)
+                report, calls, cost = await app.knowledge.dry_run(progress)
             else:
-                report = await docent.indexing.run(progress)
+                report = await app.indexing.run(progress)
     for name, cause in report.failed.items():
         log.error("Not indexed: %s: %s", name, cause)
     for name, why in report.skipped.items():
@@ -29,31 +29,31 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(report.failed))
 
 
-async def prepare_to_serve(docent: Docent) -> bool:
+async def prepare_to_serve(app: App) -> bool:
     """Does only the indexing that cannot wait until the bot is connected. True if that was all of it."""
-    if not (await docent.knowledge.is_sound() and await docent.knowledge.has_documents()):
-        await docent.knowledge.close()  # It may be about to be replaced.
-        await refresh(docent, or_keep_old=False)
+    if not (await app.knowledge.is_sound() and await app.knowledge.has_documents()):
+        await app.knowledge.close()  # It may be about to be replaced.
+        await refresh(app, or_keep_old=False)
         return True
-    if not await docent.knowledge.is_safe_to_serve():
+    if not await app.knowledge.is_safe_to_serve():
         log.info("The sources have changed, so the index is updated before connecting.")
         with progress_bar() as progress:
-            _log_summary(await docent.indexing.refresh(progress, ()))
-        return not any(source.is_remote for source in docent.settings.sources)
+            _log_summary(await app.indexing.refresh(progress, ()))
+        return not any(source.is_remote for source in app.settings.sources)
     return False
 
 
-async def refresh(docent: Docent, *, or_keep_old: bool = True) -> None:
+async def refresh(app: App, *, or_keep_old: bool = True) -> None:
     """The documents now, and their synthetic questions in the background."""
     try:
         with progress_bar() as progress:
-            report = await docent.indexing.refresh(progress)
+            report = await app.indexing.refresh(progress)
     except DocentError as error:
-        if not (or_keep_old and await docent.knowledge.has_documents()):
+        if not (or_keep_old and await app.knowledge.has_documents()):
             raise
         log.error("Answering from the index as it was. %s", error)
         return
-    if report.failed and not await docent.knowledge.has_documents():
+    if report.failed and not await app.knowledge.has_documents():
         raise DocentError("There is nothing to answer from. Mend the source, or run `docent init FOLDER`.")
     _log_summary(report)
 

@@ -4,9 +4,9 @@ import argparse
 
 from bot.cli.config import load_settings
 from bot.core.settings import Tokens
-from bot.core.state.copying import copy_state
-from bot.core.state.opening import open_database
-from bot.core.state.sqlite import open_sqlite, serving_alone
+from bot.core.state.db.connect import open_database
+from bot.core.state.db.copy import copy_state
+from bot.core.state.db.sqlite import open_sqlite, serving_alone
 from rag import DocentError
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from bot.cli.config import load_settings
-from bot.core.docent import Docent, open_docent
+from bot.core.app import App, open_app
 from bot.report.page import report_page
 from bot.report.period import Period
 from bot.report.questions import voted_cases
@@ -20,27 +20,27 @@ async def run(arguments: argparse.Namespace) -> int:
     if (arguments.days or 0) > _MOST_DAYS:
         raise DocentError(f"--days can be {_MOST_DAYS} at most.")
     period = Period.ending(time.time(), arguments.days or _DAYS)
-    async with open_docent(load_settings(arguments.config)) as docent:
+    async with open_app(load_settings(arguments.config)) as app:
         if arguments.questions:
-            await _export(docent, arguments.questions, period.start if arguments.days else 0)
+            await _export(app, arguments.questions, period.start if arguments.days else 0)
         else:
-            await _write_page(docent, arguments.file or Path("report.html"), period)
+            await _write_page(app, arguments.file or Path("report.html"), period)
     return 0
 
 
-async def _write_page(docent: Docent, path: Path, period: Period) -> None:
+async def _write_page(app: App, path: Path, period: Period) -> None:
     # `docent report voted.jsonl`, with --questions forgotten, must not replace the question set.
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
         raise DocentError(f"{path} already exists and is not an HTML file. Name another file for the report.")
-    records = await docent.records.since(period.start)
+    records = await app.records.since(period.start)
     # Listing gaps needs an index, which a project that was never asked anything may lack.
-    gaps = await docent.gaps.top() if records or await docent.records.since(0) else []
-    path.write_text(report_page(records, gaps, period, docent.settings.answer.min_relevance), encoding="utf-8")
+    gaps = await app.gaps.top() if records or await app.records.since(0) else []
+    path.write_text(report_page(records, gaps, period, app.settings.answer.min_relevance), encoding="utf-8")
     print(f"Wrote {path}. Open it in a browser.")
 
 
-async def _export(docent: Docent, path: Path, since: float) -> None:
-    cases = voted_cases(await docent.records.since(since))
+async def _export(app: App, path: Path, since: float) -> None:
+    cases = voted_cases(await app.records.since(since))
     if not cases:
         raise DocentError("No answer in a server or group was voted up or down, so there are no questions to export.")
     lines = "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in cases).encode()

@@ -10,10 +10,10 @@ from tempfile import mkdtemp
 from bot.cli.backup import draft_copy
 from bot.cli.config import load_settings
 from bot.core.settings import Settings, Tokens
-from bot.core.state.copying import copy_state
-from bot.core.state.database import StateError
-from bot.core.state.opening import open_database, secure_data
-from bot.core.state.sqlite import inspect_sqlite, open_sqlite, serving_alone
+from bot.core.state.db.base import StateError
+from bot.core.state.db.connect import open_database, secure_data
+from bot.core.state.db.copy import copy_state
+from bot.core.state.db.sqlite import inspect_sqlite, open_sqlite, serving_alone
 from rag import DocentError
 from rag.sqlite import driver
 

@@ -1,18 +1,17 @@
-"""Who is served, and who is an operator."""
+"""Who is served, and what role they have."""
 
 import asyncio
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from cachetools import TTLCache
 
-from bot.core.messages import Incoming, Person, Place
+from bot.core.messages import Incoming, Person, Place, Reply, Role
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import AccessSettings
-from bot.core.state.database import StateError
-from bot.core.state.grants import Grants
-from bot.core.state.staff import Staff
+from bot.core.state.access import Grants, Staff
+from bot.core.state.db.base import StateError
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +23,13 @@ class MembershipUnknownError(Exception):
 
 
 class Access:
-    def __init__(self, grants: Grants, staff: Staff, settings: AccessSettings) -> None:
+    def __init__(
+        self, grants: Grants, staff: Staff, settings: AccessSettings, platforms: Mapping[str, Platform]
+    ) -> None:
         self._grants = grants
         self._staff = staff
         self._settings = settings
-        self._served_platforms: Sequence[str] = ()
+        self._platforms = platforms
         self._members: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=60)
 
     async def operators(self) -> set[str]:
@@ -37,14 +38,27 @@ class Access:
     async def is_operator(self, person: Person) -> bool:
         return not person.is_anonymous and person.key in await self.operators()
 
-    async def is_staff(self, person: Person, place: Place) -> bool:
-        """Operators count as staff everywhere."""
-        named = await self._staff.members(place.community_key) if place.community_key else []
-        keys = {person.key, *(f"role:{role}" for role in person.roles)}
-        return (not person.is_anonymous and not keys.isdisjoint(named)) or await self.is_operator(person)
+    async def role(self, person: Person, place: Place, *, staff_anywhere: bool = False) -> Role:
+        """Their highest role in that place. With `staff_anywhere`, a private chat counts staff of any community."""
+        if await self.is_operator(person):
+            return Role.OPERATOR
+        if place.community_key:
+            keys = {person.key, *(f"role:{role}" for role in person.roles)}
+            is_staff = not keys.isdisjoint(await self._staff.members(place.community_key))
+        else:
+            is_staff = staff_anywhere and bool(await self._staff.communities(person.key))
+        return Role.STAFF if is_staff and not person.is_anonymous else Role.MEMBER
+
+    async def tell_operators(self, text: str) -> None:
+        for person in await self.operators():
+            if platform := self._platforms.get(person.partition(":")[0]):
+                try:
+                    await platform.tell(person, Reply(text))
+                except DeliveryError as error:
+                    log.warning("Could not tell the operator %s: %s", person, error)
 
     async def serves(self, platform: Platform, message: Incoming) -> bool:
-        """Raises MembershipUnknownError."""
+        """Whether the bot answers this sender in this place. Raises MembershipUnknownError."""
         community = message.place.community_key
         if self._settings.public or (community and await self._grants.is_enabled(community)):
             return True
@@ -52,11 +66,10 @@ class Access:
             return True
         return community is None and await self._is_member(platform, message.sender)
 
-    async def offer_setup(self, platforms: Sequence[str]) -> None:
-        """Logs a one-time code while any of the platforms has no operator."""
-        self._served_platforms = platforms
+    async def offer_setup(self) -> None:
+        """Logs a one-time code while any platform has no operator."""
         try:
-            if set(platforms) <= {person.partition(":")[0] for person in await self.operators()}:
+            if set(self._platforms) <= {person.partition(":")[0] for person in await self.operators()}:
                 await self._grants.drop_setup_code()
                 return
             code = await self._grants.setup_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(10)))
@@ -68,11 +81,11 @@ class Access:
     async def redeem(self, code: str, person: Person) -> bool:
         if person.is_anonymous or not await self._grants.redeem(code.strip().upper(), person.key):
             return False
-        await self.offer_setup(self._served_platforms)
+        await self.offer_setup()
         return True
 
     async def _is_member(self, platform: Platform, person: Person) -> bool:
-        """Of any enabled community. Only a yes is remembered, so someone who has just joined is served."""
+        """Whether they are in any enabled community. Only a yes is cached, so a newcomer is served."""
         communities = await self._grants.communities(platform.name)
         if any((community, person.key) in self._members for community in communities):
             return True

@@ -1,7 +1,7 @@
 """What passes between an adapter and the core. All of it is plain data that can be stored."""
 
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
 
 from rag import File
 
@@ -13,7 +13,8 @@ class Place:
     platform: str
     community: str | None  # the server or group; None in a private chat
     channel: str  # the channel or chat; for a thread, its parent
-    thread: str | None = None  # a Discord thread or a Telegram forum topic
+    thread: str | None = None  # a thread or forum topic
+    is_one_conversation: bool = field(default=False, compare=False)  # a thread is; a topic is more like a channel
 
     @property
     def key(self) -> str:
@@ -24,11 +25,6 @@ class Place:
         return f"{self.platform}:{self.channel}"
 
     @property
-    def is_one_conversation(self) -> bool:
-        """A Discord thread is. A Telegram topic is more like a channel."""
-        return self.thread is not None and self.platform == "discord"
-
-    @property
     def community_key(self) -> str | None:
         return f"{self.platform}:{self.community}" if self.community else None
 
@@ -37,9 +33,17 @@ class Place:
 class Person:
     key: str  # "discord:123", as in the config's list of operators
     name: str
-    roles: tuple[str, ...] = ()  # Discord role ids
+    roles: tuple[str, ...] = ()  # the ids of their roles in the community
     is_bot: bool = False
     is_anonymous: bool = False  # posts in the name of a group or channel, so may be any of several people
+
+
+class Role(IntEnum):
+    """Each may do all that those before it may."""
+
+    MEMBER = 0
+    STAFF = 1
+    OPERATOR = 2
 
 
 @dataclass(frozen=True)
@@ -83,12 +87,13 @@ class Incoming:
     sender: Person
     text: str  # with no mention of the bot and no command name
     attention: Attention = Attention.ADDRESSED
-    command: str | None = None  # a name from bot.core.commands; `text` is its argument
+    command: str | None = None  # a name from bot.core.commands; `text` is the rest of its line
     button: str | None = None  # the pressed button's action; `quoted` is the message that carries it
     quoted: Quoted | None = None
     attachments: tuple[Attachment, ...] = ()
     opens_post: bool = False  # the first message of a forum post; `text` starts with the post's title
     fields: tuple[str, ...] = ()  # what was typed into a form, whose action is in `button`
+    arguments: dict[str, str] | None = None  # a command's options by name, if the platform has parsed them
 
     @property
     def place(self) -> Place:

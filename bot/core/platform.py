@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from bot.core.messages import Address, Attachment, Form, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Form, Incoming, Person, Place, Reply, Role
 
 
 class DeliveryError(Exception):
@@ -57,6 +57,9 @@ class Platform(Protocol):
     def link(self, place: Place, message_id: str) -> str | None:
         """A URL that opens the message, if the platform has one."""
 
+    def place_named(self, name: str, near: Place) -> Place | None:
+        """The place that a command's channel option names, if it can be one."""
+
     def private_address(self, command: Incoming) -> Address:
         """Where a private reply to a command reaches its sender alone: on the spot if possible, else a private chat."""
 
@@ -76,14 +79,20 @@ class Platform(Protocol):
 class Receiver(Protocol):
     """What an adapter asks of the core."""
 
-    async def receive(self, platform: Platform, incoming: Incoming, safe: asyncio.Event | None = None) -> None:
+    async def receive(self, platform: Platform, incoming: Incoming, persisted: asyncio.Event | None = None) -> None:
         """Handle one event to its end, replies included. Never raises.
 
-        `safe` is set, within moments, once a crash can no longer lose a question in it.
+        `persisted` is set, within moments, once a crash can no longer lose a question in it.
         """
 
+    def phrase(self, name: str, /, **values: object) -> str:
+        """A fixed phrase, in the community's language."""
+
+    async def role(self, platform: Platform, incoming: Incoming) -> Role:
+        """The sender's highest role there. In a private chat, being staff anywhere counts."""
+
     async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
-        """Questions to offer someone who has typed `typing.text` into /ask."""
+        """Completions for the one option in `typing.arguments`."""
 
     async def form(self, platform: Platform, command: Incoming) -> Form | None:
         """The form to open for a command that has one. With None, pass the command to `receive` as usual."""

@@ -1,13 +1,11 @@
 """Writes answers and reports as Markdown, for every platform and the terminal."""
 
 import time
-from collections.abc import Mapping
 from urllib.parse import quote
 
 from rag import Answer, Passage, Phrases, Source, Trace
 from rag.text import escape, shorten, tables_as_lists
 
-_LISTED_FAILURES = 10
 _EXPLAINED_PASSAGES = 5
 
 
@@ -25,15 +23,6 @@ def _source(source: Source) -> str:
         label = escape(title.replace("[", "(").replace("]", ")"))
         return f"[{label}]({quote(source.url, safe=':/?#&=%+@,;~')})"
     return f"{escape(title)} (`{source.path.replace('`', '')}`)"  # As code, or a chat takes "setup.md" for a site.
-
-
-def failure_lines(source: str, failures: Mapping[str, str]) -> list[str]:
-    lines = [
-        f"- {escape(path or source)}: {escape(cause)}" for path, cause in list(failures.items())[:_LISTED_FAILURES]
-    ]
-    if len(failures) > _LISTED_FAILURES:
-        lines.append(f"- and {len(failures) - _LISTED_FAILURES} more, named in the log")
-    return lines
 
 
 def when(moment: float) -> str:

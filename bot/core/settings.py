@@ -39,8 +39,9 @@ class AccessSettings(SettingsModel):
 
     def collections(self, place: Place) -> frozenset[str]:
         """By the narrowest entry. A private chat reads only the default collection."""
-        thread = place.thread if place.platform == "discord" else f"{place.channel}:{place.thread}"
-        keys = (f"{place.platform}:{name}" for name in (thread, place.channel, place.community) if place.community)
+        # A thread has an id of its own, and a topic one within its chat.
+        names = (place.thread, f"{place.channel}:{place.thread}", place.channel, place.community)
+        keys = (f"{place.platform}:{name}" for name in names if place.community)
         return next((self.places[key] for key in keys if key in self.places), frozenset({DEFAULT_COLLECTION}))
 
 

@@ -192,6 +192,12 @@ class DiscordPlatform:
     def link(self, place: Place, message_id: str) -> str | None:
         return link_to(place, message_id)
 
+    def place_named(self, name: str, near: Place) -> Place | None:
+        channel = self._client.get_channel(int(name)) if name.isdecimal() else None
+        if isinstance(channel, discord.TextChannel) and str(channel.guild.id) == near.community:
+            return Place(self.name, near.community, name)
+        return None
+
     def private_address(self, command: Incoming) -> Address:
         return command.address
 

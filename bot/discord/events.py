@@ -91,7 +91,7 @@ async def _channel_of(client: discord.Client, message: discord.Message) -> objec
 def _place(channel: object, channel_id: int, guild_id: int | None) -> Place:
     community = str(guild_id) if guild_id else None
     if isinstance(channel, discord.Thread):
-        return Place(PLATFORM, community, str(channel.parent_id), str(channel.id))
+        return Place(PLATFORM, community, str(channel.parent_id), str(channel.id), is_one_conversation=True)
     return Place(PLATFORM, community, str(channel_id))
 
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import discord
 
-from bot.core.commands import COMMANDS, Command
+from bot.core.commands import COMMANDS, GROUPS
+from bot.core.commands.registry import Command
 from bot.core.platform import Platform, Receiver
 from bot.discord import forms
 from bot.discord.delivery import shorten
@@ -24,7 +26,7 @@ MAX_CHOICES = 25
 CHOICE_LIMIT = 100
 DESCRIPTION_LIMIT = 100
 
-_SLASH = {name: command for name, command in COMMANDS.items() if command.slash}
+_SLASH = {name: group.commands[0] for name, group in GROUPS.items() if group.commands[0].slash}
 _MENU = {command.menu: command for command in COMMANDS.values() if command.menu}
 _WHERE = {
     "contexts": [0, 1],  # servers, and DMs with the bot
@@ -43,17 +45,19 @@ async def register_commands(client: discord.Client, application_id: int) -> None
 
 def _declare(command: Command) -> dict[str, Any]:
     # No default_member_permissions: an operator need not be a server's admin, and the core checks who may do what.
+    group = GROUPS[command.name.split()[0]]
+    name = "change" if group.has_subcommands else next((option.name for option in command.options), None)
     argument = {
         "type": discord.AppCommandOptionType.string.value,
-        "name": command.argument,
-        "description": f"The {command.argument}",
-        "required": command.required,
-        "autocomplete": command.name == "ask",
+        "name": name,
+        "description": f"The {name}",
+        "required": any(option.required for option in command.options),
+        "autocomplete": any(option.complete for option in command.options),
     }
     return {
-        "name": command.name,
-        "description": shorten(command.description, DESCRIPTION_LIMIT),
-        "options": [argument] if command.argument else [],
+        "name": group.name,
+        "description": shorten(group.description, DESCRIPTION_LIMIT),
+        "options": [argument] if name else [],
         **_WHERE,
     }
 
@@ -61,6 +65,7 @@ def _declare(command: Command) -> dict[str, Any]:
 async def handle_interaction(platform: Platform, receiver: Receiver, interaction: discord.Interaction) -> None:
     data: Mapping[str, Any] = interaction.data or {}
     argument = next((str(option.get("value", "")) for option in data.get("options", [])), "").strip()
+    argument = re.sub(r"<@(&?)!?(\d+)>", lambda named: f"{'role' if named[1] else 'discord'}:{named[2]}", argument)
     from_menu = "target_id" in data
     known = _MENU if from_menu else _SLASH
     try:
@@ -72,11 +77,13 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
             return
         match interaction.type:
             case discord.InteractionType.application_command if command := known.get(data["name"]):
-                if from_menu and command.has_form and await _open_form(platform, receiver, interaction, command):
+                if from_menu and command.form and await _open_form(platform, receiver, interaction, command):
                     return
                 response = await interaction.response.defer(ephemeral=command.private)
                 handle = Handle.of(interaction, response.message_id if response else None, command.private)
-                incoming = replace(from_interaction(interaction, handle), command=command.name, text=argument)
+                incoming = replace(
+                    from_interaction(interaction, handle), command=command.name.split()[0], text=argument
+                )
                 await receiver.receive(platform, incoming)
             case discord.InteractionType.application_command:
                 await interaction.response.send_message("That command no longer exists. Try /help.", ephemeral=True)
@@ -90,7 +97,9 @@ async def handle_interaction(platform: Platform, receiver: Receiver, interaction
                 incoming = from_interaction(interaction, handle)
                 await receiver.receive(platform, replace(incoming, button=data["custom_id"], fields=forms.typed(data)))
             case discord.InteractionType.autocomplete:
-                typed = replace(from_interaction(interaction, None), command=data["name"], text=argument)
+                typed = replace(
+                    from_interaction(interaction, None), command=data["name"], arguments={"question": argument}
+                )
                 try:
                     questions = await asyncio.wait_for(receiver.suggest(platform, typed), SUGGEST_SECONDS)
                 except TimeoutError:

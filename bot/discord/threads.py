@@ -36,7 +36,7 @@ async def open_conversation(client: discord.Client, question: Incoming, use_thre
             log.warning("Discord: could not open a thread in #%s, so replying there: %s", channel, describe(error))
             return address
     # A thread has the id of the message that it starts from.
-    return Address(replace(place, thread=starter), address.key)
+    return Address(replace(place, is_one_conversation=True, thread=starter), address.key)
 
 
 async def _show_question(client: discord.Client, handle: Handle, question: Incoming) -> bool:

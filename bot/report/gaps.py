@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.core.gaps import Gap
+from bot.core.insights.gaps import Gap
 from bot.report.markup import Html, card, note, table, tag
 
 _LONGEST = 200

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
-from bot.core.gaps import Gap
+from bot.core.insights.gaps import Gap
 from bot.core.state.records import Record
 from bot.report.floor import floor_card
 from bot.report.gaps import gaps_card

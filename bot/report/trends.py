@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from bot.core.insights.stats import Stats
 from bot.core.state.records import Record
-from bot.core.stats import Stats
 from bot.report.charts import Chart, Series
 from bot.report.markup import Html, card, note, tag
 from bot.report.period import Period

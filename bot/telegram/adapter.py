@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -18,9 +19,9 @@ from telegram import (
 from telegram.constants import CallbackQueryLimit, ChatAction
 from telegram.error import BadRequest, ChatMigrated, Forbidden, TelegramError
 
-from bot.core.commands import COMMANDS
+from bot.core.commands import GROUPS
 from bot.core.logs import trace
-from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply, Role
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.presence import Presence
 from bot.core.settings import TelegramSettings
@@ -122,6 +123,10 @@ class TelegramPlatform:
             return None
         return "/".join(filter(None, (f"https://t.me/c/{number}", place.thread, message_id)))
 
+    def place_named(self, name: str, near: Place) -> Place | None:
+        chat = re.fullmatch(r"(-\d+)(?::(\d+))?", name)
+        return Place(self.name, chat[1], chat[1], chat[2]) if chat else None
+
     def private_address(self, command: Incoming) -> Address:
         if command.place.community is None:
             return command.address
@@ -197,8 +202,8 @@ class TelegramPlatform:
 
     async def _register_menus(self) -> None:
         """A menu only suggests: anyone can type any command, and the core checks who may use it."""
-        everything = [(command.name, command.description) for command in COMMANDS.values()]
-        for_members = [(name, about) for name, about in everything if COMMANDS[name].who == "members"]
+        everything = [(command.name, command.description) for command in GROUPS.values()]
+        for_members = [(name, about) for name, about in everything if GROUPS[name].role is Role.MEMBER]
         await self._bot.set_my_commands(for_members, read_timeout=5)
         for scope in (BotCommandScopeAllChatAdministrators(), BotCommandScopeAllPrivateChats()):
             await self._bot.set_my_commands(everything, scope, read_timeout=5)

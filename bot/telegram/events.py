@@ -2,7 +2,7 @@
 
 from telegram import CallbackQuery, Chat, ChatMember, ChatMemberRestricted, Message, MessageEntity, User
 
-from bot.core.commands import COMMANDS
+from bot.core.commands import GROUPS
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
 
 PLATFORM = "telegram"
@@ -28,7 +28,7 @@ def from_message(message: Message, me: User) -> Incoming | None:
             return None
         if name == "start":
             command, text = "help", ""  # what follows /start is a deep link's payload
-        elif name in COMMANDS:
+        elif name in GROUPS:
             command = name
             dropped.append(opening)
         elif not (addressed or target):

@@ -10,13 +10,13 @@ import pytest
 
 from bot.cli import backup, restore, serve
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
-from bot.core.state.copying import tables
-from bot.core.state.drafts import draft_in
-from bot.core.state.grants import Grants
-from bot.core.state.opening import open_database
-from bot.core.state.remembered import Remembered
-from bot.core.state.sqlite import SqliteDatabase, open_sqlite, serving_alone
+from bot.core.app import open_app
+from bot.core.state.access import Grants
+from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.connect import open_database
+from bot.core.state.db.copy import TABLES
+from bot.core.state.db.files import draft_in
+from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite, serving_alone
 from bot.core.state.uploads import Uploads
 from rag import DocentError, KnowledgeBase, sqlite
 from tests.fakes.app import ask, indexed, reindex
@@ -28,7 +28,7 @@ from tests.fakes.telegram_server import TOKEN, TelegramServer
 async def state(tmp_path):
     write_project(tmp_path)
     async with open_sqlite(path := tmp_path / "data" / "state.db") as db:
-        await Grants(Remembered(db)).enable("discord:1")
+        await Grants(CachedQueries(db)).enable("discord:1")
     return path
 
 
@@ -38,7 +38,7 @@ def command(module, folder, file="copy.db"):
 
 async def enabled(path):
     async with open_sqlite(path) as db:
-        return await Grants(Remembered(db)).communities("discord")
+        return await Grants(CachedQueries(db)).communities("discord")
 
 
 def scribble(path, start):
@@ -51,7 +51,7 @@ async def test_a_live_backup_is_restored_and_the_replaced_state_is_kept(tmp_path
         await Uploads(db).save("default", "a.md", b"sent")
         await db.run("INSERT INTO jobs VALUES ('j', 'discord', NULL, 'c', 's', 'p', 0, 1, 0, '{}')")
         async with db.transaction():
-            await Grants(Remembered(db)).enable("discord:2")
+            await Grants(CachedQueries(db)).enable("discord:2")
             await command(backup, tmp_path)
         with pytest.raises(DocentError, match="Another process has"):
             await command(restore, tmp_path)
@@ -95,7 +95,7 @@ async def test_a_bad_backup_is_refused(tmp_path, state, start):
 
 async def test_every_table_is_copied(state):
     async with open_sqlite(state) as db:
-        assert {name for (name,) in await db.run("SELECT name FROM sqlite_master WHERE type = 'table'")} == {*tables()}
+        assert {name for (name,) in await db.run("SELECT name FROM sqlite_master WHERE type = 'table'")} == {*TABLES}
 
 
 async def test_a_backup_of_the_first_schema_is_restored(tmp_path, state, monkeypatch):
@@ -157,7 +157,7 @@ async def test_a_disk_too_full_to_open_the_index_gives_one_line(tmp_path, state,
 
     monkeypatch.setattr(KnowledgeBase, "reload", full)
     with pytest.raises(DocentError, match=r"^.*disk I/O error.*free space.*$"):
-        async with open_docent(load_settings(tmp_path / "config.toml")):
+        async with open_app(load_settings(tmp_path / "config.toml")):
             pass
 
 
@@ -204,7 +204,7 @@ async def test_a_damaged_index_is_rebuilt(tmp_path):
         (lambda: scribble(next(folder.glob("keywords-*/text/data*")), 130), True),
     ]:
         damage()
-        async with open_docent(load_settings(tmp_path / "config.toml")) as bot:
+        async with open_app(load_settings(tmp_path / "config.toml")) as bot:
             assert bool((await reindex(bot)).unchanged) == keeps_documents
             assert "84 million" in (await ask(bot, "What is the maximum supply?")).text
 

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from bot.cli.settings import reference
-from bot.core.commands import COMMANDS
+from bot.core.commands import GROUPS
 from tests.fakes.app import ask, indexed
 
 ROOT = Path(__file__).parents[2]
@@ -19,7 +19,7 @@ def test_every_page_has_a_title_and_something_to_say():
 
 
 def test_every_chat_command_and_page_is_mentioned_and_every_link_leads_somewhere():
-    assert [name for name in COMMANDS if f"`/{name}" not in PAGES["commands.md"]] == []
+    assert [name for name in GROUPS if f"`/{name}" not in PAGES["commands.md"]] == []
     assert [name for name in PAGES if f"docs/{name}" not in (ROOT / "README.md").read_text("utf-8")] == []
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[#)]", page.read_text("utf-8")):

@@ -9,11 +9,13 @@ import psutil
 import pytest
 from filelock import AsyncFileLock
 
-from bot.cli import serve
 from bot.cli.config import load_settings
 from bot.cli.index import prepare_to_serve
-from bot.core import freshness, logs
-from bot.core.docent import open_docent
+from bot.core import logs, service
+from bot.core.answering import intake
+from bot.core.app import open_app
+from bot.core.indexing import watcher as watching
+from bot.core.state.jobs import Jobs
 from rag import DocentError
 from tests.fakes.app import ask, indexed
 from tests.fakes.process import DOCS, PATIENCE, eventually, running, write_project
@@ -63,7 +65,7 @@ async def test_what_was_restricted_while_the_bot_was_down_is_never_served(tmp_pa
     if is_moved:
         (tmp_path / "docs/safe.md").rename(tmp_path / "docs/staff/safe.md")
     monkeypatch.setenv("DOCENT_SOURCES", WITH_STAFF)
-    async with open_docent(load_settings(tmp_path / "config.toml")) as bot:
+    async with open_app(load_settings(tmp_path / "config.toml")) as bot:
         await prepare_to_serve(bot)
         assert "7-31-9" not in (await ask(bot, SAFE)).text
         assert await bot.knowledge.is_safe_to_serve()
@@ -85,13 +87,13 @@ def overwrite_the_middle(folder):
     ],
 )
 async def test_an_index_that_is_lost_under_a_live_bot_is_noticed_and_rebuilt(tmp_path, monkeypatch, damage):
-    monkeypatch.setattr(freshness, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(watching, "POLL_SECONDS", 0.05)
     async with indexed(tmp_path) as bot:
         health = bot.knowledge
         assert await health.is_sound()
         await asyncio.to_thread(damage, tmp_path / "data/index")
         assert not await health.is_sound()
-        bot.in_background(freshness.Freshness(bot.settings, bot.indexing, bot.knowledge).keep_sound())
+        bot.tasks.start(watching.SourceWatcher(bot.settings, bot.indexing, bot.knowledge).keep_sound())
         async with asyncio.timeout(PATIENCE):
             while not await health.is_sound():
                 await asyncio.sleep(0.1)
@@ -99,7 +101,7 @@ async def test_an_index_that_is_lost_under_a_live_bot_is_noticed_and_rebuilt(tmp
 
 
 class Adapter:
-    is_ready = False
+    is_ready = True
 
     def __init__(self, name):
         self.name, self.failure, self.is_stopped = name, asyncio.Future(), False
@@ -116,23 +118,21 @@ class Adapter:
 async def test_a_failed_recovery_stops_nothing_and_an_adapter_that_ends_stops_all(tmp_path, monkeypatch):
     attempts = []
 
-    async def recover(docent, platforms, stop):
-        attempts.append(stop.is_set())
-        if len(attempts) < 3:
-            raise ValueError
-        await stop.wait()
+    async def take_over(*_):
+        attempts.append(None)
+        raise ValueError
 
-    monkeypatch.setattr(serve, "recover", recover)
-    monkeypatch.setattr(serve, "_RECOVERY_RETRY_SECONDS", 0.001)
-    monkeypatch.setattr(serve, "settle_process", lambda: None)
-    monkeypatch.setattr(serve, "on_signal", lambda *_: None)
+    monkeypatch.setattr(Jobs, "take_over", take_over)
+    monkeypatch.setattr(intake, "RECOVERY_SECONDS", 0.001)
     one, other = Adapter("discord"), Adapter("telegram")
-    async with open_docent(load_settings(write_project(tmp_path) / "config.toml")) as bot:
-        serving = asyncio.create_task(serve._serve(bot, [one, other]))
-        await eventually(lambda: len(attempts) == 3 or serving.done())
+    async with open_app(load_settings(write_project(tmp_path) / "config.toml")) as bot:
+        bot.attach(one)
+        bot.attach(other)
+        serving = asyncio.create_task(service.serve(bot, asyncio.Event()))
+        await eventually(lambda: len(attempts) >= 3 or serving.done())
         assert not one.is_stopped and not other.is_stopped
         other.failure.set_result(DocentError("The token was revoked."))
-        assert await asyncio.wait_for(serving, PATIENCE) == 1
+        assert await asyncio.wait_for(serving, PATIENCE) is False
         assert one.is_stopped
 
 

@@ -19,7 +19,7 @@ async def served(chat, *where):
 async def test_the_code_works_once_and_enables_only_its_place(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     async with chatting(tmp_path, "") as chat:
-        await chat.docent.access.offer_setup(["discord"])
+        await chat.docent.access.offer_setup()
         code = re.search(r"/setup (\w+)", caplog.text)[1]
         for attempt in ("/setup", "/setup WRONG"):
             assert "Only an operator" in (await chat.say(BEN, attempt)).text

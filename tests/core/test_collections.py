@@ -3,7 +3,7 @@
 import pytest
 
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
+from bot.core.app import open_app
 from bot.core.messages import Place
 from rag import no_progress
 from tests.fakes.app import ask
@@ -11,7 +11,7 @@ from tests.fakes.chat import ANN, CHANNEL, OPERATOR, PRIVATE, PUBLIC, Chat, atta
 from tests.fakes.process import DOCS, write_project
 
 STAFF = Place("discord", "10", "55")
-STAFF_THREAD = Place("discord", "10", "55", "56")
+STAFF_THREAD = Place("discord", "10", "55", "56", is_one_conversation=True)
 STAFF_TOPIC, GENERAL = Place("telegram", "-7", "-7", "42"), Place("telegram", "-7", "-7")
 QUESTION = "What is the code of the vault door?"
 SOURCES = 'sources = [{ path = "docs" }, { path = "inner", collection = "staff" }]\n'
@@ -34,7 +34,7 @@ def write(folder, config=SOURCES + FAQ + PUBLIC + PLACES + LIMITS, docs=DOCS):
         "suggested = true"
     )
     (folder / "config.toml").write_text(config)
-    return open_docent(load_settings(folder / "config.toml"))
+    return open_app(load_settings(folder / "config.toml"))
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +69,8 @@ async def test_it_shows_where_it_belongs_and_nowhere_else(chat, way, text, secre
 
 
 async def test_autocomplete_and_a_borrowed_button(chat):
-    assert await chat.desk.suggest(chat, chat.incoming(ANN, "", STAFF)) == ["When is payday?"]
-    assert await chat.desk.suggest(chat, chat.incoming(ANN, "", CHANNEL)) == []
+    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "", STAFF)) == ["When is payday?"]
+    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "", CHANNEL)) == []
     for text, label in (("/help", "payday"), ("How do I install Docker?", "Zeta")):
         await chat.say(ANN, "/new", STAFF)
         action = (await chat.say(ANN, text, STAFF)).action(label)

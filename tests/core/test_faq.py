@@ -75,9 +75,9 @@ async def test_suggested_entries_are_buttons_and_completions(folder):
             offer = await chat.say(ANN, text)
             assert [button.label for button in offer.reply.buttons] == ["How do I get a refund?"]
         assert (await chat.press(ANN, offer, "refund")).text == "Write to the billing team."
-        assert await chat.desk.suggest(chat, chat.incoming(ANN, "refu")) == ["How do I get a refund?"]
+        assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "refu")) == ["How do I get a refund?"]
     async with chatting(folder, "") as closed:
-        assert await closed.desk.suggest(closed, closed.incoming(ANN, "")) == []
+        assert await closed.dispatcher.suggest(closed, closed.incoming(ANN, "")) == []
 
 
 async def test_an_entry_with_no_answer_is_looked_up_in_the_tables(tmp_path):
@@ -96,7 +96,7 @@ async def test_a_weak_answer_or_a_fallback_is_no_faq_answer(folder, scripted, re
         answer = await ask(bot, "What is the maximum supply?")
         assert (answer.outcome, answer.faq) == (outcome, None) and answer.seen
         scripted.answer = working
-        await bot.evict(answer.text)
+        await bot.retention.evict(answer.text)
         assert (await ask(bot, "What is the maximum supply?")).faq == "supply"
 
 

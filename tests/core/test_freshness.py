@@ -2,7 +2,7 @@ import asyncio
 import shutil
 import subprocess
 
-from bot.core import freshness
+from bot.core.indexing import watcher as watching
 from tests.fakes.app import ask, indexed
 from tests.fakes.chat import ANN, OPERATOR, chatting
 from tests.fakes.process import PATIENCE, docent
@@ -24,9 +24,9 @@ async def answers(bot, expected):
 
 
 async def keep_fresh(bot, monkeypatch):
-    monkeypatch.setattr(freshness, "POLL_SECONDS", 0.05)
-    watcher = freshness.Freshness(bot.settings, bot.indexing, bot.knowledge)
-    bot.in_background(watcher.keep(await watcher.look()))
+    monkeypatch.setattr(watching, "POLL_SECONDS", 0.05)
+    watcher = watching.SourceWatcher(bot.settings, bot.indexing, bot.knowledge)
+    bot.tasks.start(watcher.run(await bot.knowledge.folder_fingerprints()))
 
 
 async def test_a_folder_is_watched(tmp_path, monkeypatch):

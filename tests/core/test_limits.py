@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.core import intake
+from bot.core.answering import intake
 from bot.core.platform import DeliveryError
 from tests.fakes.chat import ANN, BEN, ELSEWHERE, OPERATOR, PUBLIC, chatting
 from tests.fakes.process import eventually
@@ -24,16 +24,16 @@ async def test_rate_limits_for_a_person_and_a_place(tmp_path):
 async def test_a_redelivered_question_is_answered_once_even_after_a_restart(tmp_path):
     async with chatting(tmp_path) as chat:
         message = chat.incoming(ANN, SUPPLY)
-        await asyncio.gather(chat.desk.receive(chat, message), chat.desk.receive(chat, message))
+        await asyncio.gather(chat.dispatcher.receive(chat, message), chat.dispatcher.receive(chat, message))
         assert len(chat.shown) == 1
     async with chatting(tmp_path) as chat:
-        await chat.desk.receive(chat, message)
+        await chat.dispatcher.receive(chat, message)
         assert not chat.shown
 
 
 async def recovered(chat):
     stop = asyncio.Event()
-    recovering = asyncio.create_task(intake.recover(chat.docent, {chat.name: chat}, stop))
+    recovering = asyncio.create_task(chat.docent.build(intake.Intake).recover({chat.name: chat}, stop))
     await eventually(lambda: any("Sources" in text for text in chat.versions))
     stop.set()
     await recovering

@@ -1,13 +1,14 @@
 import json
 import re
+from types import SimpleNamespace
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
-from bot.core.monitoring import monitoring
+from bot.core.app import open_app
+from bot.core.insights.monitoring import monitoring
 from rag import DocentError, Spend, Trace
 from rag.types import PlanRecord
 from tests.fakes.process import eventually, running, write_project
@@ -45,12 +46,13 @@ async def test_a_served_question_shows_in_the_metrics_and_the_json_log(tmp_path)
 
 async def test_every_measure_and_a_platform_that_is_down(tmp_path):
     write_project(tmp_path, "[monitor]\nport = 0\n")
-    async with open_docent(load_settings(tmp_path / "config.toml")) as bot, monitoring(bot, ["discord"]) as port:
+    async with open_app(load_settings(tmp_path / "config.toml")) as bot, monitoring(bot) as port:
+        bot.attach(SimpleNamespace(name="discord", is_listening=False))
         plan = PlanRecord("query", 0.75)
-        bot.count("clarify", Trace({"plan": 500}, 2, 30, 7, 0.25, is_rewritten=True, plan=plan))
-        bot.count("answered", Trace(cached=True))
-        bot.count("greeting", Trace())
-        bot.count("busy")
+        bot.outcomes.count("clarify", Trace({"plan": 500}, 2, 30, 7, 0.25, is_rewritten=True, plan=plan))
+        bot.outcomes.count("answered", Trace(cached=True))
+        bot.outcomes.count("greeting", Trace())
+        bot.outcomes.count("busy")
         await bot.ledger.reserve(Spend(0.5), background=True)
         for _ in range(3):
             bot.queue.join("community", frozenset({"one lane"}))
@@ -74,7 +76,7 @@ async def test_every_measure_and_a_platform_that_is_down(tmp_path):
         assert (health.status_code, health.json()) == (503, {"discord": False, "index": False, "state": True})
 
         write_project(tmp_path, f"[monitor]\nport = {port}\n")
-        async with open_docent(load_settings(tmp_path / "config.toml")) as second:
+        async with open_app(load_settings(tmp_path / "config.toml")) as second:
             with pytest.raises(DocentError, match=r"Change monitor\.port"):
-                async with monitoring(second, []):
+                async with monitoring(second):
                     pass

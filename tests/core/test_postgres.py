@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from bot.cli.config import load_settings
-from bot.core.state import postgres as driver
-from bot.core.state.copying import tables
+from bot.core.state.db import postgres as driver
+from bot.core.state.db.connect import open_database
+from bot.core.state.db.copy import TABLES
 from bot.core.state.jobs import Job, Jobs
-from bot.core.state.opening import open_database
 from rag import DocentError, no_progress
 from tests.fakes.chat import ANN, BEN, OPERATOR, PUBLIC, attached, chatting
 from tests.fakes.process import docent, eventually, write_project
@@ -25,7 +25,7 @@ async def publish(chat):
 
 async def everything(folder):
     async with open_database(load_settings(folder / "config.toml")) as db:
-        return {table: sorted(map(tuple, await db.run(f"SELECT * FROM {table}")), key=str) for table in tables()}
+        return {table: sorted(map(tuple, await db.run(f"SELECT * FROM {table}")), key=str) for table in TABLES}
 
 
 async def test_the_state_moves_whole_and_is_backed_up_and_restored(tmp_path, postgres, monkeypatch):

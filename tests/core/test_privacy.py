@@ -7,7 +7,7 @@ import pytest
 from bot.cli import report
 from bot.core.logs import without_secrets
 from bot.core.messages import Address, Person
-from bot.core.state.copying import tables
+from bot.core.state.db.copy import TABLES
 from rag import DocentError
 from rag.text import REDACTED, redact
 from tests.fakes.app import ask
@@ -57,7 +57,7 @@ def test_logs_hide_the_installations_own_secrets(monkeypatch):
 
 async def stored(chat):
     """Every text in the state."""
-    return str([[tuple(row) for row in await chat.docent.db.run(f"SELECT * FROM {table}")] for table in tables()])
+    return str([[tuple(row) for row in await chat.docent.db.run(f"SELECT * FROM {table}")] for table in TABLES])
 
 
 async def test_a_pasted_secret_reaches_no_store_model_or_staff_and_its_writer_is_warned(tmp_path, scripted):
@@ -111,7 +111,7 @@ async def test_forget_reaches_a_follow_up_that_is_still_being_answered(tmp_path,
             await chat.say(ANN, "/forget", PRIVATE)
             return await ask(*arguments, **options)
 
-        monkeypatch.setattr(chat.docent.pipeline, "ask", forgotten_meanwhile)
+        monkeypatch.setattr(chat.docent.knowledge, "ask", forgotten_meanwhile)
         await chat.say(BEN, "tell me more", reply_to=first)
         left = await stored(chat)
     assert "Zanzibar" not in left and "tell me more" in left
@@ -123,7 +123,7 @@ async def test_a_copy_of_a_question_that_is_gone_is_swept_up(tmp_path):
         await chat.say(BEN, "why?", reply_to=second)
         await chat.docent.db.run("DELETE FROM turns WHERE person = ?", ANN.key)
         assert "Zanzibar" in await stored(chat)
-        await chat.docent.erasure.expire(30)
+        await chat.docent.retention.expire(30)
         left = await stored(chat)
     assert "Zanzibar" not in left and "why?" in left
 
@@ -151,23 +151,23 @@ async def test_a_community_is_erased_thirty_days_after_it_removed_the_bot_unless
 
     async def after(days):
         monkeypatch.setattr(time, "time", lambda: start + days * 86400)
-        await chat.docent.erasure.expire_departed()
+        await chat.docent.retention.expire_departed()
         return await stored(chat)
 
     async with chatting(tmp_path) as chat:
         for text in ("/setup", "/staff add 7", "/staff here", "Is Zanzibar in the docs?", "/new"):
             await chat.say(OPERATOR, text)
         await chat.say(BEN, "When are invoices sent?", ELSEWHERE)
-        assert await chat.desk.communities(chat) == ["10", "20"]
+        assert await chat.dispatcher.communities(chat) == ["10", "20"]
         for community in ("10", "20"):
-            await chat.desk.community_left(chat, community)
+            await chat.dispatcher.community_left(chat, community)
         assert "Zanzibar" in await after(29)
-        await chat.desk.community_left(chat, "10")  # Found again at a restart.
-        await chat.desk.community_joined(chat, "20")
+        await chat.dispatcher.community_left(chat, "10")  # Found again at a restart.
+        await chat.dispatcher.community_joined(chat, "20")
         left = await after(31)
         assert "discord:1" not in left and "discord:7" not in left and "invoices" in left
-        await chat.docent.erasure.expire(30)
-        assert await stored(chat) == str([[]] * len(tables()))
+        await chat.docent.retention.expire(30)
+        assert await stored(chat) == str([[]] * len(TABLES))
 
 
 async def test_an_operator_can_be_listed_and_removed(tmp_path):

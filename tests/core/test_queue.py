@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core import answering, intake
-from bot.core.fairness import FairQueue
+from bot.core.answering import intake, reply
+from bot.core.answering.queue import FairQueue
 from bot.core.messages import Attention, Person, Place, Quoted
 from bot.core.platform import DeliveryError, TooLargeError
-from bot.core.state.database import StateError
+from bot.core.state.db.base import StateError
 from rag import work_for
 from rag.models.workers import map_texts, usable_cores
 from rag.text import content_hash
@@ -66,7 +66,7 @@ async def meanwhile(*work):
 
 
 def recovering(chat):
-    return meanwhile(intake.recover(chat.docent, {chat.name: chat}, asyncio.Event()))
+    return meanwhile(chat.docent.build(intake.Intake).recover({chat.name: chat}, asyncio.Event()))
 
 
 def hold(chat, method, applies):
@@ -154,7 +154,7 @@ async def test_a_crowd_gets_few_busy_notices_but_every_slash_command_does(tmp_pa
         await asyncio.gather(*(chat.say(person, SUPPLY) for person in crowd(20)))
         assert (count(chat, "84 million"), count(chat, "busy")) == (2, 3)
         slash = chat.incoming(ANN, f"/ask {SUPPLY}")
-        await chat.desk.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
+        await chat.dispatcher.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
         assert count(chat, "busy") == 4
 
 
@@ -190,14 +190,15 @@ async def test_limits_hold_when_nothing_can_be_written(tmp_path, monkeypatch):
             return await run(sql, *parameters)
 
         monkeypatch.setattr(chat.docent.db, "run", full)
-        await chat.docent.access.offer_setup(["telegram"])
+        chat.docent.platforms["telegram"] = chat  # which has no operator
+        await chat.docent.access.offer_setup()
         for _ in range(5):
             await chat.say(ANN, SUPPLY)
         assert (count(chat, "84 million"), count(chat, "busy")) == (2, 3)
 
 
 async def test_fixed_replies_pass_a_hung_model_and_a_full_queue(tmp_path, scripted, monkeypatch):
-    monkeypatch.setattr(answering, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(reply, "PATIENCE_SECONDS", 0)
     (tmp_path / "faq.toml").write_text(FAQ)
     config = f"{PUBLIC}{scripted.config}answer_seconds = 600\n[index]\nquestions = 0\n[limits]\nat_once = 1\nqueue = 1"
     async with chatting(tmp_path, config) as chat:
@@ -308,8 +309,8 @@ async def test_an_outage_is_not_told_as_a_refusal_and_lets_no_stranger_in(tmp_pa
             await chat.say(OPERATOR, "/setup", place)
         chat.is_member = is_member
         assert "84 million" in (await chat.say(ANN, SUPPLY, PRIVATE)).text
-        assert (await chat.say(BEN, SUPPLY, PRIVATE)).text == chat.docent.phrases("try_again")
-        assert await chat.desk.suggest(chat, chat.incoming(BEN, "/ask", PRIVATE)) == []
+        assert (await chat.say(BEN, SUPPLY, PRIVATE)).text == chat.docent.knowledge.phrases("try_again")
+        assert await chat.dispatcher.suggest(chat, chat.incoming(BEN, "/ask", PRIVATE)) == []
 
 
 async def test_whoever_sends_a_secret_is_told_once_wherever_it_stands(tmp_path):

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 
 from bench.traffic import month, unanswered
 from bot.cli.report import run
-from bot.core.gaps import Gap
+from bot.core.insights.gaps import Gap
 from bot.core.state.records import Record
 from bot.report.floor import Scores
 from bot.report.page import report_page

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.commands import COMMANDS
-from bot.core.messages import Attachment, Attention, Person, Place, Quoted
+from bot.core.messages import Attachment, Attention, Person, Place, Quoted, Role
 from bot.core.platform import DeliveryError
 from tests.fakes.app import reindex
 from tests.fakes.chat import ANN, BEN, CHANNEL, ELSEWHERE, OPERATOR, PUBLIC, THREAD, attached, chatting
@@ -22,7 +22,7 @@ OVERHEARD = {"attention": Attention.OVERHEARD}
 
 
 async def staffed(chat):
-    await chat.say(OPERATOR, "/staff add <@&77>")
+    await chat.say(OPERATOR, "/staff add role:77")
     return chat
 
 
@@ -72,10 +72,10 @@ async def test_a_gap_closes_when_the_docs_answer_it_and_staff_see_only_their_own
 async def test_a_member_can_use_no_staff_command_or_form(chat):
     answer = await chat.say(ANN, SUPPLY)
     for command in COMMANDS.values():
-        if command.who != "members":
+        if command.role > Role.MEMBER:
             assert (await chat.say(ANN, f"/{command.name} add 2", reply_to=answer)).text.startswith("Only ")
     assert "Only staff" in (await chat.say(ANN, "", button="teach:", fields=(MISSING, REPLY))).text
-    assert await chat.desk.form(chat, chat.incoming(ANN, "/teach")) is None
+    assert await chat.dispatcher.form(chat, chat.incoming(ANN, "/teach")) is None
     assert "Only staff" in (await chat.say(MOD, "/pause", ELSEWHERE)).text
     assert "Only an operator" in (await chat.say(MOD, "/staff add 2")).text
 
@@ -268,7 +268,7 @@ async def test_ending_a_trial_does_not_publish_the_answer_under_way(chat):
 
 async def test_hand_offs_follow_a_staff_chat_that_gets_a_new_id(chat):
     await chat.say(OPERATOR, "/staff here", Place("discord", "10", "10"))
-    await chat.desk.community_moved(chat, "10", "30")
+    await chat.dispatcher.community_moved(chat, "10", "30")
     moved = Place("discord", "30", "30")
     await chat.press(ANN, await chat.say(ANN, MISSING, moved), "human")
     assert [shown.address.place for shown in chat.shown.values() if shown.reply.pings] == [moved]
@@ -281,12 +281,12 @@ async def test_a_flood_spares_operators_and_leaves_no_slash_command_waiting(tmp_
             await chat.say(OPERATOR, "hello")
         assert await chat.say(ANN, "hello") is None and await chat.say(OPERATOR, "hello")
         slash = chat.incoming(ANN, f"/ask {SUPPLY}")
-        await chat.desk.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
-        assert chat.versions[-1] == chat.docent.phrases("busy")
+        await chat.dispatcher.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
+        assert chat.versions[-1] == chat.docent.knowledge.phrases("busy")
 
 
 async def test_a_reply_to_a_hand_off_brings_no_history_into_another_community(chat):
-    await chat.docent.switches.set_staff_chat(CHANNEL.community_key, ELSEWHERE)
+    await chat.docent.place_settings.set_staff_chat(CHANNEL.community_key, ELSEWHERE)
     await chat.press(ANN, await chat.say(ANN, MISSING), "human")
     [call] = [shown for shown in chat.shown.values() if shown.reply.pings]
     assert not await chat.docent.conversations.history(chat.incoming(BEN, "why?", ELSEWHERE, call))

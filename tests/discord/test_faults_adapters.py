@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core import presence
-from bot.core.live import LiveReply
+from bot.core.answering.live import LiveReply
 from bot.core.messages import Address, Attachment, Person, Place, Reply
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.discord import connection as gateway

@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
-from bot.core.state.sqlite import open_sqlite
+from bot.core.app import open_app
+from bot.core.state.db.sqlite import open_sqlite
 from rag.sqlite import driver, migrations
 from tests.fakes.app import ask, indexed, reindex
 
@@ -41,7 +41,7 @@ async def test_a_killed_indexer_leaves_the_old_index_or_the_new_and_the_next_run
         shutil.rmtree(folder / "data")
         shutil.copytree(saved, folder / "data")
         await run(folder, "index", point)
-        async with open_docent(load_settings(folder / "config.toml")) as docent:
+        async with open_app(load_settings(folder / "config.toml")) as docent:
             text = (await ask(docent, "What is the maximum supply?")).text
             assert ("84 million" in text) != ("99 million" in text), point
             await reindex(docent)

@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack
 import asyncpg
 import pytest
 
-from bot.core.state import postgres as driver
-from bot.core.state.database import StateError
+from bot.core.state.db import postgres as driver
+from bot.core.state.db.base import StateError
 from bot.core.state.jobs import Job, Jobs
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.chat import ANN, chatting

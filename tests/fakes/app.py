@@ -3,14 +3,14 @@
 from contextlib import asynccontextmanager
 
 from bot.cli.config import load_settings
-from bot.core.docent import open_docent
+from bot.core.app import open_app
 from rag import Question, Turn, no_progress
 from tests.fakes.process import DOCS, write_project
 
 
 @asynccontextmanager
 async def indexed(folder, config="", docs=DOCS):
-    async with open_docent(load_settings(write_project(folder, config, docs) / "config.toml")) as docent:
+    async with open_app(load_settings(write_project(folder, config, docs) / "config.toml")) as docent:
         docent.report = await reindex(docent)
         yield docent
 

@@ -4,13 +4,12 @@ import itertools
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
-from bot.core.desk import Desk
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Quoted, Reply
 from tests.fakes.app import indexed
 from tests.fakes.process import DOCS
 
 CHANNEL = Place("discord", "10", "11")
-THREAD = Place("discord", "10", "11", "12")
+THREAD = Place("discord", "10", "11", "12", is_one_conversation=True)
 ELSEWHERE = Place("discord", "20", "21")
 PRIVATE = Place("discord", None, "31")
 OPERATOR, ANN, BEN = (Person(f"discord:{number}", name) for number, name in enumerate(["Op", "Ann", "Ben"], 1))
@@ -43,12 +42,12 @@ class Chat:
 
     def __init__(self, docent):
         self.docent = docent
-        self.desk = Desk(docent)
+        self.dispatcher = docent.dispatcher()
         self.shown = {}
         self.versions = []  # the text of every send and edit
         self.members = set()
         self.told = []
-        docent.platforms = {self.name: self}
+        docent.attach(self)
 
     def incoming(self, sender, text, place=CHANNEL, reply_to=None, **more):
         command = None
@@ -62,7 +61,7 @@ class Chat:
     async def say(self, *message, **more):
         """The last new message that the bot shows in return, if any."""
         before = set(self.shown)
-        await self.desk.receive(self, self.incoming(*message, **more))
+        await self.dispatcher.receive(self, self.incoming(*message, **more))
         return next((shown for key, shown in reversed(self.shown.items()) if key not in before), None)
 
     async def press(self, sender, shown, label):
@@ -86,6 +85,9 @@ class Chat:
 
     def link(self, place, message_id):
         return f"https://example.org/{place.channel}/{message_id}"
+
+    def place_named(self, name, near):
+        return Place(self.name, near.community, name) if name.isdecimal() else None
 
     def private_address(self, command):
         return command.address

@@ -23,8 +23,8 @@ calls = 0
 
 async def index():
     from bot.cli.config import load_settings
-    from bot.core.index_worker import update_here
-    from bot.core.state.opening import open_database
+    from bot.core.indexing.worker import update_here
+    from bot.core.state.db.connect import open_database
     from rag import no_progress
 
     settings = load_settings(Path("config.toml"))

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from pydantic import ValidationError
 
-from bot.core.state.sqlite import open_sqlite
+from bot.core.state.db.sqlite import open_sqlite
 from bot.report.page import report_page
 from bot.report.period import Period
 from rag import IndexReport, no_progress

@@ -1,14 +1,21 @@
-"""Votes on answers, and hand-offs to the staff."""
+"""What members made of answers: votes, hand-offs to the staff, and the questions that went unanswered."""
 
 import time
+from collections.abc import Sequence
 
-from bot.core.state.database import Database
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.core.state.db.base import Database
+from bot.core.state.records import within
 from bot.core.state.turns import StoredTurn
 
 _MOST_OFFERS = 3
 
 
 class Feedback:
+    """Votes on answers, and hand-offs to the staff."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -45,3 +52,48 @@ class Feedback:
 
     async def stop_offers(self, turn: str) -> None:
         await self._db.run("UPDATE handoffs SET offers = ? WHERE turn = ?", _MOST_OFFERS, turn)
+
+
+class GapLog:
+    """The vectors of questions that went unanswered."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def add(self, turn: str, model: str, vector: NDArray[np.float32]) -> None:
+        packed = np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex()
+        await self._db.run(
+            """INSERT INTO gaps (turn, model, vector) VALUES (?, ?, ?)
+               ON CONFLICT (turn) DO UPDATE SET model = excluded.model, vector = excluded.vector""",
+            *(turn, model, packed),
+        )
+
+    async def drop_unless_voted_down(self, turn: str) -> None:
+        await self._db.run(
+            "DELETE FROM gaps WHERE turn = ? AND NOT EXISTS (SELECT 1 FROM votes WHERE turn = ? AND helpful = 0)",
+            turn,
+            turn,
+        )
+
+    async def of_other_models(self, model: str, limit: int) -> list[tuple[str, str]]:
+        """The newest turns, each with its query."""
+        sql = "SELECT turn, query FROM gaps JOIN turns ON id = turn WHERE model != ? ORDER BY created DESC LIMIT ?"
+        return [(turn, query) for turn, query in await self._db.run(sql, model, limit)]
+
+    async def load(
+        self, model: str, communities: Sequence[str] | None, collections: frozenset[str] | None
+    ) -> tuple[list[str], list[str], list[bool], NDArray[np.float32]]:
+        """The turns, who asked each, whether in a private chat, and their unit vectors.
+
+        Only from places that read within `collections`.
+        """
+        rows = await self._db.run(
+            f"""SELECT turn, person, vector, collections, community IS NULL FROM gaps JOIN turns ON id = turn
+                WHERE model = ? AND {within(communities)}""",
+            *(model, *(communities or ())),
+        )
+        rows = [row for row in rows if collections is None or collections.issuperset(row[3].split())]
+        packed = np.frombuffer(bytes.fromhex("".join(row[2] for row in rows)), np.int8)
+        vectors = packed.reshape(len(rows) or 1, -1)[: len(rows)].astype(np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return [row[0] for row in rows], [row[1] for row in rows], [bool(row[4]) for row in rows], vectors

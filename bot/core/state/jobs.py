@@ -5,13 +5,12 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bot.core.messages import Address, Incoming
-from bot.core.state.allowances import Allowances
-from bot.core.state.database import Database, StateError, marks
+from bot.core.state.db.base import Database, StateError, marks
 from rag.text import content_hash
 
 log = logging.getLogger(__name__)
@@ -35,25 +34,50 @@ class Job:
         return content_hash(self.message.place.channel_key, self.message.id)[:16]
 
 
+class _Versioned(BaseModel):
+    version: int = 1
+
+
 _JOB = TypeAdapter(Job)
+VERSION = 2  # of the stored form. Raise it when a field changes its name or meaning, and teach _from_json the old one.
 
 
 def _as_json(job: Job) -> str:
     """A name can hold half of a surrogate pair, which has no UTF-8 form."""
-    return json.dumps(_JOB.dump_python(job), ensure_ascii=False).encode(errors="replace").decode()
+    stored = {"version": VERSION, **_JOB.dump_python(job)}
+    return json.dumps(stored, ensure_ascii=False).encode(errors="replace").decode()
+
+
+def _from_json(text: str) -> Job | None:
+    """None if a later version of Docent wrote it."""
+    version = _Versioned.model_validate_json(text).version
+    if version > VERSION:
+        return None
+    job = _JOB.validate_json(text)
+    if version == 1:  # Its places did not say whether they are one conversation.
+        job.message = replace(job.message, address=_from_version_1(job.message.address))
+        job.address = job.address and _from_version_1(job.address)
+    return job
+
+
+def _from_version_1(address: Address) -> Address:
+    place = address.place
+    return replace(
+        address, place=replace(place, is_one_conversation=bool(place.thread) and place.platform == "discord")
+    )
 
 
 class Jobs:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.allowances = Allowances(db)
         self._owed: list[tuple[str, tuple[object, ...]]] = []
 
     async def add(self, job: Job, sender: str) -> bool:
         """False if it was accepted before. `sender` is who had the bot answer."""
         place = job.message.place
         rows = await self._db.run(
-            "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING RETURNING id",
+            """INSERT INTO jobs (id, platform, community, channel, sender, person, created, node, not_before, job)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING RETURNING id""",
             *(job.id, place.platform, place.community_key, place.channel_key, sender, job.message.sender.key),
             *(job.created, self._db.node, _as_json(job)),
         )
@@ -79,8 +103,8 @@ class Jobs:
     async def save(self, job: Job) -> None:
         await self._db.run("UPDATE jobs SET job = ? WHERE id = ? AND job IS NOT NULL", _as_json(job), job.id)
 
-    async def put_off(self, job: Job, seconds: float) -> None:
-        await self._let_go("UPDATE jobs SET node = 0, not_before = ? WHERE id = ?", time.time() + seconds, job.id)
+    async def put_off(self, job_id: str, seconds: float) -> None:
+        await self._let_go("UPDATE jobs SET node = 0, not_before = ? WHERE id = ?", time.time() + seconds, job_id)
 
     async def finish(self, job_id: str) -> None:
         """The id stays a while, to know a repeat by."""
@@ -93,9 +117,12 @@ class Jobs:
             await self._let_go(sql, *parameters)
         condition = f"job IS NOT NULL AND platform IN ({marks(platforms)}) AND not_before < ?"
         jobs = []
-        for job_id, *_, stored in await self._db.claim("jobs", condition, (*platforms, time.time()), limit):
+        for job_id, stored in await self._db.claim_jobs(condition, (*platforms, time.time()), limit):
             try:
-                jobs.append(_JOB.validate_json(stored))
+                if job := _from_json(stored):
+                    jobs.append(job)
+                else:  # Another process, already upgraded, may take it.
+                    await self.put_off(job_id, 60)
             except ValidationError as error:  # Its own text would quote the question.
                 log.error("Dropping question %s, which cannot be read: %s", job_id, error.errors()[0]["msg"])
                 with suppress(StateError):

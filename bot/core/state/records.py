@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core.state.database import Database, marks
+from bot.core.state.db.base import Database, marks
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,17 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from bot.core.state.database import Database, StateError
+from bot.core.state.db.base import Database, StateError
 from rag import Spend
 from rag.settings import LlmSettings
 
 log = logging.getLogger(__name__)
 
 _BACKGROUND_SHARE = 0.5  # for indexing and unasked answers, so that people's own questions keep the rest
+
+
+def _today() -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 class Ledger:
@@ -23,8 +27,12 @@ class Ledger:
         self._on_cap = on_cap
         self._longest_call = settings.answer_seconds
 
+    async def spent_today(self) -> Spend:
+        rows = await self._db.run("SELECT dollars, tokens FROM spend WHERE day = ?", _today())
+        return Spend(*rows[0]) if rows else Spend()
+
     async def reserve(self, most: Spend, *, background: bool) -> str | None:
-        day = time.strftime("%Y-%m-%d", time.gmtime())
+        day = _today()
         try:
             await self._db.run("INSERT INTO spend (day) VALUES (?) ON CONFLICT DO NOTHING", day)
             if await self._add(day, most, most, background, self._cap):

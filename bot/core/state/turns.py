@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
-from bot.core.state.database import Database, marks
+from bot.core.state.db.base import Database, marks
 from rag import Turn
 
 
@@ -77,7 +77,10 @@ class Turns:
     async def link(self, turn: str, messages: Iterable[str], *, is_answer: bool) -> None:
         for message in messages:
             await self._db.run(
-                "INSERT INTO turn_messages VALUES (?, ?, ?) ON CONFLICT DO NOTHING", message, turn, int(is_answer)
+                "INSERT INTO turn_messages (message, turn, is_answer) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                message,
+                turn,
+                int(is_answer),
             )
 
     async def answer_messages(self, turn: str) -> list[str]:
@@ -106,7 +109,7 @@ class Turns:
 
     async def start_afresh(self, place: str, person: str, now: float, community: str | None) -> None:
         await self._db.run(
-            """INSERT INTO fresh_starts VALUES (?, ?, ?, ?)
+            """INSERT INTO fresh_starts (place, person, created, community) VALUES (?, ?, ?, ?)
                ON CONFLICT (place, person) DO UPDATE SET created = excluded.created""",
             *(place, person, now, community),
         )

@@ -1,0 +1,113 @@
+"""Puts the parts together. Only the command line and the service see an App: a handler names the parts that it uses."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from bot.core.access import Access
+from bot.core.answering.queue import FairQueue
+from bot.core.commands import GROUPS, OWNERS
+from bot.core.commands.member import Menu
+from bot.core.conversations import Conversations
+from bot.core.dispatch import Dispatcher
+from bot.core.indexing.runner import Indexing
+from bot.core.insights.gaps import Gaps
+from bot.core.insights.stats import OutcomeLog
+from bot.core.platform import Platform
+from bot.core.settings import Settings
+from bot.core.state.access import Grants, Staff
+from bot.core.state.db.base import Database
+from bot.core.state.db.cached import TOPIC, CachedQueries
+from bot.core.state.db.connect import open_database
+from bot.core.state.feedback import Feedback, GapLog
+from bot.core.state.generated import FaqAnswers, SyntheticQuestions
+from bot.core.state.jobs import Jobs
+from bot.core.state.place_settings import PlaceSettings
+from bot.core.state.rate_limits import RateLimits
+from bot.core.state.records import Records
+from bot.core.state.retention import Departures, Retention
+from bot.core.state.saved_answers import SavedAnswers
+from bot.core.state.spend import Ledger
+from bot.core.state.turns import Turns
+from bot.core.state.uploads import UploadOffers, Uploads
+from bot.core.tasks import Tasks
+from rag import DocentError, KnowledgeBase
+from rag.sqlite import driver
+
+log = logging.getLogger(__name__)
+
+_Part = TypeVar("_Part")
+
+
+class App:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self.settings = settings
+        self.db = db
+        self.tasks = Tasks()
+        self.platforms: dict[str, Platform] = {}  # those being served
+        self.cached = CachedQueries(db)
+        self.grants = Grants(self.cached)
+        self.staff = Staff(self.cached)
+        self.place_settings = PlaceSettings(self.cached)
+        self.departures = Departures(self.cached)
+        self.access = Access(self.grants, self.staff, settings.access, self.platforms)
+        self.ledger = Ledger(db, settings.llm, self._announce_cap)
+        self.knowledge = KnowledgeBase(
+            settings, questions=SyntheticQuestions(db), faq_answers=FaqAnswers(db), budget=self.ledger
+        )
+        self.indexing = Indexing(settings, self.knowledge, db)
+        self.uploads = Uploads(db)
+        self.upload_offers = UploadOffers(db)
+        self.turns = Turns(db)
+        self.conversations = Conversations(self.turns, settings)
+        self.feedback = Feedback(db)
+        self.saved_answers = SavedAnswers(db)
+        self.records = Records(db)
+        self.gaps = Gaps(GapLog(db), self.turns, self.saved_answers, self.knowledge)
+        self.jobs = Jobs(db)
+        self.rate_limits = RateLimits(db)
+        self.retention = Retention(db, settings.history.turns)
+        self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
+        self.outcomes = OutcomeLog()
+        self._parts: dict[object, Any] = {type(part): part for part in (*vars(self).values(), Menu(GROUPS.values()))}
+
+    def build(self, kind: type[_Part], **given: object) -> _Part:
+        """The one instance of a dataclass. Each field that is not given gets the part of its type."""
+        if kind not in self._parts:
+            wanted: list[Any] = [each for each in fields(kind) if each.init and each.name not in given]  # type: ignore[arg-type]
+            self._parts[kind] = kind(**given, **{each.name: self.build(each.type) for each in wanted})
+        part: _Part = self._parts[kind]
+        return part
+
+    def dispatcher(self) -> Dispatcher:
+        return self.build(Dispatcher, owners={handler: self.build(owner) for handler, owner in OWNERS.items()})
+
+    def attach(self, platform: Platform) -> None:
+        self.platforms[platform.name] = platform
+
+    async def _announce_cap(self) -> None:
+        log.warning("Today's spend cap is reached, so Docent quotes passages until midnight UTC.")
+        self.tasks.start(self.access.tell_operators(self.knowledge.phrases("cap_reached")))
+
+
+@asynccontextmanager
+async def open_app(settings: Settings) -> AsyncIterator[App]:
+    async with open_database(settings) as db:
+        app = App(settings, db)
+        try:
+            await app.knowledge.reload()
+            await db.listen(TOPIC, app.cached.clear)
+            await db.listen("evict", app.knowledge.evict_answer)
+            await db.listen("forget", app.knowledge.evict_queries)
+            yield app
+        except driver.OperationalError as error:  # The state raises StateError, so this is the index.
+            raise DocentError(
+                f"Cannot use the index in {settings.data_dir}: {error}. "
+                "Check the disk's free space and the folder's permissions."
+            ) from error
+        finally:
+            await app.tasks.cancel()
+            await app.indexing.stop()
+            await app.knowledge.close()

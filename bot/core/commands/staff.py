@@ -1,0 +1,117 @@
+"""What staff do with the bot's answers: pause, retract, see why, and read the gaps and figures."""
+
+import time
+from dataclasses import dataclass
+
+from bot.core.access import Access
+from bot.core.commands.registry import command
+from bot.core.conversations import Conversations
+from bot.core.event import Event
+from bot.core.insights.gaps import Gaps
+from bot.core.insights.stats import Stats
+from bot.core.messages import Role
+from bot.core.platform import DeliveryError
+from bot.core.state.access import Staff
+from bot.core.state.place_settings import PlaceSettings
+from bot.core.state.records import Records
+from bot.core.state.retention import Retention
+from bot.core.state.turns import StoredTurn, Turns
+from rag import DEFAULT_COLLECTION
+from rag.text import escape, shorten
+
+_STATS_DAYS = 30
+
+
+@dataclass
+class StaffCommands:
+    access: Access
+    staff: Staff
+    place_settings: PlaceSettings
+    turns: Turns
+    conversations: Conversations
+    records: Records
+    gaps: Gaps
+    retention: Retention
+
+    @command("pause", role=Role.STAFF, in_community=True)
+    async def pause(self, event: Event) -> None:
+        """Stop answering here."""
+        await self.place_settings.set(event.place.key, event.community, "paused", "yes")
+        await event.say("now_paused")
+
+    @command("resume", role=Role.STAFF, in_community=True)
+    async def resume(self, event: Event) -> None:
+        """Answer here again."""
+        await self.place_settings.set(event.place.key, event.community, "paused", "")
+        await event.say("resumed")
+
+    @command("retract", role=Role.STAFF, private=True, menu="Retract answer", slash=False)
+    async def retract(self, event: Event) -> None:
+        """Remove an answer."""
+        if not (turn := await self._quoted_answer(event)):
+            await event.say("not_an_answer")
+            return
+        await self.retention.evict(turn.answer)
+        await self.turns.retract(turn.id)
+        await self.gaps.note(turn)
+        messages = [key.rpartition(":")[2] for key in await self.turns.answer_messages(turn.id)]
+        result = "retracted"
+        try:
+            await event.platform.delete(event.place, messages)
+        except DeliveryError:  # A platform may refuse to delete an old message.
+            result = "retracted_not_deleted"
+        await event.reply(f"{event.phrases(result)} {event.phrases('retract_advice')}")
+
+    @command("why", role=Role.STAFF, private=True, menu="Why this answer", slash=False)
+    async def why(self, event: Event) -> None:
+        """See why an answer was given."""
+        if turn := await self._quoted_answer(event):
+            text = f"```\n{turn.why.replace('```', '')}```" if turn.why else event.phrases("why_erased")
+            await event.reply_privately(text)
+        else:
+            await event.say("not_an_answer")
+
+    @command("gaps", role=Role.STAFF, private=True, staff_anywhere=True)
+    async def list_gaps(self, event: Event) -> None:
+        """What people ask that the docs lack."""
+        phrases, communities = event.phrases, await self._own_communities(event)
+        readable = None if communities is None else event.collections | {DEFAULT_COLLECTION}
+        found = await self.gaps.top(communities, collections=readable, quote_private=communities is None)
+        lines = [f"**{phrases('gaps')}**"]
+        for rank, gap in enumerate(found, 1):
+            people = phrases("one_person") if gap.people == 1 else phrases("people", count=gap.people)
+            lines.append(f"{rank}. {escape(shorten(gap.question, 150))} ({people})")
+        await event.reply_privately("\n".join(lines) if found else phrases("gaps_none"))
+
+    @command("stats", role=Role.STAFF, private=True, staff_anywhere=True)
+    async def show_stats(self, event: Event) -> None:
+        """Volume, outcomes, votes, speed and spend."""
+        since, phrases = time.time() - _STATS_DAYS * 86400, event.phrases
+        stats = Stats.of(await self.records.since(since, await self._own_communities(event)))
+        total, rate, votes = stats.questions or 1, stats.helpful_rate, stats.up + stats.down
+        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in stats.outcomes.most_common())
+        text = phrases(
+            "stats",
+            days=_STATS_DAYS,
+            questions=stats.questions,
+            outcomes=outcomes or phrases("none"),
+            helpful=phrases("no_votes") if rate is None else phrases("of_votes", share=f"{rate:.0%}", count=votes),
+            faq=f"{stats.outcomes['faq'] / total:.0%}",
+            cached=f"{stats.cached / total:.0%}",
+            clarified=f"{stats.outcomes['clarify'] / total:.0%}",
+            median=f"{stats.median_ms / 1000:.1f}",
+            slow=f"{stats.slow_ms / 1000:.1f}",
+            cost=f"{stats.cost:.2f}",
+            calls=stats.calls,
+        )
+        await event.reply_privately(text)
+
+    async def _quoted_answer(self, event: Event) -> StoredTurn | None:
+        turn = await self.conversations.quoted_turn(event.message)
+        return turn if turn and turn.place == event.place.key else None
+
+    async def _own_communities(self, event: Event) -> list[str] | None:
+        """Those whose questions the sender may see. None, for an operator, is all."""
+        if await self.access.is_operator(event.sender):
+            return None
+        return [event.community] if event.community else await self.staff.communities(event.sender.key)

@@ -1,0 +1,220 @@
+"""Takes each event from an adapter to its handler, if the sender may use it."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from weakref import WeakValueDictionary
+
+from cachetools import TTLCache
+
+from bot.core.access import Access, MembershipUnknownError
+from bot.core.answering.intake import Intake
+from bot.core.answering.listening import Listener
+from bot.core.buttons import unpack
+from bot.core.commands import COMMANDS, GROUPS, PRESSES
+from bot.core.commands.registry import Command, Handler, UsageError
+from bot.core.commands.saved_answers import SavedAnswerCommands
+from bot.core.commands.uploads import UploadCommands
+from bot.core.event import Deferred, Event
+from bot.core.messages import Attention, Form, Incoming, Place, Role
+from bot.core.platform import DeliveryError, Platform
+from bot.core.settings import Settings
+from bot.core.state.access import Grants
+from bot.core.state.place_settings import PlaceSettings
+from bot.core.state.rate_limits import RateLimits
+from bot.core.state.retention import Departures
+from rag import KnowledgeBase
+
+log = logging.getLogger(__name__)
+
+_FLOOD = 5  # times the rate limit
+
+
+@dataclass
+class Dispatcher:
+    owners: Mapping[Handler, object]  # the object that each handler is a method of
+    settings: Settings
+    knowledge: KnowledgeBase
+    access: Access
+    grants: Grants
+    departures: Departures
+    place_settings: PlaceSettings
+    rate_limits: RateLimits
+    intake: Intake
+    listener: Listener
+    teaching: SavedAnswerCommands
+    uploading: UploadCommands
+    _seen: TTLCache[tuple[str, str], bool] = field(init=False, default_factory=lambda: TTLCache(5000, ttl=3600))
+    _latest: WeakValueDictionary[tuple[str, str], asyncio.Event] = field(
+        init=False, default_factory=WeakValueDictionary
+    )
+
+    async def receive(self, platform: Platform, incoming: Incoming, persisted: asyncio.Event | None = None) -> None:
+        event = replace(self._event(platform, incoming), persisted=persisted or asyncio.Event())
+        try:
+            if await self._admit(event):
+                deferred = await self._dispatch(event)
+                event.release()
+                if deferred:
+                    await deferred()
+                await event.warn()
+        except DeliveryError as error:
+            log.warning("Could not reply in %s: %s", incoming.place.key, error)
+        except MembershipUnknownError as error:
+            log.warning("Could not check who is asking in %s: %s", incoming.place.key, error)
+            await event.apologise("try_again")
+        except Exception:
+            log.exception("Could not handle a message in %s", incoming.place.key)
+            if incoming.attention is not Attention.OVERHEARD:
+                await event.apologise("failed")
+        finally:
+            event.release()
+
+    async def _admit(self, event: Event) -> bool:
+        """Counts the message. False for a bot's, for one that was delivered before, and for a flood."""
+        message, key = event.message, (event.place.channel_key, event.message.id)
+        if event.sender.is_bot or key in self._seen:
+            return False
+        self._seen[key] = True
+        flood = {f"flood {event.sender.key}": _FLOOD * self.settings.limits.per_person}
+        if message.attention is Attention.OVERHEARD or self.rate_limits.take_here(":".join(key), flood):
+            return True
+        if await self.access.is_operator(event.sender):
+            return True
+        if message.address.token:  # It shows as waiting until it is answered. Any other "busy" would add to the flood.
+            await event.notice("busy")
+        return False
+
+    async def _dispatch(self, event: Event) -> Deferred | None:
+        command = _command(event.message)[0] if event.message.command else None
+        if command and not command.asks:
+            event.persisted.set()
+        await self._wait_for_earlier(event)
+        event = await event.redacted()
+        if not (command and command.anywhere) and not await self.access.serves(event.platform, event.message):
+            if event.message.attention is Attention.ADDRESSED:
+                await event.notice("not_enabled")
+            event.warning.is_owed = False  # The bot does not listen here.
+            return None
+        if event.message.button:
+            return await self._on_press(event, event.message.button)
+        return await (self._on_command if command else self._on_message)(event)
+
+    async def _wait_for_earlier(self, event: Event) -> None:
+        """Takes one person's messages in a channel in order."""
+        key = event.place.channel, event.sender.key
+        earlier, self._latest[key] = self._latest.get(key), event.settled
+        if earlier:
+            await earlier.wait()
+
+    async def _on_message(self, event: Event) -> Deferred | None:
+        attention = event.message.attention
+        is_for_the_bot = attention is Attention.ADDRESSED
+        if event.community:
+            is_for_the_bot = not await self._is_paused(event) and await self._follow_conversation(event)
+        if not is_for_the_bot:
+            event.warning.is_owed &= attention is Attention.ADDRESSED  # Else people are talking to each other.
+        elif attention is Attention.OVERHEARD:
+            return partial(self.listener.overhear, event)
+        elif await self.uploading.is_upload(event):
+            await self.uploading.offer(event)
+        else:
+            return await self.intake.ask(event)
+        return None
+
+    async def _follow_conversation(self, event: Event) -> bool:
+        """Notes where staff step in, and offers to save their answers. True if the message is left for the bot."""
+        is_addressed, listens = event.message.attention is Attention.ADDRESSED, await self.listener.listens(event)
+        if await self.access.role(event.sender, event.place) >= Role.STAFF:
+            if answers_a_handoff := await self.teaching.offer_to_save(event):
+                await event.warn()
+            joins_in = listens and (answers_a_handoff or not is_addressed) and await self.listener.note_staff(event)
+            if answers_a_handoff or joins_in:
+                return False
+        return is_addressed or (listens and not await self.listener.is_left_to_staff(event))
+
+    async def _on_command(self, event: Event) -> Deferred | None:
+        command, line = _command(event.message)
+        event = replace(event, private=command.private)
+        if refusal := await self._refusal(event, command):
+            await event.notice(refusal)
+            return None
+        try:
+            arguments = command.arguments(line, event)
+        except UsageError:
+            forms = "".join(f"\n- `{each.usage}`" for each in GROUPS[command.name.split()[0]].commands)
+            await event.reply(event.phrases("usage") + forms, private=True)
+            return None
+        return await command.method(self.owners[command], event, **arguments)
+
+    async def _on_press(self, event: Event, packed: str) -> Deferred | None:
+        action, values = unpack(packed)
+        if not (press := PRESSES.get(action)) or not press.accepts(values):
+            await event.notice("expired")
+        elif refusal := await self._refusal(event, press):
+            await event.notice(refusal)
+        else:
+            return await press.method(self.owners[press], event, *values)
+        return None
+
+    async def _refusal(self, event: Event, handler: Handler) -> str | None:
+        """The phrase that says why the sender may not use a handler here, if they may not."""
+        if handler.role > Role.MEMBER:
+            role = await self.access.role(event.sender, event.place, staff_anywhere=handler.staff_anywhere)
+            if role < handler.role:
+                return "staff_only" if handler.role is Role.STAFF else "operators_only"
+        if handler.in_community and not event.community:
+            return "community_only"
+        return "paused" if handler.asks and await self._is_paused(event) else None
+
+    async def _is_paused(self, event: Event) -> bool:
+        return bool(await self.place_settings.get(event.place, "paused"))
+
+    async def _may_use(self, event: Event, command: Command) -> bool:
+        try:
+            serves = await self.access.serves(event.platform, event.message)
+        except MembershipUnknownError:
+            return False
+        return serves and not await self._refusal(event, replace(command, asks=False))
+
+    def _event(self, platform: Platform, incoming: Incoming) -> Event:
+        return Event(platform, incoming, self.knowledge.phrases, self.settings.access.collections(incoming.place))
+
+    def phrase(self, name: str, /, **values: object) -> str:
+        return self.knowledge.phrases(name, **values)
+
+    async def role(self, platform: Platform, incoming: Incoming) -> Role:
+        return await self.access.role(incoming.sender, incoming.place, staff_anywhere=True)
+
+    async def suggest(self, platform: Platform, typing: Incoming) -> list[str]:
+        event, (command, line) = self._event(platform, typing), _command(typing)
+        for option in command.options:
+            typed = line if typing.arguments is None else typing.arguments.get(option.name)
+            if option.complete and typed is not None and await self._may_use(event, command):
+                return await option.complete(self.owners[command], event, typed)
+        return []
+
+    async def form(self, platform: Platform, command: Incoming) -> Form | None:
+        event, (found, _) = self._event(platform, command), _command(command)
+        return await found.form(self.owners[found], event) if found.form and await self._may_use(event, found) else None
+
+    async def community_moved(self, platform: Platform, old: str, new: str) -> None:
+        await self.grants.move(f"{platform.name}:{old}", f"{platform.name}:{new}")
+        await self.place_settings.move_staff_chats(Place(platform.name, old, old), Place(platform.name, new, new))
+
+    async def community_left(self, platform: Platform, community: str) -> None:
+        await self.departures.note(f"{platform.name}:{community}")
+
+    async def community_joined(self, platform: Platform, community: str) -> None:
+        await self.departures.cancel(f"{platform.name}:{community}")
+
+    async def communities(self, platform: Platform) -> list[str]:
+        return await self.departures.communities(platform.name)
+
+
+def _command(message: Incoming) -> tuple[Command, str]:
+    """The command that a message names, and the text after its name."""
+    name = message.command or ""
+    return (COMMANDS[name], message.text.strip()) if name in COMMANDS else GROUPS[name].find(message.text)

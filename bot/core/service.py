@@ -1,0 +1,71 @@
+"""The life of the running bot: its background work, its adapters, and an orderly stop."""
+
+import asyncio
+import logging
+
+from bot.core.answering.intake import Intake
+from bot.core.app import App
+from bot.core.indexing.watcher import SourceWatcher
+from bot.core.platform import Platform
+from bot.core.state.db.base import StateError
+from rag import DocentError
+
+log = logging.getLogger(__name__)
+
+
+def start_upkeep(app: App, fingerprints: list[str], *, is_current: bool) -> None:
+    """Keeps the index fresh and sound, and erases what expires. `fingerprints` are from before the last indexing."""
+    watcher = SourceWatcher(app.settings, app.indexing, app.knowledge)
+
+    async def keep_fresh() -> None:
+        await watcher.run(fingerprints if is_current or await watcher.catch_up() else [])
+
+    for work in (keep_fresh(), watcher.keep_sound(), _keep_erasing(app)):
+        app.tasks.start(work)
+
+
+async def serve(app: App, stop: asyncio.Event) -> bool:
+    """Runs the attached platforms until `stop` is set or one ends, and finishes the answers under way.
+
+    False if a platform ended by itself.
+    """
+    await app.access.offer_setup()
+    recovered = asyncio.Event()
+
+    async def wind_down() -> None:
+        await stop.wait()
+        log.info("Finishing the answers under way.")
+        await app.indexing.stop()
+
+    async def recover() -> None:
+        await app.build(Intake).recover(app.platforms, stop)
+        recovered.set()  # The platforms must outlive the recovered answers that are still under way.
+
+    async def run(platform: Platform) -> bool:
+        try:
+            await platform.run(recovered)
+            return recovered.is_set()
+        except DocentError as error:
+            log.error("docent: %s", error)
+        except Exception:
+            log.exception("The %s adapter stopped.", platform.name)
+        finally:
+            stop.set()  # A supervisor restarts a process that ends, but not one that is half deaf.
+        return False
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(wind_down())
+        tasks.create_task(recover())
+        adapters = [tasks.create_task(run(platform)) for platform in app.platforms.values()]
+    return all(adapter.result() for adapter in adapters)
+
+
+async def _keep_erasing(app: App) -> None:
+    while True:
+        try:
+            await app.retention.expire(app.settings.history.keep_days)
+            await asyncio.sleep(60)  # At a start, the platforms must first say where the bot is back.
+            await app.retention.expire_departed()
+        except StateError as error:
+            log.warning("Could not erase what has expired: %s", error)
+        await asyncio.sleep(3600)

@@ -1,0 +1,149 @@
+"""The state in a SQLite file, for one serving process."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+from filelock import AsyncFileLock, FileLock, Timeout
+
+from bot.core.state.db.base import Row, StateError
+from bot.core.state.db.files import keep_to_owner
+from rag import DocentError
+from rag.sqlite import connect, driver, migrate, read_only, transaction, verify
+
+
+@contextmanager
+def _plain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except driver.OperationalError as error:
+        raise StateError(f"{path}: {error}. Check the disk's free space and the folder's permissions.") from error
+    except (driver.IntegrityError, driver.ProgrammingError) as error:
+        raise StateError(f"{path}: {error}.") from error
+    except driver.DatabaseError as error:
+        raise StateError(f"{path} is damaged ({error}), and was left as it is. Use `docent restore`.") from error
+
+
+class SqliteDatabase:
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        self.node = secrets.randbits(31) + 1
+        self._connection = connection
+        self._path = path
+        self._lock = asyncio.Lock()
+        self._owner: asyncio.Task[Any] | None = None
+        self._listeners: dict[str, Callable[[str], None]] = {}
+
+    async def run(self, sql: str, *parameters: object) -> list[Row]:
+        with _plain_errors(self._path):
+            if self._owner is asyncio.current_task():
+                return list(await self._connection.execute_fetchall(sql, parameters))
+            async with self._lock:
+                return list(await self._connection.execute_fetchall(sql, parameters))
+
+    async def columns(self, table: str) -> list[str]:
+        return [name for (name,) in await self.run("SELECT name FROM pragma_table_info(?)", table)]
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        with _plain_errors(self._path):
+            async with self._lock, transaction(self._connection):
+                self._owner = asyncio.current_task()
+                try:
+                    yield
+                finally:
+                    self._owner = None
+
+    async def claim_jobs(self, condition: str, parameters: Sequence[object], limit: int) -> list[Row]:
+        """Only one process serves a platform from this file, so any other that had a row is gone."""
+        orphans = f"SELECT id FROM jobs WHERE node != ? AND {condition} ORDER BY created LIMIT ?"
+        if not await self.run(orphans, self.node, *parameters, 1):  # A write would take the file's lock.
+            return []
+        sql = f"UPDATE jobs SET node = ? WHERE id IN ({orphans}) RETURNING id, job"
+        return await self.run(sql, self.node, self.node, *parameters, limit)
+
+    def lock(self, name: str) -> AsyncFileLock:
+        return AsyncFileLock(self._path.with_name(f"{name}.lock"))
+
+    async def listen(self, topic: str, listener: Callable[[str], None]) -> None:
+        self._listeners[topic] = listener
+
+    async def notify(self, topic: str, message: str) -> None:
+        if topic in self._listeners:
+            self._listeners[topic](message)
+
+    async def scrub(self) -> None:
+        await self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _verify(path: Path) -> int:
+    if path.exists() and not path.stat().st_size:  # SQLite would take it for a new database.
+        raise driver.DatabaseError("it is empty")
+    return verify(path, "state")
+
+
+def _prepare(path: Path) -> None:
+    if not path.exists():
+        _create(path)
+    keep_to_owner(path, *companions(path))
+    _verify(path)
+
+
+def _create(path: Path) -> None:
+    """It appears with its first page written, so an empty file is always damage."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    new = Path(f"{path}.new")
+    with FileLock(f"{path}.lock", mode=0o600):
+        if path.exists():
+            return
+        for left_over in (new, *companions(new), *companions(path)):
+            left_over.unlink(missing_ok=True)
+        new.touch(mode=0o600)  # SQLite gives the log the same permissions.
+        with closing(driver.connect(new)) as db:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+        new.replace(path)
+
+
+def companions(path: Path) -> list[Path]:
+    return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "-journal")]
+
+
+@asynccontextmanager
+async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
+    with _plain_errors(path):
+        await asyncio.to_thread(_prepare, path)
+        connection = await connect(path, vectors=False)
+    try:
+        with _plain_errors(path):
+            await migrate(connection, "state")
+            await connection.execute_fetchall("PRAGMA secure_delete = ON")
+        yield SqliteDatabase(connection, path)
+    finally:
+        await connection.close()
+
+
+@asynccontextmanager
+async def inspect_sqlite(path: Path) -> AsyncIterator[SqliteDatabase | None]:
+    """Checked, read-only and not migrated, so safe beside a bot of any version. None if there is no state yet."""
+    with _plain_errors(path):
+        if not await asyncio.to_thread(_verify, path):
+            yield None
+            return
+        async with aiosqlite.Connection(lambda: read_only(path), 64) as connection:
+            yield SqliteDatabase(connection, path)
+
+
+@contextmanager
+def serving_alone(path: Path, platforms: Iterable[str]) -> Iterator[None]:
+    """`claim_jobs` relies on this: two processes would each take over the other's questions."""
+    with ExitStack() as locks:
+        for name in platforms:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                locks.enter_context(FileLock(path.with_name(f"serving-{name}.lock"), timeout=0))
+            except Timeout:
+                raise DocentError(f"Another Docent is serving {name.title()} from {path}. Stop it first.") from None
+        yield

@@ -1,0 +1,73 @@
+"""Rate limits that hold when messages arrive together, at one process or at several."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+
+from cachetools import LRUCache
+
+from bot.core.state.db.base import Database, StateError
+from rag.text import content_hash
+
+log = logging.getLogger(__name__)
+
+_Uses = dict[str, float]  # the time of each, by its id
+
+
+class RateLimits:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._here: LRUCache[str, _Uses] = LRUCache(10_000)
+
+    def take_here(self, use: str, limits: Mapping[str, int], seconds: float = 60) -> bool:
+        """Like `take`, by this process's own count alone."""
+        after = _with_use({key: self._here.get(key, {}) for key in limits}, use, limits, time.time(), seconds)
+        self._here.update(after or {})
+        return after is not None
+
+    async def take(self, use: str, limits: Mapping[str, int], seconds: float = 60) -> bool:
+        """Counts `use` against every key, unless one has reached its limit. The same use again is free.
+
+        This process's own count comes first. It turns a flood away cheaply, and holds while the state is out of reach.
+        """
+        limits = {content_hash(key): limit for key, limit in limits.items()}
+        if not self.take_here(use, limits, seconds):
+            return False
+        try:
+            if await self._take_shared(use, limits, time.time(), seconds):
+                return True
+        except StateError as error:
+            log.error("Could not store a rate limit's count: %s", error)
+            return True
+        for key in limits:
+            self._here.get(key, {}).pop(use, None)
+        return False
+
+    async def _take_shared(self, use: str, limits: Mapping[str, int], now: float, seconds: float) -> bool:
+        async with self._db.transaction():
+            stored = await self._write(dict.fromkeys(limits, "{}"), now, "updated = excluded.updated")  # locks the rows
+            if (after := _with_use(stored, use, limits, now, seconds)) is None:
+                return False
+            await self._write({key: json.dumps(uses) for key, uses in after.items()}, now, "used = excluded.used")
+        return True
+
+    async def _write(self, used: Mapping[str, str], now: float, change: str) -> dict[str, _Uses]:
+        """Always in the keys' order, so that there is no deadlock."""
+        rows = await self._db.run(
+            f"""INSERT INTO allowances (key, used, updated) VALUES {", ".join(["(?, ?, ?)"] * len(used))}
+                ON CONFLICT (key) DO UPDATE SET {change} RETURNING key, used""",
+            *(value for key in sorted(used) for value in (key, used[key], now)),
+        )
+        return {key: json.loads(uses) for key, uses in rows}
+
+
+def _with_use(
+    before: Mapping[str, _Uses], use: str, limits: Mapping[str, int], now: float, seconds: float
+) -> dict[str, _Uses] | None:
+    """The uses that still count, with the new one. None if that is too many for any key."""
+    after = {
+        key: {use: now} | {each: moment for each, moment in uses.items() if moment > now - seconds}
+        for key, uses in before.items()
+    }
+    return after if all(len(after[key]) <= limit for key, limit in limits.items()) else None

@@ -1,0 +1,65 @@
+"""What staff taught: saved answers, and wordings that mean a section."""
+
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, field, fields
+
+from bot.core.state.db.base import Database, marks
+from rag import SavedAnswer
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredAnswer:
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
+    community: str
+    collections: str
+    question: str
+    answer: str | None = None
+    path: str | None = None
+    heading: str | None = None
+    author: str
+    author_name: str
+    created: float = field(default_factory=time.time)
+    live: int = 1
+    turn: str | None = None  # of an offer to save, which is erased with that turn
+
+    @property
+    def date(self) -> str:
+        return time.strftime("%Y-%m-%d", time.gmtime(self.created))
+
+
+_COLUMNS = ", ".join(column.name for column in fields(StoredAnswer))
+
+
+class SavedAnswers:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def save(self, saved: StoredAnswer) -> None:
+        """A live one replaces the earlier one for the same question and readers."""
+        async with self._db.transaction():
+            await self._db.run(
+                "DELETE FROM lessons WHERE id = ? OR (1 = ? AND community = ? AND collections = ? AND question = ?)",
+                *(saved.id, saved.live, saved.community, saved.collections, saved.question),
+            )
+            await self._db.run(f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks(astuple(saved))})", *astuple(saved))
+
+    async def remove(self, saved: str) -> None:
+        await self._db.run("DELETE FROM lessons WHERE id = ?", saved)
+
+    async def readable(
+        self, community: str | None, collections: Collection[str], *, live: bool = True
+    ) -> list[StoredAnswer]:
+        """Oldest first: those of the community that were taught where no more than `collections` is read."""
+        rows = await self._db.run(
+            f"SELECT {_COLUMNS} FROM lessons WHERE community = ? AND live = ? ORDER BY created", community, int(live)
+        )
+        found = (StoredAnswer(**dict(zip(StoredAnswer.__dataclass_fields__, row, strict=True))) for row in rows)
+        return [saved for saved in found if set(saved.collections.split()) <= set(collections)]
+
+    async def for_question(self, community: str | None, collections: Collection[str]) -> tuple[SavedAnswer, ...]:
+        return tuple(
+            SavedAnswer(each.id, each.question, each.answer, each.path, each.heading, each.author_name, each.date)
+            for each in await self.readable(community, collections)
+        )
