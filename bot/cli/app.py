@@ -7,7 +7,6 @@ import io
 import sys
 from pathlib import Path
 
-from bot.core.process import tune_process
 from rag import DocentError
 
 
@@ -81,19 +80,23 @@ def _explained(error: Exception) -> str:
 
 
 def main() -> None:
-    tune_process()
     arguments = _parser().parse_args(namespace=argparse.Namespace(config=None))
+    from bot.core.process import tune_process  # too slow for --help
+
+    tune_process()  # before the libraries load
+    from bot.cli.config import export_secrets
+    from bot.core.logs import without_secrets
+
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
     module = (arguments.command or "serve").replace("-", "_")
     try:
+        export_secrets(arguments.config)
         sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{module}").run(arguments)))
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:
-        from bot.core.logs import without_secrets  # too slow for --help
-
         sys.exit(without_secrets(f"docent: {_explained(error)}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -11,9 +11,8 @@ from pathlib import Path
 from bot.cli.config import load_settings
 from bot.core.state.db.base import Database, StateError
 from bot.core.state.db.connect import inspect_database
-from bot.core.state.db.copy import copy_state
+from bot.core.state.db.copy import copy_to_file
 from bot.core.state.db.files import draft_in
-from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite
 from rag import DocentError
 
 
@@ -37,13 +36,7 @@ async def draft_copy(db: Database, folder: Path, data_dir: Path) -> AsyncIterato
     """One moment of the database, taken without holding up its writers. Move it into place, or it is deleted."""
     with _stoppable(), draft_in(folder, data_dir) as draft:
         try:
-            if isinstance(db, SqliteDatabase):
-                draft.touch(mode=0o600)  # It holds people's questions.
-                await db.run("VACUUM INTO ?", str(draft))
-            else:
-                async with open_sqlite(draft) as file, db.transaction():
-                    await db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                    await copy_state(db, file)
+            await copy_to_file(db, draft)
         except StateError as error:
             raise DocentError(f"Could not write a copy in {folder}: {error.__cause__}.") from error
         with draft.open("rb+") as file:

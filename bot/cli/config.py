@@ -5,10 +5,14 @@ import io
 import logging
 import os
 import tomllib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from bot.core.logs import set_up_logging
 from bot.core.settings import Settings, Tokens
@@ -22,22 +26,53 @@ DEFAULT_CONFIG = Path("config.toml")
 _PREFIX = "DOCENT_"
 
 
+class _Variables(EnvSettingsSource):
+    """The settings in some DOCENT_ variables, whose lists and tables are written in TOML."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        super().__init__(cast(type[BaseSettings], Settings), env_prefix=_PREFIX, env_nested_delimiter="__")
+        self.env_vars = {name.lower(): value for name, value in variables.items()}
+
+    def decode_complex_value(self, field_name: str, field: object, value: str) -> object:
+        with suppress(tomllib.TOMLDecodeError):  # It stays text, which its key refuses unless it takes text.
+            return tomllib.loads(f"value = {value}")["value"] if value.startswith(("[", "{")) else value
+        return value
+
+
 def load_settings(given: Path | None) -> Settings:
-    """With no config at the default path, every key has its default."""
+    """The config, under .env, under the environment. With no config at the default path, the defaults apply."""
     path = given or DEFAULT_CONFIG
-    if (secrets := path.parent / ".env").is_file():
-        load_dotenv(stream=io.StringIO(read_text(secrets)), interpolate=False)
     data = read_toml(path) if given or path.exists() else {}
-    for name, value in os.environ.items():
-        keys = name.removeprefix(_PREFIX).lower().split("__")
-        if name.startswith(_PREFIX) and keys[0] in Settings.model_fields:
-            _set(data, keys, _parsed(name, value))
-    settings = validated(Settings, data, path)
+    variables = {name: value for name, value in {**_dotenv(path), **os.environ}.items() if _key(name)}
+    try:
+        settings = validated(Settings, _merged(data, _Variables(variables)(), set(map(_key, variables))), path)
+    except DocentError as error:
+        cause = error.__cause__
+        at = cause.errors()[0]["loc"] if isinstance(cause, ValidationError) else ()
+        if not (names := sorted(name for name in variables if _key(name)[: len(at)] == at[: len(_key(name))])):
+            raise
+        is_toml = any(variables[name].startswith(("[", "{")) for name in names)
+        hint = ' Write a list as ["a", "b"] and a table as {key = "a"}, in TOML.' if is_toml and at else ""
+        source = ", ".join(names) if at else f"{path}, with {', '.join(names)}"
+        raise DocentError(f"{source}: {str(error).removeprefix(f'{path}: ')}{hint}") from error
     if settings.monitor.json_logs:
         set_up_logging(as_json=True)
-    if not data and not path.exists():
+    if not variables and not path.exists():
         log.warning("There is no %s here, so the defaults apply. Name one with --config, or run `docent init`.", path)
     return settings
+
+
+def export_secrets(config: Path | None) -> None:
+    """Puts what .env holds besides settings into the environment, where litellm and child processes look for keys."""
+    with suppress(DocentError):  # Loading the settings reports it.
+        secrets = _dotenv(config or DEFAULT_CONFIG).items()
+        os.environ.update({name: value for name, value in secrets if not _key(name) and name not in os.environ})
+
+
+def load_tokens() -> Tokens:
+    return Tokens.model_validate(
+        {platform: os.environ.get(f"{platform.upper()}_TOKEN", "").strip() or None for platform in Tokens.model_fields}
+    )
 
 
 def chosen_collections(arguments: argparse.Namespace, settings: Settings) -> frozenset[str]:
@@ -49,26 +84,21 @@ def chosen_collections(arguments: argparse.Namespace, settings: Settings) -> fro
     return chosen
 
 
-def load_tokens() -> Tokens:
-    return Tokens.model_validate(
-        {platform: os.environ.get(f"{platform.upper()}_TOKEN", "").strip() or None for platform in Tokens.model_fields}
-    )
+def _dotenv(config: Path) -> dict[str, str]:
+    file = config.parent / ".env"
+    values = dotenv_values(stream=io.StringIO(read_text(file)), interpolate=False) if file.is_file() else {}
+    return {name: value for name, value in values.items() if value is not None}
 
 
-def _parsed(name: str, value: str) -> object:
-    if not value.startswith(("[", "{")):
-        return value or None
-    try:
-        return tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError as error:
-        raise DocentError(
-            f'{name} is not valid TOML. Write a list as ["a", "b"] and a table as {{key = "a"}}.'
-        ) from error
+def _key(variable: str) -> tuple[str, ...]:
+    """The setting that a variable names, such as ("llm", "model"). Empty if it names none."""
+    key = tuple(variable.removeprefix(_PREFIX).lower().split("__"))
+    return key if variable.startswith(_PREFIX) and key[0] in Settings.model_fields else ()
 
 
-def _set(data: dict[str, Any], keys: list[str], value: object) -> None:
-    for key in keys[:-1]:
-        if not isinstance(data.get(key), dict):
-            data[key] = {}
-        data = data[key]
-    data[keys[-1]] = value
+def _merged(under: Any, over: Any, whole: Collection[tuple[str, ...]], at: tuple[str, ...] = ()) -> Any:
+    """Tables are merged key by key, unless a variable gives one whole. An empty value unsets a key."""
+    if not isinstance(over, dict):
+        return None if over == "" else over
+    under = under if isinstance(under, dict) and at not in whole else {}
+    return under | {key: _merged(under.get(key), value, whole, (*at, key)) for key, value in over.items()}

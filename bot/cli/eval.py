@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bot.cli.config import load_settings
+from bot.cli.config import export_secrets, load_settings
 from bot.cli.progress import progress_bar
 from bot.core.app import open_app
 from bot.core.settings import Settings
@@ -26,6 +26,7 @@ async def run(arguments: argparse.Namespace) -> int:
     cases = read_cases(arguments.questions)[: arguments.limit]
     variants = {"this config": settings}
     if arguments.against:
+        export_secrets(arguments.against)
         variants[str(arguments.against)] = load_settings(arguments.against)
     if arguments.ablate:
         variants |= {f"no {stage}": changed for stage, changed in ablations(settings).items()}

@@ -3,7 +3,6 @@
 import argparse
 import shutil
 import time
-from contextlib import closing
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -12,10 +11,9 @@ from bot.cli.config import load_settings
 from bot.core.settings import Settings, Tokens
 from bot.core.state.db.base import StateError
 from bot.core.state.db.connect import open_database, secure_data
-from bot.core.state.db.copy import copy_state
-from bot.core.state.db.sqlite import inspect_sqlite, open_sqlite, serving_alone
+from bot.core.state.db.copy import copy_state, is_state, prepare_restored
+from bot.core.state.db.sqlite import companions, inspect_sqlite, open_sqlite, refuse_if_open, serving_alone
 from rag import DocentError
-from rag.sqlite import driver
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -35,19 +33,18 @@ async def run(arguments: argparse.Namespace) -> int:
 async def _restore(backup: Path, settings: Settings) -> Path | None:
     state = settings.state_file
     async with inspect_sqlite(backup) as source:
-        if source is None or not await source.run("SELECT 1 FROM sqlite_master WHERE name = 'turns'"):
+        if source is None or not await is_state(source):
             raise DocentError(f"{backup} is not a backup of Docent's state. Name a file that `docent backup` wrote.")
         async with draft_copy(source, state.parent, settings.data_dir) as draft:
             async with open_sqlite(draft) as db:
-                await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
-                await db.run("UPDATE jobs SET job = NULL")  # What was waiting then has been answered since.
+                await prepare_restored(db)
                 if settings.state_url:
                     async with open_database(settings) as target:
                         await copy_state(db, target)
                     return None
             kept = _set_aside(state) if state.exists() else None
-            for suffix in ("-wal", "-shm", "-journal"):  # SQLite would replay the old log into the new file.
-                Path(f"{state}{suffix}").unlink(missing_ok=True)
+            for log in companions(state):  # SQLite would replay the old log into the new file.
+                log.unlink(missing_ok=True)
             draft.replace(state)
     return kept
 
@@ -59,19 +56,8 @@ def _set_aside(state: Path) -> Path:
         for file in (state, Path(f"{state}-wal")):
             if file.exists():
                 shutil.copy2(file, folder)
-        _refuse_if_open(state)
+        refuse_if_open(state)
     except BaseException:
         shutil.rmtree(folder)
         raise
     return folder
-
-
-def _refuse_if_open(state: Path) -> None:
-    """A terminal chat or an indexing run holds no serving lock, but would go on writing to the old file."""
-    with closing(driver.connect(state, timeout=0)) as db:
-        try:
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            db.execute("BEGIN EXCLUSIVE")
-        except driver.DatabaseError as error:  # Damage is no obstacle: it is the usual reason to restore.
-            if "locked" in str(error):
-                raise DocentError(f"Another process has {state} open. Stop it first.") from error

@@ -21,6 +21,11 @@ Any key can be set from the environment, which wins over the file: `DOCENT_DATA_
 `DOCENT_LLM__MODEL=openai/gpt-4o-mini`, `DOCENT_ACCESS__OPERATORS='["discord:123"]'`. Secrets come only from the
 environment, or from `.env` beside the config: `DISCORD_TOKEN`, `TELEGRAM_TOKEN` and your model provider's key.
 """
+_COMMON = (
+    *("sources", "data_dir", "language", "llm.model", "llm.api_base", "llm.daily_dollars"),
+    *("access.public", "access.operators", "access.places", "answer.strict", "history.keep_days", "discord.threads"),
+)
+_HEAD = "| Key | Default | Meaning |\n|---|---|---|"
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -29,22 +34,33 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 def reference() -> str:
-    tables = [*_tables(Settings, ""), *_tables(SourceSettings, "[sources]")]
-    tables.insert(1, tables.pop())
-    return "\n".join([_OPENING, *tables])
+    fields = dict(_fields(Settings, "")) | dict(_fields(SourceSettings, "[sources]."))
+    lines = [
+        _OPENING,
+        "## What most operators need",
+        "",
+        "`llm.model` means `model` under `[llm]`.",
+        "",
+        _HEAD,
+    ]
+    lines += [_row(key, fields.pop(key)) for key in _COMMON]
+    lines += ["", "## Advanced", "", "The defaults suit most communities."]
+    tables: dict[str, list[str]] = {"": [], "[sources]": []}
+    for name, field in fields.items():
+        table, _, key = name.rpartition(".")
+        tables.setdefault(table, []).append(_row(key, field))
+    for table, rows in tables.items():
+        lines += ["", f"### `[{table}]`" if table else "### Top level", "", _HEAD, *rows]
+    return "\n".join(lines) + "\n"
 
 
-def _tables(model: type[BaseModel], name: str) -> Iterator[str]:
-    nested = {
-        key: field.annotation
-        for key, field in model.model_fields.items()
-        if not field.description and isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
-    }
-    rows = [_row(key, field) for key, field in model.model_fields.items() if key not in nested]
-    heading = f"`[{name}]`" if name else "Top level"
-    yield "\n".join([f"## {heading}", "", "| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
-    for key, section in nested.items():
-        yield from _tables(section, key)
+def _fields(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, FieldInfo]]:
+    """Every key, by its full name."""
+    for key, field in model.model_fields.items():
+        if not field.description and isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _fields(field.annotation, f"{prefix}{key}.")
+        else:
+            yield prefix + key, field
 
 
 def _row(key: str, field: FieldInfo) -> str:

@@ -26,7 +26,9 @@ def follow_up(code, message, before=None):
 @pytest.mark.parametrize("code", SHIPPED)
 def test_every_phrase_is_there_with_the_same_placeholders(code):
     def placeholders(language):
-        return {name: set(re.findall(r"\{\w+\}", text)) for name, text in language.phrases.items()}
+        # A command's help is in English in its declaration, so only translations have "about_" phrases.
+        phrases = {name: text for name, text in language.phrases.items() if not name.startswith("about_")}
+        return {name: set(re.findall(r"\{\w+\}", text)) for name, text in phrases.items()}
 
     assert placeholders(load_language(code)) == placeholders(load_language("en"))
 

@@ -1,6 +1,9 @@
 """Copies the whole state from one database to another."""
 
+from pathlib import Path
+
 from bot.core.state.db.base import Database, marks
+from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite
 from rag import DocentError
 
 _PARAMETERS = 10_000  # in one statement
@@ -25,6 +28,27 @@ async def copy_state(source: Database, target: Database) -> int:
             if columns := ", ".join(await source.columns(table)):
                 copied += await _copy_table(source, target, table, columns)
     return copied
+
+
+async def copy_to_file(db: Database, path: Path) -> None:
+    """Writes one moment of the state to a new SQLite file, without holding up its writers."""
+    if isinstance(db, SqliteDatabase):
+        path.touch(mode=0o600)  # It holds people's questions.
+        await db.run("VACUUM INTO ?", str(path))
+    else:
+        async with open_sqlite(path) as file, db.transaction():
+            await db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            await copy_state(db, file)
+
+
+async def is_state(db: Database) -> bool:
+    return bool(await db.columns("turns"))
+
+
+async def prepare_restored(db: SqliteDatabase) -> None:
+    """Makes a copy of a backup fit to serve from."""
+    await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
+    await db.run("UPDATE jobs SET job = NULL")  # What was waiting then has been answered since.
 
 
 async def _copy_table(source: Database, target: Database, table: str, columns: str) -> int:

@@ -147,3 +147,14 @@ def serving_alone(path: Path, platforms: Iterable[str]) -> Iterator[None]:
             except Timeout:
                 raise DocentError(f"Another Docent is serving {name.title()} from {path}. Stop it first.") from None
         yield
+
+
+def refuse_if_open(path: Path) -> None:
+    """Raises DocentError if another process has the file open. A terminal chat or indexing holds no serving lock."""
+    with closing(driver.connect(path, timeout=0)) as db:
+        try:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            db.execute("BEGIN EXCLUSIVE")
+        except driver.DatabaseError as error:  # Damage is no obstacle: it is the usual reason to restore.
+            if "locked" in str(error):
+                raise DocentError(f"Another process has {path} open. Stop it first.") from error
