@@ -3,27 +3,31 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import discord
 
+from bot.core import backoff
 from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.presence import Presence
 from bot.core.settings import DiscordSettings
-from bot.discord import connection, downloads, threads
-from bot.discord.connection import has_shard_of, invite_link, is_connected, new_client, stay_connected
+from bot.core.tasks import Tasks
+from bot.discord import calls, threads
+from bot.discord.calls import CALL_FAILED, describe, is_outage, required
+from bot.discord.commands import Tree
+from bot.discord.connection import connect, has_shard_of, invite_link, is_connected, lasting_cause, new_client
 from bot.discord.delivery import channel_at, deliver, link_to
-from bot.discord.errors import CALL_FAILED, describe, is_outage, undelivered
 from bot.discord.events import PLATFORM, from_message
-from bot.discord.handle import Handle
-from bot.discord.interactions import handle_interaction, register_commands
+from bot.discord.interactions import Interactions
+from bot.discord.tokens import InteractionToken
 from rag import DocentError
 
 log = logging.getLogger(__name__)
 
+LONGEST_DELAY = 60.0
 EDIT_SECONDS = 1.2  # a channel takes about five edits in five seconds
 TYPING_SECONDS = 8  # the indicator lasts ten
 _NO_CONTENT = (
@@ -41,10 +45,10 @@ class DiscordPlatform:
         self._receiver = receiver
         self._presence = Presence(self, receiver)
         self._client: discord.Client | None = None
-        self._handlers: set[asyncio.Task[None]] = set()
+        self._handlers = Tasks()
 
     async def run(self, stop: asyncio.Event) -> None:
-        read_content, delay = True, connection.FIRST_RETRY_SECONDS
+        read_content, delays, last_failure = True, backoff.delays(LONGEST_DELAY), None
         while not stop.is_set():
             try:
                 await self._serve(stop, read_content)
@@ -55,79 +59,70 @@ class DiscordPlatform:
                 read_content = False
             except DocentError:
                 raise
-            except Exception as error:  # discord.py gives up on an answer or a frame that it cannot read
-                log.warning("Discord: the connection failed. Trying again in %g s.\n%s", delay, trace(error))
+            except Exception as error:  # an outage, or an answer or a frame that discord.py cannot read
+                if cause := lasting_cause(error, is_repeat=type(error) is last_failure):
+                    raise DocentError(cause) from error
+                last_failure, delay = type(error), next(delays)
+                details = "" if isinstance(error, (*CALL_FAILED, discord.DiscordException)) else f"\n{trace(error)}"
+                log.warning("Discord: cannot connect (%s). Trying again in %g s.%s", describe(error), delay, details)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), delay)
-                delay = min(2 * delay, connection.LAST_RETRY_SECONDS)
 
     async def _serve(self, stop: asyncio.Event, read_content: bool) -> None:
         async with new_client(self._settings, read_content) as client:
             self._client = client
-            self._listen(client, stop)
-            connected = asyncio.create_task(stay_connected(client, self._token))
-            stopping = asyncio.create_task(stop.wait())
-            chores = map(asyncio.create_task, (self._introduce(client), self._check_servers(client)))
-            tasks = (connected, stopping, *chores)
+            interactions, chores = Interactions(self, self._receiver, self._handlers, stop), Tasks()
+            self._listen(client, interactions, stop)
+            connected = asyncio.create_task(connect(client, self._token))
+            chores.start(self._settle_in(client, Tree(client, interactions)))
             try:
-                await asyncio.wait((connected, stopping), return_when=asyncio.FIRST_COMPLETED)
-                # Closing the client would lose the answers under way.
-                while self._handlers:
-                    await asyncio.wait(self._handlers)
+                await asyncio.wait((connected, chores.start(stop.wait())), return_when=asyncio.FIRST_COMPLETED)
+                await self._handlers.wait()  # Closing the client would lose the answers under way.
                 if connected.done():
                     connected.result()
             finally:
                 self._client = None
-                unfinished = [*tasks, *self._handlers]
-                for task in unfinished:
-                    task.cancel()
+                connected.cancel()
                 await client.close()  # ends the connection even if asyncio.wait_for has swallowed its cancellation
-                await asyncio.gather(*unfinished, return_exceptions=True)
+                await asyncio.gather(connected, chores.cancel(), self._handlers.cancel(), return_exceptions=True)
 
-    def _listen(self, client: discord.Client, stop: asyncio.Event) -> None:
+    def _listen(self, client: discord.Client, interactions: Interactions, stop: asyncio.Event) -> None:
         @client.event
         async def on_message(message: discord.Message) -> None:
             if not stop.is_set():
-                await self._track(self._handle_message(client, message))
+                await self._handlers.start(self._handle_message(client, message))
 
         @client.event
-        async def on_interaction(interaction: discord.Interaction) -> None:
+        async def on_interaction(interaction: discord.Interaction) -> None:  # Commands go through the tree.
             if not stop.is_set():
-                await self._track(handle_interaction(self, self._receiver, interaction))
+                await interactions.run_component(interaction)
 
         @client.event
         async def on_guild_remove(guild: discord.Guild) -> None:  # An outage is on_guild_unavailable instead.
-            await self._track(self._presence.note(str(guild.id), is_present=False))
+            await self._handlers.start(self._presence.note(str(guild.id), is_present=False))
 
         @client.event
         async def on_guild_join(guild: discord.Guild) -> None:
-            await self._track(self._presence.note(str(guild.id), is_present=True))
-
-    async def _check_servers(self, client: discord.Client) -> None:
-        async def is_in(server: str) -> bool | None:
-            # Discord lists all of a shard's servers when it connects, the unavailable ones too.
-            return client.get_guild(int(server)) is not None if has_shard_of(self._settings, int(server)) else None
-
-        await client.wait_until_ready()
-        await self._presence.keep_checking(is_in)
-
-    async def _track(self, handler: Coroutine[object, object, None]) -> None:
-        task = asyncio.create_task(handler)
-        self._handlers.add(task)
-        task.add_done_callback(self._handlers.discard)
-        await task
+            await self._handlers.start(self._presence.note(str(guild.id), is_present=True))
 
     async def _handle_message(self, client: discord.Client, message: discord.Message) -> None:
         if incoming := await from_message(client, message):
             await self._receiver.receive(self, incoming)
 
-    async def _introduce(self, client: discord.Client) -> None:
+    async def _settle_in(self, client: discord.Client, tree: Tree) -> None:
+        """Once connected, says so, registers the commands, and keeps track of which servers the bot is in."""
+
+        async def is_in(server: str) -> bool | None:
+            # Discord lists all of a shard's servers when it connects, the unavailable ones too.
+            return client.get_guild(int(server)) is not None if has_shard_of(self._settings, int(server)) else None
+
         await client.wait_until_ready()
-        log.info("Discord: connected as %s", client.user.name if client.user else "")
-        if client.application_id:
-            log.info("Discord: invite the bot with %s", invite_link(client.application_id))
-            if min(self._settings.shard_ids, default=0) == 0:  # They are global, so one process does it for all.
-                await register_commands(client, client.application_id)
+        assert client.user and client.application_id
+        log.info("Discord: connected as %s", client.user.name)
+        log.info("Discord: invite the bot with %s", invite_link(client.application_id))
+        if min(self._settings.shard_ids, default=0) == 0:  # They are global, so one process does it for all.
+            await tree.register()
+        await self._presence.keep_checking(is_in)
 
     @property
     def _logged_in(self) -> discord.Client | None:
@@ -149,16 +144,14 @@ class DiscordPlatform:
         return self.is_ready and is_connected(self._connected)
 
     async def tell(self, person: str, reply: Reply) -> None:
-        try:
+        with required("open a private chat"):
             chat = await self._connected.create_dm(discord.Object(int(person.partition(":")[2])))
-        except CALL_FAILED as error:
-            raise undelivered("open a private chat", error) from error
         await self.show(Address(Place(self.name, None, str(chat.id)), secrets.token_hex(8)), reply)
 
     async def open_conversation(self, question: Incoming) -> Address:
         if not (client := self._logged_in):
             return question.address
-        return await threads.open_conversation(client, question, self._settings.threads)
+        return await threads.open_conversation(client, self._receiver, question, self._settings.threads)
 
     @asynccontextmanager
     async def typing(self, address: Address) -> AsyncIterator[None]:
@@ -169,8 +162,8 @@ class DiscordPlatform:
             task.cancel()
 
     async def _keep_typing(self, address: Address) -> None:
-        handle = Handle.unpack(address)
-        if handle and (handle.placeholder or handle.private):
+        token = InteractionToken.unpack(address)
+        if token and (token.placeholder or token.private):
             return  # Discord is showing "thinking..." to those who should see it
         with suppress(*CALL_FAILED):
             while client := self._logged_in:
@@ -182,27 +175,24 @@ class DiscordPlatform:
 
     async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
         client = self._connected
-        try:
+        with required(f"delete a message in {place.key}"):
             for message_id in message_ids:
                 with suppress(discord.NotFound):
                     await channel_at(client, place).get_partial_message(int(message_id)).delete()
-        except CALL_FAILED as error:
-            raise undelivered(f"delete a message in {place.key}", error) from error
 
     def link(self, place: Place, message_id: str) -> str | None:
         return link_to(place, message_id)
 
     def place_named(self, name: str, near: Place) -> Place | None:
-        channel = self._client.get_channel(int(name)) if name.isdecimal() else None
-        if isinstance(channel, discord.TextChannel) and str(channel.guild.id) == near.community:
-            return Place(self.name, near.community, name)
-        return None
+        channel = self._client.get_channel(int(name)) if self._client and name.isdecimal() else None
+        is_near = isinstance(channel, discord.TextChannel) and str(channel.guild.id) == near.community
+        return Place(self.name, near.community, name) if is_near else None
 
     def private_address(self, command: Incoming) -> Address:
         return command.address
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        return await downloads.download(attachment, limit)
+        return await calls.download(attachment, limit)
 
     def edit_interval(self, place: Place) -> float:
         return EDIT_SECONDS

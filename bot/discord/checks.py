@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Collection, Iterator
 import discord
 
 from bot.core.settings import Settings
+from bot.discord.calls import CALL_FAILED, describe
 from bot.discord.connection import BAD_TOKEN, PERMISSIONS, invite_link, new_client
-from bot.discord.errors import CALL_FAILED, describe
 from rag import Finding
 
 REVIEW_USERS = 10_000  # From here on, Discord reviews the use of a privileged intent.
@@ -14,7 +14,7 @@ _UNREACHABLE = "Check the connection and discord.api_base, then try again."
 
 
 async def check(token: str, settings: Settings, enabled: Collection[str]) -> AsyncIterator[Finding]:
-    """`enabled` holds the ids of the servers where /setup was run."""
+    """Checks the token, the intent and each server in `enabled`, which are those where /setup was run."""
     async with new_client(settings.discord, read_content=False) as client:
         try:
             await client.login(token)

@@ -1,4 +1,4 @@
-"""Logs in to Discord and stays connected."""
+"""Logs in to Discord, connects, and tells a failure that passes from one that needs the operator."""
 
 import asyncio
 import logging
@@ -14,15 +14,12 @@ from discord.http import Route
 
 from bot.core.logs import trace
 from bot.core.settings import DiscordSettings
-from bot.discord.errors import CALL_FAILED, describe
+from bot.discord.calls import CALL_FAILED, describe
 from rag import DocentError
 
 log = logging.getLogger(__name__)
 
-FIRST_RETRY_SECONDS = 1.0
-LAST_RETRY_SECONDS = 60.0
-AUTHENTICATION_FAILED = 4004
-SHARDING_REQUIRED = 4011
+READY_SECONDS = 0.1  # Nothing here waits for the full list of servers.
 SPARE_LOGINS = 500  # of the 1,000 a day, after which Discord resets the token
 
 PERMISSIONS = discord.Permissions(
@@ -37,10 +34,11 @@ BAD_TOKEN = (
     "Discord refused the token. Copy a new one from Bot > Reset Token at "
     "https://discord.com/developers/applications into DISCORD_TOKEN."
 )
-TOO_FEW_SHARDS = (
-    "Discord requires more shards for this many servers (close code 4011). Set shard_count under [discord] "
-    "to at least one per 2,500 servers, the same in every process, then restart."
-)
+_CLOSE_CODES = {
+    4004: BAD_TOKEN,
+    4011: "Discord requires more shards for this many servers (close code 4011). Set shard_count under [discord] "
+    "to at least one per 2,500 servers, the same in every process, then restart.",
+}
 
 
 def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
@@ -54,7 +52,7 @@ def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
         "intents": discord.Intents(guilds=True, messages=True, message_content=read_content),
         "allowed_mentions": discord.AllowedMentions.none(),
         "max_messages": None,
-        "guild_ready_timeout": 0.1,  # nothing here waits for the full list of servers
+        "guild_ready_timeout": READY_SECONDS,
     }
     if settings.shard_count is None:
         return discord.Client(**options)
@@ -78,9 +76,17 @@ def invite_link(application_id: int) -> str:
     return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))
 
 
-async def stay_connected(client: discord.Client, token: str) -> None:
-    """Runs until cancelled. Raises PrivilegedIntentsRequired if the client asks for more than the bot may have."""
-    await _log_in(client, token)
+async def connect(client: discord.Client, token: str) -> None:
+    """Logs in and listens until cancelled. Raises PrivilegedIntentsRequired for an intent that is switched off."""
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise DocentError(BAD_TOKEN)
+    try:
+        await client.login(token)
+    except CALL_FAILED as error:
+        if not client.user:
+            raise
+        # The token is good, and the gateway will supply the application's id.
+        log.warning("Discord: could not read the application's settings: %s", describe(error))
     if client.intents.message_content and client.application:
         flags = client.application.flags
         if not (flags.gateway_message_content or flags.gateway_message_content_limited):
@@ -90,24 +96,25 @@ async def stay_connected(client: discord.Client, token: str) -> None:
         {event: partial(_parse_or_skip, event, parse) for event, parse in parsers.items() if event != "READY"}
     )
     await _pace_logins(client)
-    delay = FIRST_RETRY_SECONDS
-    while not client.is_closed():
-        try:
-            await client.connect()
-        except discord.ConnectionClosed as error:
-            if error.code == AUTHENTICATION_FAILED:
-                raise DocentError(BAD_TOKEN) from error
-            if error.code == SHARDING_REQUIRED:
-                raise DocentError(TOO_FEW_SHARDS) from error
-            raise DocentError(
-                f"Discord closed the connection with code {error.code}. "
-                "Look it up under Gateway Close Event Codes in Discord's developer docs, then restart."
-            ) from error
-        except AttributeError:
-            # discord.py reconnects by itself, but trips over its missing socket if it has never had one.
-            if client.ws is not None or isinstance(client, discord.AutoShardedClient):
-                raise
-            delay = await _back_off(delay, "the gateway does not answer")
+    try:
+        await client.connect()
+    except AttributeError as error:
+        # discord.py reconnects by itself, but trips over its missing socket if it has never had one.
+        if client.ws is None and not isinstance(client, discord.AutoShardedClient):
+            raise discord.GatewayNotFound from error
+        raise
+
+
+def lasting_cause(error: Exception, is_repeat: bool) -> str | None:
+    """What the operator must mend, if trying again cannot help. A single refusal may be a slip of the server's."""
+    if isinstance(error, discord.ConnectionClosed):
+        return _CLOSE_CODES.get(error.code) or (
+            f"Discord closed the connection with code {error.code}. "
+            "Look it up under Gateway Close Event Codes in Discord's developer docs, then restart."
+        )
+    if is_repeat and isinstance(error, discord.NotFound):
+        return f"There is no Discord API at {Route.BASE}. Correct discord.api_base."
+    return BAD_TOKEN if is_repeat and isinstance(error, discord.LoginFailure) else None
 
 
 def _parse_or_skip(event: str, parse: Callable[[Any], None], data: Any) -> None:
@@ -128,31 +135,3 @@ async def _pace_logins(client: discord.Client) -> None:
         seconds = limit["reset_after"] / 1000 * shards / max(limit["remaining"], shards)
         log.warning("Discord: only %d logins are left today, so waiting %.0f s.", limit["remaining"], seconds)
         await asyncio.sleep(seconds)
-
-
-async def _log_in(client: discord.Client, token: str) -> None:
-    if not re.fullmatch(r"[!-~]+", token.strip()):
-        raise DocentError(BAD_TOKEN)
-    delay, last_cause = FIRST_RETRY_SECONDS, None
-    while True:
-        try:
-            return await client.login(token)
-        except (discord.LoginFailure, *CALL_FAILED) as error:
-            if client.user:  # the token is good, and the gateway will supply the application's id
-                log.warning("Discord: could not read the application's settings: %s", describe(error))
-                return None
-            is_repeat, last_cause = last_cause is type(error), type(error)  # Once may be a slip of the server's.
-            if is_repeat and isinstance(error, discord.LoginFailure):
-                raise DocentError(BAD_TOKEN) from error
-            if is_repeat and isinstance(error, discord.NotFound):
-                raise DocentError(f"There is no Discord API at {Route.BASE}. Correct discord.api_base.") from error
-            # Each login opens a new session, and closing the last one closes its connector too.
-            await client.http.close()
-            client.http.connector = discord.utils.MISSING
-            delay = await _back_off(delay, describe(error))
-
-
-async def _back_off(delay: float, cause: str) -> float:
-    log.warning("Discord: cannot connect (%s). Trying again in %g s.", cause, delay)
-    await asyncio.sleep(delay)
-    return min(2 * delay, LAST_RETRY_SECONDS)

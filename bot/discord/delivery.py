@@ -4,28 +4,23 @@ import hashlib
 import io
 import logging
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import discord
 
 from bot.core.messages import Address, Button, Place, Reply
 from bot.core.platform import DeliveryError
-from bot.core.splitting import split_markdown
-from bot.discord.errors import (
-    CALL_FAILED,
-    FILES_REFUSED,
-    REPLY_REFUSED,
-    TOKEN_EXPIRED,
-    UNKNOWN_MESSAGE,
-    describe,
-    undelivered,
-)
-from bot.discord.handle import Handle
+from bot.core.reconcile import reconcile
+from bot.discord.calls import FILES_REFUSED, REPLY_REFUSED, TOKEN_EXPIRED, UNKNOWN_MESSAGE, describe, optional, required
 from bot.discord.markdown import render
+from bot.discord.tokens import InteractionToken
+from bot.markup import utf16
+from bot.markup.splitting import split_markdown
 from rag import File
 
 log = logging.getLogger(__name__)
@@ -55,7 +50,7 @@ class Part:
         )
 
     def uploads(self) -> list[discord.File]:
-        """New ones for each request, which uses them up."""
+        """The files, opened anew for each request, which uses them up."""
         return [
             discord.File(io.BytesIO(file.text.encode(errors="replace")), file.name) for file in self.files[:MAX_FILES]
         ]
@@ -63,32 +58,23 @@ class Part:
     def view(self) -> discord.ui.View:
         view = discord.ui.View(timeout=None)
         for button in self.buttons[:MAX_BUTTONS]:
-            view.add_item(discord.ui.Button(label=shorten(button.label, LABEL_LIMIT), custom_id=button.action))
+            view.add_item(discord.ui.Button(label=utf16.one_line(button.label, LABEL_LIMIT), custom_id=button.action))
         view.stop()  # presses come through on_interaction, so discord.py need not keep the view
         return view
 
 
-class Outlet(Protocol):
-    async def send(self, part: Part) -> str: ...
-
-    async def edit(self, message_id: str, part: Part) -> bool:
-        """False if that message cannot hold the part any more."""
-
-    async def delete(self, message_id: str) -> None: ...
-
-
 async def deliver(client: discord.Client, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
-    parts = _parts(reply)
-    try:
-        if handle := Handle.unpack(address):
-            if ids := await _answer_interaction(client, handle, parts, shown, reply.private or handle.private):
-                return ids
-            if reply.private or handle.private:
-                raise DeliveryError("Discord no longer takes a private reply to that command.")
-            shown = shown or ([handle.placeholder] if handle.placeholder else [])
-        return await _reconcile(ChannelOutlet(client, address, after_expiry=handle is not None), parts, shown)
-    except CALL_FAILED as error:
-        raise undelivered(f"take a reply in {address.place.key}", error) from error
+    """Answers through the interaction if there is one, and in the channel otherwise or once that has expired."""
+    parts, token = _parts(reply), InteractionToken.unpack(address)
+    if token:
+        private = reply.private or token.private
+        if not token.is_expired:
+            with suppress(_TokenExpiredError):
+                return await InteractionOutlet(client, address, token, private).answer(parts, shown)
+        if private:
+            raise DeliveryError("Discord no longer takes a private reply to that command.")
+        shown = shown or ([token.placeholder] if token.placeholder else [])
+    return await reconcile(ChannelOutlet(client, address), parts, shown)
 
 
 def _parts(reply: Reply) -> list[Part]:
@@ -107,79 +93,76 @@ def _ids(keys: Sequence[str], prefix: str) -> tuple[int, ...]:
     return tuple(int(each) for each in ids if each.isdecimal())
 
 
-async def _answer_interaction(
-    client: discord.Client, handle: Handle, parts: Sequence[Part], shown: Sequence[str], private: bool
-) -> list[str] | None:
-    """None if the interaction's token has expired."""
-    if handle.expired:
-        return None
-    outlet = InteractionOutlet(handle.webhook(client), private)
-    try:
-        if shown or not handle.placeholder:
-            return await _reconcile(outlet, parts, shown)
-        if private == handle.private and not (parts[0].users or parts[0].roles):
-            return await _reconcile(outlet, parts, [handle.placeholder])
-        # A follow-up would take the place of "thinking...", as public as that and with no ping, so settle it first.
-        await outlet.edit(handle.placeholder, Part(1, "…"))
-        ids = await _reconcile(outlet, parts, [])
-        await _discard(outlet, handle.placeholder)
-        return ids
-    except discord.HTTPException as error:
-        if error.code in TOKEN_EXPIRED:
-            return None
-        raise
+class _TokenExpiredError(Exception):
+    pass
 
 
-async def _reconcile(outlet: Outlet, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
-    ids: list[str] = []
-    for part, message_id in zip(parts, shown, strict=False):
-        if not await _edit(outlet, message_id, part):
-            break  # the rest are sent anew as well, to stay in order
-        ids.append(message_id)
-    try:
-        for part in parts[len(ids) :]:
-            ids.append(await _write(outlet.send, part))
-    except discord.Forbidden:  # Better no reply than a draft that looks like one.
-        await _discard(outlet, *(message_id for message_id in shown if message_id not in ids))
-        raise
-    await _discard(outlet, *(message_id for message_id in shown if message_id not in ids))
-    return ids
+class _Outlet(ABC):
+    """What the two ways to write a message share: the handling of refusals."""
 
+    def __init__(self, address: Address) -> None:
+        self._address = address
 
-async def _edit(outlet: Outlet, message_id: str, part: Part) -> bool:
-    try:
-        return await _write(partial(outlet.edit, message_id), part)
-    except discord.Forbidden:
-        return False
+    @abstractmethod
+    async def _send(self, part: Part) -> str: ...
+
+    @abstractmethod
+    async def _edit(self, message_id: int, part: Part) -> bool: ...
+
+    @abstractmethod
+    async def _delete(self, message_id: int) -> None: ...
+
+    async def send(self, part: Part) -> str:
+        with required(f"take a reply in {self._address.place.key}"):
+            return await _write(self._send, part)
+
+    async def edit(self, message_id: str, part: Part) -> bool:
+        with required(f"take a reply in {self._address.place.key}"):
+            try:
+                return await _write(partial(self._edit, int(message_id)), part)
+            except discord.HTTPException as error:
+                if error.status != 403 and error.code != UNKNOWN_MESSAGE:
+                    raise
+                return False
+
+    async def discard(self, message_id: str) -> None:
+        with optional("delete an outdated message"), suppress(discord.NotFound):
+            await self._delete(int(message_id))
 
 
 async def _write(method: Callable[[Part], Awaitable[T]], part: Part) -> T:
-    """Better the text without its files than nothing."""
+    """Sends or edits a part, and leaves out its files if Discord refuses them."""
     try:
         return await method(part)
     except discord.HTTPException as error:
+        if error.code in TOKEN_EXPIRED:
+            raise _TokenExpiredError from error
         if not part.files or error.status not in FILES_REFUSED:
             raise
         log.warning("Discord: leaving out a reply's files. Check the Attach Files permission: %s", describe(error))
-        return await method(replace(part, files=()))
+        return await _write(method, replace(part, files=()))
 
 
-async def _discard(outlet: Outlet, *message_ids: str) -> None:
-    """A failure here is not a failure to deliver."""
-    for message_id in message_ids:
-        try:
-            with suppress(discord.NotFound):
-                await outlet.delete(message_id)
-        except CALL_FAILED as error:
-            log.warning("Discord: could not delete an outdated message: %s", describe(error))
-
-
-class InteractionOutlet:
-    def __init__(self, webhook: discord.Webhook, private: bool) -> None:
-        self._webhook = webhook
+class InteractionOutlet(_Outlet):
+    def __init__(self, client: discord.Client, address: Address, token: InteractionToken, private: bool) -> None:
+        super().__init__(address)
+        self._webhook = token.webhook(client)
+        self._token = token
         self._private = private
 
-    async def send(self, part: Part) -> str:
+    async def answer(self, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
+        """Shows a reply, in place of "thinking..." if that is still there."""
+        if shown or not (placeholder := self._token.placeholder):
+            return await reconcile(self, parts, shown)
+        if self._private == self._token.private and not (parts[0].users or parts[0].roles):
+            return await reconcile(self, parts, [placeholder])
+        # A follow-up would take the place of "thinking...", as public as that and with no ping, so settle it first.
+        await self.edit(placeholder, Part(1, "…"))
+        ids = await reconcile(self, parts, [])
+        await self.discard(placeholder)
+        return ids
+
+    async def _send(self, part: Part) -> str:
         message = await self._webhook.send(
             part.text,
             view=part.view(),
@@ -191,36 +174,28 @@ class InteractionOutlet:
         )
         return str(message.id)
 
-    async def edit(self, message_id: str, part: Part) -> bool:
-        try:
-            await self._webhook.edit_message(
-                int(message_id), content=part.text, view=part.view(), attachments=part.uploads()
-            )
-        except discord.NotFound as error:
-            if error.code != UNKNOWN_MESSAGE:
-                raise
-            return False
+    async def _edit(self, message_id: int, part: Part) -> bool:
+        await self._webhook.edit_message(message_id, content=part.text, view=part.view(), attachments=part.uploads())
         return True
 
-    async def delete(self, message_id: str) -> None:
-        await self._webhook.delete_message(int(message_id))
+    async def _delete(self, message_id: int) -> None:
+        await self._webhook.delete_message(message_id)
 
 
-class ChannelOutlet:
-    def __init__(self, client: discord.Client, address: Address, after_expiry: bool) -> None:
+class ChannelOutlet(_Outlet):
+    def __init__(self, client: discord.Client, address: Address) -> None:
+        super().__init__(address)
         self._channel = channel_at(client, address.place)
-        self._address = address
-        self._after_expiry = after_expiry
 
-    async def send(self, part: Part) -> str:
+    async def _send(self, part: Part) -> str:
         name = f"{self._address.place.key}:{self._address.key}:{part.number}"
         nonce = hashlib.sha256(name.encode()).hexdigest()[:25]
         reply_to = self._address.reply_to if part.number == 1 else None
         message = await self._post(part, nonce, reply_to)
         same_files = [file.size for file in message.attachments] == [len(file.fp.read()) for file in part.uploads()]
         is_earlier_attempt = message.content.strip() != part.text.strip() or not same_files  # which the nonce matched
-        if is_earlier_attempt and not await _edit(self, str(message.id), part):
-            await _discard(self, str(message.id))
+        if is_earlier_attempt and not await self.edit(str(message.id), part):
+            await self.discard(str(message.id))
             message = await self._post(part, secrets.token_hex(12), reply_to)
         return str(message.id)
 
@@ -249,20 +224,14 @@ class ChannelOutlet:
         question = self._channel.get_partial_message(int(reply_to))
         return await send(reference=question.to_reference(fail_if_not_exists=False))
 
-    async def edit(self, message_id: str, part: Part) -> bool:
-        try:
-            message = await self._channel.get_partial_message(int(message_id)).edit(
-                content=part.text, view=part.view(), attachments=part.uploads()
-            )
-        except discord.HTTPException as error:
-            if error.code == UNKNOWN_MESSAGE:
-                return False
-            raise
+    async def _edit(self, message_id: int, part: Part) -> bool:
+        earlier = self._channel.get_partial_message(message_id)
+        message = await earlier.edit(content=part.text, view=part.view(), attachments=part.uploads())
         # An expired command's response has long scrolled away, so a new message takes over from it.
-        return not (self._after_expiry and message.webhook_id)
+        return not (self._address.token and message.webhook_id)
 
-    async def delete(self, message_id: str) -> None:
-        await self._channel.get_partial_message(int(message_id)).delete()
+    async def _delete(self, message_id: int) -> None:
+        await self._channel.get_partial_message(message_id).delete()
 
 
 def channel_at(client: discord.Client, place: Place) -> discord.PartialMessageable:
@@ -274,10 +243,3 @@ def link_to(place: Place, message_id: str) -> str:
     # A thread has the id of the message that it starts from, and a link to the thread shows that message on top.
     path = place.thread if message_id == place.thread else f"{place.thread or place.channel}/{message_id}"
     return f"https://discord.com/channels/{place.community or '@me'}/{path}"
-
-
-def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` UTF-16 units."""
-    line = " ".join(text.split())
-    units = line.encode("utf-16-le", "replace")
-    return line if len(units) <= 2 * limit else units[: 2 * (limit - 1)].decode("utf-16-le", "ignore").rstrip() + "…"

@@ -3,14 +3,12 @@
 import asyncio
 import logging
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import discord
 
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
-from bot.discord.errors import CALL_FAILED, describe
-from bot.discord.handle import Handle
+from bot.discord.calls import CALL_FAILED, describe
+from bot.discord.tokens import InteractionToken
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +20,7 @@ _MENTION = re.compile(r"<@[!&]?(\d+)>([,:]? *)")
 
 
 async def from_message(client: discord.Client, message: discord.Message) -> Incoming | None:
-    """None for the bot's own messages, for Discord's notices, and where it is not known what may be read."""
+    """A message as an event, or None for the bot's own, for Discord's notices, and where the place is unknown."""
     if client.user is None or message.author.id == client.user.id or message.type not in _ORDINARY:
         return None
     if (channel := await _channel_of(client, message)) is None:
@@ -46,36 +44,23 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
     )
 
 
-def from_interaction(interaction: discord.Interaction, handle: Handle | None) -> Incoming:
-    """Who acted, and where. The caller adds the command or button."""
+def from_interaction(
+    interaction: discord.Interaction, token: InteractionToken | None = None, target: discord.Message | None = None
+) -> Incoming:
+    """Who acted, where, and on which message. The caller adds the command or button."""
     place = _place(interaction.channel, interaction.channel_id or 0, interaction.guild_id)
-    message = interaction.message
+    message = target or interaction.message
     return Incoming(
         id=str(interaction.id),
-        address=Address(place, key=str(interaction.id), token=handle.pack() if handle else None),
+        address=Address(place, key=str(interaction.id), token=token.pack() if token else None),
         sender=_person(interaction.user),
         text="",
-        quoted=_quote(message) if message else _target(interaction.data or {}),
+        quoted=_quote(message) if message else None,
     )
-
-
-def _target(data: Mapping[str, Any]) -> Quoted | None:
-    """The message that a menu entry was used on. discord.py leaves it unparsed without a command tree."""
-    message = data.get("resolved", {}).get("messages", {}).get(data.get("target_id"))
-    if message is None:
-        return None
-    author = message["author"]
-    name = author.get("global_name") or author["username"]
-    files = tuple(
-        Attachment(file["filename"], file["size"], file["url"], _is_image(file.get("content_type")))
-        for file in message["attachments"]
-    )
-    sender = Person(f"{PLATFORM}:{author['id']}", name, is_bot=author.get("bot", False))
-    return Quoted(message["id"], message["content"], sender, files)
 
 
 async def _channel_of(client: discord.Client, message: discord.Message) -> object | None:
-    """A thread that was archived when the bot connected may not be in the cache, and its parent decides access."""
+    """Looks up a channel that is not in the cache: it may be an archived thread, whose parent decides access."""
     if not isinstance(message.channel, discord.PartialMessageable):
         return message.channel
     for delay in LOOK_UP_DELAYS:
@@ -108,11 +93,7 @@ def _person(user: discord.User | discord.Member) -> Person:
 
 
 def _attachment(file: discord.Attachment) -> Attachment:
-    return Attachment(file.filename, file.size, file.url, _is_image(file.content_type))
-
-
-def _is_image(content_type: str | None) -> bool:
-    return (content_type or "").startswith("image/")
+    return Attachment(file.filename, file.size, file.url, (file.content_type or "").startswith("image/"))
 
 
 def _quote(message: discord.Message) -> Quoted:
@@ -145,7 +126,7 @@ def _attention(message: discord.Message, channel: object, ours: set[int]) -> Att
 
 
 def _text(message: discord.Message, ours: set[int]) -> str:
-    """Mentions of the bot are dropped, and others become names: an id means nothing to a search or a model."""
+    """The text without mentions of the bot, and with others as names: an id means nothing to a search or a model."""
     names = {user.id: user.display_name for user in message.mentions}
     names |= {role.id: role.name for role in message.role_mentions}
 

@@ -1,22 +1,22 @@
-"""Commands, autocomplete, buttons and forms. Discord wants each acknowledged within three seconds."""
+"""Acknowledges commands, buttons and forms, which Discord wants within three seconds, and hands them to the core."""
 
 import asyncio
 import logging
-import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import discord
 
-from bot.core.commands import COMMANDS, GROUPS
-from bot.core.commands.registry import Command
+from bot.core.commands.registry import Command, Group
+from bot.core.logs import trace
+from bot.core.messages import Form
 from bot.core.platform import Platform, Receiver
-from bot.discord import forms
-from bot.discord.delivery import shorten
-from bot.discord.errors import CALL_FAILED, describe
+from bot.core.tasks import Tasks
+from bot.discord.calls import optional
 from bot.discord.events import from_interaction
-from bot.discord.handle import Handle
+from bot.discord.tokens import InteractionToken
+from bot.markup import utf16
 
 log = logging.getLogger(__name__)
 
@@ -24,100 +24,115 @@ SUGGEST_SECONDS = 2.0
 FORM_SECONDS = 2.0
 MAX_CHOICES = 25
 CHOICE_LIMIT = 100
-DESCRIPTION_LIMIT = 100
-
-_SLASH = {name: group.commands[0] for name, group in GROUPS.items() if group.commands[0].slash}
-_MENU = {command.menu: command for command in COMMANDS.values() if command.menu}
-_WHERE = {
-    "contexts": [0, 1],  # servers, and DMs with the bot
-    "integration_types": [0],  # installed in a server, never on a person's account
-}
+FORM_LABEL_LIMIT = 45  # of the title too
+FORM_VALUE_LIMIT = 4000
 
 
-async def register_commands(client: discord.Client, application_id: int) -> None:
-    declared: list[Any] = [_declare(command) for command in _SLASH.values()]
-    declared += [{"type": discord.AppCommandType.message.value, "name": name, **_WHERE} for name in _MENU]
-    try:
-        await client.http.bulk_upsert_global_commands(application_id, declared)
-    except CALL_FAILED as error:
-        log.warning("Discord: could not register the slash commands; earlier ones still work: %s", describe(error))
+@dataclass(frozen=True)
+class Interactions:
+    platform: Platform
+    receiver: Receiver
+    handlers: Tasks  # which the adapter waits for before it closes
+    stop: asyncio.Event
 
+    async def run_command(
+        self,
+        interaction: discord.Interaction,
+        command: Command,
+        arguments: dict[str, str],
+        target: discord.Message | None = None,
+    ) -> None:
+        """Carries out a slash command, or a menu entry that was used on `target`."""
+        may_open_form = target and command.form and not _refusal(interaction, command.private)
+        if not (may_open_form and await self._open_form(interaction, command, target)):
+            await self._hand_over(interaction, command.private, target, command=command.name, arguments=arguments)
 
-def _declare(command: Command) -> dict[str, Any]:
-    # No default_member_permissions: an operator need not be a server's admin, and the core checks who may do what.
-    group = GROUPS[command.name.split()[0]]
-    name = "change" if group.has_subcommands else next((option.name for option in command.options), None)
-    argument = {
-        "type": discord.AppCommandOptionType.string.value,
-        "name": name,
-        "description": f"The {name}",
-        "required": any(option.required for option in command.options),
-        "autocomplete": any(option.complete for option in command.options),
-    }
-    return {
-        "name": group.name,
-        "description": shorten(group.description, DESCRIPTION_LIMIT),
-        "options": [argument] if name else [],
-        **_WHERE,
-    }
+    async def run_line(self, interaction: discord.Interaction, group: Group, line: str) -> None:
+        """Carries out a command whose arguments the core must parse."""
+        private = any(command.private for command in group.commands)
+        await self._hand_over(interaction, private, command=group.name, text=line)
 
+    async def run_component(self, interaction: discord.Interaction) -> None:
+        """Carries out a button press or a filled-in form. They are read raw, since they must outlive a restart."""
+        data: Mapping[str, Any] = interaction.data or {}
+        if interaction.type is discord.InteractionType.component:
+            await self._hand_over(interaction, False, button=data["custom_id"])
+        elif interaction.type is discord.InteractionType.modal_submit:
+            fields = tuple((label["component"].get("value") or "").strip() for label in data["components"])
+            await self._hand_over(interaction, True, button=data["custom_id"], fields=fields)
 
-async def handle_interaction(platform: Platform, receiver: Receiver, interaction: discord.Interaction) -> None:
-    data: Mapping[str, Any] = interaction.data or {}
-    argument = next((str(option.get("value", "")) for option in data.get("options", [])), "").strip()
-    argument = re.sub(r"<@(&?)!?(\d+)>", lambda named: f"{'role' if named[1] else 'discord'}:{named[2]}", argument)
-    from_menu = "target_id" in data
-    known = _MENU if from_menu else _SLASH
-    try:
-        if refusal := _refusal(interaction, known.get(data.get("name", ""))):
+    async def complete(
+        self, interaction: discord.Interaction, command: Command, typed: dict[str, str]
+    ) -> list[discord.app_commands.Choice[str]]:
+        """What to offer for an option that is being typed."""
+        if _refusal(interaction, command.private):
+            return []
+        incoming = replace(from_interaction(interaction), command=command.name, arguments=typed)
+        try:
+            values = await asyncio.wait_for(self.receiver.suggest(self.platform, incoming), SUGGEST_SECONDS)
+        except Exception as error:
+            if not isinstance(error, TimeoutError):
+                log.error("Discord: could not complete an option.\n%s", trace(error))
+            return []
+        # A choice's value is what gets sent, so one that is too long is left out rather than cut.
+        fitting = [value for value in values if value and utf16.one_line(value, CHOICE_LIMIT) == value]
+        return [discord.app_commands.Choice(name=value, value=value) for value in fitting[:MAX_CHOICES]]
+
+    async def refuse(self, interaction: discord.Interaction, phrase: str) -> None:
+        """Tells the person, in private, why nothing happens."""
+        with optional("acknowledge a command or button"):
             if interaction.type is discord.InteractionType.autocomplete:
                 await interaction.response.autocomplete([])
-            else:
-                await interaction.response.send_message(refusal, ephemeral=True)
-            return
-        match interaction.type:
-            case discord.InteractionType.application_command if command := known.get(data["name"]):
-                if from_menu and command.form and await _open_form(platform, receiver, interaction, command):
-                    return
-                response = await interaction.response.defer(ephemeral=command.private)
-                handle = Handle.of(interaction, response.message_id if response else None, command.private)
-                incoming = replace(
-                    from_interaction(interaction, handle), command=command.name.split()[0], text=argument
+            elif not interaction.response.is_done():
+                await interaction.response.send_message(self.receiver.phrase(phrase), ephemeral=True)
+
+    async def _hand_over(
+        self, interaction: discord.Interaction, private: bool, target: discord.Message | None = None, **what: Any
+    ) -> None:
+        """Acknowledges the interaction, then passes it to the core with `what` was asked for."""
+
+        async def acknowledge_and_pass() -> None:
+            token = None
+            with optional("acknowledge a command or button"):
+                thinking = interaction.type is not discord.InteractionType.component
+                response = await interaction.response.defer(ephemeral=private, thinking=thinking)
+                token = InteractionToken.of(
+                    interaction, response.message_id if response and thinking else None, private
                 )
-                await receiver.receive(platform, incoming)
-            case discord.InteractionType.application_command:
-                await interaction.response.send_message("That command no longer exists. Try /help.", ephemeral=True)
-            case discord.InteractionType.component:
-                await interaction.response.defer()
-                incoming = replace(from_interaction(interaction, Handle.of(interaction)), button=data["custom_id"])
-                await receiver.receive(platform, incoming)
-            case discord.InteractionType.modal_submit:
-                response = await interaction.response.defer(ephemeral=True, thinking=True)
-                handle = Handle.of(interaction, response.message_id if response else None, private=True)
-                incoming = from_interaction(interaction, handle)
-                await receiver.receive(platform, replace(incoming, button=data["custom_id"], fields=forms.typed(data)))
-            case discord.InteractionType.autocomplete:
-                typed = replace(
-                    from_interaction(interaction, None), command=data["name"], arguments={"question": argument}
+            if token:  # Without one Discord has said that it failed, so carrying it out would surprise the person.
+                await self.receiver.receive(
+                    self.platform, replace(from_interaction(interaction, token, target), **what)
                 )
-                try:
-                    questions = await asyncio.wait_for(receiver.suggest(platform, typed), SUGGEST_SECONDS)
-                except TimeoutError:
-                    questions = []
-                await interaction.response.autocomplete(_choices(questions))
-    except CALL_FAILED as error:
-        # Discord has told the person that it failed, so carrying it out would surprise them.
-        log.warning("Discord: could not acknowledge a command or button: %s", describe(error))
+
+        if refusal := _refusal(interaction, private):
+            await self.refuse(interaction, refusal)
+        else:
+            await self.handlers.start(acknowledge_and_pass())
+
+    async def _open_form(
+        self, interaction: discord.Interaction, command: Command, target: discord.Message | None
+    ) -> bool:
+        """Shows the core's form, which must be the first response. False if the core has none."""
+        incoming = replace(from_interaction(interaction, None, target), command=command.name, arguments={})
+        try:
+            form = await asyncio.wait_for(self.receiver.form(self.platform, incoming), FORM_SECONDS)
+        except TimeoutError:
+            await self.refuse(interaction, "too_slow")
+            return True
+        if form:
+            with optional("open a form"):
+                await interaction.response.send_modal(_modal(form))
+        return form is not None
 
 
-def _refusal(interaction: discord.Interaction, command: Command | None) -> str | None:
-    """Discord delivers commands even from a channel that is closed to the bot, and would show the answer there."""
+def _refusal(interaction: discord.Interaction, private: bool) -> str | None:
+    """The phrase that says why the bot cannot answer here, if it cannot."""
     if interaction.guild is None:
         return None
     if interaction.channel is None:  # It may be a thread, whose parent decides what may be read.
-        return "Discord did not say where this is. Please try again."
-    is_private = interaction.type is discord.InteractionType.modal_submit or (command and command.private)
-    return None if is_private or _may_view(interaction) else "I don't have access to this channel. Ask in another one."
+        return "place_unknown"
+    # Discord delivers commands even from a channel that is closed to the bot, and would show the answer there.
+    return None if private or _may_view(interaction) else "channel_closed"
 
 
 def _may_view(interaction: discord.Interaction) -> bool:
@@ -128,22 +143,12 @@ def _may_view(interaction: discord.Interaction) -> bool:
     return bool(channel and me and channel.permissions_for(me).view_channel)
 
 
-async def _open_form(
-    platform: Platform, receiver: Receiver, interaction: discord.Interaction, command: Command
-) -> bool:
-    """False if the core has no form for it. A modal must be the first response, so this cannot be deferred."""
-    incoming = replace(from_interaction(interaction, None), command=command.name)
-    try:
-        form = await asyncio.wait_for(receiver.form(platform, incoming), FORM_SECONDS)
-    except TimeoutError:
-        await interaction.response.send_message("That took too long. Please try again.", ephemeral=True)
-        return True
-    if form:
-        await interaction.response.send_modal(forms.modal(form))
-    return form is not None
-
-
-def _choices(questions: list[str]) -> list[discord.app_commands.Choice[str]]:
-    """A choice's value is what gets asked, so a question that is too long is left out rather than cut."""
-    fitting = [question for question in questions if question and shorten(question, CHOICE_LIMIT) == question]
-    return [discord.app_commands.Choice(name=question, value=question) for question in fitting[:MAX_CHOICES]]
+def _modal(form: Form) -> discord.ui.Modal:
+    modal = discord.ui.Modal(title=utf16.one_line(form.title, FORM_LABEL_LIMIT), custom_id=form.action)
+    for number, (label, text) in enumerate(form.fields):
+        box: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
+            custom_id=str(number), style=discord.TextStyle.paragraph, default=utf16.head(text, FORM_VALUE_LIMIT) or None
+        )
+        modal.add_item(discord.ui.Label(text=utf16.one_line(label, FORM_LABEL_LIMIT), component=box))
+    modal.stop()  # it comes back through on_interaction, even after a restart, so discord.py need not keep it
+    return modal

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
+
+from bot.markup.parsing import is_accidental, parse, plain_text
 
 _URL = r"https?://(?:[^\s<>()]|\([^\s<>()]*\))*(?:[^\s<>().,;:!?'\"\]]|\([^\s<>()]*\))"
 _SPECIAL = re.compile(
@@ -25,12 +25,9 @@ class _Piece(NamedTuple):
 
 
 def render(markdown: str) -> str:
-    # Read as HTML, autolinks and references, `List<T>`, `<host:port>` and "[1]: https://..." would be swallowed.
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
-    parser.enable("strikethrough").disable(["autolink", "reference"])
     try:
-        return _blocks(SyntaxTreeNode(parser.parse(markdown)).children, "\n\n")
-    except RecursionError:  # hundreds of asterisks in a row nest that deep
+        return _blocks(parse(markdown), "\n\n")
+    except RecursionError:
         return escape(markdown)
 
 
@@ -83,8 +80,7 @@ def _prefixed(text: str, first: str, rest: str) -> str:
 
 
 def _inline(node: SyntaxTreeNode) -> str:
-    _, content, _ = node.to_tokens()
-    return _join(_pieces(content.children or []))
+    return _join(_pieces(node.children))
 
 
 def _join(pieces: Iterator[_Piece], *, label: bool = False) -> str:
@@ -98,50 +94,29 @@ def _join(pieces: Iterator[_Piece], *, label: bool = False) -> str:
     return "".join(runs)
 
 
-def _pieces(tokens: Sequence[Token]) -> Iterator[_Piece]:
-    at = 0
-    while at < len(tokens):
-        token = tokens[at]
-        end = _closer(tokens, at)
-        inner = tokens[at + 1 : end]
-        match token.type.removesuffix("_open"):
-            case "link":
-                yield from _link(inner, str(token.attrs["href"]))
-            case "image":
-                yield from _link(token.children or [], str(token.attrs["src"]))
-            case "em" | "strong" | "s" as style:
-                before = tokens[at - 1].content if at and tokens[at - 1].type == "text" else ""
-                literal = _is_part_of_a_name(token.markup, before, "".join(part.content for part in inner))
-                mark = _Piece(token.markup if literal else _MARKS[style], literal)
-                yield from (mark, *_pieces(inner), mark)
+def _pieces(nodes: Sequence[SyntaxTreeNode]) -> Iterator[_Piece]:
+    for node in nodes:
+        match node.type:
+            case "inline":
+                yield from _pieces(node.children)
+            case "link" | "image":
+                yield from _link(node, str(node.attrs.get("href") or node.attrs.get("src") or ""))
+            case "em" | "strong" | "s":
+                literal = is_accidental(node)
+                mark = _Piece(node.markup if literal else _MARKS[node.type], literal)
+                yield from (mark, *_pieces(node.children), mark)
             case "code_inline":
-                yield _Piece(_code(token.content), literal=False)
+                yield _Piece(_code(node.content), literal=False)
             case "softbreak" | "hardbreak":
                 yield _Piece("\n", literal=True)
             case _:
-                yield _Piece(token.content, literal=True)
-        at = end + 1
+                yield _Piece(node.content, literal=True)
 
 
-def _closer(tokens: Sequence[Token], start: int) -> int:
-    end, depth = start, int(tokens[start].nesting)
-    while depth:
-        end += 1
-        depth += tokens[end].nesting
-    return end
-
-
-def _is_part_of_a_name(markup: str, before: str, inner: str) -> bool:
-    """CommonMark finds emphasis in `__init__`, `a*b + c*d` and `src/*.py, lib/*.py`, where no writer meant any."""
-    if markup == "__":
-        return not re.search(r"\s", inner)
-    return markup in ("*", "**") and bool(re.search(r"[A-Za-z0-9/]$", before) or inner.endswith("/"))
-
-
-def _link(inner: Sequence[Token], target: str) -> Iterator[_Piece]:
-    words = "".join(token.content for token in inner).strip()
+def _link(node: SyntaxTreeNode, target: str) -> Iterator[_Piece]:
+    inner, words = node.children, plain_text(node).strip()
     is_web = target.startswith(("http://", "https://"))
-    if is_web and words and "://" not in words and all(token.type != "image" for token in inner):
+    if is_web and words and "://" not in words and all(part.type != "image" for part in node.walk(include_self=False)):
         label = _join(_pieces(inner), label=True).replace("\n", " ")
         yield _Piece(f"[{label}](<{target.replace('(', '%28').replace(')', '%29')}>)", literal=False)
     elif words in ("", target):

@@ -1,56 +1,56 @@
 """Opens a thread for a question, where Discord allows one."""
 
-import logging
 from dataclasses import replace
 
 import discord
 
 from bot.core.messages import Address, Incoming
-from bot.discord.delivery import MESSAGE_LIMIT, link_to, shorten
-from bot.discord.errors import CALL_FAILED, THREAD_EXISTS, describe
-from bot.discord.handle import Handle
+from bot.core.platform import Receiver
+from bot.discord.calls import THREAD_EXISTS, optional
+from bot.discord.delivery import MESSAGE_LIMIT, link_to
 from bot.discord.markdown import escape
-
-log = logging.getLogger(__name__)
+from bot.discord.tokens import InteractionToken
+from bot.markup import utf16
 
 NAME_LIMIT = 100
 
 
-async def open_conversation(client: discord.Client, question: Incoming, use_threads: bool) -> Address:
+async def open_conversation(client: discord.Client, core: Receiver, question: Incoming, use_threads: bool) -> Address:
+    """Where the answer belongs: in a new thread on the question if one can be opened, else on the spot."""
     address, starter = question.address, question.address.reply_to
-    if handle := Handle.unpack(address):
-        if handle.private or not handle.placeholder or not await _show_question(client, handle, question):
+    if token := InteractionToken.unpack(address):
+        if token.private or not token.placeholder or not await _show_question(client, core, token, question):
             return address
-        starter = question.quoted.id if question.quoted else handle.placeholder  # quoted: from the message menu
-        address = replace(address, token=replace(handle, placeholder=None).pack())
+        starter = question.quoted.id if question.quoted else token.placeholder  # quoted: from the message menu
+        address = replace(address, token=replace(token, placeholder=None).pack())
 
     place = address.place
     channel = client.get_channel(int(place.thread or place.channel))
     if not (use_threads and starter and isinstance(channel, discord.TextChannel) and _may_open_thread(channel)):
         return address
-    try:
-        name = shorten(question.text, NAME_LIMIT) or "Question"
-        await channel.get_partial_message(int(starter)).create_thread(name=name)
-    except CALL_FAILED as error:
-        if not (isinstance(error, discord.HTTPException) and error.code == THREAD_EXISTS):
-            log.warning("Discord: could not open a thread in #%s, so replying there: %s", channel, describe(error))
-            return address
-    # A thread has the id of the message that it starts from.
-    return Address(replace(place, is_one_conversation=True, thread=starter), address.key)
+    with optional(f"open a thread in #{channel}, so replying there"):
+        try:
+            name = utf16.one_line(question.text, NAME_LIMIT) or core.phrase("thread_name")
+            await channel.get_partial_message(int(starter)).create_thread(name=name)
+        except discord.HTTPException as error:
+            if error.code != THREAD_EXISTS:
+                raise
+        # A thread has the id of the message that it starts from.
+        return Address(replace(place, thread=starter, is_one_conversation=True), address.key)
+    return address
 
 
-async def _show_question(client: discord.Client, handle: Handle, question: Incoming) -> bool:
-    """Others cannot read a slash command's argument, and a thread needs a message to start from."""
+async def _show_question(client: discord.Client, core: Receiver, token: InteractionToken, question: Incoming) -> bool:
+    """Shows what a command asked, since others cannot read its options and a thread needs a message to start from."""
     if question.quoted:
-        text = f"Answering <{link_to(question.place, question.quoted.id)}>"
+        text = core.phrase("answering", link=f"<{link_to(question.place, question.quoted.id)}>")
     else:
-        text = shorten(f"**{escape(question.sender.name)}** asked: {escape(question.text)}", MESSAGE_LIMIT)
-    try:
-        await handle.webhook(client).edit_message(int(handle.placeholder or 0), content=text)
-    except CALL_FAILED as error:
-        log.warning("Discord: could not show a question: %s", describe(error))
-        return False
-    return True
+        text = core.phrase("asked", name=f"**{escape(question.sender.name)}**", question=escape(question.text))
+    shown = None
+    with optional("show a question"):
+        text = utf16.one_line(text, MESSAGE_LIMIT)
+        shown = await token.webhook(client).edit_message(int(token.placeholder or 0), content=text)
+    return shown is not None
 
 
 def _may_open_thread(channel: discord.TextChannel) -> bool:

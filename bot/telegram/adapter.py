@@ -3,32 +3,28 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from telegram import (
-    BotCommandScopeAllChatAdministrators,
-    BotCommandScopeAllPrivateChats,
-    CallbackQuery,
-    Chat,
-    Update,
-)
+from telegram import CallbackQuery, Chat, Update
 from telegram.constants import CallbackQueryLimit, ChatAction
-from telegram.error import BadRequest, ChatMigrated, Forbidden, TelegramError
+from telegram.error import BadRequest, Forbidden
 
 from bot.core.commands import GROUPS
 from bot.core.logs import trace
-from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply, Role
+from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.presence import Presence
 from bot.core.settings import TelegramSettings
+from bot.core.tasks import Tasks
+from bot.markup import utf16
 from bot.telegram import events
-from bot.telegram.client import make_bot, optional, retrying, undelivered
-from bot.telegram.delivery import deliver, remove, topic_id
-from bot.telegram.formatted import shorten
+from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
+from bot.telegram.delivery import ChatOutlet, deliver, topic_id
+from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
 from bot.telegram.webhook import Webhook
@@ -52,13 +48,14 @@ class TelegramPlatform:
         self._presence = Presence(self, receiver)
         self.is_ready = False
         self._is_closed = False
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._menus = Menus(self._bot)
+        self._tasks = Tasks()
         self._open_presses: set[str] = set()
         self._moved: set[str] = set()
 
     @property
     def is_listening(self) -> bool:
-        return self.is_ready and self._updates.connection.is_working
+        return self.is_ready and self._updates.is_working
 
     async def run(self, stop: asyncio.Event) -> None:
         self._is_closed = False
@@ -70,8 +67,7 @@ class TelegramPlatform:
                 serving.cancel()
                 await asyncio.wait([serving], timeout=0.2)
             await self._updates.close()
-            while self._tasks:
-                await asyncio.wait(self._tasks)
+            await self._tasks.wait()
         finally:
             self.is_ready, self._is_closed = False, True
             for task in (serving, stopping, *self._tasks):
@@ -89,7 +85,7 @@ class TelegramPlatform:
     @asynccontextmanager
     async def typing(self, address: Address) -> AsyncIterator[None]:
         done = asyncio.Event()
-        self._spawn(self._keep_typing(address.place, done))
+        self._tasks.start(self._keep_typing(address.place, done))
         try:
             yield
         finally:
@@ -102,20 +98,15 @@ class TelegramPlatform:
             if reply.private and address.token and await self._alert(address.token, address.place, reply):
                 return []
             return await deliver(self._bot, address, reply, shown)
-        except ChatMigrated as error:
-            new = str(error.new_chat_id)
-            await self._move(address.place.channel, new)
-            place = replace(address.place, community=new, channel=new)
+        except MigratedError as error:
+            await self._move(address.place.channel, error.new_id)
+            place = replace(address.place, community=error.new_id, channel=error.new_id)
             return await self.show(replace(address, place=place, reply_to=None), reply, shown)
-        except TelegramError as error:
-            raise undelivered(f"take a reply in {address.place.key}", error) from None
 
     async def delete(self, place: Place, message_ids: Sequence[str]) -> None:
-        try:
+        with required(f"delete a message in {place.key}"):
             for message_id in message_ids:
-                await remove(self._bot, place, message_id)
-        except TelegramError as error:
-            raise undelivered(f"delete a message in {place.key}", error) from None
+                await ChatOutlet(self._bot, place).delete(message_id)
 
     def link(self, place: Place, message_id: str) -> str | None:
         number = SUPERGROUP_BASE - int(place.channel)
@@ -140,15 +131,12 @@ class TelegramPlatform:
                 raise TooLargeError(limit)
 
         check(attachment.size)
-        try:
+        with required("hand over the file"):
             file = await retrying(partial(self._bot.get_file, attachment.handle))
             check(file.file_size or 0)  # Telegram may leave out either size
             if not file.file_path:
                 raise DeliveryError("Telegram did not hand over the file.")
             data = await retrying(file.download_as_bytearray)
-        except TelegramError as error:
-            # Not chained: a file's address holds the token, and an error page may repeat it.
-            raise undelivered("hand over the file", error) from None
         check(len(data))
         return bytes(data)
 
@@ -161,20 +149,20 @@ class TelegramPlatform:
         if platform != self.name or person.is_anonymous:
             return False
         try:
-            member = await retrying(partial(self._bot.get_chat_member, community, int(user_id)))
-        except ChatMigrated as error:
-            await self._move(community, str(error.new_chat_id))
-            return await self.is_member(str(error.new_chat_id), person)
-        except TelegramError as error:
-            if (failure := undelivered(f"look up a member of {community}", error)).is_temporary:
-                raise failure from None
+            with required(f"look up a member of {community}"):
+                return await self._is_present(community, int(user_id))
+        except MigratedError as error:
+            await self._move(community, error.new_id)
+            return await self.is_member(error.new_id, person)
+        except DeliveryError as error:
+            if error.is_temporary:
+                raise
             return False
-        return events.is_present(member)
 
     async def _serve(self) -> None:
         await self._updates.open()
         self.is_ready = True
-        await optional("register the command menu", self._register_menus(), logging.WARNING)
+        await optional("register the command menu", self._menus.register(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
                 "Telegram: privacy mode is on, so @mentions in groups won't arrive; /ask and replies will. "
@@ -189,24 +177,21 @@ class TelegramPlatform:
             checking.cancel()
 
     async def _is_in(self, group: str) -> bool | None:
+        """Whether the bot is in a group. None for one that has moved, which is then recorded."""
         try:
-            return events.is_present(await retrying(partial(self._bot.get_chat_member, group, self._bot.id)))
-        except ChatMigrated as error:
-            await self._move(group, str(error.new_chat_id))
+            with required(f"say whether the bot is in {group}"):
+                return await self._is_present(group, self._bot.id)
+        except MigratedError as error:
+            await self._move(group, error.new_id)
             return None
-        except TelegramError as error:
-            is_gone = isinstance(error, BadRequest) and "chat not found" in error.message.lower()
-            if is_gone or isinstance(error, Forbidden):
-                return False
-            raise undelivered(f"say whether the bot is in {group}", error) from None
 
-    async def _register_menus(self) -> None:
-        """A menu only suggests: anyone can type any command, and the core checks who may use it."""
-        everything = [(command.name, command.description) for command in GROUPS.values()]
-        for_members = [(name, about) for name, about in everything if GROUPS[name].role is Role.MEMBER]
-        await self._bot.set_my_commands(for_members, read_timeout=5)
-        for scope in (BotCommandScopeAllChatAdministrators(), BotCommandScopeAllPrivateChats()):
-            await self._bot.set_my_commands(everything, scope, read_timeout=5)
+    async def _is_present(self, group: str, user_id: int) -> bool:
+        try:
+            return events.is_present(await retrying(partial(self._bot.get_chat_member, group, user_id)))
+        except (BadRequest, Forbidden) as error:
+            if isinstance(error, BadRequest) and not says(error, "chat not found"):
+                raise
+            return False
 
     async def _dispatch(self, data: dict[str, Any]) -> asyncio.Event | None:
         try:
@@ -219,7 +204,7 @@ class TelegramPlatform:
         safe = None
         if update.callback_query:
             press = update.callback_query
-            self._spawn(self._handle_press(press, events.from_press(press), safe := asyncio.Event()))
+            self._tasks.start(self._handle_press(press, events.from_press(press), safe := asyncio.Event()))
         elif change := update.my_chat_member:
             if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP):  # In a private chat, someone has blocked the bot.
                 await self._presence.note(str(change.chat.id), events.is_present(change.new_chat_member))
@@ -228,8 +213,18 @@ class TelegramPlatform:
         elif move := events.migration(update.message):
             await self._move(*move)  # before the next update, which may come from the new id
         elif incoming := events.from_message(update.message, self._bot.bot):
-            self._spawn(self._receiver.receive(self, incoming, safe := asyncio.Event()))
+            self._tasks.start(self._handle_message(incoming, safe := asyncio.Event()))
         return safe
+
+    async def _handle_message(self, incoming: Incoming, safe: asyncio.Event) -> None:
+        await self._receiver.receive(self, incoming, safe)
+        if (
+            incoming.command and not GROUPS[incoming.command].commands[0].asks
+        ):  # Questions are too many to spend a call on each asker.
+            await optional("fit the command menu", self._fit_menu(incoming))
+
+    async def _fit_menu(self, command: Incoming) -> None:
+        await self._menus.fit(command, await self._receiver.role(self, command))
 
     async def _move(self, old: str, new: str) -> None:
         if old in self._moved:
@@ -244,23 +239,24 @@ class TelegramPlatform:
         # A press can be answered only once, so the empty answer waits in case the core wants an alert.
         self._open_presses.add(press.id)
         if incoming:
-            await asyncio.wait([self._spawn(self._receiver.receive(self, incoming, safe))], timeout=PRESS_SECONDS)
+            await asyncio.wait([self._tasks.start(self._receiver.receive(self, incoming, safe))], timeout=PRESS_SECONDS)
         safe.set()
         if press.id in self._open_presses:
             self._open_presses.remove(press.id)
             await optional("acknowledge a button", retrying(press.answer))
 
     async def _alert(self, press_id: str, place: Place, reply: Reply) -> bool:
-        """Show a reply to the presser alone. False when an ordinary message would do that better."""
+        """Shows a reply to the presser alone. False when an ordinary message would do that better."""
         text = render(reply.text).text
-        alert = shorten(text, CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH)
+        alert = utf16.shorten(text, CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH)
         if place.community is None and (alert != text or reply.buttons):
             return False
         was_open = press_id in self._open_presses
         self._open_presses.discard(press_id)
         try:
-            await retrying(partial(self._bot.answer_callback_query, press_id, alert, show_alert=True))
-        except TelegramError:
+            with required(f"take a reply in {place.key}"):
+                await retrying(partial(self._bot.answer_callback_query, press_id, alert, show_alert=True))
+        except DeliveryError:
             if was_open:
                 await optional("acknowledge a button", self._bot.answer_callback_query(press_id))
             if place.community:
@@ -274,9 +270,3 @@ class TelegramPlatform:
             await optional("show typing", action)
             with suppress(TimeoutError):
                 await asyncio.wait_for(done.wait(), TYPING_SECONDS)
-
-    def _spawn(self, work: Coroutine[object, object, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task

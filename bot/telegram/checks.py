@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Collection
 
-from telegram import Bot, ChatMember, ChatMemberRestricted
+from telegram import Bot, ChatMemberRestricted
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
 from bot.core.settings import Settings
 from bot.telegram.client import describe, make_bot
+from bot.telegram.events import is_present
 from rag import Finding
 
 _UNREACHABLE = "Check the connection and telegram.api_base, then try again."
@@ -14,7 +15,7 @@ _ADD_IT = "Add it to the group again, if it should answer there."
 
 
 async def check(token: str, settings: Settings, enabled: Collection[str]) -> AsyncIterator[Finding]:
-    """`enabled` holds the ids of the groups where /setup was run."""
+    """Checks the token, the webhook and each group in `enabled`, which are those where /setup was run."""
     try:
         async with make_bot(token, settings.telegram) as bot:
             yield Finding.ok(f"The token is that of @{bot.username}.")
@@ -60,7 +61,7 @@ async def _group(bot: Bot, group: str) -> Finding:
         return Finding.warning(f"The group {group} is enabled, but closed to the bot: {describe(error)}.", _ADD_IT)
     except TelegramError as error:
         return Finding.fault(f"Could not read the group {group}: {describe(error)}.", _UNREACHABLE)
-    if me.status in (ChatMember.LEFT, ChatMember.BANNED):
+    if not is_present(me):
         return Finding.warning(f"The group {group} is enabled, but the bot is not in it.", _ADD_IT)
     if isinstance(me, ChatMemberRestricted) and not me.can_send_messages:
         return Finding.fault(f"It may not send messages in the group {group}.", "Lift that in the group's permissions.")

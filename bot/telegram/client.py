@@ -3,32 +3,46 @@
 import asyncio
 import json
 import logging
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from telegram import Bot
-from telegram.error import BadRequest, NetworkError, RetryAfter, TelegramError
+from telegram.error import BadRequest, ChatMigrated, NetworkError, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
+from bot.core import backoff
+from bot.core.logs import without_secrets
 from bot.core.platform import DeliveryError
 from bot.core.settings import TelegramSettings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
+MAX_RETRIES = 4
+LONGEST_DELAY = 2.0
 MAX_FLOOD_WAITS = 10
 
 
+class MigratedError(DeliveryError):
+    """The group has become a supergroup, with another id."""
+
+    def __init__(self, message: str, new_id: int) -> None:
+        super().__init__(message)
+        self.new_id = str(new_id)
+
+
 class _Request(HTTPXRequest):
-    """The library would take a proxy's 404 for a bad token and its 403 for a ban, and would quote its page."""
+    """Keeps a proxy's error page from the library.
+
+    That would take its 404 for a bad token and its 403 for a ban, and quote the page, which may repeat the token.
+    """
 
     async def do_request(self, url: str, method: str, *args: Any, **kwargs: Any) -> tuple[int, bytes]:
         status, body = await super().do_request(url, method, *args, **kwargs)
         if method != "POST":  # a file
-            return status, body
+            return status, body if status < 300 else json.dumps({"description": f"Status {status}"}).encode()
         # Telegram's own 404 means a malformed token, which only logging in can meet.
         if not _is_from_telegram(status, body) or (status == 404 and not url.endswith("/getMe")):
             raise NetworkError(f"Status {status}, with no answer from the Bot API")
@@ -45,7 +59,7 @@ def _is_from_telegram(status: int, body: bytes) -> bool:
 
 class Client(Bot):
     async def raw_updates(self, seconds: int, **parameters: object) -> Any:
-        """Unparsed, since `get_updates` fails a whole batch for one update, and then logs all of its text."""
+        """Fetches updates unparsed, since `get_updates` fails a whole batch for one update, and logs its text."""
         return await self._post("getUpdates", {"timeout": seconds, **parameters}, read_timeout=seconds + 5)
 
 
@@ -53,8 +67,6 @@ def make_bot(token: str, settings: TelegramSettings) -> Client:
     # Both libraries log URLs, which hold the token: httpx at INFO, the other at DEBUG.
     logging.getLogger("httpx").setLevel(logging.WARNING)
     logging.getLogger("telegram").setLevel(logging.INFO)
-    # This one prints a traceback when a download gets an error page.
-    logging.getLogger("telegram.request.BaseRequest").setLevel(logging.CRITICAL)
     base = str(settings.api_base or "https://api.telegram.org").rstrip("/")
     return Client(
         token,
@@ -67,37 +79,53 @@ def make_bot(token: str, settings: TelegramSettings) -> Client:
 
 
 async def retrying(call: Callable[[], Awaitable[T]]) -> T:
-    """Wait out flood control, and retry server and network faults.
+    """Makes a call, waiting out flood control and retrying server and network faults.
 
     Nothing is paced in advance: Telegram allows bursts, and says how long to wait when it has had enough.
     """
-    delays = list(RETRY_DELAYS)
-    flood_waits = 0
+    delays = backoff.delays(LONGEST_DELAY)
+    flood_waits = retries = 0
     while True:
         try:
             return await call()
         except RetryAfter as error:
-            flood_waits += 1
-            if flood_waits > MAX_FLOOD_WAITS:
+            if (flood_waits := flood_waits + 1) > MAX_FLOOD_WAITS:
                 raise
             await asyncio.sleep(seconds_to_wait(error))
-        except NetworkError as error:
-            if isinstance(error, BadRequest) or not delays:  # the library counts a 400 as a network error
+        except TelegramError as error:
+            if not is_outage(error) or (retries := retries + 1) > MAX_RETRIES:
                 raise
-            await asyncio.sleep(delays.pop(0))
+            await asyncio.sleep(next(delays))
 
 
 async def optional(what: str, call: Awaitable[object], level: int = logging.DEBUG) -> None:
-    """Make a call that the bot can do without."""
+    """Makes a call that the bot can do without."""
     try:
         await call
     except Exception as error:
         log.log(level, "Telegram: could not %s: %s", what, describe(error))
 
 
-def undelivered(what: str, error: TelegramError) -> DeliveryError:
-    is_outage = isinstance(error, RetryAfter | NetworkError) and not isinstance(error, BadRequest)
-    return DeliveryError(f"Telegram did not {what}: {describe(error)}", is_temporary=is_outage)
+@contextmanager
+def required(what: str) -> Iterator[None]:
+    """Turns a failed call into a DeliveryError."""
+    try:
+        yield
+    except TelegramError as error:
+        message = f"Telegram did not {what}: {describe(error)}"
+        if isinstance(error, ChatMigrated):
+            raise MigratedError(message, error.new_chat_id) from None
+        raise DeliveryError(message, is_temporary=is_outage(error)) from None  # The cause may hold the token.
+
+
+def is_outage(error: TelegramError) -> bool:
+    # The library counts a 400 as a network error.
+    return isinstance(error, RetryAfter | NetworkError) and not isinstance(error, BadRequest)
+
+
+def says(error: BadRequest, *phrases: str) -> bool:
+    """Whether the error holds one of the phrases. The Bot API tells its 400s apart only by their wording."""
+    return any(phrase in error.message.lower() for phrase in phrases)
 
 
 def seconds_to_wait(error: RetryAfter) -> float:
@@ -106,7 +134,7 @@ def seconds_to_wait(error: RetryAfter) -> float:
 
 
 def describe(error: Exception) -> str:
-    """One line without the token, which a proxy's error page may repeat."""
+    """An error as one short line, with no secret in it."""
     if not isinstance(error, TelegramError):
         return f"an answer that cannot be read: {type(error).__name__}"
-    return re.sub(r"\d+(:|%3A)[\w-]{20,}", "<token>", " ".join(error.message.split()))[:200]
+    return without_secrets(" ".join(error.message.split()))[:200]

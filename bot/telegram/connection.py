@@ -1,17 +1,19 @@
-"""Logging in, and the calls that must outlast an outage."""
+"""What polling and the webhook share: logging in, and the calls that must outlast an outage."""
 
 import asyncio
 import logging
 import math
 import re
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from telegram import Bot, Update
+from telegram import Update
 from telegram.error import Conflict, InvalidToken, RetryAfter
 
-from bot.telegram.client import describe, seconds_to_wait
+from bot.core import backoff
+from bot.telegram.client import Client, describe, seconds_to_wait
 from rag import DocentError
 
 log = logging.getLogger(__name__)
@@ -21,7 +23,6 @@ T = TypeVar("T")
 # The event, if there is one, is set once a crash would no longer lose it.
 Dispatch = Callable[[dict[str, Any]], Awaitable[asyncio.Event | None]]
 
-FIRST_DELAY = 1.0
 LONGEST_DELAY = 30.0
 WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
 _CONFLICT_QUIET_SECONDS = 600
@@ -32,19 +33,28 @@ def is_update(data: object) -> bool:
     return isinstance(data, dict) and isinstance(data.get("update_id"), int)
 
 
-class Connection:
-    def __init__(self, bot: Bot) -> None:
+class Connection(ABC):
+    def __init__(self, bot: Client, dispatch: Dispatch) -> None:
         self._bot = bot
+        self._dispatch = dispatch
         self._last_conflict = -math.inf
         self.is_working = False  # whether the last call got through
 
-    async def log_in(self) -> None:
+    async def open(self) -> None:
         if not re.fullmatch(r"[\w:-]+", self._bot.token, re.ASCII):  # it becomes part of a URL
             raise DocentError(_BAD_TOKEN)
-        await self.persist(self._bot.initialize)
+        await self._persist(self._bot.initialize)
 
-    async def persist(self, call: Callable[[], Awaitable[T]]) -> T:
-        delay = FIRST_DELAY
+    async def serve(self) -> None:
+        """Passes on updates until cancelled."""
+        await asyncio.Event().wait()
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Repeats a call until it gets through. Only a bad token or setting ends that, with a DocentError."""
+        delays = backoff.delays(LONGEST_DELAY)
         unreachable = False
         while True:
             try:
@@ -68,11 +78,10 @@ class Connection:
                 self.is_working = True
                 return result
             self.is_working = False
-            await asyncio.sleep(delay)
-            delay = min(delay * 2, LONGEST_DELAY)
+            await asyncio.sleep(next(delays))
 
     async def _check_token(self) -> None:
-        """One refusal may be a slip of the server's."""
+        """Raises DocentError if the token is refused again, since one refusal may be a slip of the server's."""
         try:
             await self._bot.get_me()
         except InvalidToken:

@@ -1,9 +1,11 @@
-"""Making a chat show a reply: sending, editing and deleting its messages."""
+"""Makes a Telegram chat show a reply: sends, edits and deletes its messages."""
 
 import logging
-from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 from telegram import (
     Bot,
@@ -11,19 +13,23 @@ from telegram import (
     InlineKeyboardMarkup,
     InputMediaDocument,
     LinkPreviewOptions,
-    Message,
+    MessageEntity,
     ReplyParameters,
+    User,
 )
-from telegram.error import BadRequest, ChatMigrated, TelegramError
+from telegram.error import BadRequest, TelegramError
 
 from bot.core.messages import Address, Button, Place, Reply
-from bot.telegram.client import describe, optional, retrying, undelivered
-from bot.telegram.formatted import Formatted, shorten, split
-from bot.telegram.pings import with_pings
+from bot.core.reconcile import reconcile
+from bot.markup import utf16
+from bot.telegram.client import describe, optional, required, retrying, says
+from bot.telegram.events import PLATFORM
+from bot.telegram.formatted import Formatted, split
 from bot.telegram.render import render
 from rag import File
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _MAX_LABEL = 60
@@ -33,124 +39,119 @@ _MAX_ROW_BUTTONS = 8
 _NOT_EDITABLE = ("message to edit not found", "can't be edited", "message_id_invalid", "no text in", "no media in")
 
 
+@dataclass(frozen=True)
+class TextPart:
+    body: Formatted
+    reply_to: ReplyParameters | None = None
+    keyboard: InlineKeyboardMarkup | None = None
+
+
 async def deliver(bot: Bot, address: Address, reply: Reply, shown: Sequence[str]) -> list[str]:
-    """Raises ChatMigrated or DeliveryError."""
-    ids: list[str] = []
-    try:
-        await _write_parts(bot, address, reply, shown, ids)
-    except ChatMigrated:
-        raise
-    except TelegramError as error:
-        failure = undelivered(f"take a reply in {address.place.key}", error)
-        failure.shown = list(dict.fromkeys([*ids, *shown]))
-        raise failure from None
-    for message_id in shown:
-        if message_id not in ids:
-            await optional("delete a message", remove(bot, address.place, message_id))
-    return ids
+    whole = await _with_pings(bot, address.place, reply.pings, render(reply.text))
+    parts = [TextPart(body) for body in split(whole) or [Formatted("…")]]  # Telegram takes no empty message
+    if address.reply_to:
+        parts[0] = replace(parts[0], reply_to=ReplyParameters(int(address.reply_to), allow_sending_without_reply=True))
+    parts[-1] = replace(parts[-1], keyboard=_keyboard(reply.buttons))
+    with_files: list[TextPart | File] = [*parts, *reply.files]
+    return await reconcile(ChatOutlet(bot, address.place), with_files, shown)
 
 
-async def _write_parts(bot: Bot, address: Address, reply: Reply, shown: Sequence[str], ids: list[str]) -> None:
-    """Adds to `ids` as it goes, so that a failure leaves those that arrived."""
-    whole = await with_pings(bot, address.place, reply.pings, render(reply.text))
-    parts = split(whole) or [Formatted("…")]  # Telegram takes no empty message
-    unused = deque(shown)
-    for number, part in enumerate(parts, 1):
-        keyboard = _keyboard(reply.buttons) if number == len(parts) else None
-        # When a message has been deleted, its part moves into the next one, which keeps the order.
-        while unused:
-            message_id = unused.popleft()
-            if await _edit(bot, address.place, message_id, part, keyboard):
-                break
-        else:
-            message_id = await _send(bot, address.place, None if ids else address.reply_to, part, keyboard)
-        ids.append(message_id)
-    for file in reply.files:
+class ChatOutlet:
+    def __init__(self, bot: Bot, place: Place) -> None:
+        self._bot = bot
+        self._place = place
+
+    async def send(self, part: TextPart | File) -> str | None:
+        chat, topic = self._place.channel, topic_id(self._place)
+        with self._taking_a_reply():
+            if isinstance(part, TextPart):
+                send = partial(self._bot.send_message, chat, message_thread_id=topic, reply_parameters=part.reply_to)
+                return str((await _write(send, part)).id)
+            upload = partial(self._bot.send_document, chat, _bytes(part), filename=part.name, message_thread_id=topic)
+            try:
+                return str((await retrying(upload)).id)
+            except BadRequest as error:  # a group can forbid documents, and the text has arrived by now
+                log.warning("Telegram: leaving out a reply's file in %s: %s", self._place.key, describe(error))
+                return None
+
+    async def edit(self, message_id: str, part: TextPart | File) -> bool:
+        chat, number = self._place.channel, int(message_id)
+        with self._taking_a_reply():
+            try:
+                if isinstance(part, TextPart):
+                    await _write(partial(self._bot.edit_message_text, chat_id=chat, message_id=number), part)
+                else:
+                    media = InputMediaDocument(_bytes(part), filename=part.name)
+                    await retrying(partial(self._bot.edit_message_media, media, chat, number))
+            except BadRequest as error:
+                if isinstance(part, TextPart) and not says(error, "not modified", *_NOT_EDITABLE):
+                    raise
+                return says(error, "not modified")
+        return True
+
+    async def delete(self, message_id: str) -> None:
         try:
-            ids.append(await _show_file(bot, address.place, file, unused))
-        except BadRequest as error:  # a group can forbid documents, and the text has arrived by now
-            log.warning("Telegram: leaving out a reply's file in %s: %s", address.place.key, describe(error))
+            await retrying(partial(self._bot.delete_message, self._place.channel, int(message_id)))
+        except BadRequest as error:
+            if not says(error, "message to delete not found"):
+                raise
 
+    async def discard(self, message_id: str) -> None:
+        await optional("delete a message", self.delete(message_id))
 
-async def remove(bot: Bot, place: Place, message_id: str) -> None:
-    try:
-        await retrying(partial(bot.delete_message, place.channel, int(message_id)))
-    except BadRequest as error:
-        if not _says(error, "message to delete not found"):
-            raise
+    def _taking_a_reply(self) -> AbstractContextManager[None]:
+        return required(f"take a reply in {self._place.key}")
 
 
 def topic_id(place: Place) -> int | None:
     return int(place.thread) if place.thread else None
 
 
-async def _send(
-    bot: Bot, place: Place, reply_to: str | None, part: Formatted, keyboard: InlineKeyboardMarkup | None
-) -> str:
-    send = partial(
-        bot.send_message,
-        chat_id=place.channel,
-        message_thread_id=topic_id(place),
-        reply_parameters=ReplyParameters(int(reply_to), allow_sending_without_reply=True) if reply_to else None,
-        reply_markup=keyboard,
-    )
-    message = await _write(send, part)
-    assert isinstance(message, Message)
-    return str(message.id)
-
-
-async def _edit(
-    bot: Bot, place: Place, message_id: str, part: Formatted, keyboard: InlineKeyboardMarkup | None
-) -> bool:
-    """False when the message is gone, or cannot hold text."""
-    edit = partial(bot.edit_message_text, chat_id=place.channel, message_id=int(message_id), reply_markup=keyboard)
-    return await _edited(_write(edit, part))
-
-
-async def _show_file(bot: Bot, place: Place, file: File, unused: deque[str]) -> str:
-    """Takes over an earlier message if it can, so that a reply shown again has no second copy."""
-    data = file.text.encode(errors="replace")
-    while unused:
-        message_id = unused.popleft()
-        media = InputMediaDocument(data, filename=file.name)
-        if await _edited(retrying(partial(bot.edit_message_media, media, place.channel, int(message_id)))):
-            return message_id
-    send = partial(bot.send_document, place.channel, data, filename=file.name, message_thread_id=topic_id(place))
-    return str((await retrying(send)).id)
-
-
-async def _edited(edit: Awaitable[object]) -> bool:
+async def _write(method: Callable[..., Awaitable[T]], part: TextPart) -> T:
+    body = part.body
+    write = partial(method, text=body.text, reply_markup=part.keyboard, link_preview_options=_NO_PREVIEW)
     try:
-        await edit
-    except BadRequest as error:
-        if _says(error, *_NOT_EDITABLE):
-            return False
-        if not _says(error, "not modified"):
-            raise
-    return True
-
-
-async def _write(method: Callable[..., Awaitable[object]], part: Formatted) -> object:
-    try:
-        return await retrying(
-            partial(method, text=part.text, entities=part.entities(), link_preview_options=_NO_PREVIEW)
-        )
+        return await retrying(partial(write, entities=body.utf16_entities()))
     except BadRequest as error:
         # Better an answer without links than none, when Telegram dislikes a URL or their total size.
-        if part == part.without_links() or not _says(error, "url", "entit"):
+        if body == body.without_links() or not says(error, "url", "entit"):
             raise
-        return await _write(method, part.without_links())
+        return await retrying(partial(write, entities=body.without_links().utf16_entities()))
 
 
-def _says(error: BadRequest, *phrases: str) -> bool:
-    """The Bot API tells its 400s apart only by their wording."""
-    return any(phrase in error.message.lower() for phrase in phrases)
+def _bytes(file: File) -> bytes:
+    return file.text.encode(errors="replace")
 
 
 def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
     if not buttons:
         return None
-    keys = [InlineKeyboardButton(shorten(button.label, _MAX_LABEL), callback_data=button.action) for button in buttons]
+    keys = [InlineKeyboardButton(utf16.shorten(each.label, _MAX_LABEL), callback_data=each.action) for each in buttons]
     if len(keys) <= _MAX_ROW_BUTTONS and sum(len(key.text) for key in keys) <= _ROW_WIDTH:
         return InlineKeyboardMarkup.from_row(keys)
     return InlineKeyboardMarkup.from_column(keys)
+
+
+async def _with_pings(bot: Bot, place: Place, pings: Sequence[str], body: Formatted) -> Formatted:
+    """Puts a line of mentions in front, by id, since not everyone has a username. Only people can be mentioned."""
+    line, mentions = "", []
+    for key in dict.fromkeys(pings):
+        platform, _, user_id = key.partition(":")
+        if platform == PLATFORM and user_id.isdecimal():
+            name = await _first_name(bot, place, int(user_id))
+            line += ", " if line else ""
+            user = User(int(user_id), name, is_bot=False)
+            mentions.append(MessageEntity(MessageEntity.TEXT_MENTION, len(line), len(name), user=user))
+            line += name
+    if not line:
+        return body
+    return Formatted(f"{line}\n{body.text}", (*mentions, *MessageEntity.shift_entities(len(line) + 1, body.entities)))
+
+
+async def _first_name(bot: Bot, place: Place, user_id: int) -> str:
+    try:
+        name = (await bot.get_chat_member(place.channel, user_id, read_timeout=5)).user.first_name
+    except TelegramError:
+        name = ""
+    # An @name within a display name would notify somebody else.
+    return name.replace("@", "").strip() or str(user_id)

@@ -4,12 +4,13 @@ from telegram import CallbackQuery, Chat, ChatMember, ChatMemberRestricted, Mess
 
 from bot.core.commands import GROUPS
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
+from bot.markup import utf16
 
 PLATFORM = "telegram"
 
 
 def from_message(message: Message, me: User) -> Incoming | None:
-    """None for service messages, a linked channel's posts and other bots' commands."""
+    """A message as an event, or None for a service message, a linked channel's post or another bot's command."""
     sender = _sender(message)
     text = _text(message)
     if sender is None or message.is_automatic_forward or not (text or message.effective_attachment):
@@ -134,9 +135,8 @@ def _is_mention_of(me: User, entity: MessageEntity, written: str) -> bool:
 
 def _without(text: str, entities: list[MessageEntity]) -> str:
     for entity in sorted(entities, key=lambda entity: entity.offset, reverse=True):
-        units = text.encode("utf-16-le")  # what offsets count
-        before = units[: entity.offset * 2].decode("utf-16-le")
-        after = units[(entity.offset + entity.length) * 2 :].decode("utf-16-le")
+        before = utf16.head(text, entity.offset)
+        after = text.removeprefix(utf16.head(text, entity.offset + entity.length))
         if not before and entity.type != MessageEntity.BOT_COMMAND:
             after = after.lstrip(",:")
         text = before.removesuffix(" ") + after

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from telegram import MessageEntity
 
-from bot.telegram.formatted import Formatted, Span
+from bot.markup.parsing import is_accidental, parse, plain_text
+from bot.telegram.formatted import Formatted, clip, overlaps, span
 
 _STYLES = {"strong": MessageEntity.BOLD, "em": MessageEntity.ITALIC, "s": MessageEntity.STRIKETHROUGH}
 _CODE = (MessageEntity.CODE, MessageEntity.PRE)
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
+_BRACKETED_URL = re.compile(r"<(https?://[^\s<>]+)>", re.IGNORECASE)
 # Telegram refuses a whole message over one link to a host such as localhost.
 _LINKABLE_URL = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]|$)", re.IGNORECASE)
 # The first branch steps over bare URLs such as https://medium.com/@name.
@@ -22,19 +22,20 @@ _WORD_JOINER = "\u2060"
 
 
 def render(markdown: str) -> Formatted:
-    # With HTML on, `List<T>` would vanish; with references on, so would a line such as `[1]: Install`.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("reference")
+    markdown = markdown.encode(errors="replace").decode()  # JSON from a model can hold half a surrogate pair
     writer = _Writer()
-    # JSON from a model can hold half a surrogate pair, which cannot be sent.
-    writer.blocks(SyntaxTreeNode(parser.parse(markdown.encode(errors="replace").decode())).children)
-    spans = _keep_styles_off_code([*writer.spans, *_mentions_as_code(writer.text, writer.spans)])
-    return Formatted(writer.text, tuple(sorted(spans, key=lambda span: (span.start, -span.end))))
+    try:
+        writer.blocks(parse(markdown))
+    except RecursionError:
+        return Formatted(markdown, tuple(_mentions_as_code(markdown, ())))
+    entities = _keep_styles_off_code([*writer.entities, *_mentions_as_code(writer.text, writer.entities)])
+    return Formatted(writer.text, tuple(sorted(entities, key=lambda entity: (entity.offset, -entity.length))))
 
 
 class _Writer:
     def __init__(self) -> None:
         self.text = ""
-        self.spans: list[Span] = []
+        self.entities: list[MessageEntity] = []
         self._open: set[str] = set()
         self._indent = ""
 
@@ -47,13 +48,13 @@ class _Writer:
     def _block(self, node: SyntaxTreeNode) -> None:
         match node.type:
             case "heading":
-                with self._span(MessageEntity.BOLD):
+                with self._entity(MessageEntity.BOLD):
                     self._children(node)
             case "fence" | "code_block":
-                with self._span(MessageEntity.PRE, language=next(iter(node.info.split()), None)):
+                with self._entity(MessageEntity.PRE, language=next(iter(node.info.split()), None)):
                     self.text += node.content.rstrip()
             case "blockquote":
-                with self._span(MessageEntity.BLOCKQUOTE):
+                with self._entity(MessageEntity.BLOCKQUOTE):
                     self.blocks(node.children)
             case "bullet_list" | "ordered_list":
                 self.blocks(node.children, "\n")
@@ -86,41 +87,38 @@ class _Writer:
                 # A link cannot hold code, so here an invisible character is what stops a ping.
                 self.text += re.sub(r"(?<!\w)@", "@" + _WORD_JOINER, node.content)
             case "text":
-                self.text += node.content
+                self.text += _BRACKETED_URL.sub(r"\1", node.content)
             case "code_inline":
-                with self._span(MessageEntity.CODE):
+                with self._entity(MessageEntity.CODE):
                     self.text += node.content
             case "softbreak" | "hardbreak":
                 self.text += "\n" + self._indent
             case "link" | "image":
                 self._link(node)
-            case "strong" | "em" | "s" if _is_accidental(node):
+            case "strong" | "em" | "s" if is_accidental(node):
                 self.text += node.markup
                 self._children(node)
                 self.text += node.markup
             case "strong" | "em" | "s":
-                with self._span(_STYLES[node.type]):
+                with self._entity(_STYLES[node.type]):
                     self._children(node)
             case _:
                 self._children(node)
 
     def _link(self, node: SyntaxTreeNode) -> None:
         url = str(node.attrs.get("href") or node.attrs.get("src") or "")
-        if node.markup == "autolink":
-            # `<host:port>` and `<user@example.org>` parse as links too.
-            self.text += _plain(node) if _WEB_URL.match(url) else f"<{_plain(node)}>"
-        elif not node.children:
+        if not node.children:
             self.text += url
         elif _LINKABLE_URL.match(url):
-            with self._span(MessageEntity.TEXT_LINK, url=url):
+            with self._entity(MessageEntity.TEXT_LINK, url=url):
                 self._children(node)
         else:
             self._children(node)
-            if _WEB_URL.match(url) and url != _plain(node):
+            if _WEB_URL.match(url) and url != plain_text(node):
                 self.text += f" ({url})"
 
     @contextmanager
-    def _span(self, kind: str, url: str | None = None, language: str | None = None) -> Iterator[None]:
+    def _entity(self, kind: str, url: str | None = None, language: str | None = None) -> Iterator[None]:
         if kind in self._open:  # entities cannot nest in their own kind
             yield
             return
@@ -129,47 +127,26 @@ class _Writer:
         yield
         self._open.remove(kind)
         if self.text[start:].strip():
-            self.spans.append(Span(kind, start, len(self.text), url, language))
+            self.entities.append(MessageEntity(kind, start, len(self.text) - start, url, language=language))
 
 
-def _is_accidental(emphasis: SyntaxTreeNode) -> bool:
-    """Whether CommonMark saw emphasis in what is really code: `__init__`, `a*b + c*d`, `src/*.py, lib/*.py`."""
-    inside = _plain(emphasis)
-    if emphasis.markup == "__":
-        return inside.isidentifier()
-    before = _text_of(emphasis.previous_sibling)[-1:]
-    after = _text_of(emphasis.next_sibling)[:1]
-    if emphasis.markup == "*":
-        return bool(re.match(r"[\w/.)\]]", before, re.ASCII) or re.match(r"\w", after, re.ASCII))
-    return bool(re.match(r"\w", before, re.ASCII)) or before == inside[:1] == "/"
-
-
-def _text_of(node: SyntaxTreeNode | None) -> str:
-    return node.content if node and node.type == "text" else ""
-
-
-def _plain(node: SyntaxTreeNode) -> str:
-    return "".join(_text_of(part) for part in node.walk())
-
-
-def _mentions_as_code(text: str, spans: Sequence[Span]) -> Iterator[Span]:
-    """Telegram finds @names in the text by itself and pings them, except in code."""
-    taken = [span for span in spans if span.type in _CODE or span.url]
+def _mentions_as_code(text: str, entities: Sequence[MessageEntity]) -> Iterator[MessageEntity]:
+    """Marks @names as code, the only place where Telegram does not find and ping them by itself."""
+    taken = [entity for entity in entities if entity.type in _CODE or entity.url]
     for match in _MENTION.finditer(text):
-        if match["name"] and not any(span.start < match.end() and match.start() < span.end for span in taken):
-            yield Span(MessageEntity.CODE, *match.span())
+        if match["name"] and not any(overlaps(entity, *match.span()) for entity in taken):
+            yield MessageEntity(MessageEntity.CODE, match.start(), len(match[0]))
 
 
-def _keep_styles_off_code(spans: Sequence[Span]) -> Iterator[Span]:
-    """Bold and the like may not overlap code, so they stop before it and resume after."""
-    code = sorted((span for span in spans if span.type in _CODE), key=lambda span: span.start)
-    for span in spans:
-        start = span.start
-        if span.type in _STYLES.values():
-            for hole in code:
-                if hole.start < span.end and start < hole.end:
-                    if start < hole.start:
-                        yield replace(span, start=start, end=hole.start)
-                    start = hole.end
-        if start < span.end:
-            yield replace(span, start=start)
+def _keep_styles_off_code(entities: Sequence[MessageEntity]) -> Iterator[MessageEntity]:
+    """Stops bold and the like before code, which they may not overlap, and resumes them after it."""
+    code = sorted(span(entity) for entity in entities if entity.type in _CODE)
+    for entity in entities:
+        start, end = span(entity)
+        for hole_start, hole_end in code if entity.type in _STYLES.values() else ():
+            if hole_start < end and start < hole_end:
+                if start < hole_start:
+                    yield clip(entity, start, hole_start)
+                start = hole_end
+        if start < end:
+            yield clip(entity, start, end)

@@ -1,15 +1,13 @@
 """Takes updates by webhook, so that several processes can share them behind a load balancer."""
 
-import asyncio
 import hmac
 import logging
 
 from aiohttp import web
-from telegram import Bot
 from telegram.error import BadRequest
 
 from bot.core.settings import TelegramSettings
-from bot.telegram.client import describe
+from bot.telegram.client import Client, describe
 from bot.telegram.connection import WANTED, Connection, Dispatch, is_update
 from rag import DocentError
 
@@ -19,29 +17,24 @@ MAX_BODY_BYTES = 1 << 20
 _CLOSING_SECONDS = 5  # Telegram sends again what gets no answer.
 
 
-class Webhook:
-    def __init__(self, bot: Bot, dispatch: Dispatch, settings: TelegramSettings) -> None:
-        self._bot = bot
-        self._dispatch = dispatch
+class Webhook(Connection):
+    def __init__(self, bot: Client, dispatch: Dispatch, settings: TelegramSettings) -> None:
+        super().__init__(bot, dispatch)
         self._settings = settings
-        self.connection = Connection(bot)
         self._runner: web.AppRunner | None = None
 
     @property
     def _secret(self) -> str:
-        """Every process derives the same one, and it does not give the token away."""
+        """What proves that a request is Telegram's: the same in every process, and no clue to the token."""
         return hmac.new(self._bot.token.encode(), b"docent webhook", "sha256").hexdigest()
 
     async def open(self) -> None:
-        await self.connection.log_in()
+        await super().open()
         await self._listen()
-        await self.connection.persist(self._register)
-
-    async def serve(self) -> None:
-        await asyncio.Event().wait()
+        await self._persist(self._register)
 
     async def close(self) -> None:
-        """The webhook stays registered: other processes serve it, or Telegram keeps the updates for a day."""
+        """Stops listening. The webhook stays: other processes serve it, or Telegram keeps the updates for a day."""
         if self._runner:
             await self._runner.cleanup()
 

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.fakes.discord_server import FORUM, TOKEN, DiscordServer, User
+from tests.fakes.discord_server import FORUM, TOKEN, DiscordServer, Role, User
 from tests.fakes.process import eventually, running, write_project
 
 MISSING, PARAPHRASE = "Is there a student discount?", "Do students get a discount?"
@@ -59,8 +59,8 @@ async def community(tmp_path_factory):
         community = Community(write_project(tmp_path_factory.mktemp("support"), config), discord, stack)
         await community.start()
         await community.command(community.operator, "setup", (await community.bot.logged(r"/setup ([\w-]+)"))[1])
-        await community.command(community.operator, "staff", f"add {community.role}")
-        await community.command(community.operator, "staff", "here", community.staff_room)
+        await community.command(community.operator, "staff add", Role(discord.guild.staff_role))
+        await community.command(community.operator, "staff here", channel=community.staff_room)
         yield community
 
 

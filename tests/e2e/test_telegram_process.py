@@ -89,7 +89,7 @@ async def test_an_operator_talks_in_private(stage):
     await stage.ask(chat, stage.operator, "/start", until="/ask")
     [answer] = await stage.ask(chat, stage.operator, SUPPLY, until="Supply")
     assert "84 million" in answer.text
-    assert {"ask", "help", "new", "reindex"} <= set(stage.telegram.menus["all_private_chats"])
+    await stage.until(lambda: {"ask", "help", "new", "reindex"} <= set(stage.telegram.menu(chat, stage.operator)))
     assert TOKEN not in stage.bot.log
 
 

@@ -1,20 +1,21 @@
 """The Discord adapter, connected to the stand-in server."""
 
 import asyncio
-import logging
 from contextlib import asynccontextmanager
-
-import pytest
+from dataclasses import replace
 
 from bot.core.settings import DiscordSettings
-from bot.discord import connection, interactions
 from bot.discord.adapter import DiscordPlatform
+from rag import Phrases
+from rag.languages.language import load_language
 from tests.fakes.discord_server import (
     TOKEN,
-    DiscordServer,
 )
 from tests.fakes.process import PATIENCE, eventually
 from tests.fakes.roll import Roll
+
+ENGLISH = Phrases(load_language("en"), {})
+LONG = "\n\n".join(f"Paragraph {number} " + "word " * 47 + "end." for number in range(20))
 
 
 class Core(Roll):
@@ -24,6 +25,9 @@ class Core(Roll):
         self.suggestions = []
         self.act = None
         self.offered = None
+
+    def phrase(self, name, /, **values):
+        return ENGLISH(name, **values)
 
     async def form(self, platform, command):
         return self.offered
@@ -52,6 +56,11 @@ class Bot:
     async def heard(self):
         return await asyncio.wait_for(self.core.events.get(), PATIENCE)
 
+    async def asked(self):
+        """The next /ask, as the core passes it back: with its question as the text."""
+        command = await self.heard()
+        return replace(command, text=command.arguments["question"])
+
 
 @asynccontextmanager
 async def connected(server, **settings):
@@ -65,23 +74,3 @@ async def connected(server, **settings):
     finally:
         bot.stop.set()
         await asyncio.wait_for(bot.task, PATIENCE)
-
-
-@pytest.fixture
-async def server(monkeypatch, caplog):
-    caplog.set_level(logging.INFO, "bot")
-    monkeypatch.setattr(connection, "FIRST_RETRY_SECONDS", 0.01)
-    for deadline in ("SUGGEST_SECONDS", "FORM_SECONDS"):
-        monkeypatch.setattr(interactions, deadline, PATIENCE)
-    monkeypatch.setattr("discord.client.ExponentialBackoff.delay", lambda _: 0.01)
-    async with DiscordServer() as server:
-        yield server
-    assert not server.pings
-    assert not [each for channel in server.channels.values() for each in channel.from_bot if each.has_preview]
-    assert "Ignoring exception" not in "".join(record.getMessage() for record in caplog.get_records("call"))
-
-
-@pytest.fixture
-async def bot(server):
-    async with connected(server) as bot:
-        yield bot

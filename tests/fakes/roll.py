@@ -1,4 +1,8 @@
-"""The part of a stand-in core that notes where the bot is."""
+"""What the adapters' stand-in cores share."""
+
+import pytest
+
+from bot.core.platform import DeliveryError
 
 
 class Roll:
@@ -14,3 +18,20 @@ class Roll:
 
     async def community_left(self, platform, community):
         self.presence[community] = False
+
+
+def note(core, method):
+    """Makes a method of the core list its last argument."""
+    noted = []
+
+    async def noting(*arguments):
+        noted.append(arguments[-1])
+
+    setattr(core, method, noting)
+    return noted
+
+
+async def is_temporary(delivery):
+    with pytest.raises(DeliveryError) as caught:
+        await delivery
+    return caught.value.is_temporary

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from bot.core.messages import Address, Place, Reply
+from bot.core.messages import Address, Place, Reply, Role
 from bot.core.settings import TelegramSettings
 from bot.telegram.adapter import TelegramPlatform
 from tests.fakes.process import PATIENCE
@@ -17,12 +17,16 @@ class Recorder(Roll):
         self.events = asyncio.Queue()
         self.moves = []
         self.react = None
+        self.roles = {}  # by person; everyone else is a member
 
     async def receive(self, platform, incoming, safe):
         safe.set()
         self.events.put_nowait(incoming)
         if self.react:
             await self.react(incoming)
+
+    async def role(self, platform, incoming):
+        return self.roles.get(incoming.sender.key, Role.MEMBER)
 
     async def community_moved(self, platform, old, new):
         self.moves.append((old, new))

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from bot.core.splitting import split_markdown
 from bot.discord import markdown as discord
+from bot.markup.splitting import split_markdown
 from bot.telegram import render as telegram
 from bot.telegram.formatted import split
 from rag import Outcome
@@ -111,9 +111,8 @@ def test_telegram_accepts_every_part():
     for text in mixtures(PROSE + BLOCKS + ODD + FOREIGN, count=200, most=120):
         for part in split(telegram.render(text)):
             entities = [
-                {"type": span.type, "offset": units(part.text[: span.start])}
-                | {"length": units(part.text[span.start : span.end]), "url": span.url or ""}
-                for span in part.spans
+                {"type": each.type, "offset": each.offset, "length": each.length, "url": each.url or ""}
+                for each in part.utf16_entities()
             ]
             assert _checked(part.text, entities)["entities"] == entities, text
 

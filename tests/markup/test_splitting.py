@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.core.splitting import split_markdown
+from bot.markup.splitting import split_markdown
 
 LINK = "[the install guide, part [2]](https://example.org/a_(b)#c)"
 

@@ -14,7 +14,7 @@ LIFETIME_SECONDS = 14 * 60
 
 
 @dataclass(frozen=True)
-class Handle:
+class InteractionToken:
     application: int
     token: str
     expires: float
@@ -37,15 +37,15 @@ class Handle:
     def unpack(cls, address: Address) -> Self | None:
         if address.token is None:
             return None
-        handle = cls(**json.loads(address.token))
+        token = cls(**json.loads(address.token))
         # A further reply to the same command must not overwrite the first.
-        return handle if handle.key == address.key else replace(handle, placeholder=None)
+        return token if token.key == address.key else replace(token, placeholder=None)
 
     def pack(self) -> str:
         return json.dumps(asdict(self))
 
     @property
-    def expired(self) -> bool:
+    def is_expired(self) -> bool:
         return time.time() >= self.expires
 
     def webhook(self, client: discord.Client) -> discord.Webhook:

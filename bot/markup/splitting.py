@@ -1,7 +1,9 @@
-"""Cuts Markdown into messages that each fit a platform's limit and stand on their own."""
+"""Cuts a long reply into messages that each fit a platform's limit and stand on their own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from bot.markup import utf16
 
 _FENCED = re.compile(
     r"^(?P<opener>(?P<indent>[ \t]*)(?P<marker>(?P<tick>`)`{2,}+(?!.*`)|~{3,}(?!~)).*)\n"
@@ -12,11 +14,27 @@ _FENCED = re.compile(
 _PARAGRAPH = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
 _LINK = re.compile(r"!?\[(?:[^\[\]]|\[[^\[\]]*\])*\]\((?:[^()]|\([^()]*\))*\)|<?https?://[^\s>]+>?")
 _STYLED = re.compile(r"\\.|(?<!`)(`++)[^`].*?\1|(\*{1,3}|~~)[^\s*].*?\2")
-_BREAKS = (re.compile(r"\n"), re.compile(r"(?<=[.!?]) |(?<=[。！？])"), re.compile(r" "), re.compile(r""))
+# From the most natural to the least: a paragraph, a line, a sentence, a word, anywhere.
+_BREAKS = tuple(map(re.compile, (r"\n\n", r"\n", r"(?<=[.!?]) |(?<=[。！？])", r" ", r"")))
+
+
+def find_cut(text: str, earliest: int, latest: int, *keep_whole: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    """Where a message ends most naturally within the bounds, and where the next one begins.
+
+    Each of `keep_whole` lists spans that are not to be cut. Where that cannot be helped, the last list gives way first.
+    """
+    inside = [{at for start, end in spans for at in range(start + 1, min(end, latest + 1))} for spans in keep_whole]
+    for kept in range(len(inside), -1, -1):
+        forbidden = set[int]().union(*inside[:kept])
+        for pattern in _BREAKS:
+            cuts = (match.span() for match in pattern.finditer(text, earliest, latest + 2))
+            if allowed := [cut for cut in cuts if cut[0] <= latest and cut[0] not in forbidden]:
+                return allowed[-1]
+    return latest, latest
 
 
 def split_markdown(text: str, limit: int) -> list[str]:
-    """Parts of at most `limit` UTF-16 units, the strictest way that a platform counts.
+    """Cuts Markdown into parts of at most `limit` UTF-16 units.
 
     Paragraphs and code blocks stay whole where they fit. A longer code block is closed and reopened, with its
     language tag, in every part. A link is cut only if it is longer than a whole part. Only white space at a cut
@@ -26,7 +44,7 @@ def split_markdown(text: str, limit: int) -> list[str]:
         raise ValueError("a part must have room for any one character")
     parts: list[str] = []
     for gap, pieces in _blocks(text, limit):
-        if parts and _size(joined := parts[-1] + gap + pieces[0]) <= limit:
+        if parts and utf16.length(joined := parts[-1] + gap + pieces[0]) <= limit:
             parts[-1:] = [joined, *pieces[1:]]
         else:
             parts += pieces
@@ -46,14 +64,14 @@ def _blocks(text: str, limit: int) -> Iterator[tuple[str, list[str]]]:
 
 
 def _split_code(fence: re.Match[str], limit: int) -> list[str]:
-    if fence["closer"] and _size(fence[0]) <= limit:
+    if fence["closer"] and utf16.length(fence[0]) <= limit:
         return [fence[0]]
     head, tail = f"{fence['opener']}\n", f"\n{fence['indent']}{fence['marker']}"
-    room = limit - _size(head + tail)
+    room = limit - utf16.length(head + tail)
     if room < 2:
         return _split_prose(fence[0], limit)
     code, pieces = fence["code"].removesuffix("\n"), []
-    while (end := _fitting(code, room)) < len(code):
+    while (end := len(utf16.head(code, room))) < len(code):
         line_end = code.rfind("\n", 1, end + 1)
         pieces.append(code[: line_end if line_end > 0 else end])
         code = code[line_end + 1 if line_end > 0 else end :]
@@ -62,38 +80,10 @@ def _split_code(fence: re.Match[str], limit: int) -> list[str]:
 
 def _split_prose(text: str, limit: int) -> list[str]:
     pieces = []
-    while (end := _fitting(text, limit)) < len(text):
-        cut = _best_cut(text, end)
-        pieces.append(text[:cut].rstrip())
-        text = text[cut:].lstrip(" ").removeprefix("\n")
+    while (latest := len(utf16.head(text, limit))) < len(text):
+        window = text[: 4 * latest + 2]  # A span that runs on far past the limit could not be kept whole anyway.
+        links, styled = ([match.span() for match in pattern.finditer(window)] for pattern in (_LINK, _STYLED))
+        end, _ = find_cut(text, 1, latest, links, styled)
+        pieces.append(text[:end].rstrip())
+        text = text[end:].lstrip(" ").removeprefix("\n")
     return [piece for piece in (*pieces, text) if piece.strip()]
-
-
-def _best_cut(text: str, end: int) -> int:
-    """The most natural place to cut, at or before `end`. Styled spans are given up before links are."""
-    links = _inside(_LINK, text, end)
-    for forbidden in (links | _inside(_STYLED, text, end), links):
-        for pattern in _BREAKS:
-            cuts = (match.start() for match in pattern.finditer(text, 1, end + 1))
-            if cut := max((cut for cut in cuts if cut <= end and cut not in forbidden), default=0):
-                return cut
-    return end
-
-
-def _inside(pattern: re.Pattern[str], text: str, end: int) -> set[int]:
-    """The positions up to `end` that lie within a match."""
-    # A span that runs on far past the window could not be kept whole anyway.
-    spans = (match.span() for match in pattern.finditer(text, 0, 4 * end + 2))
-    return {position for start, stop in spans for position in range(start + 1, min(stop, end + 1))}
-
-
-def _size(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def _fitting(text: str, limit: int) -> int:
-    """How many leading characters fit the limit."""
-    end = min(len(text), limit)
-    while (excess := _size(text[:end]) - limit) > 0:
-        end -= (excess + 1) // 2
-    return end

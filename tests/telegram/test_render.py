@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.telegram.formatted import split
+from bot.telegram.formatted import span, split
 from bot.telegram.render import render
 from tests.fakes.telegram_server import units
 
 
 def styles(formatted):
-    return [(span.type, formatted.text[span.start : span.end]) for span in formatted.spans]
+    return [(each.type, formatted.text[slice(*span(each))]) for each in formatted.entities]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def styles(formatted):
     ],
 )
 def test_technical_prose_shows_as_written(text):
-    assert (render(text).text, render(text).spans) == (text, ())
+    assert (render(text).text, render(text).entities) == (text, ())
 
 
 def test_formatting_becomes_entities():
@@ -59,7 +59,7 @@ def test_lists_keep_their_numbers_nesting_and_code():
     formatted = render("3. Run:\n   ```sh\n   make $A\n   ```\n3. Then\n   - one\n   - two\n\n> Note")
     assert formatted.text == "3. Run:\nmake $A\n4. Then\n   • one\n   • two\n\nNote"
     assert styles(formatted) == [("pre", "make $A"), ("blockquote", "Note")]
-    assert formatted.spans[0].language == "sh"
+    assert formatted.entities[0].language == "sh"
 
 
 def test_bold_stops_around_code():
@@ -68,13 +68,13 @@ def test_bold_stops_around_code():
 
 def test_links_that_telegram_would_refuse_become_text():
     formatted = render("[Setup](../setup.md), [panel](http://localhost:3000), [Bob](tg://user?id=1)")
-    assert (formatted.text, formatted.spans) == ("Setup, panel (http://localhost:3000), Bob", ())
+    assert (formatted.text, formatted.entities) == ("Setup, panel (http://localhost:3000), Bob", ())
 
 
 def test_a_code_block_that_fits_one_message_is_not_cut():
     code = "\n".join(f"print({n:020})" for n in range(107))
     first, second = split(render("word " * 500 + f"\n\n```python\n{code}\n```"))
-    assert first.spans == ()
+    assert first.entities == ()
     assert styles(second) == [("pre", code)]
 
 
@@ -83,7 +83,7 @@ def test_every_part_of_a_longer_block_is_code_with_its_language():
     parts = split(render(f"```python\n{code}\n```"))
     assert len(parts) == 3
     assert "\n".join(part.text for part in parts) == code
-    assert all(styles(part) == [("pre", part.text)] and part.spans[0].language == "python" for part in parts)
+    assert all(styles(part) == [("pre", part.text)] and part.entities[0].language == "python" for part in parts)
 
 
 PIECES = ["😀" * 700, "word " * 300, "`c` " * 60, "**", "*", "\n", "\n\n", "\n```\n", "> ", "- ", "@name ", "\ud83d"]
@@ -94,6 +94,6 @@ PIECES = ["😀" * 700, "word " * 300, "`c` " * 60, "**", "*", "\n", "\n\n", "\n
 def test_parts_fit_and_lose_nothing(markdown):
     whole = render(markdown)
     parts = split(whole)
-    assert all(units(part.text) <= 4096 and len(part.spans) <= 100 for part in parts)
-    assert all(0 <= span.start < span.end <= len(part.text) for part in parts for span in part.spans)
+    assert all(units(part.text) <= 4096 and len(part.entities) <= 100 for part in parts)
+    assert all(0 <= start < end <= len(part.text) for part in parts for start, end in map(span, part.entities))
     assert "".join("".join(part.text for part in parts).split()) == "".join(whole.text.split())
