@@ -78,7 +78,8 @@ class Tree(app_commands.CommandTree[discord.Client]):
 
     def _slash_command(self, command: Command) -> app_commands.Command[Any, ..., None]:
         async def run(interaction: discord.Interaction, **values: Any) -> None:
-            arguments = {name: _as_text(value) for name, value in values.items() if value is not None}
+            given = [option for option in command.options if values[option.name] is not None]
+            arguments = {option.name: _as_text(option, values[option.name]) for option in given}
             await self._interactions.run_command(interaction, command, arguments)
 
         # discord.py reads a command's options from its function's signature.
@@ -112,14 +113,14 @@ def _parameter(option: Option) -> inspect.Parameter:
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=inspect.Parameter.empty if option.required else None,
-        annotation=_TYPES.get(option.kind, str),
+        annotation=str if option.complete else _TYPES.get(option.kind, str),  # Only text can be completed.
     )
 
 
-def _as_text(value: str | discord.abc.Snowflake) -> str:
+def _as_text(option: Option, value: str | discord.abc.Snowflake) -> str:
     """An option's value as the core takes it: a person or role as its key, and a channel as its id."""
     if isinstance(value, str):
-        return value.strip()
+        return _mentions_as_keys(value) if option.kind == "member" else value.strip()
     if isinstance(value, discord.TextChannel):
         return str(value.id)
     return f"{'role' if isinstance(value, discord.Role) else PLATFORM}:{value.id}"

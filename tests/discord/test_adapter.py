@@ -65,3 +65,12 @@ async def test_discord_finds_removals_at_start_among_its_own_shards_and_reports_
         assert bot.core.presence == expected | ({} if settings else {elsewhere.id: True})
         await server.add_bot(removed)
         await eventually(lambda: bot.core.presence[removed.id])
+
+
+async def test_only_a_channel_of_the_same_server_can_be_named(server):
+    foreign = server.add_channel(guild=server.add_guild())
+    async with connected(server) as bot:
+        await server.mention(server.alice, server.general, "Here")
+        here = (await bot.heard()).place
+        named = [bot.platform.place_named(name, here) for name in (server.general.id, foreign.id, "1", "general")]
+    assert named == [here, None, None, None]

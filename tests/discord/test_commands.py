@@ -11,11 +11,18 @@ from tests.fakes.process import eventually
 
 
 async def test_every_command_is_deferred_then_answered(server, bot):
-    picked = {"member": (server.bob, server.bob.key), "channel": (server.general, server.general.id)}
+    def sample(option):
+        """What a person gives, and what the core gets."""
+        if option.kind == "member":
+            return server.bob.mention if option.complete else server.bob, server.bob.key
+        if option.kind == "channel":
+            return server.general, server.general.id
+        return 2 * [[*option.choices, "text"][0]]
+
     for name, command in COMMANDS.items():
         if not command.slash:
             continue
-        given = {each.name: picked.get(each.kind, 2 * [[*each.choices, "text"][0]]) for each in command.options}
+        given = {each.name: sample(each) for each in command.options}
         used = await server.command(server.alice, server.general, name, *(value for value, _ in given.values()))
         incoming = await bot.heard()
         assert used.acknowledged

@@ -167,3 +167,11 @@ async def test_an_outage_between_the_parts_of_a_telegram_reply_repeats_none(solo
     assert await is_temporary(LiveReply(solo.platform, address, stored[-1], store).finish(reply))
     await LiveReply(solo.platform, address, stored[-1], store).finish(reply)
     assert solo.texts == parts
+
+
+async def test_a_refused_reply_leaves_no_outdated_draft_behind(rig):
+    shown = await rig.show("a" * 4000 + "\n\nThe limit is 8")
+    rig.group.delete(int(shown[0]))
+    rig.server.fail("sendMessage", bad_request("TOPIC_CLOSED"))
+    assert not await is_temporary(rig.show("a" * 4000 + "\n\nThe limit is 84.", shown))
+    assert rig.texts == []
