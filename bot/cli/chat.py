@@ -6,8 +6,7 @@ from collections import deque
 
 from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
-from bot.cli.signals import cancel_on_sigterm
-from bot.cli.terminal import print_markdown, read_line
+from bot.cli.terminal import cancel_on_sigterm, print_markdown, read_line
 from bot.core.app import App, open_app
 from bot.core.presenting import answer_text
 from rag import Question, Turn

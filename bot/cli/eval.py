@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli.config import export_secrets, load_settings
-from bot.cli.progress import progress_bar
+from bot.cli.terminal import progress_bar
 from bot.core.app import open_app
 from bot.core.settings import Settings
 from rag import DocentError, Progress, no_progress

@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from bot.cli.config import load_settings
-from bot.cli.progress import progress_bar
+from bot.cli.terminal import progress_bar
 from bot.core.app import App, open_app
 from rag import DocentError, IndexReport
 

@@ -11,7 +11,7 @@ from bot.cli.config import load_settings
 from bot.core.settings import Settings, Tokens
 from bot.core.state.db.base import StateError
 from bot.core.state.db.connect import open_database, secure_data
-from bot.core.state.db.copy import copy_state, is_state, prepare_restored
+from bot.core.state.db.copy import copy_state, prepare_restored
 from bot.core.state.db.sqlite import companions, inspect_sqlite, open_sqlite, refuse_if_open, serving_alone
 from rag import DocentError
 
@@ -33,7 +33,7 @@ async def run(arguments: argparse.Namespace) -> int:
 async def _restore(backup: Path, settings: Settings) -> Path | None:
     state = settings.state_file
     async with inspect_sqlite(backup) as source:
-        if source is None or not await is_state(source):
+        if source is None or not await source.columns("turns"):
             raise DocentError(f"{backup} is not a backup of Docent's state. Name a file that `docent backup` wrote.")
         async with draft_copy(source, state.parent, settings.data_dir) as draft:
             async with open_sqlite(draft) as db:

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from bot.cli.chat import converse
 from bot.cli.config import load_settings, load_tokens
 from bot.cli.index import prepare_to_serve, refresh
-from bot.cli.signals import cancel_on_sigterm, on_signal
+from bot.cli.terminal import cancel_on_sigterm, on_signal
 from bot.core.app import App, open_app
 from bot.core.indexing.watcher import SourceWatcher
 from bot.core.process import settle_process

@@ -69,8 +69,8 @@ async def test_it_shows_where_it_belongs_and_nowhere_else(chat, way, text, secre
 
 
 async def test_autocomplete_and_a_borrowed_button(chat):
-    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "", STAFF)) == ["When is payday?"]
-    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "", CHANNEL)) == []
+    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "/ask", STAFF)) == ["When is payday?"]
+    assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "/ask", CHANNEL)) == []
     for text, label in (("/help", "payday"), ("How do I install Docker?", "Zeta")):
         await chat.say(ANN, "/new", STAFF)
         action = (await chat.say(ANN, text, STAFF)).action(label)

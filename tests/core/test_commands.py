@@ -44,6 +44,7 @@ async def test_typed_options_and_a_line_of_text_mean_the_same(chat):
     for_member, for_operator = [(await chat.say(who, "/help")).text for who in (ANN, OPERATOR)]
     assert "/forget" in for_member and "/reindex" not in for_member
     assert all(f"/{name}" in for_operator for name in GROUPS)
+    assert "Retract answer" in (with_menus := await picked(chat, "help")) and "/retract" not in with_menus
 
 
 async def test_a_job_from_a_later_version_is_kept_for_it(chat):

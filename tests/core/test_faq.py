@@ -75,9 +75,9 @@ async def test_suggested_entries_are_buttons_and_completions(folder):
             offer = await chat.say(ANN, text)
             assert [button.label for button in offer.reply.buttons] == ["How do I get a refund?"]
         assert (await chat.press(ANN, offer, "refund")).text == "Write to the billing team."
-        assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "refu")) == ["How do I get a refund?"]
+        assert await chat.dispatcher.suggest(chat, chat.incoming(ANN, "/ask refu")) == ["How do I get a refund?"]
     async with chatting(folder, "") as closed:
-        assert await closed.dispatcher.suggest(closed, closed.incoming(ANN, "")) == []
+        assert await closed.dispatcher.suggest(closed, closed.incoming(ANN, "/ask")) == []
 
 
 async def test_an_entry_with_no_answer_is_looked_up_in_the_tables(tmp_path):

@@ -62,7 +62,7 @@ class MemberCommands:
     async def show_help(self, event: Event) -> None:
         """What this bot does."""
         role = await self.access.role(event.sender, event.place)
-        lines = [f"- /{group.name}: {escape(_about(event, group))}" for group in self.menu if group.role <= role]
+        lines = [_help_line(event, group) for group in self.menu if group.role <= role]
         text = "\n".join([event.phrases("help"), "", f"**{event.phrases('commands')}**", *lines])
         await event.reply(text, self.intake.suggested_buttons(event))
 
@@ -93,8 +93,9 @@ class MemberCommands:
         return None
 
 
-def _about(event: Event, group: Group) -> str:
-    """The command's own help, unless the language translates it."""
-    with suppress(KeyError):
-        return event.phrases(f"about_{group.name}")
-    return group.description
+def _help_line(event: Event, group: Group) -> str:
+    first, about = group.commands[0], group.description
+    with suppress(KeyError):  # Only translations have this phrase.
+        about = event.phrases(f"about_{group.name}")
+    is_in_menu_alone = not first.slash and event.message.arguments is not None  # A platform with options has that menu.
+    return f"- {f'“{first.menu}”' if is_in_menu_alone else f'/{group.name}'}: {escape(about)}"

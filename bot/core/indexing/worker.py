@@ -90,7 +90,9 @@ def _end_with_parent() -> None:
 
 
 async def _work() -> None:
-    job, last_sent = json.loads(sys.stdin.readline()), 0.0
+    if not (line := sys.stdin.readline()).endswith("\n"):  # The bot was killed before it gave the job.
+        return
+    job, last_sent = json.loads(line), 0.0
     if sys.platform != "win32":  # There, a pending read of standard input blocks the loading of libraries.
         threading.Thread(target=_end_with_parent, daemon=True).start()
     settings = Settings.model_validate(job["settings"])

@@ -3,15 +3,11 @@
 import time
 
 from bot.core.messages import Place
-from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.cached import CachedStore
 
 
-class Grants:
+class Grants(CachedStore):
     """Who was made an operator, and which communities were enabled."""
-
-    def __init__(self, cached: CachedQueries) -> None:
-        self._db = cached.db
-        self._cached = cached
 
     async def operators(self) -> set[str]:
         return {person for (person,) in await self._cached.read("SELECT person FROM operators")}
@@ -69,11 +65,8 @@ class Grants:
         return True
 
 
-class Staff:
+class Staff(CachedStore):
     """The people and roles that an operator named as a community's staff, and whom they are helping."""
-
-    def __init__(self, cached: CachedQueries) -> None:
-        self._cached = cached
 
     async def members(self, community: str) -> list[str]:
         rows = await self._cached.read("SELECT member FROM staff WHERE community = ? ORDER BY member", community)
@@ -93,7 +86,7 @@ class Staff:
 
     async def mark_active(self, place: Place, person: str, seconds: float) -> None:
         """Notes that staff are helping `person`. An empty `person` is everyone there."""
-        await self._cached.db.run(
+        await self._db.run(
             """INSERT INTO attended (place, person, community, expires) VALUES (?, ?, ?, ?)
                ON CONFLICT (place, person) DO UPDATE SET expires = excluded.expires""",
             *(place.key, person, place.community_key, time.time() + seconds),
@@ -101,4 +94,4 @@ class Staff:
 
     async def is_helping(self, place: Place, person: str) -> bool:
         sql = "SELECT 1 FROM attended WHERE place = ? AND person IN ('', ?) AND expires > ?"
-        return bool(await self._cached.db.run(sql, place.key, person, time.time()))
+        return bool(await self._db.run(sql, place.key, person, time.time()))

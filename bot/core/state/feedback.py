@@ -6,18 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.core.state.db.base import Database
+from bot.core.state.db.base import Store
 from bot.core.state.records import within
 from bot.core.state.turns import StoredTurn
 
 _MOST_OFFERS = 3
 
 
-class Feedback:
+class Feedback(Store):
     """Votes on answers, and hand-offs to the staff."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     async def vote(self, turn: str, person: str, helpful: bool) -> bool:
         """A person's new vote replaces their old one. False if it is the same."""
@@ -54,11 +51,8 @@ class Feedback:
         await self._db.run("UPDATE handoffs SET offers = ? WHERE turn = ?", _MOST_OFFERS, turn)
 
 
-class GapLog:
+class GapLog(Store):
     """The vectors of questions that went unanswered."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     async def add(self, turn: str, model: str, vector: NDArray[np.float32]) -> None:
         packed = np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex()

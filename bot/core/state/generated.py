@@ -4,14 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 
-from bot.core.state.db.base import Database, marks
+from bot.core.state.db.base import Store, marks
 
 
-class FaqAnswers:
+class FaqAnswers(Store):
     """The generated answers of FAQ entries."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     async def load(self, key: str) -> str | None:
         rows = await self._db.run("SELECT answer FROM faq_answers WHERE key = ?", key)
@@ -28,11 +25,8 @@ class FaqAnswers:
 _PAGE = 5000  # well under any database's limit on parameters
 
 
-class SyntheticQuestions:
+class SyntheticQuestions(Store):
     """The text of synthetic questions."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def lock(self) -> AbstractAsyncContextManager[object]:
         return self._db.lock("questions")

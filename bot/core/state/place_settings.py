@@ -4,15 +4,12 @@ import json
 from typing import Literal
 
 from bot.core.messages import Place
-from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.cached import CachedStore
 
 Name = Literal["help", "paused", "staff_chat"]
 
 
-class PlaceSettings:
-    def __init__(self, cached: CachedQueries) -> None:
-        self._cached = cached
-
+class PlaceSettings(CachedStore):
     async def get(self, place: Place, name: Name) -> str:
         """That of the thread or topic, else that of its channel."""
         rows = await self._cached.read(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core.state.db.base import Database, marks
+from bot.core.state.db.base import Store, marks
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +30,7 @@ def within(communities: Sequence[str] | None) -> str:
     return "TRUE" if communities is None else f"turns.community IN ({marks(communities) or 'NULL'})"
 
 
-class Records:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Records(Store):
     async def since(self, moment: float, communities: Sequence[str] | None = None) -> list[Record]:
         """Oldest first."""
         rows = await self._db.run(

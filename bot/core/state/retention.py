@@ -4,7 +4,7 @@ import logging
 import time
 
 from bot.core.state.db.base import Database
-from bot.core.state.db.cached import TOPIC, CachedQueries
+from bot.core.state.db.cached import TOPIC, CachedStore
 from bot.core.state.uploads import OFFER_SECONDS
 from rag.text import content_hash
 
@@ -14,12 +14,8 @@ GRACE_DAYS = 30
 BY_COMMUNITY = ("turns", "fresh_starts", "attended", "jobs", "lessons", "switches", "staff", "communities")
 
 
-class Departures:
+class Departures(CachedStore):
     """The servers and groups that have removed the bot."""
-
-    def __init__(self, cached: CachedQueries) -> None:
-        self._db = cached.db
-        self._cached = cached
 
     async def note(self, community: str) -> None:
         """Starts the grace period, unless it has started."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from dataclasses import astuple, dataclass, field, fields
 
-from bot.core.state.db.base import Database, marks
+from bot.core.state.db.base import Store, marks
 from rag import SavedAnswer
 
 
@@ -32,10 +32,7 @@ class StoredAnswer:
 _COLUMNS = ", ".join(column.name for column in fields(StoredAnswer))
 
 
-class SavedAnswers:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class SavedAnswers(Store):
     async def save(self, saved: StoredAnswer) -> None:
         """A live one replaces the earlier one for the same question and readers."""
         async with self._db.transaction():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
-from bot.core.state.db.base import Database, marks
+from bot.core.state.db.base import Store, marks
 from rag import Turn
 
 
@@ -53,10 +53,7 @@ class StoredTurn:
 _COLUMNS = ", ".join(column.name for column in fields(StoredTurn))
 
 
-class Turns:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Turns(Store):
     async def add(self, turn: StoredTurn) -> None:
         values = astuple(turn)
         await self._db.run(f"INSERT INTO turns ({_COLUMNS}) VALUES ({marks(values)}) ON CONFLICT DO NOTHING", *values)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bot.core.messages import Attachment
-from bot.core.state.db.base import Database
+from bot.core.state.db.base import Store
 from bot.core.state.db.files import keep_to_owner
 from rag.text import content_hash, write_whole
 
@@ -25,11 +25,8 @@ class Offer:
     attachments: tuple[Attachment, ...]
 
 
-class UploadOffers:
+class UploadOffers(Store):
     """Files that an operator sent, until they say what to do with them."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     async def add(self, person: str, offer: Offer) -> str:
         """Returns its id."""
@@ -49,11 +46,8 @@ class UploadOffers:
         return Offer(rows[0][0], _ATTACHMENTS.validate_json(rows[0][1])) if rows else None
 
 
-class Uploads:
+class Uploads(Store):
     """Files that operators sent to the bot."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     async def save(self, collection: str, name: str, content: bytes) -> None:
         await self._db.run(

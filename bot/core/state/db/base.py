@@ -43,6 +43,13 @@ class Database(Protocol):
         """Clears what was deleted off the disk, as far as the database lets a client."""
 
 
+class Store:
+    """Reads and writes some of the state's tables."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+
 @contextmanager
 def best_effort(what: str) -> Iterator[None]:
     """Logs a StateError in the block and goes on, since a full disk must not cost anyone their answer."""

@@ -27,3 +27,11 @@ class CachedQueries:
 
     def clear(self, _: str) -> None:
         self._rows = TTLCache(self._rows.maxsize, self._rows.ttl)
+
+
+class CachedStore:
+    """Reads and writes tables whose rows are kept in memory."""
+
+    def __init__(self, cached: CachedQueries) -> None:
+        self._db = cached.db
+        self._cached = cached

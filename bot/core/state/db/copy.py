@@ -41,10 +41,6 @@ async def copy_to_file(db: Database, path: Path) -> None:
             await copy_state(db, file)
 
 
-async def is_state(db: Database) -> bool:
-    return bool(await db.columns("turns"))
-
-
 async def prepare_restored(db: SqliteDatabase) -> None:
     """Makes a copy of a backup fit to serve from."""
     await db.run("PRAGMA journal_mode = WAL")  # A copy does not inherit it.
