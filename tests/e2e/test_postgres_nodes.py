@@ -112,7 +112,7 @@ async def test_questions_let_go_during_a_long_outage_are_not_stranded(tmp_path, 
         try:
             with monkeypatch.context() as patch:
                 patch.setattr(driver, "_PATIENCE_SECONDS", 0.01)
-                for let_go in (jobs.finish(done.id), jobs.put_off(waiting, 0)):
+                for let_go in (jobs.finish(done.id), jobs.put_off(waiting.id, 0)):
                     with pytest.raises(StateError):
                         await let_go
         finally:

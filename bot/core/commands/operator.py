@@ -64,8 +64,11 @@ class OperatorCommands:
             await self.staff.add(event.community, member)
         await self._show_staff(event)
 
+    async def _suggest_staff(self, event: Event, typed: str) -> list[str]:
+        return [each for each in await self.staff.members(event.community) if typed in each]
+
     @_operator_command("staff remove", in_community=True)
-    async def remove_staff(self, event: Event, who: Annotated[Members, "A person or role"]) -> None:
+    async def remove_staff(self, event: Event, who: Annotated[Members, "A person or role", _suggest_staff]) -> None:
         """Take a person or role off the staff."""
         for member in who:
             await self.staff.remove(event.community, member)
@@ -94,8 +97,11 @@ class OperatorCommands:
         """List the operators."""
         await self._show_operators(event)
 
+    async def _suggest_operators(self, event: Event, typed: str) -> list[str]:
+        return sorted(each for each in await self.access.operators() if typed in each)
+
     @_operator_command("operators remove")
-    async def remove_operator(self, event: Event, who: Annotated[Members, "The operator"]) -> None:
+    async def remove_operator(self, event: Event, who: Annotated[Members, "The operator", _suggest_operators]) -> None:
         """Remove an operator."""
         if not set(who) <= await self.access.operators():
             await self._show_operators(event, event.phrases("operators_usage"))
