@@ -1,6 +1,7 @@
 """The support loop on Discord: the whole process, with no chat model."""
 
-from contextlib import AsyncExitStack
+import sqlite3
+from contextlib import AsyncExitStack, closing
 
 import pytest
 
@@ -124,5 +125,7 @@ async def test_staff_teach_through_a_form_and_members_get_none(community):
     await discord.menu(discord.bob, question, "Ask Docent")
     answer = await community.answer_to(question)
     assert typed[1] in answer.content
+    with closing(sqlite3.connect(community.folder / "data/state.db")) as db:  # It is shown before its id is stored.
+        await community.until(lambda: not db.execute("SELECT 1 FROM jobs WHERE job IS NOT NULL").fetchall())
     assert "Retracted" in await community.privately(discord.menu(community.mod, answer, "Retract answer"))
     assert not question.thread.from_bot
