@@ -11,4 +11,5 @@ async def main() -> None:
         print(answer.text, answer.sources)
 
 
-asyncio.run(main())
+if __name__ == "__main__":  # Files are parsed in a child process, which imports this script.
+    asyncio.run(main())

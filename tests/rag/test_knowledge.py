@@ -1,8 +1,8 @@
 """The library on its own."""
 
-import asyncio
-import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from rag import Question, SavedAnswer, Spend
@@ -14,11 +14,10 @@ SUPPLY, PARKING = "What is the maximum supply?", "Where can visitors park their 
 NO_QUESTIONS = "\n[index]\nquestions = 0\n"
 
 
-async def test_the_example_runs(tmp_path, monkeypatch, capsys):
+def test_the_example_runs_as_a_script(tmp_path):
     shutil.copytree(EXAMPLES / "docs", tmp_path / "docs")
-    monkeypatch.chdir(tmp_path)
-    await asyncio.to_thread(runpy.run_path, str(EXAMPLES / "library.py"))
-    assert "repairs.md" in capsys.readouterr().out
+    command = [sys.executable, EXAMPLES / "library.py"]
+    assert "repairs.md" in subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300)
 
 
 async def test_a_written_reply_is_what_ask_gives_and_calls_no_model(tmp_path, scripted):
