@@ -3,11 +3,31 @@
 What is named here is public, and so are `rag.settings`, `rag.text`, `rag.sqlite` and `rag.evaluate`.
 """
 
+# ruff: noqa: F401 - the imports are what this package exports
+# mypy: implicit-reexport
 import importlib
 import os
 from typing import TYPE_CHECKING
 
 from rag.errors import DocentError
+from rag.types import (
+    DEFAULT_COLLECTION,
+    Answer,
+    File,
+    Finding,
+    IndexReport,
+    OnDraft,
+    Outcome,
+    Passage,
+    Progress,
+    Question,
+    SavedAnswer,
+    Source,
+    SourceStatus,
+    Trace,
+    Turn,
+    no_progress,
+)
 
 # The model libraries read these as they load. Without them they would call their makers.
 os.environ.update(
@@ -27,27 +47,9 @@ if TYPE_CHECKING:
     from rag.models.budget import Budget, Spend
     from rag.models.registry import Embedder
     from rag.models.workers import work_for
-    from rag.types import (
-        DEFAULT_COLLECTION,
-        Answer,
-        File,
-        Finding,
-        IndexReport,
-        OnDraft,
-        Outcome,
-        Passage,
-        Progress,
-        Question,
-        SavedAnswer,
-        Source,
-        SourceStatus,
-        Trace,
-        Turn,
-        no_progress,
-    )
     from rag.understand.clarification import options_offered
 else:  # Each is loaded when it is first named, so that `docent --help` is quick.
-    _MODULES = {  # The rest are in types.py.
+    _MODULES = {
         "Budget": "models.budget",
         "Spend": "models.budget",
         "work_for": "models.workers",
@@ -62,38 +64,6 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
     }
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'rag' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"rag.{_MODULES.get(name, 'types')}"), name)
-
-
-__all__ = [
-    "DEFAULT_COLLECTION",
-    "Answer",
-    "Budget",
-    "DocentError",
-    "Embedder",
-    "File",
-    "Finding",
-    "IndexReport",
-    "KnowledgeBase",
-    "OnDraft",
-    "Outcome",
-    "Passage",
-    "Phrases",
-    "Progress",
-    "Question",
-    "SavedAnswer",
-    "Source",
-    "SourceStatus",
-    "Spend",
-    "Trace",
-    "Turn",
-    "is_document",
-    "no_progress",
-    "options_offered",
-    "redact_file",
-    "setup_checks",
-    "update_index",
-    "work_for",
-]
+        return getattr(importlib.import_module(f"rag.{_MODULES[name]}"), name)

@@ -26,14 +26,10 @@ _FAILURES_SHOWN = 5
 
 def setup_checks(settings: RagSettings | None) -> dict[str, AsyncIterator[Finding]]:
     """The checks by topic; each runs as it is read. With no settings, only those that need none."""
-    if settings is None:
-        return {"sqlite": _sqlite()}
-    return {
-        "sqlite": _sqlite(),
-        "index": _index(settings),
-        "models": _local_models(settings),
-        "providers": _providers(settings),
-    }
+    checks = {"sqlite": _sqlite()}
+    if settings is not None:
+        checks.update(index=_index(settings), models=_local_models(settings), providers=_providers(settings))
+    return checks
 
 
 async def _sqlite() -> AsyncIterator[Finding]:
@@ -82,12 +78,10 @@ def _source(source: SourceSettings, status: SourceStatus | None) -> Iterator[Fin
         age = f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
         text = f"{name} was read {age} ago. Documents: {status.documents}."
         # A folder is read only when it changes, so its age alone says nothing.
-        is_overdue = source.is_remote and minutes > 2 * source.refresh_minutes
-        yield (
-            Finding.warning(text, "It is overdue. Run `docent index`, or start the bot.")
-            if is_overdue
-            else Finding.ok(text)
-        )
+        if source.is_remote and minutes > 2 * source.refresh_minutes:
+            yield Finding.warning(text, "It is overdue. Run `docent index`, or start the bot.")
+        else:
+            yield Finding.ok(text)
 
 
 async def _local_models(settings: RagSettings) -> AsyncIterator[Finding]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -75,7 +74,7 @@ def labels(tags: Iterable[Tag]) -> tuple[str, ...]:
 
 
 def load_glossary(settings: GlossarySettings) -> Glossary:
-    path: Path = settings.path
+    path = settings.path
     if not settings.enabled or (path.name == GLOSSARY_FILE and not path.exists()):
         return Glossary()
     return validated(Glossary, read_toml(path), path)

@@ -14,7 +14,7 @@ CollectionName = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def beside_config(path: Path, info: ValidationInfo) -> Path:
     root: Path = info.context["root"] if info.context else Path()
     return root / path.expanduser()
 
@@ -25,7 +25,7 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
-ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+ConfigPath = Annotated[Path, AfterValidator(beside_config)]
 Url = Annotated[str, AfterValidator(_web_address)]
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url
+from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url, beside_config
 from rag.text import content_hash
 from rag.types import DEFAULT_COLLECTION
 
@@ -68,8 +68,7 @@ class SourceSettings(SettingsModel):
             return git
         if not git or git.startswith("-") or "::" in git or "://" in git:
             raise ValueError("must be a repository's https or ssh address, or a local path")
-        root: Path = info.context["root"] if info.context else Path()
-        return str((root / Path(git).expanduser()).absolute())
+        return str(beside_config(Path(git), info).absolute())
 
     @field_validator("folder")
     @classmethod

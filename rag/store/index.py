@@ -121,30 +121,25 @@ class Index:
     @asynccontextmanager
     async def _reading(self, *, keep_open: bool = True) -> AsyncIterator[aiosqlite.Connection]:
         with reporting_damage():
-            async with self._connection(keep_open) as db:
+            if (identity := self._files.identity()) != self._identity:
+                stale, self._idle, self._identity = self._idle, [], identity
+                for each in stale:
+                    await each.close()
+            is_new = not self._idle
+            db = await connect(self._files.database) if is_new else self._idle.pop()
+            try:
+                if is_new:
+                    await migrate(db, "index")
+                await db.execute("BEGIN")
                 yield db
-
-    @asynccontextmanager
-    async def _connection(self, keep_open: bool) -> AsyncIterator[aiosqlite.Connection]:
-        if (identity := self._files.identity()) != self._identity:
-            stale, self._idle, self._identity = self._idle, [], identity
-            for each in stale:
-                await each.close()
-        is_new = not self._idle
-        db = await connect(self._files.database) if is_new else self._idle.pop()
-        try:
-            if is_new:
-                await migrate(db, "index")
-            await db.execute("BEGIN")
-            yield db
-            await db.rollback()
-        except BaseException:
-            await db.close()
-            raise
-        if keep_open and identity == self._identity:
-            self._idle.append(db)
-        else:
-            await db.close()
+                await db.rollback()
+            except BaseException:
+                await db.close()
+                raise
+            if keep_open and identity == self._identity:
+                self._idle.append(db)
+            else:
+                await db.close()
 
     async def _generation(self, db: aiosqlite.Connection, meta: dict[str, str]) -> Generation:
         name = meta["generation"]
