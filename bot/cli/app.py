@@ -2,8 +2,8 @@
 
 import argparse
 import asyncio
-import importlib
 import io
+import pkgutil
 import sys
 from pathlib import Path
 
@@ -35,21 +35,24 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, parents=[common], help=summary, description=summary)
+    def command(name: str, summary: str, runs: str = "") -> argparse.ArgumentParser:
+        """`runs` is its module and function, by default `run` in the module of its name."""
+        added = commands.add_parser(name, parents=[common], help=summary, description=summary)
+        added.set_defaults(runs=runs or f"{name}:run")
+        return added
 
     command("init", "write a config for your documents").add_argument(
         "source", metavar="SOURCE", help="a folder, a website or a git repository"
     )
     index = command("index", "bring the index up to date")
     index.add_argument("--dry-run", action="store_true", help="show what would change, and what it would cost")
-    ask = command("ask", "answer one question")
+    ask = command("ask", "answer one question", "ask:ask")
     ask.add_argument("question", nargs="*")
     ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
-    for asking in (ask, command("chat", "chat in the terminal")):
+    for asking in (ask, command("chat", "chat in the terminal", "ask:chat")):
         asking.add_argument("--collection", action="append", metavar="NAME", help="read this one; may be repeated")
-    command("move-state", "copy the SQLite state to the PostgreSQL that state_url names")
+    command("move-state", "copy the SQLite state to the PostgreSQL that state_url names", "state:move_state")
     command("settings", "print the reference of every setting")
     evaluate = command("eval", "measure the answers to a file of questions")
     evaluate.add_argument("questions", type=Path, metavar="QUESTIONS", help="JSON lines")
@@ -64,10 +67,10 @@ def _parser() -> argparse.ArgumentParser:
     output.add_argument("--questions", type=Path, metavar="FILE", help="export voted answers for `docent eval` instead")
     report.add_argument("--days", type=_count, metavar="N", help="the last N days (default: 30; all for --questions)")
     command("doctor", "check the set-up, and say how to mend what is wrong")
-    command("backup", "copy the state, also while the bot runs").add_argument(
+    command("backup", "copy the state, also while the bot runs", "state:backup").add_argument(
         "file", type=Path, metavar="FILE", help="a file that does not exist yet"
     )
-    command("restore", "replace the state with a backup").add_argument(
+    command("restore", "replace the state with a backup", "state:restore").add_argument(
         "file", type=Path, metavar="FILE", help="what `docent backup` wrote"
     )
     return parser
@@ -80,7 +83,7 @@ def _explained(error: Exception) -> str:
 
 
 def main() -> None:
-    arguments = _parser().parse_args(namespace=argparse.Namespace(config=None))
+    arguments = _parser().parse_args(namespace=argparse.Namespace(config=None, runs="serve:run"))
     from bot.core.process import tune_process  # too slow for --help
 
     tune_process()  # before the libraries load
@@ -90,10 +93,9 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
-    module = (arguments.command or "serve").replace("-", "_")
     try:
         export_secrets(arguments.config)
-        sys.exit(asyncio.run(importlib.import_module(f"bot.cli.{module}").run(arguments)))
+        sys.exit(asyncio.run(pkgutil.resolve_name(f"bot.cli.{arguments.runs}")(arguments)))
     except BrokenPipeError:
         sys.exit(1)
     except (DocentError, OSError) as error:
@@ -101,4 +103,4 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except asyncio.CancelledError:  # by SIGTERM
-        sys.exit(0 if module == "serve" else 143)
+        sys.exit(143 if arguments.command else 0)

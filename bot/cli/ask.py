@@ -1,22 +1,23 @@
-"""`docent ask`."""
+"""`docent ask` and `docent chat`."""
 
 import argparse
 import json
 import sys
+from collections import deque
 from dataclasses import asdict
 
 from pydantic import ValidationError
 
 from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
-from bot.cli.terminal import print_markdown, read_line
+from bot.cli.terminal import cancel_on_sigterm, print_markdown, read_line
 from bot.core.app import App, open_app
 from bot.core.presenting import answer_text, explanation
-from rag import Answer, DocentError, Outcome, Question
+from rag import Answer, DocentError, Outcome, Question, Turn
 from rag.evaluate import Request, first_problem
 
 
-async def run(arguments: argparse.Namespace) -> int:
+async def ask(arguments: argparse.Namespace) -> int:
     if not arguments.question and not arguments.json:
         raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
     async with open_app(load_settings(arguments.config)) as app:
@@ -63,3 +64,32 @@ def _as_json(answer: Answer) -> dict[str, object]:
         "llm_calls": answer.trace.llm_calls,
         "timings_ms": {"total": 0} | {stage: round(ms, 2) for stage, ms in answer.trace.timings_ms.items()},
     }
+
+
+async def chat(arguments: argparse.Namespace) -> int:
+    cancel_on_sigterm()
+    async with open_app(load_settings(arguments.config)) as app:
+        await refresh(app)
+        await converse(app, chosen_collections(arguments, app.settings))
+    return 0
+
+
+async def converse(app: App, collections: frozenset[str]) -> None:
+    history: deque[Turn] = deque(maxlen=app.settings.history.turns)
+    interactive = sys.stdin.isatty()
+    if interactive:
+        await app.knowledge.warm_up()
+        print("Ask a question. /new starts afresh, /quit leaves.")
+    while True:
+        print("\n> " if interactive else "", end="", flush=True)
+        line = await read_line()
+        if line is None or (text := line.strip()) in ("/quit", "/exit"):
+            return
+        if text == "/new":
+            history.clear()
+            print_markdown(app.knowledge.phrases("new_conversation"))
+        elif text:
+            answer = await app.knowledge.ask(Question(text, tuple(history), collections))
+            print_markdown(answer_text(answer, app.knowledge.phrases) + ("" if interactive else "\n"))
+            if not answer.outcome.is_small_talk:
+                history.append(Turn(text, answer.text, answer.query, answer.outcome))

@@ -11,7 +11,7 @@ from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
 from bot.core.state.access import Grants
-from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.base import CachedQueries
 from bot.core.state.db.connect import inspect_database
 from rag import DocentError, Finding, setup_checks
 from rag.text import nearest_existing

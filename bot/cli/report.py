@@ -1,16 +1,19 @@
-"""`docent report`."""
+"""`docent report`: the page, or the voted answers as a question set."""
 
 import argparse
 import gzip
+import json
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.cli.config import load_settings
 from bot.core.app import App, open_app
+from bot.core.state.turns import Record
 from bot.report.page import report_page
-from bot.report.period import Period
-from bot.report.questions import voted_cases
+from bot.report.trends import Period
 from rag import DocentError
+from rag.evaluate import Case
 
 _DAYS = 30
 _MOST_DAYS = 3650
@@ -50,3 +53,19 @@ async def _export(app: App, path: Path, since: float) -> None:
     except FileExistsError:
         raise DocentError(f"{path} already exists. Name a new file for the questions.") from None
     print(f"Wrote {len(cases)} voted question{'s' * (len(cases) != 1)} to {path}. Run: docent eval {path}")
+
+
+def voted_cases(records: Sequence[Record]) -> list[Case]:
+    """One case a question, in its standalone form. Its latest answer that the votes decide counts.
+
+    The set is made to be kept and shared, so it holds nothing from private chats.
+    """
+    cases = {}
+    for each in records:
+        if not each.is_private and each.up != each.down and (key := " ".join(each.query.casefold().split())):
+            cases[key] = (
+                Case(question=each.query, relevant=tuple(json.loads(each.sources)), label="up-voted")
+                if each.up > each.down
+                else Case(question=each.query, label="down-voted")
+            )
+    return list(cases.values())

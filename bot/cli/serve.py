@@ -6,7 +6,7 @@ import logging
 import signal
 from contextlib import AsyncExitStack
 
-from bot.cli.chat import converse
+from bot.cli.ask import converse
 from bot.cli.config import load_settings, load_tokens
 from bot.cli.index import prepare_to_serve, refresh
 from bot.cli.terminal import cancel_on_sigterm, on_signal
@@ -37,7 +37,7 @@ async def run(arguments: argparse.Namespace) -> int:
         await app.indexing.listen()
         if not names:
             await refresh(app)
-            app.tasks.start(SourceWatcher(settings, app.indexing, app.knowledge).run(fingerprints))
+            app.tasks.start(app.build(SourceWatcher).run(fingerprints))
             log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
             await converse(app, frozenset({DEFAULT_COLLECTION}))
             return 0

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from cachetools import TTLCache
 
@@ -22,18 +23,16 @@ class MembershipUnknownError(Exception):
     """The platform could not say whether someone is a member."""
 
 
+@dataclass
 class Access:
-    def __init__(
-        self, grants: Grants, staff: Staff, settings: AccessSettings, platforms: Mapping[str, Platform]
-    ) -> None:
-        self._grants = grants
-        self._staff = staff
-        self._settings = settings
-        self._platforms = platforms
-        self._members: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=60)
+    grants: Grants
+    staff: Staff
+    settings: AccessSettings
+    platforms: Mapping[str, Platform]
+    _members: TTLCache[tuple[str, str], bool] = field(init=False, default_factory=lambda: TTLCache(10_000, ttl=60))
 
     async def operators(self) -> set[str]:
-        return {*self._settings.operators, *await self._grants.operators()}
+        return {*self.settings.operators, *await self.grants.operators()}
 
     async def is_operator(self, person: Person) -> bool:
         return not person.is_anonymous and person.key in await self.operators()
@@ -44,14 +43,14 @@ class Access:
             return Role.OPERATOR
         if place.community_key:
             keys = {person.key, *(f"role:{role}" for role in person.roles)}
-            is_staff = not keys.isdisjoint(await self._staff.members(place.community_key))
+            is_staff = not keys.isdisjoint(await self.staff.members(place.community_key))
         else:
-            is_staff = staff_anywhere and bool(await self._staff.communities(person.key))
+            is_staff = staff_anywhere and bool(await self.staff.communities(person.key))
         return Role.STAFF if is_staff and not person.is_anonymous else Role.MEMBER
 
     async def tell_operators(self, text: str) -> None:
         for person in await self.operators():
-            if platform := self._platforms.get(person.partition(":")[0]):
+            if platform := self.platforms.get(person.partition(":")[0]):
                 try:
                     await platform.tell(person, Reply(text))
                 except DeliveryError as error:
@@ -60,7 +59,7 @@ class Access:
     async def serves(self, platform: Platform, message: Incoming) -> bool:
         """Whether the bot answers this sender in this place. Raises MembershipUnknownError."""
         community = message.place.community_key
-        if self._settings.public or (community and await self._grants.is_enabled(community)):
+        if self.settings.public or (community and await self.grants.is_enabled(community)):
             return True
         if await self.is_operator(message.sender):
             return True
@@ -69,24 +68,24 @@ class Access:
     async def offer_setup(self) -> None:
         """Logs a one-time code while any platform has no operator."""
         try:
-            if set(self._platforms) <= {person.partition(":")[0] for person in await self.operators()}:
-                await self._grants.drop_setup_code()
+            if set(self.platforms) <= {person.partition(":")[0] for person in await self.operators()}:
+                await self.grants.drop_setup_code()
                 return
-            code = await self._grants.setup_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(10)))
+            code = await self.grants.setup_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(10)))
         except StateError as error:  # Questions can be answered without it.
             log.error("Could not update the setup code: %s", error)
             return
         log.info("To become an operator, send the bot /setup %s in the server or chat that it should serve.", code)
 
     async def redeem(self, code: str, person: Person) -> bool:
-        if person.is_anonymous or not await self._grants.redeem(code.strip().upper(), person.key):
+        if person.is_anonymous or not await self.grants.redeem(code.strip().upper(), person.key):
             return False
         await self.offer_setup()
         return True
 
     async def _is_member(self, platform: Platform, person: Person) -> bool:
         """Whether they are in any enabled community. Only a yes is cached, so a newcomer is served."""
-        communities = await self._grants.communities(platform.name)
+        communities = await self.grants.communities(platform.name)
         if any((community, person.key) in self._members for community in communities):
             return True
         lookups = (platform.is_member(key.partition(":")[2], person) for key in communities)

@@ -18,20 +18,16 @@ from bot.core.insights.stats import OutcomeLog
 from bot.core.platform import Platform
 from bot.core.settings import Settings
 from bot.core.state.access import Grants, Staff
-from bot.core.state.db.base import Database
-from bot.core.state.db.cached import TOPIC, CachedQueries
+from bot.core.state.db.base import TOPIC, CachedQueries, Database
 from bot.core.state.db.connect import open_database
-from bot.core.state.feedback import Feedback, GapLog
 from bot.core.state.generated import FaqAnswers, SyntheticQuestions
 from bot.core.state.jobs import Jobs
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.rate_limits import RateLimits
-from bot.core.state.records import Records
 from bot.core.state.retention import Departures, Retention
-from bot.core.state.saved_answers import SavedAnswers
 from bot.core.state.spend import Ledger
-from bot.core.state.turns import Turns
-from bot.core.state.uploads import UploadOffers, Uploads
+from bot.core.state.turns import Records, Turns
+from bot.core.state.uploads import Uploads
 from bot.core.tasks import Tasks
 from rag import DocentError, KnowledgeBase
 from rag.sqlite import driver
@@ -58,20 +54,18 @@ class App:
             settings, questions=SyntheticQuestions(db), faq_answers=FaqAnswers(db), budget=self.ledger
         )
         self.indexing = Indexing(settings, self.knowledge, db)
-        self.uploads = Uploads(db)
-        self.upload_offers = UploadOffers(db)
-        self.turns = Turns(db)
-        self.conversations = Conversations(self.turns, settings)
-        self.feedback = Feedback(db)
-        self.saved_answers = SavedAnswers(db)
-        self.records = Records(db)
-        self.gaps = Gaps(GapLog(db), self.turns, self.saved_answers, self.knowledge)
         self.jobs = Jobs(db)
         self.rate_limits = RateLimits(db)
         self.retention = Retention(db, settings.history.turns)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self.outcomes = OutcomeLog()
         self._parts: dict[object, Any] = {type(part): part for part in (*vars(self).values(), Menu(GROUPS.values()))}
+        self._parts[Database] = db
+        self.records = self.build(Records)
+        self.uploads = self.build(Uploads)
+        self.turns = self.build(Turns)
+        self.conversations = self.build(Conversations)
+        self.gaps = self.build(Gaps)
 
     def build(self, kind: type[_Part], **given: object) -> _Part:
         """The one instance of a dataclass. Each field that is not given gets the part of its type."""

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.core.messages import Incoming, Place
 from bot.core.presenting import explanation
@@ -16,31 +17,30 @@ def message_key(place: Place, message_id: str) -> str:
     return f"{place.platform}:{place.channel}:{message_id}"
 
 
+@dataclass
 class Conversations:
-    def __init__(self, turns: Turns, settings: Settings) -> None:
-        self._turns = turns
-        self._settings = settings.history
-        self._access = settings.access
+    turns: Turns
+    settings: Settings
 
     async def history(self, message: Incoming) -> list[StoredTurn]:
         """Oldest first: the reply chain, else the thread, else the sender's own recent turns in the channel."""
         return self._readable(await self._history(message), message.place)
 
     async def _history(self, message: Incoming) -> list[StoredTurn]:
-        settings, place, person, now = self._settings, message.place, message.sender.key, time.time()
+        settings, place, person, now = self.settings.history, message.place, message.sender.key, time.time()
         oldest = now - settings.thread_stale_days * 86400
-        if chain := await self._reply_chain(message, oldest):
+        if chain := await self._chain(await self.quoted_turn(message), oldest):
             return chain
-        fresh_start = await self._turns.fresh_start(place.key, person)
+        fresh_start = await self.turns.fresh_start(place.key, person)
         if place.thread:
-            thread = await self._turns.in_place(place.key, max(oldest, fresh_start), 10 * settings.turns)
+            thread = await self.turns.in_place(place.key, max(oldest, fresh_start), 10 * settings.turns)
             return _own_subject(thread, person)[-settings.turns :]
         recent = max(now - settings.stale_minutes * 60, fresh_start)
-        return await self._turns.of_person(person, place.key, recent, settings.turns)
+        return await self.turns.of_person(person, place.key, recent, settings.turns)
 
     async def up_to(self, turn: str, place: Place) -> list[StoredTurn]:
         """That turn, last, after those that led to it."""
-        return self._readable(await self._chain(await self._turns.get(turn), 0), place)
+        return self._readable(await self._chain(await self.turns.get(turn), 0), place)
 
     async def record(self, job: Job, place: Place, history: Sequence[StoredTurn], answer: Answer) -> StoredTurn:
         """Stores a turn, answered in `place`."""
@@ -52,7 +52,7 @@ class Conversations:
             origin=message.place.key,
             place=place.key,
             person=message.sender.key,
-            collections=" ".join(sorted(self._access.collections(place))),
+            collections=" ".join(sorted(self.settings.access.collections(place))),
             question=message.text,
             query=answer.query,
             answer=answer.text,
@@ -71,31 +71,28 @@ class Conversations:
             plan_confidence=plan.confidence if plan else None,
             plan_gain=plan.gain if plan else None,
         )
-        return await self._turns.add_after(history, turn)
+        return await self.turns.add_after(history, turn)
 
     async def link(self, turn: str, place: Place, message_ids: Sequence[str], *, is_answer: bool = False) -> None:
-        await self._turns.link(turn, (message_key(place, each) for each in message_ids), is_answer=is_answer)
+        await self.turns.link(turn, (message_key(place, each) for each in message_ids), is_answer=is_answer)
 
     async def quoted_turn(self, message: Incoming) -> StoredTurn | None:
-        return await self._turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
+        return await self.turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
 
     async def start_afresh(self, message: Incoming) -> None:
-        await self._turns.start_afresh(message.place.key, message.sender.key, time.time(), message.place.community_key)
+        await self.turns.start_afresh(message.place.key, message.sender.key, time.time(), message.place.community_key)
 
     def _readable(self, history: list[StoredTurn], place: Place) -> list[StoredTurn]:
         """A reply can cross topics, a hand-off can cross groups, and a place can lose a collection."""
-        allowed = self._access.collections(place)
+        allowed = self.settings.access.collections(place)
         belongs = all(turn.community == place.community_key and turn.is_readable_with(allowed) for turn in history)
         return history if belongs else []
 
-    async def _reply_chain(self, message: Incoming, oldest: float) -> list[StoredTurn]:
-        return await self._chain(await self.quoted_turn(message), oldest)
-
     async def _chain(self, turn: StoredTurn | None, oldest: float) -> list[StoredTurn]:
         chain: list[StoredTurn] = []
-        while turn and turn.created > oldest and len(chain) < self._settings.turns:
+        while turn and turn.created > oldest and len(chain) < self.settings.history.turns:
             chain.insert(0, turn)
-            turn = await self._turns.get(turn.parent) if turn.parent else None
+            turn = await self.turns.get(turn.parent) if turn.parent else None
         return chain
 
 

@@ -12,12 +12,11 @@ from cachetools import TTLCache
 from bot.core.access import Access, MembershipUnknownError
 from bot.core.answering.intake import Intake
 from bot.core.answering.listening import Listener
-from bot.core.buttons import unpack
 from bot.core.commands import COMMANDS, GROUPS, PRESSES
 from bot.core.commands.registry import Command, Handler, UsageError
 from bot.core.commands.saved_answers import SavedAnswerCommands
 from bot.core.commands.uploads import UploadCommands
-from bot.core.event import Deferred, Event
+from bot.core.event import Deferred, Event, RefusedError
 from bot.core.messages import Attention, Form, Incoming, Place, Role
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import Settings
@@ -55,11 +54,7 @@ class Dispatcher:
         event = replace(self._event(platform, incoming), persisted=persisted or asyncio.Event())
         try:
             if await self._admit(event):
-                deferred = await self._dispatch(event)
-                event.release()
-                if deferred:
-                    await deferred()
-                await event.warn()
+                await self._handle(event)
         except DeliveryError as error:
             log.warning("Could not reply in %s: %s", incoming.place.key, error)
         except MembershipUnknownError as error:
@@ -86,6 +81,16 @@ class Dispatcher:
         if message.address.token:  # It shows as waiting until it is answered. Any other "busy" would add to the flood.
             await event.notice("busy")
         return False
+
+    async def _handle(self, event: Event) -> None:
+        try:
+            deferred = await self._dispatch(event)
+            event.release()
+            if deferred:
+                await deferred()
+        except RefusedError as refusal:
+            await event.notice(refusal.phrase, **refusal.values)
+        await event.warn()
 
     async def _dispatch(self, event: Event) -> Deferred | None:
         command = _command(event.message)[0] if event.message.command else None
@@ -138,9 +143,7 @@ class Dispatcher:
     async def _on_command(self, event: Event) -> Deferred | None:
         command, line = _command(event.message)
         event = replace(event, private=command.private)
-        if refusal := await self._refusal(event, command):
-            await event.notice(refusal)
-            return None
+        await self._require_allowed(event, command)
         try:
             arguments = command.arguments(line, event)
         except UsageError:
@@ -150,34 +153,32 @@ class Dispatcher:
         return await command.method(self.owners[command], event, **arguments)
 
     async def _on_press(self, event: Event, packed: str) -> Deferred | None:
-        action, values = unpack(packed)
+        action, *values = packed.split(":")
         if not (press := PRESSES.get(action)) or not press.accepts(values):
-            await event.notice("expired")
-        elif refusal := await self._refusal(event, press):
-            await event.notice(refusal)
-        else:
-            return await press.method(self.owners[press], event, *values)
-        return None
+            raise RefusedError("expired")
+        await self._require_allowed(event, press)
+        return await press.method(self.owners[press], event, *values)
 
-    async def _refusal(self, event: Event, handler: Handler) -> str | None:
-        """The phrase that says why the sender may not use a handler here, if they may not."""
+    async def _require_allowed(self, event: Event, handler: Handler) -> None:
+        """Raises RefusedError if the sender may not use a handler here."""
         if handler.role > Role.MEMBER:
             role = await self.access.role(event.sender, event.place, staff_anywhere=handler.staff_anywhere)
             if role < handler.role:
-                return "staff_only" if handler.role is Role.STAFF else "operators_only"
+                raise RefusedError("staff_only" if handler.role is Role.STAFF else "operators_only")
         if handler.in_community and not event.community:
-            return "community_only"
-        return "paused" if handler.asks and await self._is_paused(event) else None
+            raise RefusedError("community_only")
+        if handler.asks and await self._is_paused(event):
+            raise RefusedError("paused")
 
     async def _is_paused(self, event: Event) -> bool:
         return bool(await self.place_settings.get(event.place, "paused"))
 
     async def _may_use(self, event: Event, command: Command) -> bool:
         try:
-            serves = await self.access.serves(event.platform, event.message)
-        except MembershipUnknownError:
+            await self._require_allowed(event, replace(command, asks=False))
+            return await self.access.serves(event.platform, event.message)
+        except (RefusedError, MembershipUnknownError):
             return False
-        return serves and not await self._refusal(event, replace(command, asks=False))
 
     def _event(self, platform: Platform, incoming: Incoming) -> Event:
         return Event(platform, incoming, self.knowledge.phrases, self.settings.access.collections(incoming.place))

@@ -17,6 +17,14 @@ Deferred = Callable[[], Awaitable[None]]  # the slow part of handling, which nee
 _SHORT = 1000  # characters, which take less time to redact than to hand to a thread
 
 
+class RefusedError(Exception):
+    """Ends the handling of an event. The sender alone is told why, with this phrase."""
+
+    def __init__(self, phrase: str, /, **values: object) -> None:
+        self.phrase = phrase
+        self.values = values
+
+
 @dataclass
 class SecretWarning:
     """Whether the sender has yet to hear that a secret was taken out. An event's copies share it."""
@@ -57,10 +65,10 @@ class Event:
 
     def _redacted(self) -> "Event":
         message, quoted = self.message, self.message.quoted
-        (text, *rest), found = zip(*map(without_secrets, _written(message)), strict=True)
+        (text, *rest), found = zip(*map(redact_and_tell, _written(message)), strict=True)
         self.warning.is_owed |= any(found)
         if quoted:
-            quoted_text, self.warning.is_in_quoted = without_secrets(quoted.text)
+            quoted_text, self.warning.is_in_quoted = redact_and_tell(quoted.text)
             quoted = replace(quoted, text=quoted_text)
         fields, values = tuple(rest[: len(message.fields)]), rest[len(message.fields) :]
         arguments = message.arguments and dict(zip(message.arguments, values, strict=True))
@@ -126,7 +134,7 @@ class Event:
         return Address(place, f"{self.message.address.key}:{purpose}")
 
 
-def without_secrets(text: str) -> tuple[str, bool]:
+def redact_and_tell(text: str) -> tuple[str, bool]:
     """The text redacted, and whether it held a secret. Half of a surrogate pair, which nothing can store, goes too."""
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return (clean := redact(whole)), clean != whole

@@ -120,3 +120,26 @@ class Form:
     title: str
     action: str
     fields: tuple[tuple[str, str], ...]  # each one's label, and the text that it starts with
+
+
+class Action(StrEnum):
+    """What a button can do. Buttons outlive restarts and upgrades, so a value here never changes."""
+
+    PICK_READING = "pick"
+    ASK_SUGGESTED = "faq"
+    VOTE_UP = "up"
+    VOTE_DOWN = "down"
+    ASK_HUMAN = "human"
+    SUBMIT_ANSWER = "teach"
+    SAVE = "save"
+    PUBLISH_FILE = "publish"
+    ASK_ABOUT_FILE = "askfile"
+    DROP_FILE = "dropfile"
+    REMOVE_FILE = "unsend"
+
+    def packed(self, *values: object) -> str:
+        """With the values for its handler, as the platform stores it."""
+        return ":".join([self, *map(str, values)])
+
+    def button(self, label: str, *values: object) -> Button:
+        return Button(label, self.packed(*values))

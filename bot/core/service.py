@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def start_upkeep(app: App, fingerprints: list[str], *, is_current: bool) -> None:
     """Keeps the index fresh and sound, and erases what expires. `fingerprints` are from before the last indexing."""
-    watcher = SourceWatcher(app.settings, app.indexing, app.knowledge)
+    watcher = app.build(SourceWatcher)
 
     async def keep_fresh() -> None:
         await watcher.run(fingerprints if is_current or await watcher.catch_up() else [])

@@ -1,10 +1,17 @@
-"""A set of background tasks."""
+"""Background tasks, and waiting with a limit."""
 
 import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
+
+
+async def is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    try:
+        return await asyncio.wait_for(event.wait(), seconds)
+    except TimeoutError:
+        return False
 
 
 class Tasks(set[asyncio.Task[Any]]):

@@ -14,7 +14,7 @@ from bot.core.messages import Address, Attachment, Incoming, Person, Place, Repl
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.presence import Presence
 from bot.core.settings import DiscordSettings
-from bot.core.tasks import Tasks
+from bot.core.tasks import Tasks, is_set_within
 from bot.discord import calls, threads
 from bot.discord.calls import CALL_FAILED, describe, is_outage, required
 from bot.discord.commands import Tree
@@ -65,8 +65,7 @@ class DiscordPlatform:
                 last_failure, delay = type(error), next(delays)
                 details = "" if isinstance(error, (*CALL_FAILED, discord.DiscordException)) else f"\n{trace(error)}"
                 log.warning("Discord: cannot connect (%s). Trying again in %g s.%s", describe(error), delay, details)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), delay)
+                await is_set_within(stop, delay)
 
     async def _serve(self, stop: asyncio.Event, read_content: bool) -> None:
         async with new_client(self._settings, read_content) as client:

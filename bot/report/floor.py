@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.core.state.records import Record
+from bot.core.state.turns import Record
 from bot.report.markup import Html, card, note, table, tag
 from rag import Outcome
 

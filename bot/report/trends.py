@@ -1,14 +1,18 @@
-"""The headline figures, and their course over the period."""
+"""The period that a report covers, its headline figures, and their course."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from bot.core.insights.stats import Stats
-from bot.core.state.records import Record
+from bot.core.state.turns import Record
 from bot.report.charts import Chart, Series
 from bot.report.markup import Html, card, note, tag
-from bot.report.period import Period
 from rag import Outcome
 
+DAY = 86400
+_MOST_STEPS = 62
 _OUTCOMES = (
     ("answered", "blue", [Outcome.ANSWERED]),
     ("FAQ", "teal", [Outcome.FAQ]),
@@ -17,6 +21,41 @@ _OUTCOMES = (
     ("unanswered", "red", [Outcome.UNKNOWN]),
     ("small talk", "grey", [Outcome.GREETING, Outcome.THANKS]),
 )
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in UTC, divided into a chart's steps."""
+
+    start: float
+    days: int
+
+    @classmethod
+    def ending(cls, now: float, days: int) -> "Period":
+        """Today counts as one of the days."""
+        return cls((now // DAY + 1 - days) * DAY, days)
+
+    @property
+    def step(self) -> int:
+        """In days: one, or whole weeks where daily bars would be too thin."""
+        return 1 if self.days <= _MOST_STEPS else 7 * math.ceil(self.days / 7 / _MOST_STEPS)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self._date(day, "%b" if self.days <= 366 else "%b %y") for day in range(0, self.days, self.step)]
+
+    def split(self, records: Sequence[Record]) -> list[list[Record]]:
+        steps: list[list[Record]] = [[] for _ in self.labels]
+        for each in records:
+            steps[min(int((each.created - self.start) // (DAY * self.step)), len(steps) - 1)].append(each)
+        return steps
+
+    def __str__(self) -> str:
+        return f"{self._date(0, '%B %Y')} to {self._date(self.days - 1, '%B %Y')}, UTC"
+
+    def _date(self, day: int, form: str) -> str:
+        date = datetime.fromtimestamp(self.start + day * DAY, UTC)
+        return f"{date.day} {date:{form}}"
 
 
 def headline(records: Sequence[Record]) -> Html:

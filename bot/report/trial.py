@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from bot.core.state.records import Record
+from bot.core.state.turns import Record
 from bot.report.markup import Html, card, note, table
 from rag import Outcome
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from bot.core.messages import Address, Attachment, Incoming, Person, Place, Repl
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.presence import Presence
 from bot.core.settings import TelegramSettings
-from bot.core.tasks import Tasks
+from bot.core.tasks import Tasks, is_set_within
 from bot.markup import utf16
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
@@ -218,9 +218,8 @@ class TelegramPlatform:
 
     async def _handle_message(self, incoming: Incoming, safe: asyncio.Event) -> None:
         await self._receiver.receive(self, incoming, safe)
-        if (
-            incoming.command and not GROUPS[incoming.command].commands[0].asks
-        ):  # Questions are too many to spend a call on each asker.
+        # Questions are too many to spend a call on each asker.
+        if incoming.command and not GROUPS[incoming.command].commands[0].asks:
             await optional("fit the command menu", self._fit_menu(incoming))
 
     async def _fit_menu(self, command: Incoming) -> None:
@@ -268,5 +267,4 @@ class TelegramPlatform:
         while not done.is_set():
             action = self._bot.send_chat_action(place.channel, ChatAction.TYPING, topic_id(place), read_timeout=5)
             await optional("show typing", action)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(done.wait(), TYPING_SECONDS)
+            await is_set_within(done, TYPING_SECONDS)

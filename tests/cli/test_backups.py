@@ -8,11 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from bot.cli import backup, restore, serve
+from bot.cli import serve
 from bot.cli.config import load_settings
+from bot.cli.state import backup, restore
 from bot.core.app import open_app
 from bot.core.state.access import Grants
-from bot.core.state.db.cached import CachedQueries
+from bot.core.state.db.base import CachedQueries
 from bot.core.state.db.connect import open_database
 from bot.core.state.db.copy import TABLES
 from bot.core.state.db.files import draft_in
@@ -32,8 +33,8 @@ async def state(tmp_path):
     return path
 
 
-def command(module, folder, file="copy.db"):
-    return module.run(Namespace(config=folder / "config.toml", file=folder / file))
+def command(run, folder, file="copy.db"):
+    return run(Namespace(config=folder / "config.toml", file=folder / file))
 
 
 async def enabled(path):
@@ -190,7 +191,7 @@ async def test_a_second_server_of_a_platform_is_refused(tmp_path, state, monkeyp
             serving_alone(state, ["telegram"]),
             pytest.raises(DocentError, match="Another Docent is serving Telegram"),
         ):
-            await command(serve, tmp_path)
+            await command(serve.run, tmp_path)
     assert not telegram.calls
 
 

@@ -7,13 +7,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 from bench.traffic import month, unanswered
-from bot.cli.report import run
+from bot.cli.report import run, voted_cases
 from bot.core.insights.gaps import Gap
-from bot.core.state.records import Record
+from bot.core.state.turns import Record
 from bot.report.floor import Scores
 from bot.report.page import report_page
-from bot.report.period import DAY, Period
-from bot.report.questions import voted_cases
+from bot.report.trends import DAY, Period
 from rag import DocentError
 from rag.evaluate import Case, read_cases
 from tests.fakes.app import indexed

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from bot.core.state.db.sqlite import open_sqlite
 from bot.report.page import report_page
-from bot.report.period import Period
+from bot.report.trends import Period
 from rag import IndexReport, no_progress
 from rag.evaluate import Case
 from rag.ingest.formats.registry import MAX_BYTES, Converter

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
-from bot.core.event import Event, without_secrets
+from bot.core.event import Event, RefusedError, redact_and_tell
 from bot.core.messages import Attachment, Incoming
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.core.settings import Settings
@@ -21,22 +21,18 @@ _MOST_FILES = 3
 _TELLING = re.compile(r"error|exception|fatal|fail|panic|denied|refused|cannot|unable|not found", re.I)
 
 
-class UnreadableError(Exception):
-    """Its text is for the sender."""
-
-
 def files_of(message: Incoming) -> list[Attachment]:
     """The attachments that may hold text."""
     return [each for each in message.attachments if not each.is_image]
 
 
 async def with_files_read(event: Event, settings: Settings) -> Incoming:
-    """The message, with what matters of its files after its text. Raises UnreadableError."""
-    message, phrases = event.message, event.phrases
+    """The message, with what matters of its files after its text. Raises RefusedError."""
+    message = event.message
     files, limit = files_of(message), settings.limits.attachment_kb * 1000
-    unfit = UnreadableError(phrases("bad_attachment", limit=settings.limits.attachment_kb))
+    unfit = RefusedError("bad_attachment", limit=settings.limits.attachment_kb)
     if len(files) > _MOST_FILES:
-        raise UnreadableError(phrases("too_many_files", limit=_MOST_FILES))
+        raise RefusedError("too_many_files", limit=_MOST_FILES)
     if any(each.size > limit for each in files):
         raise unfit
     try:
@@ -46,7 +42,7 @@ async def with_files_read(event: Event, settings: Settings) -> Incoming:
         raise unfit from None
     except DeliveryError as error:
         log.warning("Could not download an attachment in %s: %s", message.place.key, error)
-        raise UnreadableError(phrases("no_download")) from None
+        raise RefusedError("no_download") from None
     if had_secret:
         event.warning.is_owed = True
     return replace(message, text=f"{message.text}\n{attached}".strip()[: settings.question_characters], attachments=())
@@ -59,7 +55,7 @@ def _reader() -> ThreadPoolExecutor:
 
 
 def _read(contents: list[bytes]) -> tuple[str, bool]:
-    texts, found = zip(*(without_secrets(decode(content)) for content in contents), strict=True)
+    texts, found = zip(*(redact_and_tell(decode(content)) for content in contents), strict=True)
     return _excerpt("\n".join(texts)), any(found)
 
 

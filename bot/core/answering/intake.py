@@ -3,26 +3,26 @@
 import asyncio
 import logging
 from collections.abc import Hashable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.core.access import Access
-from bot.core.answering.attachments import UnreadableError, files_of, with_files_read
+from bot.core.answering.attachments import files_of, with_files_read
 from bot.core.answering.queue import FairQueue, Ticket
 from bot.core.answering.reply import Answerer
-from bot.core.buttons import Action
 from bot.core.conversations import Conversations
-from bot.core.event import Deferred, Event
+from bot.core.event import Deferred, Event, RefusedError
 from bot.core.insights.stats import OutcomeLog
 from bot.core.logs import question_id
-from bot.core.messages import Attention, Button, Incoming
+from bot.core.messages import Action, Attention, Button, Incoming
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import Settings
 from bot.core.state.db.base import StateError, best_effort
 from bot.core.state.jobs import Job, Jobs
 from bot.core.state.rate_limits import RateLimits
 from bot.core.state.turns import Turns
+from bot.core.tasks import is_set_within
 from rag import Answer, KnowledgeBase, Outcome, work_for
 from rag.text import content_hash
 
@@ -102,8 +102,7 @@ class Intake:
                     log.debug("Could not look for questions left over: %s", error)
                 except Exception:
                     log.exception("Could not look for questions left over.")
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), RECOVERY_SECONDS if len(ready) == len(platforms) else 0.2)
+                await is_set_within(stop, RECOVERY_SECONDS if len(ready) == len(platforms) else 0.2)
 
     def suggested_buttons(self, event: Event) -> tuple[Button, ...]:
         questions = self.knowledge.suggested_questions(event.collections)[:_SUGGESTED_BUTTONS]
@@ -190,9 +189,9 @@ class Intake:
         try:
             job.message = await with_files_read(event, self.settings)
             job.is_personal, job.has_secret = True, event.warning.is_owed
-        except UnreadableError as error:
+        except RefusedError as refusal:
             if not (job.unasked or self.answerer.is_safety_matter(event, job)):
-                await event.reply(str(error), private=True)
+                await event.notice(refusal.phrase, **refusal.values)
                 return False
         if not job.message.text.strip() and not job.unasked:
             await event.notice("ask_what" if job.message.command else "help")

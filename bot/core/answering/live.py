@@ -7,6 +7,7 @@ from typing import Self
 
 from bot.core.messages import Address, Reply
 from bot.core.platform import DeliveryError, Platform
+from bot.core.tasks import is_set_within
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +65,7 @@ class LiveReply:
 
     async def _edit(self) -> None:
         showing, pause = "", min(self._interval, 0.3)  # What is over at once needs no draft.
-        while not await self._finishes_within(pause):
+        while not await is_set_within(self._finished, pause):
             pause = self._interval
             if showing != self._draft:
                 showing = self._draft
@@ -73,9 +74,3 @@ class LiveReply:
                 except DeliveryError as error:
                     log.warning("Could not show a draft: %s", error)
                     return
-
-    async def _finishes_within(self, seconds: float) -> bool:
-        try:
-            return await asyncio.wait_for(self._finished.wait(), seconds)
-        except TimeoutError:
-            return False

@@ -9,12 +9,11 @@ from functools import partial
 
 from bot.core.answering.live import LiveReply
 from bot.core.answering.queue import FairQueue, Ticket
-from bot.core.buttons import Action
 from bot.core.conversations import Conversations
 from bot.core.event import Event
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import OutcomeLog
-from bot.core.messages import Address, Button, Place, Reply
+from bot.core.messages import Action, Address, Button, Place, Reply
 from bot.core.presenting import answer_text
 from bot.core.settings import Settings
 from bot.core.state.access import Staff

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from bot.core.access import Access
 from bot.core.answering.reply import human_button
-from bot.core.buttons import Action
 from bot.core.commands.registry import on_press
 from bot.core.conversations import Conversations
-from bot.core.event import Event
+from bot.core.event import Event, RefusedError
 from bot.core.insights.gaps import Gaps
-from bot.core.messages import Reply
+from bot.core.messages import Action, Reply
 from bot.core.platform import DeliveryError
 from bot.core.settings import Settings
 from bot.core.state.access import Staff
@@ -37,48 +36,45 @@ class FeedbackButtons:
 
     @on_press(Action.VOTE_UP)
     async def vote_up(self, event: Event, turn_id: str) -> None:
-        if turn := await self._turn(event, turn_id):
-            await self.feedback.vote(turn.id, event.sender.key, helpful=True)
-            if turn.outcome not in (Outcome.PARTIAL, Outcome.UNKNOWN):
-                await self.gaps.log.drop_unless_voted_down(turn.id)
-        await event.notice("voted" if turn else "expired")
+        turn = await self._turn(event, turn_id)
+        await self.feedback.vote(turn.id, event.sender.key, helpful=True)
+        if turn.outcome not in (Outcome.PARTIAL, Outcome.UNKNOWN):
+            await self.gaps.log.drop_unless_voted_down(turn.id)
+        await event.notice("voted")
 
     @on_press(Action.VOTE_DOWN)
     async def vote_down(self, event: Event, turn_id: str) -> None:
         turn = await self._turn(event, turn_id)
-        if turn and await self.feedback.vote(turn.id, event.sender.key, helpful=False):
+        if await self.feedback.vote(turn.id, event.sender.key, helpful=False):
             await self.gaps.note(turn)
             if event.sender.key == turn.person:
                 await self.retention.evict(turn.answer)
                 if buttons := await human_button(event, turn, self.staff, self.place_settings):
                     await event.reply(event.phrases("offer_human"), buttons)
                     return
-        await event.notice("voted" if turn else "expired")
+        await event.notice("voted")
 
     @on_press(Action.ASK_HUMAN)
     async def ask_human(self, event: Event, turn_id: str) -> None:
+        """Calls the staff, once for a conversation."""
         turn = await self._turn(event, turn_id)
-        await event.notice(await self._hand_off(event, turn) if turn else "expired")
-
-    async def _hand_off(self, event: Event, turn: StoredTurn) -> str:
-        """Calls the staff, once for a conversation. Returns the phrase that tells the member how it went."""
         support, key, conversation = self.settings.support, f"handoff:{turn.community}", await self._root(event, turn)
         limits = {f"{key}:{turn.person}": support.handoffs_per_person, key: support.handoffs_per_place}
         if event.sender.key != turn.person:
-            return "not_yours"
+            raise RefusedError("not_yours")
         if await self.feedback.is_handed_off(conversation):
-            return "already_handed_off"
+            raise RefusedError("already_handed_off")
         if not await self.rate_limits.take(turn.id, limits, seconds=3600):
-            return "no_human"
+            raise RefusedError("no_human")
         if not await self.feedback.hand_off(conversation, turn):  # Pressed twice at once.
-            return "already_handed_off"
+            raise RefusedError("already_handed_off")
         try:
             await self._call_staff(event, turn)
         except DeliveryError:
             await self.feedback.take_back(conversation)
             await event.notice("no_human")
             raise
-        return "handed_off"
+        await event.notice("handed_off")
 
     async def _call_staff(self, event: Event, turn: StoredTurn) -> None:
         place, quoted = await self.place_settings.staff_chat(event.community) or event.place, event.message.quoted
@@ -99,8 +95,9 @@ class FeedbackButtons:
             turn = parent
         return turn.id
 
-    async def _turn(self, event: Event, turn_id: str) -> StoredTurn | None:
-        """The turn, if it is still stored and belongs here."""
+    async def _turn(self, event: Event, turn_id: str) -> StoredTurn:
+        """The turn, which must still be stored and belong here."""
         turn, place = await self.turns.get(turn_id), event.place
-        belongs = turn and turn.community == place.community_key and (turn.community or turn.place == place.key)
-        return turn if belongs else None
+        if turn and turn.community == place.community_key and (turn.community or turn.place == place.key):
+            return turn
+        raise RefusedError("expired")

@@ -8,10 +8,10 @@ from rapidfuzz import fuzz, process, utils
 
 from bot.core.access import Access
 from bot.core.answering.intake import Intake
-from bot.core.buttons import Action
 from bot.core.commands.registry import Group, command, on_press
 from bot.core.conversations import Conversations
-from bot.core.event import Deferred, Event
+from bot.core.event import Deferred, Event, RefusedError
+from bot.core.messages import Action
 from bot.core.state.jobs import Job
 from bot.core.state.retention import Retention
 from rag import KnowledgeBase, options_offered
@@ -77,20 +77,17 @@ class MemberCommands:
         history = await self.conversations.up_to(turn, event.place)
         options = dict(enumerate(options_offered(history[-1].as_turn()) or ())) if history else {}
         if not number.isdecimal() or int(number) not in options:
-            await event.notice("expired")
-        elif history[-1].person != event.sender.key:
-            await event.notice("not_yours")
-        else:
-            return await self.intake.accept(event, Job(replace(event.message, text=options[int(number)]), turn))
-        return None
+            raise RefusedError("expired")
+        if history[-1].person != event.sender.key:
+            raise RefusedError("not_yours")
+        return await self.intake.accept(event, Job(replace(event.message, text=options[int(number)]), turn))
 
     @on_press(Action.ASK_SUGGESTED, asks=True)
     async def ask_suggested(self, event: Event, digest: str) -> Deferred | None:
         for question in self.knowledge.suggested_questions(event.collections):
             if content_hash(question) == digest:
                 return await self.intake.accept(event, Job(replace(event.message, text=question), after_turn=""))
-        await event.notice("expired")
-        return None
+        raise RefusedError("expired")
 
 
 def _help_line(event: Event, group: Group) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from bot.core.access import Access
 from bot.core.commands.registry import Members, command
-from bot.core.event import Event
+from bot.core.event import Event, RefusedError
 from bot.core.messages import Place, Role
 from bot.core.settings import Settings
 from bot.core.state.access import Grants, Staff
@@ -45,8 +45,7 @@ class OperatorCommands:
     ) -> None:
         """Answer here without a mention: on, trial or off."""
         if mode == "trial" and not await self.place_settings.staff_chat(event.community):
-            await event.say("trial_needs_staff_chat")
-            return
+            raise RefusedError("trial_needs_staff_chat")
         # A forum has no place to type but its posts, so a post stands for its forum.
         key = event.place.channel_key if event.place.is_one_conversation else event.place.key
         await self.place_settings.set(key, event.community, "help", mode)

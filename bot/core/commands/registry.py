@@ -11,9 +11,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
-from bot.core.buttons import Action
 from bot.core.event import Deferred, Event
-from bot.core.messages import Form, Place, Role
+from bot.core.messages import Action, Form, Place, Role
 
 Members = list[str]  # the keys of people ("platform:1") and roles ("role:2")
 Kind = Literal["text", "choice", "member", "channel"]

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
-from bot.core.buttons import Action
 from bot.core.commands.registry import command, on_press
 from bot.core.conversations import Conversations
-from bot.core.event import Event
-from bot.core.messages import Attention, Form, Reply, Role
+from bot.core.event import Event, RefusedError
+from bot.core.messages import Action, Attention, Form, Reply, Role
 from bot.core.settings import Settings
 from bot.core.state.feedback import Feedback
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
@@ -68,11 +67,10 @@ class SavedAnswerCommands:
         self, event: Event, id: Annotated[str, "Its id", _suggest], answer: Annotated[str, "The new answer"]
     ) -> None:
         """Change a saved answer."""
-        if (old := await self._find(event, id)) and old.answer:
-            # Text that is written here may hold what only this place reads.
-            await self._make_live(event, _taught(event, old.question, answer=answer, id=old.id))
-        else:
-            await event.say("saved_unknown")
+        if not (old := await self._find(event, id)) or not old.answer:
+            raise RefusedError("saved_unknown")
+        # Text that is written here may hold what only this place reads.
+        await self._make_live(event, _taught(event, old.question, answer=answer, id=old.id))
 
     @_staff_command("saved remove")
     async def remove(self, event: Event, id: Annotated[str, "Its id", _suggest]) -> None:
@@ -97,8 +95,7 @@ class SavedAnswerCommands:
     ) -> None:
         """Point a missed wording at a section."""
         if not (words(wording) and words(section)):
-            await event.say("wording_usage")
-            return
+            raise RefusedError("wording_usage")
         found, buttons = await self.knowledge.search(section, event.collections), []
         for path, heading in list(dict.fromkeys((each.path, each.title) for each in found))[:_SECTIONS_OFFERED]:
             await self.saved_answers.save(offer := _taught(event, wording, path=path, heading=heading, live=0))
@@ -126,18 +123,16 @@ class SavedAnswerCommands:
 
     @on_press(Action.SAVE, role=Role.STAFF)
     async def confirm(self, event: Event, offer_id: str) -> None:
-        if offer := await self._find(event, offer_id, live=False):
-            await self._make_live(event, offer)
-            if offer.turn:
-                await self.feedback.stop_offers(offer.turn)
-        else:
-            await event.notice("expired")
+        if not (offer := await self._find(event, offer_id, live=False)):
+            raise RefusedError("expired")
+        await self._make_live(event, offer)
+        if offer.turn:
+            await self.feedback.stop_offers(offer.turn)
 
     async def _save_answer(self, event: Event, question: str, answer: str) -> None:
-        if event.community and words(question) and answer.strip():
-            await self._make_live(event, _taught(event, question, answer=answer.strip()))
-        else:
-            await event.notice("teach_usage")
+        if not (event.community and words(question) and answer.strip()):
+            raise RefusedError("teach_usage")
+        await self._make_live(event, _taught(event, question, answer=answer.strip()))
 
     async def _likely_question(self, event: Event) -> str:
         """The last one in this thread. In a channel it could be anyone's, so it has to be written out."""

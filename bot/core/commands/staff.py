@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from bot.core.access import Access
 from bot.core.commands.registry import command
 from bot.core.conversations import Conversations
-from bot.core.event import Event
+from bot.core.event import Event, RefusedError
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import Stats
 from bot.core.messages import Role
 from bot.core.platform import DeliveryError
 from bot.core.state.access import Staff
 from bot.core.state.place_settings import PlaceSettings
-from bot.core.state.records import Records
 from bot.core.state.retention import Retention
-from bot.core.state.turns import StoredTurn, Turns
+from bot.core.state.turns import Records, StoredTurn, Turns
 from rag import DEFAULT_COLLECTION
 from rag.text import escape, shorten
 
@@ -48,9 +47,7 @@ class StaffCommands:
     @command("retract", role=Role.STAFF, private=True, menu="Retract answer", slash=False)
     async def retract(self, event: Event) -> None:
         """Remove an answer."""
-        if not (turn := await self._quoted_answer(event)):
-            await event.say("not_an_answer")
-            return
+        turn = await self._quoted_answer(event)
         await self.retention.evict(turn.answer)
         await self.turns.retract(turn.id)
         await self.gaps.note(turn)
@@ -65,11 +62,8 @@ class StaffCommands:
     @command("why", role=Role.STAFF, private=True, menu="Why this answer", slash=False)
     async def why(self, event: Event) -> None:
         """See why an answer was given."""
-        if turn := await self._quoted_answer(event):
-            text = f"```\n{turn.why.replace('```', '')}```" if turn.why else event.phrases("why_erased")
-            await event.reply_privately(text)
-        else:
-            await event.say("not_an_answer")
+        why = (await self._quoted_answer(event)).why
+        await event.reply_privately(f"```\n{why.replace('```', '')}```" if why else event.phrases("why_erased"))
 
     @command("gaps", role=Role.STAFF, private=True, staff_anywhere=True)
     async def list_gaps(self, event: Event) -> None:
@@ -106,9 +100,11 @@ class StaffCommands:
         )
         await event.reply_privately(text)
 
-    async def _quoted_answer(self, event: Event) -> StoredTurn | None:
+    async def _quoted_answer(self, event: Event) -> StoredTurn:
         turn = await self.conversations.quoted_turn(event.message)
-        return turn if turn and turn.place == event.place.key else None
+        if not turn or turn.place != event.place.key:
+            raise RefusedError("not_an_answer")
+        return turn
 
     async def _own_communities(self, event: Event) -> list[str] | None:
         """Those whose questions the sender may see. None, for an operator, is all."""

@@ -8,12 +8,11 @@ from typing import Annotated
 
 from bot.core.access import Access
 from bot.core.answering.intake import Intake
-from bot.core.buttons import Action
 from bot.core.commands.documents import sees_all, shown_cause
 from bot.core.commands.registry import command, on_press
-from bot.core.event import Deferred, Event
+from bot.core.event import Deferred, Event, RefusedError
 from bot.core.indexing.runner import Indexing
-from bot.core.messages import Attachment, Attention, Button, Role
+from bot.core.messages import Action, Attachment, Attention, Button, Role
 from bot.core.platform import DeliveryError
 from bot.core.settings import Settings
 from bot.core.state.uploads import Offer, UploadOffers, Uploads
@@ -69,23 +68,26 @@ class UploadCommands:
         return f"{text}\n{phrases('upload_replaces', names=escape(', '.join(replaced)))}" if replaced else text
 
     @on_press(Action.PUBLISH_FILE, role=Role.OPERATOR)
-    async def publish(self, event: Event, key: str) -> Deferred | None:
-        offer = await self.offers.take(key, event.sender.key)
-        if offer and offer.collection in self.settings.collections:  # The config may have changed since.
-            return partial(self._publish, event, offer)
-        await event.notice("upload_expired")
-        return None
+    async def publish(self, event: Event, key: str) -> Deferred:
+        offer = await self._take_offer(event, key)
+        if offer.collection not in self.settings.collections:  # The config may have changed since.
+            raise RefusedError("upload_expired")
+        return partial(self._publish, event, offer)
 
     @on_press(Action.ASK_ABOUT_FILE, role=Role.OPERATOR, asks=True)
     async def ask_about(self, event: Event, key: str) -> Deferred | None:
-        if offer := await self.offers.take(key, event.sender.key):
-            return await self.intake.ask(event, replace(event.message, attachments=offer.attachments))
-        await event.notice("upload_expired")
-        return None
+        offer = await self._take_offer(event, key)
+        return await self.intake.ask(event, replace(event.message, attachments=offer.attachments))
 
     @on_press(Action.DROP_FILE, role=Role.OPERATOR)
     async def cancel(self, event: Event, key: str) -> None:
-        await event.notice("upload_cancelled" if await self.offers.take(key, event.sender.key) else "upload_expired")
+        await self._take_offer(event, key)
+        await event.notice("upload_cancelled")
+
+    async def _take_offer(self, event: Event, key: str) -> Offer:
+        if offer := await self.offers.take(key, event.sender.key):
+            return offer
+        raise RefusedError("upload_expired")
 
     async def _publish(self, event: Event, offer: Offer) -> None:
         phrases, collection, lines, buttons = event.phrases, offer.collection, [], []

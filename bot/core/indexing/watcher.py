@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from dataclasses import dataclass
 
 from bot.core.indexing.runner import Indexing
 from bot.core.settings import Settings
@@ -14,16 +15,16 @@ POLL_SECONDS = 3.0  # Polled, because change events do not cross network shares 
 _RETRY_MINUTES = 15
 
 
+@dataclass
 class SourceWatcher:
-    def __init__(self, settings: Settings, indexing: Indexing, knowledge: KnowledgeBase) -> None:
-        self._settings = settings
-        self._indexing = indexing
-        self._knowledge = knowledge
+    settings: Settings
+    indexing: Indexing
+    knowledge: KnowledgeBase
 
     async def catch_up(self) -> bool:
         """Folders first, so that a slow website does not hold them up. False if indexing failed."""
-        has_remote = any(source.is_remote for source in self._settings.sources)
-        return await self._indexing.try_refresh([]) and (not has_remote or await self._indexing.try_refresh(None))
+        has_remote = any(source.is_remote for source in self.settings.sources)
+        return await self.indexing.try_refresh([]) and (not has_remote or await self.indexing.try_refresh(None))
 
     async def keep_sound(self) -> None:
         """Rebuilds the index whenever it is missing or damaged."""
@@ -31,21 +32,21 @@ class SourceWatcher:
         while True:
             await asyncio.sleep(pause)
             start = time.monotonic()
-            if await self._knowledge.is_sound():
+            if await self.knowledge.is_sound():
                 pause = min(_pause_after(start), 4 * POLL_SECONDS)
             else:
                 log.warning("The index is missing or damaged. Rebuilding it.")
-                await self._knowledge.close()
+                await self.knowledge.close()
                 await self.catch_up()
-                pause = POLL_SECONDS if await self._knowledge.is_sound() else 20 * POLL_SECONDS
+                pause = POLL_SECONDS if await self.knowledge.is_sound() else 20 * POLL_SECONDS
 
     async def run(self, indexed: list[str]) -> None:
         """Refreshes when a folder changes or a remote source is due. `indexed` are the fingerprints so far."""
         seen, pause = indexed, POLL_SECONDS
-        while self._settings.index.watch:
+        while self.settings.index.watch:
             await asyncio.sleep(pause)
             start = time.monotonic()
-            before, seen = seen, await self._knowledge.folder_fingerprints()
+            before, seen = seen, await self.knowledge.folder_fingerprints()
             pause = _pause_after(start)
             try:
                 due = await self._due()
@@ -54,12 +55,12 @@ class SourceWatcher:
                 indexed, pause = [], 20 * POLL_SECONDS
                 continue
             if due or indexed != seen == before:  # Wait until a copy or checkout has settled.
-                indexed, pause = (seen, pause) if await self._indexing.try_refresh(due) else ([], 20 * POLL_SECONDS)
+                indexed, pause = (seen, pause) if await self.indexing.try_refresh(due) else ([], 20 * POLL_SECONDS)
 
     async def _due(self) -> list[str]:
-        statuses, due = await self._knowledge.sources(), []
-        for source in self._settings.sources:
-            status = statuses.get(key := source.key(self._settings.data_dir), SourceStatus())
+        statuses, due = await self.knowledge.sources(), []
+        for source in self.settings.sources:
+            status = statuses.get(key := source.key(self.settings.data_dir), SourceStatus())
             minutes = min(source.refresh_minutes, _RETRY_MINUTES) if "" in status.failures else source.refresh_minutes
             if source.is_remote and time.time() - status.tried > 60 * minutes:
                 due.append(key)

@@ -25,16 +25,16 @@ class Gap:
     examples: tuple[str, ...]  # other wordings
 
 
+@dataclass
 class Gaps:
-    def __init__(self, log: GapLog, turns: Turns, lessons: SavedAnswers, knowledge: KnowledgeBase) -> None:
-        self.log = log
-        self._turns = turns
-        self._lessons = lessons
-        self._knowledge = knowledge
+    log: GapLog
+    turns: Turns
+    saved_answers: SavedAnswers
+    knowledge: KnowledgeBase
 
     async def note(self, turn: StoredTurn) -> None:
         """Embedded now, so that listing the gaps needs almost no embedding."""
-        await self._add([(turn.id, turn.query)], await self._knowledge.question_embedder())
+        await self._add([(turn.id, turn.query)], await self.knowledge.question_embedder())
 
     async def top(
         self,
@@ -48,7 +48,7 @@ class Gaps:
 
         What was asked in a private chat counts toward a gap, but is quoted only with `quote_private`.
         """
-        embedder = await self._knowledge.question_embedder()
+        embedder = await self.knowledge.question_embedder()
         await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)
         ids, askers, private, vectors = await self.log.load(embedder.name, communities, collections)
         people = np.unique(askers, return_inverse=True)[1]
@@ -58,7 +58,7 @@ class Gaps:
             if len(gaps) == count or (rows := await asyncio.to_thread(next, groups, None)) is None:
                 break
             quoted = rows[quotable[rows]][: 3 * _EXAMPLES]
-            turns = [turn for row in quoted if (turn := await self._turns.get(ids[row]))]
+            turns = [turn for row in quoted if (turn := await self.turns.get(ids[row]))]
             if turns and not await self._is_closed(turns[0]):
                 question, *others = dict.fromkeys(turn.query for turn in turns)
                 gaps.append(Gap(question, len(np.unique(people[rows])), len(rows), tuple(others[:_EXAMPLES])))
@@ -66,9 +66,9 @@ class Gaps:
 
     async def _is_closed(self, turn: StoredTurn) -> bool:
         collections = frozenset(turn.collections.split())
-        lessons = await self._lessons.for_question(turn.community, collections)
-        question = Question(turn.query, (), collections, lessons)
-        return await self._knowledge.is_answered_now(question, turn.seen.split(), turn.answer)
+        saved = await self.saved_answers.for_question(turn.community, collections)
+        question = Question(turn.query, (), collections, saved)
+        return await self.knowledge.is_answered_now(question, turn.seen.split(), turn.answer)
 
     async def _add(self, queries: Sequence[tuple[str, str]], embedder: Embedder) -> None:
         vectors = await embedder.embed_queries([query for _, query in queries])

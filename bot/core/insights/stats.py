@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bot.core.state.records import Record
+from bot.core.state.turns import Record
 from rag import Answer, Trace
 
 log = logging.getLogger(__name__)

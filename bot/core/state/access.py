@@ -3,7 +3,7 @@
 import time
 
 from bot.core.messages import Place
-from bot.core.state.db.cached import CachedStore
+from bot.core.state.db.base import CachedStore
 
 
 class Grants(CachedStore):

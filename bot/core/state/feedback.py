@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.core.state.db.base import Store
-from bot.core.state.records import within
-from bot.core.state.turns import StoredTurn
+from bot.core.state.turns import StoredTurn, within
 
 _MOST_OFFERS = 3
 

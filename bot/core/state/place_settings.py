@@ -4,7 +4,7 @@ import json
 from typing import Literal
 
 from bot.core.messages import Place
-from bot.core.state.db.cached import CachedStore
+from bot.core.state.db.base import CachedStore
 
 Name = Literal["help", "paused", "staff_chat"]
 

@@ -3,8 +3,7 @@
 import logging
 import time
 
-from bot.core.state.db.base import Database
-from bot.core.state.db.cached import TOPIC, CachedStore
+from bot.core.state.db.base import TOPIC, CachedStore, Database
 from bot.core.state.uploads import OFFER_SECONDS
 from rag.text import content_hash
 

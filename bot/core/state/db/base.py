@@ -3,13 +3,17 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol
+
+from cachetools import TTLCache
 
 from rag import DocentError
 
 log = logging.getLogger(__name__)
 
 Row = Sequence[Any]
+TOPIC = "remembered"
 
 
 class StateError(DocentError):
@@ -43,11 +47,11 @@ class Database(Protocol):
         """Clears what was deleted off the disk, as far as the database lets a client."""
 
 
+@dataclass
 class Store:
     """Reads and writes some of the state's tables."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    _db: Database
 
 
 @contextmanager
@@ -62,3 +66,35 @@ def best_effort(what: str) -> Iterator[None]:
 def marks(values: Sequence[object]) -> str:
     """A placeholder for each value."""
     return ", ".join("?" * len(values))
+
+
+class CachedQueries:
+    """Keeps in memory the few, seldom changed rows that every message is checked against."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._rows: TTLCache[tuple[object, ...], list[Row]] = TTLCache(20_000, ttl=60)
+
+    async def read(self, sql: str, *parameters: object) -> list[Row]:
+        rows, key = self._rows, (sql, *parameters)  # After a change meanwhile, this is no longer the cache.
+        if (found := rows.get(key)) is None:
+            found = rows[key] = await self.db.run(sql, *parameters)
+        return found
+
+    async def write(self, sql: str, *parameters: object) -> None:
+        await self.db.run(sql, *parameters)
+        await self.changed()
+
+    async def changed(self) -> None:
+        await self.db.notify(TOPIC, "")
+
+    def clear(self, _: str) -> None:
+        self._rows = TTLCache(self._rows.maxsize, self._rows.ttl)
+
+
+class CachedStore:
+    """Reads and writes tables whose rows are kept in memory."""
+
+    def __init__(self, cached: CachedQueries) -> None:
+        self._db = cached.db
+        self._cached = cached
