@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,24 @@ class Embedder(Protocol):
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
     async def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]: ...
     async def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]: ...
+
+
+@dataclass(frozen=True)
+class Tokens:
+    vectors: NDArray[np.float32]  # a row for each token, not normalised
+    words: list[str]  # the word that each token belongs to; empty for the model's own tokens
+
+
+@runtime_checkable
+class TokenEmbedder(Protocol):
+    has_token_vectors: bool
+
+    async def embed_tokens(self, texts: Sequence[str]) -> list[Tokens]: ...
+
+
+def token_embedder(embedder: Embedder) -> TokenEmbedder | None:
+    """The same model, if its tokens' vectors can be compared one by one."""
+    return embedder if isinstance(embedder, TokenEmbedder) and embedder.has_token_vectors else None
 
 
 class Reranker(Protocol):

@@ -30,16 +30,14 @@ def first_position(config: dict[str, Any]) -> int:
 
 
 def build_graph(config: dict[str, Any], weights: Weights, head: Head) -> ModelProto:
-    """A model from `words` and `types` to one pooled vector, or to one logit."""
+    """A model from `words` and `types` to every token's vector, the first token's, or one logit."""
     builder = _Builder(config, weights)
     hidden = builder.embeddings()
     layers = config["num_hidden_layers"]
     for index in range(layers):
         # Where only the first token is read, the last layer need not compute the others.
         hidden = builder.layer(f"encoder.layer.{index}", hidden, first_only=head != "mean" and index == layers - 1)
-    if head == "mean":
-        hidden = builder.node("ReduceMean", hidden, axes=[1])
-    elif head == "score":
+    if head == "score":
         hidden = builder.classifier(hidden)
     graph = helper.make_graph(
         builder.nodes,
@@ -48,7 +46,7 @@ def build_graph(config: dict[str, Any], weights: Weights, head: Head) -> ModelPr
             helper.make_tensor_value_info("words", TensorProto.FLOAT16, [1, "tokens", config["hidden_size"]]),
             helper.make_tensor_value_info("types", TensorProto.INT64, ["tokens"]),
         ],
-        [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, 1, "width"])],
+        [helper.make_tensor_value_info(hidden, TensorProto.FLOAT, [1, "rows", "width"])],
         builder.constants,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]

@@ -13,6 +13,7 @@ from tokenizers import Encoding, Tokenizer
 
 from rag.errors import DocentError
 from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
+from rag.models.registry import Tokens
 from rag.models.workers import map_texts
 
 onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
@@ -56,6 +57,7 @@ class LocalEmbedder:
         self.name = name
         self.dimensions = self._model.manifest.dimensions
         self.window = self._model.manifest.window
+        self.has_token_vectors = len(self._model.run(self._encode(name))) > 1  # not if it pools its first token
         self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -69,13 +71,27 @@ class LocalEmbedder:
     async def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return await self._embed(self._model.manifest.passage_prefix, texts)
 
+    async def embed_tokens(self, texts: Sequence[str]) -> list[Tokens]:
+        """A vector for each token. Only for a model that `has_token_vectors`."""
+
+        def tokens(text: str) -> Tokens:
+            text, encoded = _one_line(text), self._encode(text)
+            placed = list(zip(encoded.word_ids, encoded.offsets, strict=True))
+            starts, ends = {word: at[0] for word, at in reversed(placed)}, {word: at[1] for word, at in placed}
+            words = [text[starts[word] : ends[word]].strip() for word, _ in placed]
+            return Tokens(self._model.run(encoded), ["", *words, ""])
+
+        return await map_texts(tokens, texts)
+
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
         vectors = await map_texts(lambda text: _unit(self._vector(prefix + text) - self._common), texts)
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
 
     def _vector(self, text: str) -> NDArray[np.float32]:
-        room = self.window - self._model.special_tokens(pair=False)
-        return _unit(self._model.run(self._model.tokenize(text, room)))
+        return _unit(self._model.run(self._encode(text)).mean(axis=0))
+
+    def _encode(self, text: str) -> Encoding:
+        return self._model.tokenize(text, self.window - self._model.special_tokens(pair=False))
 
 
 class LocalReranker:
@@ -91,7 +107,7 @@ class LocalReranker:
 
         def score(passage: str) -> float:
             first = self._model.tokenize(query, room // 2)
-            return float(self._model.run(first, self._model.tokenize(passage, room - len(first)))[0])
+            return float(self._model.run(first, self._model.tokenize(passage, room - len(first)))[0, 0])
 
         return await map_texts(score, passages)
 
@@ -121,11 +137,7 @@ class _Model:
         return int(self._tokenizer.num_special_tokens_to_add(pair))
 
     def tokenize(self, text: str, limit: int | None = None) -> Encoding:
-        # JSON can carry half of a surrogate pair, which the tokenizer refuses.
-        text = text.encode(errors="replace").decode()
-        # Byte-level tokenizers spend a token on every line break and indent.
-        text = " ".join(text.split())
-        tokens: Encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        tokens: Encoding = self._tokenizer.encode(_one_line(text), add_special_tokens=False)
         if limit is not None:
             tokens.truncate(limit)
         return tokens
@@ -133,8 +145,13 @@ class _Model:
     def run(self, first: Encoding, second: Encoding | None = None) -> NDArray[np.float32]:
         tokens = self._tokenizer.post_process(first, second)
         inputs = {"words": self._words[tokens.ids][np.newaxis], "types": np.array(tokens.type_ids, np.int64)}
-        output: NDArray[np.float32] = self._session.run(None, inputs)[0][0, 0]
+        output: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return output
+
+
+def _one_line(text: str) -> str:
+    """Tokenizers refuse half of a surrogate pair, and byte-level ones spend a token on every line break and indent."""
+    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:

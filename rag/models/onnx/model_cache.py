@@ -22,7 +22,7 @@ TOKENIZER = "tokenizer.json"
 WORDS = "words.f16"
 _MANIFEST = "manifest.json"
 # Raise this when conversion changes, so that models are converted again.
-_FORMAT = 3
+_FORMAT = 4
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
