@@ -14,6 +14,7 @@ CountTokens = Callable[[Sequence[str]], list[int]]
 
 _CAPTION = re.compile(r"[*_]*Table(?: [\d.]+)?[:.]")
 _REFERENCE = re.compile(r"\[([^\[\]]+)\](?:\[([^\[\]]*)\]|(?![(:]))")
+_STATES = re.compile(r"[^\W\d]\S* +\S|[\u2e80-\ud7a3]{4}")  # more than a word such as "Examples"
 _LIST_ITEM = re.compile(r"\n(?=(?:[-*+]|\d+[.)]) )")
 
 
@@ -177,6 +178,7 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
     labels: list[tuple[float, str]] = []  # each lies just below the heading that it was opened under
     outside: list[tuple[list[tuple[int, str]], Place]] = []
     body: list[Block] = []
+    bare: Block | None = None  # the last heading: with nothing under it, it is the text, as in a list of rules
     place, number = Place(), 0
     for block in [*blocks, Block("heading", "")]:
         mark = MARK.fullmatch(block.text.strip()) if block.kind == "html_block" else None
@@ -189,10 +191,18 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
         if not trail:  # The page's title stays in front, even where later headings have its level.
             opens = block.level == 1 and not any(markdown.plain(each.text) for each in body)
             trail = [(0, heading if opens else name)]
+        if (
+            not body
+            and bare
+            and not mark
+            and block.level <= bare.level
+            and (len(blocks) == 1 or _STATES.search(place.heading))
+        ):
+            body = [Block("paragraph", markdown.split_id(bare.text)[0])]
         if body:
             path = sorted([*trail, *labels], key=lambda entry: entry[0])
             yield list(dict.fromkeys(words for _, words in path if words)), body, place
-        body = []
+        body, bare = [], None if mark else Block(block.kind, visible, block.level)
         if not mark:
             trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
             place, number = Place(heading, number, place.page), number + 1
@@ -213,7 +223,7 @@ def _with_inline_links(text: str, references: dict[str, str]) -> str:
         target = references.get(" ".join((link[2] or link[1]).split()).upper())
         return f"[{link[1]}]({target})" if target else link[0]
 
-    return markdown.outside_code(text, lambda prose: _REFERENCE.sub(inline, prose)) if references else text
+    return markdown.sub_outside_code(_REFERENCE, inline, text) if references else text
 
 
 def _searchable(name: str) -> str:

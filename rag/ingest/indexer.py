@@ -28,7 +28,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import IndexReport, Progress, no_progress
 
-_RECIPE = "2"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "3"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -123,7 +123,9 @@ class _Run:
         analyzer = Analyzer(load_language(update.meta["language"]))
         for done, (key, document) in enumerate(found.documents.items(), 1):
             source, entry = document.source, document.entry
-            citer = Citer(entry.path, document.converted, url=entry.url, link=source.link, style=source.style)
+            citer = Citer(
+                entry.path, document.converted, url=entry.url, link=source.link, style=source.style, site=document.site
+            )
             if document.sheets:
                 update.sheets[key] = citer.url, document.sheets
                 rows = table_rows(document, self.settings.tables.searched_rows, citer, chunker, analyzer)

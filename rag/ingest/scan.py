@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats.registry import TABLE_ENDINGS, Converted, Converter
+from rag.ingest.sites.recognition import site_of
+from rag.ingest.sites.site import NO_SITE, PAGES, Site
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import Mounts
@@ -30,6 +32,7 @@ class Document:
     converted: Converted
     stamp: str  # of the entry, its source's settings and the partials that it includes
     sheets: tuple[Sheet, ...] = ()
+    site: Site = NO_SITE
 
     def stored(self, recipe: str) -> StoredDocument:
         return StoredDocument(self.stamp, self.hash, recipe)
@@ -79,6 +82,7 @@ class _SourceScan:
     recipe: str
     converter: Converter
     listing: Listing = field(default_factory=Listing)
+    site: Site = NO_SITE
 
     def __post_init__(self) -> None:
         self.key = self.source.key(self.settings.data_dir)
@@ -113,7 +117,7 @@ class _SourceScan:
             return self._fenced(self.stored)
         if mounts:
             mounts.check(listing)
-        self.listing = listing
+        self.listing, self.site = listing, site_of(source, listing, self.mirror)
         if listing.fenced:
             listing.skip(f"{listing.fenced} of the documents of {source.label}", "they belong to another collection")
         return self._compare(progress)
@@ -203,22 +207,27 @@ class _SourceScan:
             partials[path] = self._partial(path)
             return partials[path]
 
-        converted = self.converter.convert(entry.path, data, sibling)
+        converted = self.converter.convert(entry.path, data, sibling, self.site)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
         sheets = read_sheets(entry.path, converted.grids, self.settings.tables.decimal_mark) if _is_table(entry) else ()
         stamp = self._stamp(entry, list(partials))
-        return Document(self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets)
+        return Document(self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets, self.site)
 
     def _options(self, entry: Entry) -> str:
         """Stands for the settings that a file is read and cited by."""
         tables = self.settings.tables
+        if ending(entry.path) in PAGES:
+            return f"{self.citing}:{self.site.stamp}"
         if ending(entry.path) == ".pptx" and self.settings.index.speaker_notes:
             return f"{self.citing}:notes"
         return f"{self.citing}:{tables.searched_rows}{tables.decimal_mark or ''}" if _is_table(entry) else self.citing
 
+    def _find(self, path: str) -> Entry | None:
+        return self.listing.find(self.site.located(path))
+
     def _partial(self, path: str) -> bytes | None:
-        entry = self.listing.find(path)
+        entry = self._find(path)
         data = entry.read() if entry else None
         return None if data and (is_private_key(data) or own_file(data)) else data
 
@@ -230,7 +239,7 @@ class _SourceScan:
         stamp = f"{entry.stamp}:{self._options(entry)}"
         if not partials:
             return stamp
-        return f"{stamp}\n" + json.dumps({path: (each := self.listing.find(path)) and each.stamp for path in partials})
+        return f"{stamp}\n" + json.dumps({path: (each := self._find(path)) and each.stamp for path in partials})
 
 
 def _is_table(entry: Entry) -> bool:

@@ -12,7 +12,21 @@ from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url, be
 from rag.text import content_hash
 from rag.types import DEFAULT_COLLECTION
 
-Style = Literal["auto", "github", "mkdocs", "docusaurus", "sphinx", "plain"]
+Style = Literal[
+    "auto",
+    "github",
+    "mkdocs",
+    "docusaurus",
+    "sphinx",
+    "hugo",
+    "jekyll",
+    "mdbook",
+    "vitepress",
+    "gitbook",
+    "github-wiki",
+    "obsidian",
+    "plain",
+]
 
 _USER = re.compile(r"(?<=://)[^/\s]*@")
 _SECRET_PARAMETER = re.compile(

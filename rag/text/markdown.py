@@ -2,26 +2,38 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
+Spans = list[tuple[int, int]]
+
 LINK = re.compile(
     r"(?P<image>!?)\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]"
     r"\(\s*+(?P<target><[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?:\s+\"[^\"\n]*\")?\s*\)"
 )
-_CODE = re.compile(r"^[ \t>]*(`{3,}+|~{3,}+)[^\n`]*+\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)|(`{1,2})[^`\n]+\2", re.S | re.M)
+_CODE = re.compile(
+    r"^[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?(`{3,}+|~{3,}+)[^\n`]*+\n.*?(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)"
+    r"|(?<![`\\])(`{1,4}+)(?:[^`\n]++|(?!\2(?!`))`++|\n(?=[ \t]*+[^\s`#|*>-])){1,40}+\2(?!`)",
+    re.S | re.M,
+)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 # Only the tags of HTML itself: <your-token> and List<T> are text.
 _TAG = re.compile(
-    r"</?(?:a|abbr|b|big|blockquote|br|center|code|dd|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd"
-    r"|li|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul)(?:\s[^<>]{0,500})?/?>"
+    r"(?<!\\)<(?P<closing>/?)(?P<name>a|abbr|b|big|blockquote|br|center|code|dd|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd"
+    r"|li|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul|article|aside|audio|button"
+    r"|caption|cite|col|colgroup|del|footer|form|header|iframe|input|ins|label|main|mark|nav|option|picture|s|samp"
+    r"|select|source|svg|path|textarea|tfoot|tt|var|video|wbr)(?P<rest>(?:\s[^<>]{0,2000})?/?)>"
 )
+_WORD_PARTS = {"a", "abbr", "b", "code", "em", "font", "i", "kbd", "mark", "span", "strong", "sub", "sup", "u", "wbr"}
+_NEVER_CLOSED = {"br", "hr", "wbr", "p", "li", "td", "th", "tr", "dd", "dt"}
+_POWER = re.compile(r"(?<=\w)<sup>(?=[-+\u2212]?\w{1,9}</sup>)(?!(?:st|nd|rd|th)<)")
+_HTML_LINK = re.compile(r"<a\s[^<>]{0,300}?href=\"([^\"\s]++)\"[^<>]*+>([^<>\[\]\n]++)</a>")
 _HEADING_ID = re.compile(r"\{:?\s*#([\w.:%-]++)[^{}]*\}\s*$")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _DECORATION = re.compile(r"^[ \t]*(?:```|~~~).*$|[-=_*|: ]{4,}|\*\*|`|(?<=https://)www\.|https?://", re.M)
@@ -99,7 +111,20 @@ def without_html(markdown: str) -> str:
         return markdown
     if markdown.lstrip().startswith("<!--"):  # A comment that opens a block may hold code.
         markdown = _COMMENT.sub("", markdown, count=1)
-    return outside_code(markdown, lambda prose: _TAG.sub(" ", _COMMENT.sub("", prose))).strip("\n")
+    closed = set(re.findall(r"</(\w+)>", markdown))
+
+    def blank(tag: re.Match[str]) -> str:
+        name, rest = tag["name"], tag["rest"]
+        opens_block = not tag.start() or tag.string[tag.start() - 1] in "\n>"
+        is_tag = tag["closing"] or "=" in rest or rest.endswith("/") or name in closed or name in _NEVER_CLOSED
+        if not is_tag and not (opens_block and tag.string[tag.end() : tag.end() + 1] in ("", "\n", "<")):
+            return tag[0]  # a placeholder, as in "/verify <code>"
+        return "" if name in _WORD_PARTS else " "
+
+    def shown(prose: str) -> str:
+        return _TAG.sub(blank, _HTML_LINK.sub(r"[\2](\1)", _POWER.sub("^", _COMMENT.sub("", prose))))
+
+    return outside_code(markdown, shown).strip("\n")
 
 
 def plain(markdown: str) -> str:
@@ -127,8 +152,47 @@ def literal(line: str) -> str:
     return re.sub(r"^(?=[#>]|[-=]+$)|(?=<[?/a-zA-Z])|(?<=<)(?=!)", r"\\", escape(line))
 
 
-def code_spans(markdown: str) -> list[tuple[int, int]]:
-    return [code.span() for code in _CODE.finditer(markdown)]
+def code_spans(markdown: str, *, indented: bool = False) -> Spans:
+    """In order. With `indented`, lines of indented code count too."""
+    spans = [code.span() for code in _CODE.finditer(markdown)]
+    if indented and re.search(r"^(?: {4}|\t)", markdown, re.M):
+        starts = [0, *accumulate(len(line) + 1 for line in markdown.split("\n"))]
+        spans += [(starts[line], starts[line + 1]) for line in indented_code_lines(markdown) if line + 1 < len(starts)]
+    return sorted(spans)
+
+
+def matches_outside(pattern: re.Pattern[str], text: str, spans: Spans) -> Iterator[re.Match[str]]:
+    """The matches that start in none of `spans`. They may hold code, as a link's label does."""
+    at, ahead = 0, spans[::-1]
+    while at <= len(text) and (found := pattern.search(text, at)):
+        while ahead and ahead[-1][1] <= found.start():
+            ahead.pop()
+        if ahead and ahead[-1][0] <= found.start():
+            at = ahead[-1][1]
+        else:
+            yield found
+            at = max(found.end(), found.start() + 1)
+
+
+def sub_outside_code(
+    pattern: re.Pattern[str],
+    change: Callable[[re.Match[str]], str],
+    markdown: str,
+    spans_of: Callable[[str], Spans] = code_spans,
+) -> str:
+    if not pattern.search(markdown):
+        return markdown
+    parts, start = [], 0
+    for found in matches_outside(pattern, markdown, spans_of(markdown)):
+        parts += [markdown[start : found.start()], change(found)]
+        start = found.end()
+    return "".join([*parts, markdown[start:]])
+
+
+def fenced(code: str, language: str = "") -> str:
+    """A code block, or nothing if there is no code."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return "\n".join([fence + language.replace("`", ""), code.strip("\n"), fence]) if code.strip() else ""
 
 
 def indented_code_lines(markdown: str) -> set[int]:
@@ -141,7 +205,7 @@ def fence_after(line: str, fence: str) -> str:
     """The code fence that is open after `line`, given the one that was open before it."""
     if fence:
         return "" if line.lstrip().startswith(fence) and not line.strip().strip(fence[0]) else fence
-    opening = re.match(r"\s*(`{3,}+(?!.*`)|~{3,})", line)
+    opening = re.match(r"\s*+(?:(?:[-*+]|\d++[.)]) ++)?(`{3,}+(?!.*`)|~{3,})", line)
     return opening[1] if opening else ""
 
 

@@ -9,7 +9,7 @@ REPOSITORY = "https://github.com/a/b/blob/main/docs"
 
 
 def citer(path, text="", *, url=None, link=SITE, style="auto", slug=None):
-    return Citer(path, Converted(text, slug=slug), url=url, link=link, style=style)
+    return Citer(path, Converted(text, fields={"slug": slug} if slug else {}), url=url, link=link, style=style)
 
 
 def urls(path, text="Words.", **options):
@@ -47,7 +47,7 @@ def test_the_page(path, options, expected):
     ],
 )
 def test_anchors_count_repeats_even_of_empty_sections(style, expected):
-    text = "## 1. Q & `a_b`\nx\n## 1. Q & a_b\n## 1 Q & a_b\nx\n## [Café](u)\nx\n## Named {#own}\nx"
+    text = "## 1. Q & `a_b`\nx\n## 1. Q & a_b\n### 1 Q & a_b\nx\n## [Café](u)\nx\n## Named {#own}\nx"
     assert [url.partition("#")[2] for url in urls("a.md", text, style=style)] == expected
 
 

@@ -39,7 +39,7 @@ def test_files_saved_on_windows_read_like_clean_ones(convert, ending, encoding):
 )
 def test_front_matter(convert, head):
     found = convert("a.md", f"{head}\nBody")
-    assert (found.text, found.title, found.slug, found.draft) == ("Body", "A: b", "/s", True)
+    assert (found.text, found.title, found.fields["slug"], found.draft) == ("Body", "A: b", "/s", True)
 
 
 @pytest.mark.parametrize("text", ["", "---\nJust prose.\n---\nMore.", "```\n!!! note\n    kept\n```"])

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from rag.ingest.formats.types import MARK
 from rag.text.markdown import indented_code_lines
 
 # Code is matched too, so that whichever opens first wins.
@@ -38,8 +39,8 @@ OPENABLE = re.compile(
 )
 
 
-def without_comments(text: str, *, has_indented_code: bool = True) -> str:
-    return _Page(text, has_indented_code).shown()
+def without_comments(text: str, *, has_indented_code: bool = True, keeps_marks: bool = False) -> str:
+    return _Page(text, has_indented_code).shown(keeps_marks)
 
 
 class _Page:
@@ -50,11 +51,13 @@ class _Page:
         self._unclosed: set[str] = set()
         self._line = self._counted = 0
 
-    def shown(self) -> str:
+    def shown(self, keeps_marks: bool) -> str:
         text, parts, done, at = self._text, [], 0, 0
         while opening := _OPENING.search(text, at):
             if opening.lastgroup in ("fence", "ticks", "raw", None):
                 at = self._code_end(opening)
+            elif keeps_marks and MARK.match(text, opening.start()):
+                at = opening.end()
             elif (end := self._hidden_end(opening)) and not self._is_indented_code(opening.start()):
                 start, at = opening.start(), end
                 if self._starts_line(start) and (rest := _LINE_END.match(text, end)):

@@ -5,26 +5,32 @@ import tomllib
 from typing import Any
 
 from rag.errors import DocentError
-from rag.ingest.formats.types import Converted
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n){0,500}?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_MOST_VALUES = 2000
 _FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)", re.M)
 
 
-def split(text: str) -> Converted:
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """The fields, and the text that follows them."""
     block = _BLOCK.match(text)
     fields = _fields(*block.groups()) if block else None
-    if not block or fields is None:
-        return Converted(text)
-    values = {str(key).lower(): str(value).strip() for key, value in fields.items() if isinstance(value, str | int)}
-    flags = {key: value.lower() in ("true", "yes", "on") for key, value in values.items()}
-    return Converted(
-        text[block.end() :],
-        title=values.get("title") or None,
-        slug=values.get("slug") or None,
-        draft=flags.get("draft", False) or values.get("published", "").lower() == "false",
-        deprecated=flags.get("deprecated", False) or values.get("status", "").lower() == "deprecated",
-    )
+    return (fields, text[block.end() :]) if block and fields is not None else ({}, text)
+
+
+def flattened(fields: dict[str, Any]) -> dict[str, str]:
+    """Each value as text, under a lower-case key such as `hero.name` or `tags.0`."""
+    found: dict[str, str] = {}
+    queue: list[tuple[str, Any]] = [("", fields)]
+    for prefix, value in queue:
+        if not isinstance(value, dict | list):
+            found[prefix[1:]] = str(value).strip()
+        elif len(queue) < _MOST_VALUES:  # YAML's aliases can multiply, or lead in a circle.
+            if prefix and not value:  # An empty table still declares its name.
+                found[prefix[1:]] = ""
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            queue += [(f"{prefix}.{str(key).lower()}", each) for key, each in items]
+    return found
 
 
 def _fields(fence: str, block: str) -> dict[str, Any] | None:

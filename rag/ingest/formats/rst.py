@@ -1,6 +1,5 @@
 """reStructuredText, with Sphinx's roles and directives reduced to their words."""
 
-import ast
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,8 @@ from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.statemachine import StringList
 
+from rag.ingest.formats.dialects.directives import CODE, LEADS, NOTICES, SILENT, key_of
+from rag.ingest.formats.dialects.sphinx import OPTION, holds_for_html, role_words
 from rag.ingest.formats.html import to_markdown
 from rag.ingest.formats.types import Converted
 from rag.text import decode
@@ -27,12 +28,8 @@ _SETTINGS = {
     "embed_stylesheet": False,
     "strip_comments": True,
 }
+_LAYOUT = {"only", "container", "grid", "rstclass", "cssclass", "class", "tabularcolumns", "role", "defaultrole"}
 _NATIVE = {"table", "list-table", "csv-table", "replace", "unicode", "image", "figure"}
-_SILENT = {"toctree", "include", "literalinclude", "raw", "index", "highlight", "contents", "meta", "currentmodule"}
-_SILENT |= {"todo", "comment", "ifconfig", "testsetup", "testcleanup"}  # A built page does not show these by default.
-_CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "math", "parsed-literal"}
-_LEADS = {"versionadded": "Added in version", "versionchanged": "Changed in version", "seealso": "See also"}
-_NOTICES = {"note", "warning", "tip", "hint", "important", "caution", "danger", "attention", "deprecated"}
 
 
 def read(data: bytes) -> Converted:
@@ -56,48 +53,35 @@ class _AnyDirective(Directive):
     has_content = True
 
     def run(self) -> Sequence[nodes.Node]:
-        name, lines = self.name.lower(), list(self.content)
-        if name in _SILENT:
+        name, lines = key_of(self.name), list(self.content)
+        if name in SILENT or name in ("highlight", "include", "literalinclude"):
             return []
         has_argument = lines and self.block_text.split("\n")[0].partition("::")[2].strip()
-        argument = lines.pop(0) if has_argument and (name == "deprecated" or name not in _NOTICES) else ""
-        while lines and re.match(r":[\w-]+:(?: |$)", lines[0]):
-            if lines.pop(0).strip() == ":hide:":
-                return []
-        if name == "only":
-            if not _holds_for_html(argument):
-                return []
-            argument = ""
-        if name in _CODE:
-            code = "\n".join(lines).strip("\n") or argument
-            return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"])]
+        argument = lines.pop(0) if has_argument and name not in NOTICES else ""
+        options = {}
+        while lines and (option := OPTION.match(lines[0])):
+            options[option[1]] = option[2]
+            del lines[0]
+        if "hide" in options or (name == "only" and not holds_for_html(argument)):
+            return []
+        if name in CODE:
+            code = "\n".join(lines).strip("\n") or ("" if name == "codeblock" else argument)
+            return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"])] if code else []
         box = nodes.container()
-        kind = _LEADS.get(name) or (f"{name.capitalize()}:" if name in _NOTICES else "")
-        if lead := f"{kind} {argument}".strip():
-            box += nodes.paragraph("", "", nodes.strong(lead, lead))
+        kind = LEADS.get(name) or (f"{name.capitalize()}:" if name in NOTICES else "")
+        if details := ", ".join(f"{key} {options[key]}" for key in ("type", "default", "value") if options.get(key)):
+            argument += f" ({details.replace('``', '')})"
+        if name not in _LAYOUT and (lead := f"{kind} {argument}".strip()):
+            box += nodes.paragraph("", "", nodes.strong(lead, "", *self.state.inline_text(lead, self.lineno)[0]))
         self.state.nested_parse(StringList(lines, "page"), self.content_offset, box)
         return [box]
 
 
-def _holds_for_html(condition: str) -> bool:
-    """The condition of an `only`, in a build for the web with no tags of its own."""
-
-    def holds(node: ast.expr) -> bool:
-        if isinstance(node, ast.BoolOp):
-            return (all if isinstance(node.op, ast.And) else any)(map(holds, node.values))
-        if isinstance(node, ast.UnaryOp):
-            return not holds(node.operand)
-        return isinstance(node, ast.Name) and node.id in ("html", "format_html", "builder_html")
-
-    try:
-        return holds(ast.parse(condition.strip(), mode="eval").body)
-    except SyntaxError:
-        return False
-
-
 def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
-    label = re.sub(r"(?<=\S)\s*<[^<>]*>$", "", text.replace("\0", "")).lstrip("~!")
-    if name in ("pep", "rfc"):
-        return [nodes.Text(f"{name.upper()} {label}")], []
-    is_prose = name in ("ref", "doc", "term", "abbr", "guilabel", "menuselection", "sub", "sup", "emphasis", "strong")
-    return [nodes.Text(label) if is_prose else nodes.literal(raw, label)], []
+    words, is_code = role_words(name, text.replace("\0", ""))
+    if name == "doc":
+        target = text.rpartition("<")[2].rstrip(">")
+        return [
+            nodes.reference(raw, words.rpartition("/")[2] if words == target else words, refuri=f"{target}.rst")
+        ], []
+    return [nodes.literal(raw, words) if is_code else nodes.Text(words)], []

@@ -1,8 +1,8 @@
 """The one form that every format becomes: Markdown, with marks for what Markdown cannot say."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from rag.tables.grid import Grid
 
@@ -16,10 +16,11 @@ END_LABEL = "\n\n<!--docent:end-->\n\n"
 class Converted:
     text: str
     title: str | None = None
-    slug: str | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)  # of its front matter
     draft: bool = False
     deprecated: bool = False
     grids: tuple[Grid, ...] = ()  # A file of tables has these in place of text.
+    unread: tuple[str, ...] = ()  # what could not be read, for the index report
 
 
 def page_mark(number: int) -> str:

@@ -31,6 +31,7 @@ class Listing:
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by file, folder or URL
     skipped: dict[str, str] = field(default_factory=dict)
     find: Callable[[str], Entry | None] = lambda path: None  # a file that a page includes, listed or not
+    config: Callable[[str], Entry | None] = lambda path: None  # a generator's, which may be hidden or above the source
     fenced: int = 0  # documents left to another collection
     mounts: dict[str, str] = field(default_factory=dict)  # the identity of a local root ("") and each mount in it
 

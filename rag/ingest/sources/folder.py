@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def fingerprint(source: SourceSettings, data_dir: Path | None = None) -> str:
 class _Folder:
     def __init__(self, root: Path, selection: Selection, is_fenced: Callable[[str], bool]):
         self.selection = selection
-        self.listing = Listing(find=self._find, mounts={"": identity(root)})
+        self.listing = Listing(find=self._find, config=self._config, mounts={"": identity(root)})
         self._root = real(root)
         self._is_fenced = is_fenced
 
@@ -98,6 +99,12 @@ class _Folder:
         if os.path.ismount(self._root / path):
             self.listing.mounts[path] = identity(self._root / path)
         self.walk(path + "/")
+
+    def _config(self, path: str) -> Entry | None:
+        file = self._root / path
+        with suppress(OSError):
+            return _entry(path, str(file), file.stat()) if file.is_file() else None
+        return None
 
     def _find(self, path: str) -> Entry | None:
         try:

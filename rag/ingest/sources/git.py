@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import posixpath
 import shutil
 import subprocess
 from functools import partial
@@ -53,9 +54,18 @@ def _listing(source: SourceSettings, repository: Path) -> Listing:
     files: dict[str, Entry] = {}
     listing, selection = Listing(find=files.get), Selection(source)
     prefix = f"{source.folder}/" if source.folder else ""
+    everything: dict[str, str] = {}
+
+    def config(path: str) -> Entry | None:
+        if not (details := everything.get(posixpath.normpath(prefix + path), "")).startswith("100"):  # a plain file
+            return None
+        _, _, blob, size = details.split()
+        return Entry(path, blob, int(size), partial(_git, repository, "cat-file", "blob", blob))
+
+    listing.config = config
     for line in _git(repository, "ls-tree", "-r", "-l", "-z", _REF).decode(errors="replace").split("\0"):
         details, _, name = line.partition("\t")
-        path = name.removeprefix(prefix)
+        everything[name], path = details, name.removeprefix(prefix)
         if not path or not name.startswith(prefix) or any(map(is_hidden, path.split("/"))):
             continue
         mode, kind, blob, size = details.split()
