@@ -39,6 +39,7 @@ NOTICES = [
     '<Callout type="warning">\n  Wear a helmet.\n</Callout>',
     "{: .warning }\nWear a helmet.",
     "Wear a helmet.\n{: .warning }",
+    "```admonish warning\nWear a helmet.\n```",
     "> [!WARNING]\n> Wear a helmet.",
 ]
 TABS = [
@@ -132,6 +133,11 @@ def test_text_that_only_looks_like_markup_stays(text):
         ("<Props type={{ size: { description: 'In cm' } }} />", "- size: description: In cm"),
         ("Go with [`make`][m].\n\n[m]: https://m.org", "Go with [`make`](https://m.org)."),
         ("Ride&#x20;on &copy;", "Ride on ©"),
+        ("Intro.\n* TOC\n{:toc}\n\n{% if false %}Unseen.{% endif %}", "Intro."),
+        (
+            "import S from '!!raw-loader!./steps.md';\n\n<CodeBlock>{S}</CodeBlock>",
+            f"```\n{FILES['guide/steps.md'].decode()}\n```",
+        ),
         ("Up to 2<sup>16</sup> laps.", "Up to 2^16 laps."),
         (
             "<table><tr><th>A</th><th>B</th></tr><tr><td></td><td>1</td></tr></table>",

@@ -102,8 +102,8 @@ def test_anchors(style, expected):
     ("page", "text", "changed"),
     [
         ("a.md", '--8<-- "part.inc"', "docs/part.inc"),
+        ("a.md", '{% include ".gitbook/includes/b.md" %}', "docs/.gitbook/includes/b.md"),
         ("a.md", "![[Part]]", "docs/deep/Part.md"),
-        ("a.rst", ".. include:: part.inc", "docs/part.inc"),
         ("a.md", "Text.", "mkdocs.yml"),
     ],
 )

@@ -66,7 +66,8 @@ def _listing(source: SourceSettings, repository: Path) -> Listing:
     for line in _git(repository, "ls-tree", "-r", "-l", "-z", _REF).decode(errors="replace").split("\0"):
         details, _, name = line.partition("\t")
         everything[name], path = details, name.removeprefix(prefix)
-        if not path or not name.startswith(prefix) or any(map(is_hidden, path.split("/"))):
+        is_listed = not any(map(is_hidden, path.split("/")))
+        if not path or not name.startswith(prefix) or (not is_listed and is_private(path)):
             continue
         mode, kind, blob, size = details.split()
         if kind != "blob" or mode == _LINK_MODE:
@@ -75,7 +76,7 @@ def _listing(source: SourceSettings, repository: Path) -> Listing:
         entry = Entry(path, blob, int(size), partial(_git, repository, "cat-file", "blob", blob))
         if not is_private(path):
             files[path] = entry
-        if selection.admits(path, listing):
+        if is_listed and selection.admits(path, listing):
             listing.entries.append(entry)
     return listing
 

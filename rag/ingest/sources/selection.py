@@ -52,7 +52,7 @@ def is_hidden(name: str) -> bool:
 
 def is_private(path: str) -> bool:
     """Whether a file must not be read, even as part of another."""
-    names = path.split("/")
+    names = re.sub(r"(?<![^/])\.gitbook/includes/", "", path).split("/")  # GitBook keeps its partials there.
     return any(map(is_hidden, names)) or bool(_SECRET.fullmatch(names[-1]))
 
 

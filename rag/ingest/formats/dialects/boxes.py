@@ -13,7 +13,7 @@ from rag.ingest.sites.anchors import NO_ANCHOR
 from rag.text import markdown
 
 _DEEPEST = 20
-_ANY = re.compile(r"^[ \t]*+(?:!!!|\?\?\?|===[+!]* +\"|:::|///|(?:`{3,}+|~{3,}+) ?(?:\{|mdx-code-block))", re.M)
+_ANY = re.compile(r"^[ \t]*+(?:!!!|\?\?\?|===[+!]* +\"|:::|///|(?:`{3,}+|~{3,}+) ?(?:\{|mdx-code-block|ad))", re.M)
 _OPENINGS = [
     re.compile(pattern)
     for pattern in (
@@ -22,6 +22,7 @@ _OPENINGS = [
         r"(?P<fence>/{3,}) *(?P<name>[a-z][\w-]*+) *(?:\| *(?P<title>.*))?",
         r"(?P<fence>:{3,}|`{3,}|~{3,}) ?\{(?P<name>[a-zA-Z][\w:-]*+)\}(?P<myst> *)(?P<title>.*)",  # MyST
         r"(?P<fence>`{3,})(?P<name>mdx-code-block)",  # Docusaurus
+        r"(?P<fence>`{3,}|~{3,})(?:admonish +|ad-)(?P<name>\w++)(?:.*?\"(?P<title>.*?)\")?.*",  # mdBook, Obsidian
         r"(?P<fence>:{3,})(?P<name>[\w-]++)(?:\[(?P<title>.*)\])?(?:\{.*\})?",
         r"(?P<fence>:{3,}) *(?P<name>\w[\w.:-]*+)(?: +(?P<title>.*?))?(?: ?\{[^{}]*\})?",  # VitePress
         r"(?P<fence>:{3,}) *\{ *[.#](?:callout-)?(?P<name>[\w-]++).*\}",  # Pandoc

@@ -59,13 +59,13 @@ class Files:
         here = posixpath.dirname(self.trail[-1])
         rooted = re.sub(r"^(?:@site|@|~)?/+", "", name)
         bases = [here]
-        if not name.startswith("."):
+        if not name.startswith(("./", "../")):
             while bases[-1]:
                 bases.append(posixpath.dirname(bases[-1]))
         if rooted != name:
             bases.reverse()
         paths = [posixpath.join(base, folder, rooted) for base in bases for folder in folders]
-        if not name.startswith(".") and "/" in rooted:
+        if not name.startswith(("./", "../")) and "/" in rooted:
             paths.append(rooted.partition("/")[2])
         for path in map(posixpath.normpath, paths):
             if path != "." and not path.startswith(("../", "/")) and path != ".." and "\0" not in path:

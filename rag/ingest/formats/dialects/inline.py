@@ -64,7 +64,7 @@ def _attribute_line(_: Page, found: _Found) -> str:
     """Kramdown puts a list of attributes on the line above or below its block."""
     above, attributes = found["above"] or "", found["attributes"]
     if "toc}" in attributes.replace(" ", "") and "no_toc" not in attributes:
-        return ""
+        return "".join(above.splitlines(keepends=True)[:-1])  # The last line only holds the place.
     if above.startswith("#"):
         anchor = re.search(r"#[\w:.-]+", attributes)
         return f"{above.rstrip()} {{{anchor[0]}}}\n" if anchor and above.count("\n") == 1 else above

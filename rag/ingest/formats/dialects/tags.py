@@ -13,6 +13,7 @@ from rag.text import markdown
 IMPORT = r"^import\s+(?:(?:(?P<imported>\w+)|[^;'\"]{1,500}?)\s+from\s+)?['\"](?P<file>[^'\"\n]+)['\"];?(?= *$)"
 
 _DEEPEST = 50
+_RAW_LOADER = "raw-loader!"  # Docusaurus imports a file as text with it.
 _BRACES = r"\{[^{}]*+\}"
 for _ in range(4):
     _BRACES = rf"\{{(?:[^{{}}]++|{_BRACES})*+\}}"
@@ -88,10 +89,15 @@ def untagged(text: str, page: Page) -> str:
         start = token.end()
         is_paired = not _part(token, "empty") and last_closing.get(name, -1) > token.start()
         if not name:
-            if token["imported"] and token["file"].lower().endswith(MARKDOWN):
+            if token["imported"] and (token["file"].lower().endswith(MARKDOWN) or _RAW_LOADER in token["file"]):
                 imports[token["imported"]] = token["file"]
             parts.append(token[0] if token["export"] and not page.has_jsx else "")
         elif _part(token, "closing"):
+            if name == "CodeBlock" and (expression := re.fullmatch(r"\s*\{(?:`(.*)`|(\w+))\}\s*", parts[-1], re.S)):
+                file = imports.get(expression[2], "").rpartition(_RAW_LOADER)[2]
+                found = page.files.find(file) if file else None
+                page.files.missing += [file] if file and not found else []
+                parts[-1] = f"\n{found[1] if found else expression[1] or ''}\n"
             while any(element.name == name for element in stack) and _close(stack, page) != name:
                 pass
         elif name in imports:
