@@ -46,8 +46,8 @@ def _fetch(source: SourceSettings, repository: Path) -> None:
         (repository / lock).unlink(missing_ok=True)
     _git(repository, "init", "--quiet", "--bare", "--template=")
     # The address is not saved as a remote, so its credentials never reach the disk.
-    refspec = f"+{source.branch or 'HEAD'}:{_REF}"
-    _git(repository, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.git or "", refspec)
+    _git(repository, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.git or "", source.branch or "HEAD")
+    _git(repository, "update-ref", _REF, "FETCH_HEAD^{commit}")  # An annotated tag is not itself a commit.
 
 
 def _listing(source: SourceSettings, repository: Path) -> Listing:

@@ -14,11 +14,11 @@ from protego import Protego
 from rag.errors import DocentError
 from rag.ingest.sources.entry import Listing
 from rag.ingest.sources.selection import ending, is_asset, is_page_list
-from rag.ingest.sources.web.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Skipped
+from rag.ingest.sources.web.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Refused, Skipped
 from rag.ingest.sources.web.outages import Comparison, is_gate
 from rag.ingest.sources.web.pages import Page, save_page
 from rag.ingest.sources.web.scope import Scope
-from rag.ingest.sources.web.sitemaps import listed_pages
+from rag.ingest.sources.web.sitemaps import folders_above, listed_pages, unlisted_folders
 from rag.settings import without_credentials
 from rag.text import content_hash
 from rag.types import Progress
@@ -42,6 +42,7 @@ class Crawl:
     _queue: deque[str] = field(default_factory=deque)
     _seen: set[str] = field(default_factory=set)
     _elsewhere: dict[str, str] = field(default_factory=dict)
+    _followed: set[str] | None = None  # the folders that links are followed into; None is all
     _failures: int = 0
     _gone: dict[str, Gone] = field(default_factory=dict)
     _stand_ins: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what indexed addresses give in their place
@@ -62,11 +63,12 @@ class Crawl:
         self._add(url for url in listed if self.scope.selection.matches(self.scope.path(url)))
         # A list that has vanished may only be down.
         self._add(url for url, page in self.old.items() if page.is_listed and not listed)
-        visited = await self._visit_all(0, not listed, progress)
+        self._followed = unlisted_folders(listed) if listed else None
+        visited = await self._visit_all(0, progress)
         cut_off = self._before.indexed.keys() - self._seen if self._is_dead_end(start) else set()
         if self.listing.failed or cut_off or not self._pages:  # Pages may be there though nothing leads to them.
             self._add(self.old)
-            await self._visit_all(visited, not listed, progress)
+            await self._visit_all(visited, progress)
         await self._refuse_outage(start, cut_off)
         if self._queue:
             why = f"{len(self._queue)} more pages were found than `max_pages` allows ({self.max_pages})"
@@ -74,7 +76,8 @@ class Crawl:
             if self.listing.failed:
                 self._pages |= {url: self.old[url] for url in self._queue if url in self.old}
         if not listed and len(self._pages) == 1 and not any(page.links for page in self._pages.values()):
-            self.listing.skip(f"links of {self.scope.root}", "there are none and no sitemap; it may need JavaScript")
+            why = "there are none and no sitemap. If it needs JavaScript, use its repository or llms.txt as the source"
+            self.listing.skip(f"links of {self.scope.root}", why)
         for url, why in self._elsewhere.items():  # Last, as there are many and they are seldom the trouble.
             self._skip(url, why)
         named = set(listed) or {url for url, page in self.old.items() if page.is_listed}
@@ -109,7 +112,7 @@ class Crawl:
     async def _read_robots(self) -> None:
         try:
             reply = await self.fetcher.get(urljoin(self.scope.root, "/robots.txt"), self.scope.check_site)
-        except (Skipped, Forbidden):
+        except (Skipped, Refused):  # RFC 9309: after a 4xx, anything may be fetched.
             return
         except DocentError as error:
             raise DocentError(f"its robots.txt cannot be read: {error}") from error
@@ -137,7 +140,7 @@ class Crawl:
     def _skip(self, url: str, why: str) -> None:
         self.listing.skip(without_credentials(url), why)
 
-    async def _visit_all(self, visited: int, follow_links: bool, progress: Progress) -> int:
+    async def _visit_all(self, visited: int, progress: Progress) -> int:
         delay = min(self.scope.robots.crawl_delay(AGENT) or 0, _LONGEST_DELAY)
         while self._queue and visited < self.max_pages:
             count = min(1 if delay else _AT_A_TIME, len(self._queue), self.max_pages - visited)
@@ -147,10 +150,13 @@ class Crawl:
                 if page:
                     self._pages.setdefault(page.url, page)
                     self._seen.add(page.url)
-                    self._add(page.links if follow_links else [], are_links=True)
+                    self._add(filter(self._is_followed, page.links), are_links=True)
             visited += count
             progress("Fetching", visited, min(visited + len(self._queue), self.max_pages))
         return visited
+
+    def _is_followed(self, link: str) -> bool:
+        return self._followed is None or not self._followed.isdisjoint(folders_above(link))
 
     async def _visit(self, url: str) -> Page | None:
         if self._failures >= _FAILURES_IN_A_ROW:

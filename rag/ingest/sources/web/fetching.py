@@ -38,7 +38,11 @@ class Diverted(Skipped):
         super().__init__(f"it redirects to {self.target}: {why}")
 
 
-class Forbidden(DocentError):
+class Refused(DocentError):
+    """The server turns the request down, and asking again would not help."""
+
+
+class Forbidden(Refused):
     """The server wants a login, turns robots away or redirects in a loop."""
 
 
@@ -127,4 +131,6 @@ def _error(status: int) -> DocentError:
     cause = f"the server answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in (404, 410):
         return Gone(cause, for_good=status == 410)
-    return Forbidden(cause) if status in (401, 403) else DocentError(cause)
+    if status in (401, 403):
+        return Forbidden(cause)
+    return Refused(cause) if 400 <= status < 500 and status not in _TRANSIENT else DocentError(cause)

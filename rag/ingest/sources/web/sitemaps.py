@@ -3,6 +3,7 @@
 import html
 import re
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 
@@ -10,7 +11,7 @@ from rag.errors import DocentError
 from rag.ingest.formats.registry import MAX_BYTES
 from rag.ingest.sources.entry import Listing, check_size
 from rag.ingest.sources.selection import is_page_list
-from rag.ingest.sources.web.fetching import Fetcher, Forbidden, Reply, Skipped, normal
+from rag.ingest.sources.web.fetching import Fetcher, Refused, Reply, Skipped, normal
 from rag.ingest.sources.web.scope import Scope
 from rag.settings import without_credentials
 
@@ -45,6 +46,17 @@ async def listed_pages(fetcher: Fetcher, scope: Scope, start: str, listing: List
     return []
 
 
+def unlisted_folders(listed: list[str]) -> set[str]:
+    """The folders that a list names with no page in them, as Read the Docs' sitemap names each version."""
+    folders = {url: list(folders_above(url)) for url in (each.removesuffix("index.html") for each in listed)}
+    filled = {folder for url, above in folders.items() for folder in above if folder != url}
+    return {url for url in folders if url.endswith("/")} - filled
+
+
+def folders_above(url: str) -> Iterator[str]:
+    return (url[: slash.end()] for slash in re.finditer("/", url))
+
+
 async def _read_lists(fetcher: Fetcher, scope: Scope, lists: list[str], read: set[str], listing: Listing) -> list[str]:
     pages: list[str] = []
     for url in lists:  # It grows as indexes are read.
@@ -54,7 +66,7 @@ async def _read_lists(fetcher: Fetcher, scope: Scope, lists: list[str], read: se
         try:
             urls, is_index = _parse(await fetcher.get(normal(url, scope.root), scope.check_site))
             (lists if is_index else pages).extend(urls)
-        except (Skipped, Forbidden):
+        except (Skipped, Refused):
             continue  # Most sites have only one of the lists, or none.
         except DocentError as error:
             listing.failed[without_credentials(url)] = str(error)
