@@ -37,9 +37,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        raise DocentError(
-            f"{path} is not valid TOML: {error}. Put text in straight quotes, and use / in paths."
-        ) from error
+        remedy = "Put text in straight quotes, and use / in paths."
+        if "'\\n'" in str(error):
+            remedy = 'Close the quote on that line, or put text of several lines in triple quotes: """like this""".'
+        raise DocentError(f"{path} is not valid TOML: {error}. {remedy}") from error
 
 
 def validated(model: type[Model], data: dict[str, Any], path: Path) -> Model:
@@ -56,6 +57,9 @@ def validated(model: type[Model], data: dict[str, Any], path: Path) -> Model:
                 remedy = "Secrets go in .env beside it, as DISCORD_TOKEN, TELEGRAM_TOKEN or your provider's key."
             raise DocentError(f"{path}: there is no setting {key}. {remedy}") from error
         if problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
+            if problem["loc"][-1] not in _keys(model, ""):  # It is a name of the user's, which TOML split at a dot.
+                name = ".".join(map(str, (problem["loc"][-1], *list(problem["input"])[:1])))
+                raise DocentError(f'{path}: put a name with a dot in it in quotes, as "{name}".') from error
             raise DocentError(f"{path}: write [[{key}]], with double brackets, above each entry.") from error
         reason = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
         raise DocentError(f"{path}: {key}: {reason}." if key else f"{path}: {reason}.") from error
