@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
-from rag.ingest.formats.registry import TABLE_ENDINGS, Converted, Converter
+from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
 from rag.ingest.sites.recognition import site_of
 from rag.ingest.sites.site import NO_SITE, PAGES, Site
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
@@ -19,7 +19,7 @@ from rag.settings import RagSettings, SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
 from rag.tables.schema import Sheet
 from rag.tables.sheets import read_sheets
-from rag.text import content_hash
+from rag.text import content_hash, shorten
 from rag.types import DEFAULT_COLLECTION, IndexReport, Progress
 
 
@@ -162,12 +162,25 @@ class _SourceScan:
             progress("Reading", done, len(entries))
         if left_out != known:
             write_notes(notes, left_out)
+        self._report_unread(entries)
         present = {entry.path for entry in entries} - left_out.keys()
         absent = [path for path in self.stored if path not in present]
         unreadable = tuple(f"{place}/" for place in self.listing.failed)
         kept = {path for path in absent if f"{path}/".startswith(unreadable)}
         kept.difference_update(self._fenced(kept))
         return [path for path in absent if path not in kept]
+
+    def _report_unread(self, entries: Collection[Entry]) -> None:
+        """Names what could not be read in each file, at every run and not only the one that read it."""
+        notes = self.mirror / "unread.json"
+        known, unread = read_notes(notes), {}
+        for entry in entries:
+            document = self.found.documents.get((self.key, entry.path))
+            old = known.get(entry.path) if entry.path in self.stored else None
+            if parts := "; ".join(document.converted.unread) if document else old:
+                unread[entry.path] = self.listing.skipped[f"part of {entry.path}"] = shorten(parts, 500)
+        if unread != known:
+            write_notes(notes, unread)
 
     def _read(self, entry: Entry) -> str | None:
         """Says why, if it is left out."""
@@ -178,6 +191,8 @@ class _SourceScan:
         if current and current.stamp == stamp:
             report.unchanged += 1
             return None
+        if entry.size > MAX_BYTES and ending(entry.path) in API_ENDINGS:
+            return "too large to be an OpenAPI description"
         data = entry.read()
         if current and current.hash == self._hash(entry, data, {path: self._partial(path) for path in partials}):
             report.unchanged += 1

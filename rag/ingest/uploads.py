@@ -2,18 +2,21 @@
 
 import asyncio
 import multiprocessing
+import re
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from rag.errors import DocentError
-from rag.ingest.formats.registry import Converter
+from rag.ingest.formats.registry import API_ENDINGS, Converter
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending
 from rag.text import decode, redact
 
-_PLAIN = (".md", ".markdown", ".mdx", ".txt", ".rst")
+_PLAIN = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".asciidoc")
 
 
 def is_document(name: str) -> bool:
-    """Whether a file of that name would be indexed."""
+    """Whether a file of that name would be indexed. JSON and YAML seldom are, so their names must say so."""
+    if ending(name) in API_ENDINGS:
+        return bool(re.search("(?i)api|swagger", name))
     return ending(name) in WANTED_ENDINGS
 
 

@@ -1,22 +1,34 @@
 """Reads text files in any usual encoding, and writes files atomically."""
 
+import re
 from pathlib import Path
 
 from rag.errors import DocentError
 from rag.text.strings import normalize
 
 # What editors and spreadsheets save in. A longer list only adds wrong guesses on short files.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932 gb18030 big5 cp949".split()  # noqa: SIM905
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)),
+    *("gb18030", "big5", "euc-jp", "iso-8859-2"),
+)
+_COLOURS = r"\x1b\[[0-9;?]*+[A-Za-z]"  # and a terminal's other control sequences
 
 
 def decode(data: bytes) -> str:
     import chardet  # too slow for `docent --help`
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = chardet.detect(
+        re.sub(_COLOURS.encode(), b"", data), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+    )["encoding"]
     if encoding is None:
         raise DocentError("it is not a text file")
-    text = normalize("NFC", data.decode(encoding, "replace"))
+    text = normalize("NFC", without_colours(data.decode(encoding, "replace")))
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def without_colours(text: str) -> str:
+    return re.sub(_COLOURS, "", text)
 
 
 def read_text(path: Path) -> str:

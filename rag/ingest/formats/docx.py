@@ -10,7 +10,9 @@ from lxml import etree
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
+from rag.ingest.formats.equations import from_office
 from rag.ingest.formats.html import to_markdown
+from rag.ingest.formats.html_widgets import spell_out
 from rag.ingest.formats.office import XML_PARSER
 from rag.ingest.formats.types import Converted
 
@@ -18,19 +20,23 @@ _OFF = ("0", "false", "off")
 
 
 def read(data: bytes) -> Converted:
+    file, unread = _as_shown(office.checked(data))
     page = mammoth.convert_to_html(
-        without_hidden_text(office.checked(data)),
+        file,
         include_embedded_style_map=False,  # One could bring the comments in.
         style_map="p[style-name='Title'] => h1:fresh",
         convert_image=mammoth.images.img_element(lambda image: {}),  # the alt text alone
     )
-    if not (text := to_markdown(BeautifulSoup(page.value, "lxml"))):
-        raise EmptiedError("it has no text")
-    return Converted(text)
+    shown = BeautifulSoup(page.value, "lxml")
+    spell_out(shown)
+    if not (text := to_markdown(shown)):
+        raise EmptiedError("; ".join(["it has no text", *unread]))
+    return Converted(text, unread=unread)
 
 
-def without_hidden_text(file: io.BytesIO) -> io.BytesIO:
-    result = io.BytesIO()
+def _as_shown(file: io.BytesIO) -> tuple[io.BytesIO, tuple[str, ...]]:
+    """The document less its hidden text and with what mammoth would drop spelled out; and what cannot be read."""
+    result, bodies = io.BytesIO(), []
     with zipfile.ZipFile(file) as archive, zipfile.ZipFile(result, "w") as copy:
         # The document's own styles come before those of its building blocks.
         names = sorted((name for name in archive.namelist() if name.endswith((".xml", ".rels"))), key=len)
@@ -39,8 +45,10 @@ def without_hidden_text(file: io.BytesIO) -> io.BytesIO:
         for name, root in parts.items():
             if root.tag.endswith(("}document", "}footnotes", "}endnotes")):
                 _prune(root, styles)
+                _spell_out(root)
+                bodies.append(root)
             copy.writestr(name, etree.tostring(root))
-    return result
+    return result, office.unread(bodies)
 
 
 def _parsed(data: bytes) -> Any:
@@ -108,3 +116,16 @@ def _prune(root: Any, styles: _Styles) -> None:
     for cell in list(root.iter("{*}tc")):
         if _value(cell, "tcPr/cellDel"):
             cell[:] = cell.findall("{*}tcPr")
+
+
+def _spell_out(root: Any) -> None:
+    word = f"{{{etree.QName(root).namespace}}}"
+    for equation in [*root.iter("{*}oMathPara"), *root.iter("{*}oMath")]:
+        if (parent := equation.getparent()) is not None:
+            run = etree.Element(f"{word}r")
+            etree.SubElement(run, f"{word}t").text = " ".join(from_office(equation).split())
+            parent.replace(equation, run)
+    for row in root.iter("{*}tr"):
+        skipped = _value(row, "trPr/gridBefore") or ""
+        for _ in range(min(int(skipped), 63) if skipped.isdecimal() else 0):  # Word allows 63 columns.
+            row.find("{*}trPr").addnext(etree.Element(f"{word}tc"))

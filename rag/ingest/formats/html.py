@@ -1,91 +1,167 @@
 """Web pages, without the elements that a reader does not see."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
-import tinycss2
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
-from soupsieve import SelectorSyntaxError
 
 from rag.errors import DocentError, EmptiedError
-from rag.ingest.formats.comments import OPENABLE
-from rag.ingest.formats.types import Converted
+from rag.ingest.formats import html_widgets
+from rag.ingest.formats.cells import Cell, table
+from rag.ingest.formats.equations import raised
+from rag.ingest.formats.html_hidden import hidden_elements
+from rag.ingest.formats.html_widgets import HEADINGS, text_of
+from rag.ingest.formats.types import END_LABEL, Converted, fenced, label_mark
 from rag.text import decode
 
-_HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _UNSEEN = "script, style, template, noscript, svg, iframe, button, select, nav, dialog"
 _FURNITURE = (
     "[role=navigation], [role=search], [role=banner], [role=contentinfo], "
     ".headerlink, .hash-link, .header-anchor, .linenos, .breadcrumbs, .sphinxsidebar, .mw-editsection"
 )
-_MAIN = ("main article", "[role=main]", "main", "article", "#content", "#main")
-
-_HIDING_CLASSES = {"hidden", "d-none", "is-hidden", "invisible"}  # of the common frameworks
-_SHOWING_CLASS = re.compile(r".+:(?:block|flex|grid|table|inline|visible).*|d-\w\w+-(?!none).+")  # on some screens
-_CONTROLS = "button, summary, label, [role=button], [role=tab], [aria-expanded], [onclick]"
-_POINTERS = ("aria-controls", "data-target", "data-bs-target", "data-tab", "onclick")
-_GROUP = re.compile(r"tabs|tab-content|tabbed-content|accordion(?:[-_]+item)?")
-_NAME = re.compile(r"[.#]([\w-]+)")
+_AROUND = "body > header, body > aside, footer, .sidebar, #sidebar, #footer"
+_MAIN = ("[role=main]", "main", "article", "#content", "#main")
+_WAITING = re.compile(r"(?i)\W*(?:(?:loading|please wait)(?: [\w ]{0,30})?\W*)+|.*(?:enable|requires?) javascript.*")
+_MOUNTS = "#app, #root, #__next, #__nuxt, app-root"  # where scripts draw the page
+_SHELL_CHARACTERS = 150
 
 
 def read(data: bytes) -> Converted:
-    page = BeautifulSoup(decode(data), "lxml")
-    title = " ".join(page.title.get_text().split()) if page.title else None
+    page = BeautifulSoup(html_widgets.from_confluence(decode(data)), "lxml")
+    title = text_of(page.title) if page.title else None
     has_scripts = bool(page.script)
+    html_widgets.label_tabs(page)
     hidden = [element.extract() for element in hidden_elements(page)]
+    html_widgets.spell_out(page)
     _remove(page, f"head, {_UNSEEN}, {_FURNITURE}")
-    main = next((found[0] for selector in _MAIN if len(found := page.select(selector)) == 1), None)
-    if main is None or not main.get_text(strip=True):
-        main = page
-        _remove(page, "body > header, body > aside, footer, .sidebar, #sidebar, #footer")
+    main = _main(page)
     if heading := main.find("h1"):
-        title = " ".join(heading.get_text().split()) or title
+        title = text_of(heading) or title
+    if has_scripts and _is_shell(main) and not any(element.get_text(strip=True) for element in hidden):
+        raise DocentError(
+            "it has no text, or shows it only through JavaScript, which Docent does not run. "
+            "Use the site's repository as the source, or its llms.txt if it has one"
+        )
     if not (text := to_markdown(main)):
-        if has_scripts and not any(element.get_text(strip=True) for element in hidden):
-            raise DocentError("it has no text, or shows it only through JavaScript")
         raise EmptiedError("it has no text")
     return Converted(text, title or None)
+
+
+def _main(page: BeautifulSoup) -> Tag:
+    for selector in _MAIN:
+        if len(found := page.select(selector)) == 1 and found[0].get_text(strip=True):
+            if selector != "article":
+                articles = found[0].find_all("article")
+                return articles[0] if len(articles) == 1 and _is_the_page(articles[0], found[0]) else found[0]
+            if _is_the_page(found[0], page):
+                return found[0]
+    _remove(page, _AROUND)
+    return page
+
+
+def _is_the_page(article: Tag, whole: Tag) -> bool:
+    """And not just a card on it: it has the page's title, or no prose lies outside it."""
+    around = {id(each) for part in whole.select(f"aside, {_AROUND}") for each in part.find_all(["h1", "p"])}
+    inside = set(map(id, article.find_all(["h1", "p"])))
+    texts = [each for each in whole.find_all(["h1", "p"]) if id(each) not in around and each.get_text(strip=True)]
+    title = next((each for each in texts if each.name == "h1"), None)
+    return bool(article.get_text(strip=True)) and (id(title) in inside or inside.issuperset(map(id, texts)))
+
+
+def _is_shell(main: Tag) -> bool:
+    """Whether it holds no more than what is shown until a script has run."""
+    if len(text := text_of(main)) > _SHELL_CHARACTERS:
+        return False
+    is_placeholder = any(text_of(each) == text for each in main.select(_MOUNTS)) and not main.find(["p", *HEADINGS])
+    return not text or is_placeholder or bool(_WAITING.fullmatch(text) and not main.find(HEADINGS))
 
 
 def to_markdown(root: Tag) -> str:
     for image in root.find_all("img"):
         if str(image.get("src", "")).startswith("data:") or not image.get("src"):
             image.replace_with(str(image.get("alt", "")))
-    for table in root.find_all("table"):
-        if table.find(["pre", *_HEADINGS]):  # It is layout, and a Markdown cell is one line.
-            for part in [table, *table.find_all(["tr", "td", "th", "thead", "tbody"])]:
+    for grid in root.find_all("table"):
+        # It is layout, and a Markdown cell is one line.
+        if grid.get("role") == "presentation" or grid.find(["pre", "table", *HEADINGS]):
+            for part in [grid, *_own(grid, "tr", "td", "th", "thead", "tbody")]:
                 part.name = "div"
-    for heading in root.find_all(_HEADINGS):
+    for heading in root.find_all(HEADINGS):
         anchor = _id(heading)
         for link in heading.find_all("a"):
             link.unwrap()
         if anchor and heading.get_text(strip=True):
             heading.append(f" {{#{anchor}}}")
-    converter = _Markdown(heading_style="ATX", bullets="-", table_infer_header=True)
+    converter = _Markdown(heading_style="ATX", bullets="-")
     return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(root)).strip()
 
 
 class _Markdown(MarkdownConverter):
     def escape(self, text: str, parent_tags: set[str]) -> str:
-        """Only what would turn prose into a heading, a comment or emphasis: more would clutter quotes."""
-        return re.sub(r"^(?=#+ )|(?<=<)(?=!--)|(?=\*)", r"\\", text, flags=re.M)
+        """Only what would turn prose into a heading, a tag, a comment or emphasis: more would clutter quotes."""
+        return re.sub(r"^(?=#+ )|(?<=<)(?=!--)|(?=\*)|(?=</?[a-zA-Z])", r"\\", text, flags=re.M)
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         classes = " ".join(str(each.get("class")) for each in (el, el.code) if each)
         language = re.search(r"(?:language|highlight)-([\w+#-]+)", classes)
         code = re.sub(r" {2}\n", "\n", text).strip("\n")
-        return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n"
+        return f"\n\n{fenced(code, language[1] if language else '')}\n\n"
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if el.a or "a" in parent_tags:  # a footnote's number, which must not join a number before it
+            return f" {text}"
+        return raised(text)
+
+    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """H2O is how people type it, but 1012 is not 101 in base 2."""
+        before, after = (each.get_text() if each else "" for each in (el.previous_sibling, el.next_sibling))
+        return ("_" if before[-1:].isdigit() else "") + text + (" " if after[:1].isdigit() else "")
+
+    def convert_summary(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        is_plain = text.strip() and not el.find([*HEADINGS, "b", "strong"])
+        return f"\n\n**{' '.join(text.split())}**\n\n" if is_plain else f"\n\n{text.strip()}\n\n"
+
+    def convert_tab(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        label = str(el.get("label", ""))
+        if not label or not text.strip():
+            return text
+        if parent_tags.isdisjoint(("li", "td", "th", "dd", "blockquote")):  # A mark would cut these in two.
+            return label_mark(label) + text + END_LABEL
+        return f"\n\n**{self.escape(label, parent_tags)}:**\n\n{text}\n\n"
 
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        span = str(el.get("colspan", ""))
-        cell = " ".join(text.replace("|", r"\|").split())
-        return f" {cell}" + " |" * (max(1, min(int(span), 100)) if span.isdecimal() else 1)
+        el["markdown"] = text
+        return "" if "table" in parent_tags else f" {text} "
 
     convert_th = convert_td
+
+    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"{text}\n"
+
+    def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """`text` is what lies outside the cells, such as the caption."""
+        rows = [cells for row in el.find_all("tr") if (cells := row.find_all(["td", "th"]))]
+        in_header = [row[0].find_parent(["thead", "table"]) is not el or _are_all_th(row) for row in rows]
+        cells = [
+            [
+                Cell(str(each["markdown"]), _span(each, "colspan") or 1, _span(each, "rowspan") or len(rows))
+                for each in row
+            ]
+            for row in rows
+        ]
+        return f"\n\n{text.strip()}\n\n{table(cells, [*in_header, False].index(False))}\n\n"
+
+
+def _are_all_th(row: list[Tag]) -> bool:
+    return len(row) > 1 and all(cell.name == "th" for cell in row)
+
+
+def _span(cell: Tag, name: str) -> int:
+    given = str(cell.get(name, "")).strip()
+    return int(given[:6]) if given.isdecimal() else 1
+
+
+def _own(grid: Tag, *names: str) -> list[Tag]:
+    return [part for part in grid.find_all(names) if part.find_parent("table") is grid]
 
 
 def _remove(root: Tag, selector: str) -> None:
@@ -96,98 +172,7 @@ def _remove(root: Tag, selector: str) -> None:
 def _id(heading: Tag) -> str | None:
     """Sphinx puts the id on the section, and older pages on an anchor in the heading."""
     holders = [heading, *heading.find_all(["a", "span"])]
-    if heading.parent and heading.parent.name in ("section", "div") and heading.parent.find(_HEADINGS) is heading:
+    if heading.parent and heading.parent.name in ("section", "div") and heading.parent.find(HEADINGS) is heading:
         holders.append(heading.parent)
     found = next((str(name) for each in holders if (name := each.get("id") or each.get("name"))), "")
     return re.sub(r"[^\w.:-]", lambda odd: "".join(f"%{byte:02X}" for byte in odd[0].encode()), found) or None
-
-
-def hidden_elements(page: BeautifulSoup) -> list[Tag]:
-    elements = page.find_all(True)
-    by_sheet = set(map(id, _hidden_by_style_sheets(page, elements)))
-    targets = {name for element in elements for name in _targets(element)}
-    # What holds the whole page is hidden only until a script has run.
-    core = page.main or (page.script and page.h1 and page.h1.parent) or page.body or page
-    whole = set(map(id, (core, *core.parents)))
-    return [
-        element
-        for element in elements
-        if id(element) not in whole
-        and _is_hidden(element, id(element) in by_sheet)
-        and not _can_be_opened(element, targets)
-    ]
-
-
-def _is_hidden(element: Tag, by_sheet: bool) -> bool:
-    if element.has_attr("style") and (hides := _hides(str(element["style"]))) is not None:
-        return hides
-    classes = _classes(element)
-    by_class = not _HIDING_CLASSES.isdisjoint(classes) and not any(map(_SHOWING_CLASS.fullmatch, classes))
-    return by_sheet or by_class or element.get("hidden", "until-found") != "until-found"
-
-
-def _can_be_opened(element: Tag, targets: set[str]) -> bool:
-    before = element.find_previous_sibling(True)
-    return bool(
-        element.get("id") in targets
-        or OPENABLE.search(" ".join([*_classes(element), str(element.get("role", ""))]))
-        or (element.parent and any(map(_GROUP.fullmatch, _classes(element.parent))))
-        or (before and before.css.match(f"{_CONTROLS}, :is(h2, h3, h4, h5, dt):has(button)"))
-    )
-
-
-def _classes(element: Tag) -> list[str]:
-    return element.get_attribute_list("class")
-
-
-def _targets(element: Tag) -> Iterator[str]:
-    """The ids that the element may open."""
-    for attribute in _POINTERS:
-        yield from re.findall(r"[\w:-]+", str(element.get(attribute, "")))
-    if (link := str(element.get("href", ""))).startswith("#"):
-        yield link[1:]
-
-
-def _hides(declarations: Any) -> bool | None:
-    """None if they say nothing of it."""
-    values = {
-        each.lower_name: tinycss2.serialize(each.value).strip().lower()
-        for each in tinycss2.parse_blocks_contents(declarations)
-        if each.type == "declaration"
-    }
-    if values.get("display") == "none" or values.get("visibility") in ("hidden", "collapse"):
-        return True
-    return False if "display" in values or "visibility" in values else None
-
-
-def _hidden_by_style_sheets(page: BeautifulSoup, elements: list[Tag]) -> Iterator[Tag]:
-    """Those in the page itself. What another rule shows, as when it is open or the screen is wide, is not hidden."""
-    hiding, showing = set(), set()
-    for sheet in page.find_all("style"):
-        always = sheet.get("media", "all") in ("all", "screen", "") and not sheet.find_parent("noscript")
-        for selector, hides, is_plain in _rules(sheet.string or "", always):
-            if hides and is_plain:
-                hiding.add(selector)
-            elif not hides:
-                showing.add((selector, is_plain))
-    names = {name for element in elements for name in (*_classes(element), element.get("id"))}
-    for selector in hiding:
-        own = _NAME.findall(selector)
-        is_shown = any(
-            other != (selector, True) and own and own[-1] in _NAME.findall(other[0].split()[-1]) for other in showing
-        )
-        if names.issuperset(own) and not is_shown:
-            with suppress(SelectorSyntaxError, NotImplementedError):  # such as ::before
-                yield from page.select(selector)
-
-
-def _rules(sheet: Any, is_plain: bool) -> Iterator[tuple[str, bool, bool]]:
-    """Each selector, whether it hides, and whether it does so on every screen."""
-    for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
-        if rule.type == "at-rule" and rule.content:
-            condition = tinycss2.serialize(rule.prelude).strip()
-            holds = rule.lower_at_keyword == "layer" or condition in ("screen", "all")
-            yield from _rules(rule.content, is_plain and holds)
-        elif rule.type == "qualified-rule" and (hides := _hides(rule.content)) is not None:
-            for selector in filter(None, map(str.strip, tinycss2.serialize(rule.prelude).split(","))):
-                yield selector, hides, is_plain

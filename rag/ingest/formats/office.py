@@ -1,7 +1,10 @@
-"""Checks the zip archive that an Office file is, before a parser unpacks it."""
+"""What Word and PowerPoint files share: the zip archive, checked before it is unpacked, and embedded objects."""
 
 import io
 import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from lxml import etree
 
@@ -9,6 +12,14 @@ from rag.errors import DocentError
 
 MAX_UNPACKED_BYTES = 250_000_000
 XML_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
+_OBJECTS = {
+    "pic": "pictures",
+    "chart": "charts",
+    "relIds": "SmartArt diagrams",
+    "OLEObject": "embedded files",
+    "oleObj": "embedded files",
+    "altChunk": "embedded files",
+}
 
 
 def checked(data: bytes) -> io.BytesIO:
@@ -24,3 +35,10 @@ def checked(data: bytes) -> io.BytesIO:
     if size > MAX_UNPACKED_BYTES:
         raise DocentError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
     return io.BytesIO(data)
+
+
+def unread(roots: Iterable[Any], *, but: str = "") -> tuple[str, ...]:
+    """Names the objects in some XML whose text is not read. `but` is the tag of a kind that is."""
+    tags = [f"{{*}}{tag}" for tag in _OBJECTS if tag != but]
+    counts = Counter(_OBJECTS[etree.QName(each).localname] for root in roots for each in root.iter(*tags))
+    return tuple(f"any text in its {kind} ({count}) is not read" for kind, count in counts.items())

@@ -8,16 +8,21 @@ from pptx.shapes.group import GroupShape
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
+from rag.ingest.formats.cells import Cell, plain_table, table
+from rag.ingest.formats.equations import raised
 from rag.ingest.formats.types import Converted
 from rag.text.markdown import literal
 
 
 def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
-    deck, sections = Presentation(office.checked(data)), []
+    deck, sections, shown = Presentation(office.checked(data)), [], []
     for number, slide in enumerate(deck.slides, 1):
         if slide.element.get("show") in ("0", "false"):
             continue
         shapes = [shape for shape in slide.shapes if _is_shown(shape) and _is_on_slide(shape, deck)]
+        shown += [shape.element for shape in shapes]
+        for properties in slide.element.xpath(".//a:r/a:rPr[@baseline > 0]"):
+            properties.getparent().text = raised(properties.getparent().text)
         title = slide.shapes.title
         heading = _line(title.text) if title in shapes else ""
         blocks = list(_blocks(shape for shape in shapes if shape != title))
@@ -25,9 +30,10 @@ def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
             blocks.append(_lines(notes.text))
         if body := "\n\n".join(filter(None, blocks)) or heading:
             sections.append(f"## {heading or f'Slide {number}'}\n\n{body}")
+    unread = office.unread(shown, but="chart")
     if not sections:
-        raise EmptiedError("it has no text")
-    return Converted("\n\n".join(sections))
+        raise EmptiedError("; ".join(["it has no text", *unread]))
+    return Converted("\n\n".join(sections), unread=unread)
 
 
 def _is_shown(shape: Any) -> bool:
@@ -48,7 +54,7 @@ def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
         elif shape.has_text_frame:
             yield _lines(shape.text_frame.text)
         elif getattr(shape, "has_table", False):
-            yield _table([["" if cell.is_spanned else cell.text for cell in row.cells] for row in shape.table.rows])
+            yield table([[_cell(cell) for cell in row.cells if not cell.is_spanned] for row in shape.table.rows])
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart)
 
@@ -61,12 +67,12 @@ def _chart(chart: Any) -> Iterator[str]:
     except ValueError:  # a kind of chart that the library does not know
         return
     for plot in plots:
-        yield _table([["", *plot.categories], *([series.name, *series.values] for series in plot.series)])
+        rows = [["", *plot.categories], *([series.name, *series.values] for series in plot.series)]
+        yield plain_table([_line("" if cell is None else str(cell)) for cell in row] for row in rows)
 
 
-def _table(rows: list[list[Any]]) -> str:
-    lines = ["| " + " | ".join(_line("" if cell is None else str(cell)) for cell in row) + " |" for row in rows]
-    return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]]) if rows else ""
+def _cell(cell: Any) -> Cell:
+    return Cell(_line(cell.text), cell.span_width, cell.span_height)
 
 
 def _line(text: str) -> str:

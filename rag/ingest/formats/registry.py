@@ -1,12 +1,13 @@
 """Turns a file of any supported format into Markdown."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Self
 
 from rag.errors import DocentError
 from rag.ingest.deprecation import opens_as_deprecated
-from rag.ingest.formats import md
+from rag.ingest.formats import asciidoc, md, notebook, plain, scans
 from rag.ingest.formats.dialects.files import Files
 from rag.ingest.formats.dialects.sphinx import whole_rst
 from rag.ingest.formats.types import MARK, Converted, Sibling
@@ -14,7 +15,7 @@ from rag.ingest.formats.worker import Worker
 from rag.ingest.sites.site import NO_SITE, Site
 from rag.text import decode
 
-__all__ = ["DATABASE_ENDINGS", "ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
+__all__ = ["API_ENDINGS", "DATABASE_ENDINGS", "ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
 
 MAX_BYTES = 50_000_000
 MAX_CHARACTERS = 10_000_000
@@ -26,7 +27,9 @@ DATABASE_ENDINGS = (".sqlite", ".sqlite3", ".db")
 _TABLES |= dict.fromkeys(DATABASE_ENDINGS, "database")
 _RISKY |= _TABLES
 TABLE_ENDINGS = tuple(_TABLES)
-ENDINGS = (".md", ".markdown", ".mdx", ".txt", *_RISKY)
+API_ENDINGS = (".json", ".yaml", ".yml")  # Most such files are no documents.
+_ASCIIDOC = (".adoc", ".asciidoc")
+ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".ipynb", *_ASCIIDOC, *_RISKY, *API_ENDINGS)
 
 
 class Converter:
@@ -58,8 +61,22 @@ class Converter:
                 raise DocentError("it is empty")
             options = {"speaker_notes": self._speaker_notes} if ending == ".pptx" else {}
             found = self._worker.run(f"{__package__}.{_RISKY[ending]}", data, **options)
+            if ending == ".pdf":
+                found = scans.filled_in(found, partial(self._worker.run, f"{__package__}.pdf", data))
+        elif ending in API_ENDINGS:
+            from rag.ingest.formats import openapi
+
+            found = self._worker.run(openapi.__name__, b"", path=path, files=openapi.files_of(path, data, sibling))
+        elif ending in _ASCIIDOC:
+            found = asciidoc.read(path, data, sibling)
+        elif ending == ".txt" and not PurePosixPath(path).name.startswith("llms"):  # Those are Markdown.
+            found = plain.read(data)
+        elif ending == ".ipynb":
+            cells = notebook.read(data)
+            found = md.read(path, cells.text.encode(), sibling, site)
+            found = replace(found, unread=cells.unread + found.unread)
         else:
-            found = Converted(decode(data)) if ending == ".txt" else md.read(path, data, sibling, site)
+            found = md.read(path, data, sibling, site)
         if len(found.text) > MAX_CHARACTERS:
             raise DocentError(f"it has more than {MAX_CHARACTERS // 10**6} million characters of text")
         return replace(found, deprecated=found.deprecated or opens_as_deprecated(MARK.sub("", found.text[:2000])))

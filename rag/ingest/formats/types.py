@@ -21,6 +21,7 @@ class Converted:
     deprecated: bool = False
     grids: tuple[Grid, ...] = ()  # A file of tables has these in place of text.
     unread: tuple[str, ...] = ()  # what could not be read, for the index report
+    scans: tuple[int, ...] = ()  # the numbers of the pages that are pictures
 
 
 def page_mark(number: int) -> str:
@@ -30,3 +31,8 @@ def page_mark(number: int) -> str:
 def label_mark(label: str) -> str:
     """`label`, such as a tab's, joins the title of every chunk up to the matching END_LABEL."""
     return f"\n\n<!--docent:label {' '.join(label.replace('-->', ' ').split())}-->\n\n"
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language if re.fullmatch(r'[a-zA-Z0-9+#-]+', language) else ''}\n{code}\n{fence}"

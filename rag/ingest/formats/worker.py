@@ -11,17 +11,19 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from rag.errors import DocentError
-from rag.ingest.formats.types import Converted
 from rag.text import shorten
 
 
 class Worker:
-    def __init__(self, seconds: float, megabytes: int) -> None:
-        self._seconds, self._megabytes = seconds, megabytes
+    """The child starts when it is first needed. With `idle_seconds` it ends by itself after so long with no work."""
+
+    def __init__(self, seconds: float, megabytes: int, idle_seconds: float | None = None) -> None:
+        self._seconds, self._megabytes, self._idle_seconds = seconds, megabytes, idle_seconds
+        self._idle: threading.Timer | None = None
         self._child: tuple[BaseProcess, Any] | None = None  # The pipe's class differs on Windows.
         self._lock = threading.Lock()
 
-    def run(self, module: str, data: bytes, **options: bool) -> Converted:
+    def run(self, module: str, data: bytes, **options: object) -> Any:
         """The result of `read(data, **options)` in `module`."""
         with self._lock:
             try:
@@ -29,9 +31,23 @@ class Worker:
             except BaseException:
                 self.stop()
                 raise
+            self._stop_when_idle()
         if isinstance(result, DocentError):
             raise result
         return result
+
+    def _stop_when_idle(self) -> None:
+        def stop() -> None:
+            with self._lock:
+                if self._idle is threading.current_thread():  # No work has come since.
+                    self.stop()
+
+        if self._idle:
+            self._idle.cancel()
+        if self._idle_seconds is not None:
+            self._idle = threading.Timer(self._idle_seconds, stop)
+            self._idle.daemon = True
+            self._idle.start()
 
     def stop(self) -> None:
         child, self._child = self._child, None
@@ -52,7 +68,7 @@ class Worker:
         pipe.recv()  # Starting does not count against the file's time.
         return self._child
 
-    def _ask(self, module: str, data: bytes, options: dict[str, bool]) -> Converted | DocentError:
+    def _ask(self, module: str, data: bytes, options: dict[str, object]) -> Any:
         import psutil  # Memory is polled, as resource limits are missing on Windows and ignored on macOS.
 
         try:
@@ -64,10 +80,9 @@ class Worker:
                     raise DocentError(f"reading it took more than {self._seconds:g} seconds")
                 if psutil.Process(process.pid).memory_info().rss > self._megabytes * 2**20:
                     raise DocentError(f"reading it took more than {self._megabytes} MB of memory")
-            result: Converted | DocentError = pipe.recv()
+            return pipe.recv()
         except (EOFError, OSError, psutil.Error) as error:
             raise DocentError("its parser crashed") from error
-        return result
 
 
 def _serve(pipe: Any) -> None:
@@ -85,9 +100,9 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _read(module: str, data: bytes, options: dict[str, bool]) -> Converted | DocentError:
+def _read(module: str, data: bytes, options: dict[str, object]) -> Any:
     try:
-        found: Converted = importlib.import_module(module).read(data, **options)
+        return importlib.import_module(module).read(data, **options)
     except DocentError as error:
         return error
     except ImportError as error:
@@ -98,4 +113,3 @@ def _read(module: str, data: bytes, options: dict[str, bool]) -> Converted | Doc
         return DocentError("it is nested too deeply")
     except Exception as error:  # On broken input, parsers raise anything.
         return DocentError(f"it is damaged ({shorten(str(error), 100) or type(error).__name__})")
-    return found

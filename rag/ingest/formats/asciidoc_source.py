@@ -1,0 +1,132 @@
+"""AsciiDoc's first pass: includes, conditions, comments and attributes."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from rag.errors import DocentError
+from rag.ingest.formats.types import Sibling
+from rag.text import decode
+
+VERBATIM = re.compile(r"-{4,}|\.{4,}|\+{4,}|```")
+
+_ATTRIBUTE = re.compile(r":(!?)(\w[\w-]*+)(!?):(?: ++(.*))?")
+_CONDITION = re.compile(r"(ifdef|ifndef|ifeval|endif)::([^\[]*+)\[(.*)\]")
+_INCLUDE = re.compile(r"include::([^\[]++)\[(.*)\]")
+_TAG = re.compile(r"\b(tag|end)::([\w.-]++)\[\]")
+_COMPARISON = re.compile(r"""\s*+["']?([^"'=!]*+)["']?\s*+([=!])=\s*+["']?([^"']*+)["']?\s*+""")
+_BUILT_IN = {"nbsp": " ", "sp": " ", "empty": "", "zwsp": "", "plus": "+", "vbar": "|", "amp": "&", "backend-html5": ""}
+_ANTORA = {"partial": "partials", "example": "examples", "page": "pages"}
+_MOST_INCLUDES = 1000
+_MOST_CHARACTERS = 10_000_000
+_DEEPEST = 20
+
+
+class Source:
+    def __init__(self, sibling: Sibling) -> None:
+        self.attributes = dict(_BUILT_IN)
+        self.unread: list[str] = []
+        self._sibling = sibling
+        self._fence = ""
+        self._fills_code = False
+        self._includes = self._added = 0
+
+    def lines(self, text: str, paths: tuple[str, ...], deeper: int = 0) -> Iterator[str]:
+        """`paths` holds the files being read, this one last. Its headings go `deeper` by so many levels."""
+        conditions: list[bool] = []
+        comment = ""
+        for line in map(str.rstrip, text.split("\n")):
+            if comment or (not self._fence and re.fullmatch("/{4,}", line)):
+                comment = "" if line == comment else comment or line
+                continue
+            is_shown = not conditions or conditions[-1]
+            if condition := _CONDITION.fullmatch(line):
+                kind, names, body = condition.groups()
+                if kind == "endif":
+                    del conditions[-1:]
+                    continue
+                is_shown = is_shown and self._holds(kind, names, body)
+                if kind == "ifeval" or not body:
+                    conditions.append(is_shown)
+                    continue
+                line = body
+            if not is_shown:
+                continue
+            if include := _INCLUDE.fullmatch(line):
+                yield from self._included(self._filled(include[1]), include[2], paths, deeper)
+            else:
+                yield from self._line(line, deeper)
+
+    def _line(self, line: str, deeper: int) -> Iterator[str]:
+        if self._fence:
+            yield self._filled(line) if self._fills_code else line
+            if line == self._fence:
+                self._fence, self._fills_code = "", False
+        elif VERBATIM.fullmatch(line) or line.startswith("```"):
+            self._fence = "```" if line[0] == "`" else line
+            yield line
+        elif entry := _ATTRIBUTE.fullmatch(line):
+            self.attributes[entry[2].lower()] = self._filled(entry[4] or "")
+            if entry[1] or entry[3]:
+                del self.attributes[entry[2].lower()]
+        elif not line.startswith("//"):
+            self._fills_code = line.startswith("[") and "attributes" in line
+            yield ("=" * deeper if re.match("=+ ", line) else "") + self._filled(line)
+
+    def _filled(self, line: str) -> str:
+        def value(name: re.Match[str]) -> str:
+            return name[0][1:] if name[0][0] == "\\" else self._counted(self.attributes.get(name[1].lower(), name[0]))
+
+        return re.sub(r"\\?\{([\w-]++)\}", value, line)
+
+    def _counted(self, text: str) -> str:
+        self._added += len(text)
+        if self._added > _MOST_CHARACTERS or self._includes > _MOST_INCLUDES:
+            raise DocentError("its includes and attributes add too much text")
+        return text
+
+    def _holds(self, kind: str, names: str, body: str) -> bool:
+        if kind == "ifeval":
+            if sides := _COMPARISON.fullmatch(self._filled(body)):
+                return (sides[1].strip() == sides[3].strip()) == (sides[2] == "=")
+            self.unread.append(f"the text under ifeval::[{body}] is left out")
+            return False
+        known = [name in self.attributes for name in re.split("[,+]", names.lower())]
+        return (all(known) if "+" in names else any(known)) == (kind == "ifdef")
+
+    def _included(self, target: str, options: str, paths: tuple[str, ...], deeper: int) -> Iterator[str]:
+        family, _, name = target.rpartition("$")
+        if family in _ANTORA:
+            path = posixpath.join(re.sub(r"(^|/)pages/.*", "", paths[0]), _ANTORA[family], name)
+        else:
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(paths[-1]), target))
+        self._includes += 1
+        data = None if path in paths or len(paths) > _DEEPEST else self._sibling(path)
+        if data is None:
+            self.unread.append(f"the include {target} was not found in the source")
+            return
+        offset = re.search(r"leveloffset=\+?(\d)", options)
+        text = _part(self._counted(decode(data)).rstrip("\n"), options)
+        yield from self.lines(text, (*paths, path), deeper + int(offset[1] if offset else 0))
+
+
+def _part(text: str, options: str) -> str:
+    """The lines or tagged regions that an include asks for."""
+    if not (asked := re.search(r'\b(lines|tags?)=("[^"]*"|[^,]*)', options)):
+        return text
+    lines, names = text.split("\n"), re.split("[;,]", asked[2].strip('"'))
+    if asked[1] == "lines":
+        spans = filter(None, (re.fullmatch(r"(\d{1,9})(\.\.(?:(\d{1,9})|-1)?)?", name) for name in names[:100]))
+        return "\n".join(
+            line
+            for span in spans
+            for line in lines[int(span[1]) - 1 : int(span[3] or (len(lines) if span[2] else span[1]))]
+        )
+    kept, inside = [], set()
+    wanted, unwanted = {name for name in names if name[:1] != "!"}, {name[1:] for name in names if name[:1] == "!"}
+    for line in lines:
+        if tag := _TAG.search(line):
+            (inside.add if tag[1] == "tag" else inside.discard)(tag[2])
+        elif not inside & unwanted and (not wanted or inside & wanted or "**" in wanted or ("*" in wanted and inside)):
+            kept.append(line)
+    return "\n".join(kept)

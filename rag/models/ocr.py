@@ -1,0 +1,58 @@
+"""Finds and reads the text in a picture, with the PP-OCR models that come inside RapidOCR's package.
+
+It takes hundreds of megabytes, so only child processes import it.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+import rapidocr
+from PIL import Image, ImageOps
+
+_LONGEST_SIDE = 2000
+_DETECTED_SIDE = 1024  # Time and memory grow with the pixels that are searched. What is found is read at full size.
+_MARGIN = 16  # Text that touches the edge is often missed.
+_LEAST_CONFIDENCE = 0.8  # Below it lie icons, and alphabets that the model lacks.
+
+
+class Line(NamedTuple):
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def recognize(picture: Image.Image) -> list[Line]:
+    """From top to bottom, and from left to right."""
+    picture = picture.convert("RGB")
+    picture.thumbnail((_LONGEST_SIDE - 2 * _MARGIN,) * 2)
+    found = _engine()(ImageOps.expand(picture, _MARGIN, picture.getpixel((0, 0))))
+    if not getattr(found, "txts", None):
+        return []
+    return [
+        Line(text.strip(), *box.min(axis=0).tolist(), *box.max(axis=0).tolist())
+        for text, box in zip(found.txts, found.boxes, strict=True)
+    ]
+
+
+@cache
+def _engine() -> Any:
+    models = Path(rapidocr.__file__).parent / "models"
+    return rapidocr.RapidOCR(
+        params={
+            "Global.log_level": "critical",
+            "Global.text_score": _LEAST_CONFIDENCE,
+            "Global.use_cls": False,
+            "Global.use_vertical_padding": False,
+            "EngineConfig.onnxruntime.intra_op_num_threads": min(psutil.cpu_count() or 1, 2),
+            "Det.limit_type": "max",
+            "Det.limit_side_len": _DETECTED_SIDE,
+            "Rec.rec_batch_num": 1,  # A batch is padded to its longest line.
+            # With no path it would download a model that it found missing or changed.
+            "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
+            "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
+        }
+    )
