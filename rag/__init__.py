@@ -41,6 +41,7 @@ os.environ.update(
 if TYPE_CHECKING:
     from rag.checks import setup_checks
     from rag.ingest.indexer import update_index
+    from rag.ingest.pictures import Picture, PictureTooLargeError, read_picture
     from rag.ingest.uploads import is_document, redact_file
     from rag.knowledge import KnowledgeBase
     from rag.languages.locale import Phrases
@@ -56,6 +57,9 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "KnowledgeBase": "knowledge",
         "update_index": "ingest.indexer",
         "setup_checks": "checks",
+        "Picture": "ingest.pictures",
+        "PictureTooLargeError": "ingest.pictures",
+        "read_picture": "ingest.pictures",
         "is_document": "ingest.uploads",
         "redact_file": "ingest.uploads",
         "options_offered": "understand.clarification",

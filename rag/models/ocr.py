@@ -23,6 +23,7 @@ class Line(NamedTuple):
     top: float
     right: float
     bottom: float
+    is_sure: bool
 
 
 def recognize(picture: Image.Image) -> list[Line]:
@@ -32,10 +33,11 @@ def recognize(picture: Image.Image) -> list[Line]:
     found = _engine()(ImageOps.expand(picture, _MARGIN, picture.getpixel((0, 0))))
     if not getattr(found, "txts", None):
         return []
-    return [
-        Line(text.strip(), *box.min(axis=0).tolist(), *box.max(axis=0).tolist())
-        for text, box in zip(found.txts, found.boxes, strict=True)
-    ]
+    lines = []
+    for text, corners, score in zip(found.txts, found.boxes, found.scores, strict=True):
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        lines.append(Line(text.strip(), left, top, right, bottom, score >= _LEAST_CONFIDENCE))
+    return lines
 
 
 @cache
@@ -44,7 +46,7 @@ def _engine() -> Any:
     return rapidocr.RapidOCR(
         params={
             "Global.log_level": "critical",
-            "Global.text_score": _LEAST_CONFIDENCE,
+            "Global.text_score": 0.0,
             "Global.use_cls": False,
             "Global.use_vertical_padding": False,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(psutil.cpu_count() or 1, 2),

@@ -67,6 +67,11 @@ def blocks(spans: Iterable[Span]) -> Iterator[str | Table]:
         start = end
 
 
+def lines(spans: Iterable[Span]) -> list[str]:
+    """Each run of words on a line of its own, for a screen, whose panes and buttons make no table."""
+    return [phrase.text for phrase in _phrases(spans)]
+
+
 def _phrases(spans: Iterable[Span]) -> list[Span]:
     found: list[Span] = []
     for span in spans:

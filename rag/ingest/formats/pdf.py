@@ -11,7 +11,7 @@ from rag.errors import DocentError
 from rag.ingest.formats import layout
 from rag.ingest.formats.cells import plain_table
 from rag.ingest.formats.pdf_words import BREAK, Page
-from rag.ingest.formats.types import Converted, page_mark
+from rag.ingest.formats.types import UNREADABLE, Converted, page_mark
 from rag.text.markdown import literal
 
 _BROKEN = re.compile(rf"(?<!\S)([^\s{BREAK}]++){BREAK}[ \n]?(?=([^\s{BREAK}]*+))")
@@ -47,8 +47,8 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
 def _recognized(page: pypdfium2.PdfPage) -> Iterator[layout.Span]:
     from rag.models.ocr import recognize
 
-    for text, *box in recognize(page.render(scale=_SCAN_PIXELS / max(page.get_size())).to_pil()):
-        yield layout.Span(re.sub(r"(?<=\w)-$", BREAK, text), *box)
+    for text, left, top, right, bottom, is_sure in recognize(page.render(scale=_SCAN_PIXELS / max(page.get_size())).to_pil()):
+        yield layout.Span(re.sub(r"(?<=\w)-$", BREAK, text) if is_sure else UNREADABLE, left, top, right, bottom)
 
 
 def _key(heading: str) -> str:

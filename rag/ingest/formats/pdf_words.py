@@ -80,6 +80,7 @@ def _words(characters: Iterator[Span]) -> Iterator[Span]:
             continue
         if word and power:
             word.text, power, last = word.text + raised(power), "", word
+            is_ended = is_ended and word.gap_to(each) > word.height / 8
         if word and not is_ended and last.gap_to(each) < max(last.height, each.height) and last.text != BREAK:
             word.add(each)
         else:

@@ -9,6 +9,7 @@ from rag.tables.grid import Grid
 Sibling = Callable[[str], bytes | None]
 
 MARK = re.compile(r"<!--docent:(page(?= \d{1,9}-->)|label|end) ?(.*)-->")
+UNREADABLE = "\ufffd"  # stands for a line of a scan that could not be made out
 END_LABEL = "\n\n<!--docent:end-->\n\n"
 
 
