@@ -5,6 +5,7 @@ python -m bench.formats [sections]
 
 import importlib
 import io
+import json
 import multiprocessing
 import sys
 import threading
@@ -60,6 +61,17 @@ def pptx(sections: Sections) -> bytes:
     return data.getvalue()
 
 
+def notebook(sections: Sections) -> bytes:
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": f"## {a}\n\n{b}"} for a, b in sections]}).encode()
+
+
+def openapi(sections: Sections) -> bytes:
+    paths = "".join(
+        f"  /{at}:\n    get: {{summary: '{a}', description: '{b}'}}\n" for at, (a, b) in enumerate(sections)
+    )
+    return f"openapi: 3.1.0\npaths:\n{paths}".encode()
+
+
 def _text(template: str) -> Callable[[Sections], bytes]:
     return lambda sections: "".join(template.format(*section) for section in sections).encode()
 
@@ -70,9 +82,18 @@ WRITERS: dict[str, Callable[[Sections], bytes]] = {
     ".txt": _text("{}\n\n{}\n\n"),
     ".rst": _text("{}\n====================\n\n{}\n\n"),
     ".html": _text("<h2>{}</h2><p>{}</p>"),
+    ".adoc": _text("== {}\n\n{}\n\n"),
+    ".ipynb": notebook,
+    ".yaml": openapi,
     ".pdf": pdf,
     ".docx": docx,
     ".pptx": pptx,
+}
+
+
+TABLES: dict[str, Callable[[Sections], bytes]] = {  # one long table, with merged cells
+    "table.html": lambda rows: b"<table>" + _text("<tr><td rowspan=2>{}<td>{}<tr><td>2<sup>8</sup>")(rows),
+    "table.adoc": lambda rows: b"|===\n" + _text("|{} |{}\n2+|all\n")(rows) + b"|===",
 }
 
 
@@ -116,13 +137,13 @@ def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else 100
     sections = [(f"Topic {n}", f"Step {n} sets up the node and checks its wallet. " * 6) for n in range(count * 10)]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for ending, write in WRITERS.items():
+        for ending, write in (WRITERS | TABLES).items():
             (seconds, size), (seconds_10, size_10) = (
                 pool.submit(_measure, f"page{ending}", write(sections[:1]), write(part)).result()
                 for part in (sections[:count], sections)
             )
             print(
-                f"{ending:6}{seconds:6.3f} s {size:4.0f} MB; tenfold: {seconds_10:6.3f} s {size_10:4.0f} MB"
+                f"{ending:11}{seconds:6.3f} s {size:4.0f} MB; tenfold: {seconds_10:6.3f} s {size_10:4.0f} MB"
                 f" (time x{seconds_10 / seconds:.1f}, memory x{size_10 / size:.1f})",
                 flush=True,
             )

@@ -124,7 +124,9 @@ async def measure(folder: Path, pictures: list[tuple[str, bytes]]) -> None:
         print(f"the same first page: {same} of {len(pictures)}")
         print(f"a picture: median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s, {spent:.2f} s of CPU")
         print(f"the reader's peak memory: {_peak_megabytes(reader):.0f} MB")
-        print(f"loaded in the bot's process: {sorted(sys.modules.keys() & {'rapidocr', 'cv2'}) or 'none of the reader'}")
+        print(
+            f"loaded in the bot's process: {sorted(sys.modules.keys() & {'rapidocr', 'cv2'}) or 'none of the reader'}"
+        )
 
 
 def _peak_megabytes(process: psutil.Process) -> float:

@@ -68,6 +68,7 @@ class Question:
     unasked: bool = False  # overheard: only a sure answer is wanted, and finding that out must cost no model call
     is_personal: bool = False  # it holds an attachment, so its answer is for this asker alone
     conversation: str = ""  # keeps a conversation in one arm of a split trial
+    pictures: tuple[bytes, ...] = field(default=(), repr=False)  # JPEG, for a chat model with vision; set is_personal
 
 
 @dataclass(frozen=True)

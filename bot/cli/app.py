@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     ask = command("ask", "answer one question", "ask:ask")
     ask.add_argument("question", nargs="*")
     ask.add_argument("--json", action="store_true", help="write JSON; with no question, read JSON lines")
+    ask.add_argument("--picture", action="append", default=[], type=Path, metavar="FILE", help="a screenshot to read")
     ask.add_argument("--explain", action="store_true", help="show every stage on the way to the answer")
     for asking in (ask, command("chat", "chat in the terminal", "ask:chat")):
         asking.add_argument("--collection", action="append", metavar="NAME", help="read this one; may be repeated")

@@ -5,36 +5,53 @@ import json
 import sys
 from collections import deque
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from bot.cli.config import chosen_collections, load_settings
 from bot.cli.index import refresh
 from bot.cli.terminal import cancel_on_sigterm, print_markdown, read_line
+from bot.core.answering.pictures import look_at
 from bot.core.app import App, open_app
+from bot.core.platform import TooLargeError
 from bot.core.presenting import answer_text, explanation
 from rag import Answer, DocentError, Outcome, Question, Turn
 from rag.evaluate import Request, first_problem
 
 
 async def ask(arguments: argparse.Namespace) -> int:
-    if not arguments.question and not arguments.json:
+    if not (arguments.question or arguments.picture or arguments.json):
         raise DocentError('There is no question. Write it as: docent ask "How do I …?"')
+    if missing := [path for path in arguments.picture if not path.is_file()]:
+        raise DocentError(f"There is no file {missing[0]}. Check the path after --picture.")
     async with open_app(load_settings(arguments.config)) as app:
         if not await app.knowledge.has_documents():
             await refresh(app)
         collections = chosen_collections(arguments, app.settings)
-        if not arguments.question:
+        if not (arguments.question or arguments.picture):
             await _answer_lines(app, collections)
             return 0
-        answer = await app.knowledge.ask(Question(" ".join(arguments.question), collections=collections))
+        phrases = app.knowledge.phrases
+        seen = await look_at((partial(_load, path) for path in arguments.picture), app.settings, phrases)
+        if not (text := "\n".join([" ".join(arguments.question), seen.text]).strip()) and seen.note:
+            raise DocentError(seen.note)
+        question = Question(text, collections=collections, is_personal=bool(seen.note), pictures=tuple(seen.jpegs))
+        answer = await app.knowledge.ask(question)
         if arguments.explain:
             print(explanation(answer.trace), file=sys.stderr if arguments.json else sys.stdout)
         if arguments.json:
-            print(json.dumps(_as_json(answer)))
+            print(json.dumps(_as_json(answer) | ({"picture": seen.note} if seen.note else {})))
         else:
-            print_markdown(answer_text(answer, app.knowledge.phrases))
+            print_markdown(answer_text(answer, phrases, seen.note))
     return 0
+
+
+async def _load(path: Path, limit: int) -> bytes:
+    if path.stat().st_size > limit:
+        raise TooLargeError(limit)
+    return path.read_bytes()
 
 
 async def _answer_lines(app: App, collections: frozenset[str]) -> None:

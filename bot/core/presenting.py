@@ -9,8 +9,10 @@ from rag.text import escape, shorten, tables_as_lists
 _EXPLAINED_PASSAGES = 5
 
 
-def answer_text(answer: Answer, phrases: Phrases) -> str:
+def answer_text(answer: Answer, phrases: Phrases, note: str = "") -> str:
+    """`note` says what was read in the question's pictures, which is beside the point after "thanks"."""
     text = tables_as_lists(answer.text)
+    text = f"{note}\n\n{text}" if note and not answer.outcome.is_small_talk else text
     if not answer.sources:
         return text
     lines = [f"[{number}] {_source(source)}" for number, source in enumerate(answer.sources, 1)]

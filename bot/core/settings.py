@@ -73,6 +73,7 @@ class LimitSettings(SettingsModel):
     queue: PositiveInt = Field(250, description='Questions that may wait. More get a "busy" reply.')
     at_once: PositiveInt = Field(32, description="Questions that are worked on at a time. One chat gets half.")
     attachment_kb: PositiveInt = Field(200, description="The largest text file that counts as part of a question.")
+    picture_mb: int = Field(10, ge=0, description="The largest screenshot that is read. With 0, none is.")
 
 
 class DiscordSettings(SettingsModel):

@@ -14,7 +14,7 @@ from rag.answer.prompt import answer_prompt
 from rag.answer.quote import trimmed
 from rag.answer.selection import select
 from rag.context import QueryContext
-from rag.models.chat import ModelError
+from rag.models.chat import PICTURE_TOKENS, ModelError
 from rag.retrieve.grading import best_relevance, is_strong, is_sure, related
 from rag.retrieve.retrieval import Retrieval
 from rag.text import escape
@@ -94,11 +94,12 @@ async def _write(
     tables = {table.path for table in await ctx.snapshot.tables()}
     has_rows = any(passage.path in tables for passage in evidence)
     room = min(llm.answer_tokens, model.window // 4)
+    pictures = model.viewable(question.pictures)
     prompt = answer_prompt(
         question,
         retrieval,
         evidence,
-        tokens=model.window - room,
+        tokens=model.window - room - PICTURE_TOKENS * len(pictures),
         strict=strict,
         may_clarify=may_clarify,
         facts=facts,
@@ -109,7 +110,9 @@ async def _write(
     reply, next_draft, on_draft = "", 0.0, on_draft if ctx.settings.answer.stream else None
     async with (
         asyncio.timeout(llm.answer_seconds),
-        aclosing(model.stream(prompt.system, prompt.user, room, ctx.trace, background=ctx.is_background)) as stream,
+        aclosing(
+            model.stream(prompt.system, prompt.user, room, ctx.trace, background=ctx.is_background, pictures=pictures)
+        ) as stream,
     ):
         async for reply in stream:
             if on_draft and time.monotonic() >= next_draft and (draft := reader.draft(reply)):

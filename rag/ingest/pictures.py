@@ -8,8 +8,7 @@ from functools import cache
 from rag.errors import DocentError
 from rag.ingest.formats.worker import Worker
 
-MOST_PIXELS = 25_000_000
-SECONDS = 20
+_SECONDS = 20
 _MEGABYTES = 700
 _IDLE_SECONDS = 300
 
@@ -22,8 +21,7 @@ class Picture:
 
 
 class PictureTooLargeError(DocentError):
-    def __init__(self, message: str = f"it has more than {MOST_PIXELS // 10**6} million pixels") -> None:
-        super().__init__(message)
+    megapixels = 25
 
 
 async def read_picture(data: bytes) -> Picture:
@@ -34,4 +32,4 @@ async def read_picture(data: bytes) -> Picture:
 
 @cache
 def _reader() -> tuple[ThreadPoolExecutor, Worker]:
-    return ThreadPoolExecutor(1, "pictures"), Worker(SECONDS, _MEGABYTES, _IDLE_SECONDS)
+    return ThreadPoolExecutor(1, "pictures"), Worker(_SECONDS, _MEGABYTES, _IDLE_SECONDS)

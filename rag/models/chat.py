@@ -1,11 +1,12 @@
 """The chat model of one role, with its fallbacks. litellm does the retries."""
 
 import asyncio
+import base64
 import json
 import logging
 import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+PICTURE_TOKENS = 1600  # about the most that providers count for one
 _TIMED_OUT = 408
 _REST_SECONDS = 60  # A model that hung is tried last for this long, so that one asker waits for it and not all.
 _CHARACTERS_A_TOKEN = 10  # More than any text averages. Some servers ignore the limit that they are sent.
@@ -131,11 +133,18 @@ class ChatModel:
         raise ModelError("; then ".join(failures))
 
     async def stream(
-        self, system: str, user: str, max_tokens: int, trace: Trace, *, background: bool = False
+        self,
+        system: str,
+        user: str,
+        max_tokens: int,
+        trace: Trace,
+        *,
+        background: bool = False,
+        pictures: Sequence[bytes] = (),
     ) -> AsyncGenerator[str]:
         """The reply so far, each time it grows. A fallback starts it afresh. It is whole if no error follows."""
         settings, order = self._settings, self._order()
-        prompt, failures = _Prompt(system, user, max_tokens, trace, background), []
+        prompt, failures = _Prompt(system, user, max_tokens, trace, background, pictures), []
         patience = min(settings.fallback_seconds, settings.answer_seconds / len(order))
         for name in order:
             try:
@@ -167,12 +176,19 @@ class ChatModel:
                 await pieces.aclose()
             call.check_whole()
 
+    def viewable(self, pictures: Sequence[bytes]) -> Sequence[bytes]:
+        """Those that fit in half the window, if any model of the chain has vision."""
+        return pictures[: self.window // 2 // PICTURE_TOKENS] if any(map(self._sees, self._chain)) else ()
+
+    def _sees(self, name: str) -> bool:
+        return self._chain[name].has_vision if self._settings.vision is None else self._settings.vision
+
     def _order(self) -> list[str]:
         return sorted(self._chain, key=lambda name: time.monotonic() < self._rests_until[name])
 
     @asynccontextmanager
     async def _call(self, name: str, prompt: "_Prompt") -> AsyncIterator["_Call"]:
-        model, call, trace = self._chain[name], _Call(name, prompt), prompt.trace
+        model, call, trace = self._chain[name], _Call(name, prompt, self._sees(name)), prompt.trace
         most = model.spend(prompt.tokens, prompt.max_tokens)
         try:
             async with spending(self._budget, most, background=prompt.background) as bill:
@@ -204,9 +220,14 @@ class ChatModel:
 class _Prompt:
     """What each model of a chain is asked in turn. It counts as one call."""
 
-    def __init__(self, system: str, user: str, max_tokens: int, trace: Trace, background: bool) -> None:
+    def __init__(
+        self, system: str, user: str, max_tokens: int, trace: Trace, background: bool, pictures: Sequence[bytes] = ()
+    ) -> None:
         self.messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        self.tokens = estimate_tokens(system + user)
+        urls = [f"data:image/jpeg;base64,{base64.b64encode(each).decode()}" for each in pictures]
+        parts = [{"type": "text", "text": user}, *({"type": "image_url", "image_url": {"url": url}} for url in urls)]
+        self.with_pictures = [self.messages[0], {"role": "user", "content": parts if pictures else user}]
+        self.tokens = estimate_tokens(system + user) + PICTURE_TOKENS * len(pictures)
         self.max_tokens = max_tokens
         self.trace = trace
         self.background = background  # Nobody asked, so it gets only a share of the budget.
@@ -216,8 +237,9 @@ class _Prompt:
 class _Call:
     """One model's reply, as it comes in."""
 
-    def __init__(self, name: str, prompt: _Prompt) -> None:
-        self.request = {"model": name, "messages": prompt.messages, "max_tokens": prompt.max_tokens, "temperature": 0}
+    def __init__(self, name: str, prompt: _Prompt, sees: bool) -> None:
+        messages = prompt.with_pictures if sees else prompt.messages
+        self.request = {"model": name, "messages": messages, "max_tokens": prompt.max_tokens, "temperature": 0}
         self.reply = ""
         self.usage: tuple[int, int] | None = None
         self._longest = prompt.max_tokens * _CHARACTERS_A_TOKEN

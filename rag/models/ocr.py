@@ -3,6 +3,7 @@
 It takes hundreds of megabytes, so only child processes import it.
 """
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ _LONGEST_SIDE = 2000
 _DETECTED_SIDE = 1024  # Time and memory grow with the pixels that are searched. What is found is read at full size.
 _MARGIN = 16  # Text that touches the edge is often missed.
 _LEAST_CONFIDENCE = 0.8  # Below it lie icons, and alphabets that the model lacks.
+
+_ZERO_IN_WORD = re.compile(r"(?<![^\W_])[A-Z]++(?:0++[A-Z]++)++(?![^\W_])")  # as in ERR0R
 
 
 class Line(NamedTuple):
@@ -36,7 +39,8 @@ def recognize(picture: Image.Image) -> list[Line]:
     lines = []
     for text, corners, score in zip(found.txts, found.boxes, found.scores, strict=True):
         (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-        lines.append(Line(text.strip(), left, top, right, bottom, score >= _LEAST_CONFIDENCE))
+        words = _ZERO_IN_WORD.sub(lambda word: word[0].replace("0", "O"), text.strip())
+        lines.append(Line(words, left, top, right, bottom, score >= _LEAST_CONFIDENCE))
     return lines
 
 

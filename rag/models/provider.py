@@ -45,6 +45,7 @@ class Deployment:
     window: int
     prices: tuple[float, float] | None  # dollars a token, in and out; None if unknown
     search_price: float = 0  # Some rerankers charge by the query.
+    has_vision: bool = False
 
     def spend(self, tokens_in: int, tokens_out: int) -> Spend:
         if self.prices is None:
@@ -72,7 +73,7 @@ def deployment(endpoint: Endpoint, window: int | None, configured: Collection[En
     is_priced = "input_cost_per_token" in known or search_price
     prices = (known.get("input_cost_per_token", 0), known.get("output_cost_per_token", 0)) if is_priced else None
     window = window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW
-    return Deployment(parameters, False, window, prices, search_price)
+    return Deployment(parameters, False, window, prices, search_price, bool(known.get("supports_vision")))
 
 
 def list_models(api_base: str, key: str | None, seconds: float) -> httpx.Response:

@@ -45,6 +45,7 @@ class LlmSettings(RoleSettings):
     answer_seconds: PositiveFloat = Field(120, description="The deadline for one answer.")
     fallback_seconds: PositiveFloat = Field(10, description="How long a model may be silent before the next is tried.")
     context_tokens: int | None = Field(None, ge=1024, description="The model's window, where it cannot be found out.")
+    vision: bool | None = Field(None, description="Show screenshots to the model. By default, if it is known to see.")
     answer_tokens: PositiveInt = Field(700, description="The longest answer.")
 
     def chain(self, role: Role) -> list[Endpoint]:

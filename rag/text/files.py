@@ -6,10 +6,11 @@ from pathlib import Path
 from rag.errors import DocentError
 from rag.text.strings import normalize
 
-# What editors and spreadsheets save in. A longer list only adds wrong guesses on short files.
+# What editors and spreadsheets save in. A longer list only adds wrong guesses on short files:
+# with the Baltic cp1257, French loses its accents.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)),
+    *(f"cp{page}" for page in (*range(1250, 1257), 874, 932, 949)),
     *("gb18030", "big5", "euc-jp", "iso-8859-2"),
 )
 _COLOURS = r"\x1b\[[0-9;?]*+[A-Za-z]"  # and a terminal's other control sequences

@@ -24,7 +24,7 @@ def log_excerpt(text: str) -> str:
 
 
 def screen_excerpt(text: str) -> str:
-    """Its errors with the lines that they wrap onto, else its sentences: not menus, buttons and prompts."""
+    """Its errors, else a command's last words, else its sentences: not menus, buttons and prompts."""
     lines = [line.strip()[:_SCREEN_CHARACTERS] for line in text.splitlines() if line.strip()]
     wordy = {at for at, line in enumerate(lines) if len(words(line)) >= 3 and not _PROMPT.match(line)}
     wraps = {at for at, line in enumerate(lines) if at - 1 in wordy and line[0].islower() and not _PROMPT.match(line)}
@@ -35,6 +35,8 @@ def screen_excerpt(text: str) -> str:
             if following not in wordy and following not in wraps:
                 break
             chosen.add(following)
+    if not chosen and (prompts := [at for at in range(max(wordy, default=0)) if _PROMPT.match(lines[at])]):
+        chosen = set(sorted(at for at in wordy | wraps if at > prompts[-1])[-_NEXT_LINES:])
     kept = list(dict.fromkeys(lines[at] for at in sorted(chosen or wordy | wraps))) or lines
     while len("\n".join(kept)) > _SCREEN_CHARACTERS:
         kept.pop(0 if chosen else -1)  # The last error is the newest.

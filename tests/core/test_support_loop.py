@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.commands import COMMANDS
-from bot.core.messages import Attachment, Attention, Person, Place, Quoted, Role
+from bot.core.messages import Attention, Person, Place, Quoted, Role
 from bot.core.platform import DeliveryError
 from tests.fakes.app import reindex
 from tests.fakes.chat import ANN, BEN, CHANNEL, ELSEWHERE, OPERATOR, PUBLIC, THREAD, attached, chatting
@@ -170,7 +170,7 @@ async def test_once_staff_help_the_bot_waits_to_be_addressed(chat):
     assert "84 million" in (await chat.say(ANN, SUPPLY, THREAD)).text
 
 
-async def test_ask_in_reply_logs_and_screenshots(chat):
+async def test_ask_in_reply_and_logs(chat):
     assert "84 million" in (await chat.say(BEN, "/ask", reply_to=Quoted("5", SUPPLY, ANN))).text
     log = "all is well\n" * 500 + "ERROR webhook delivery failed, will retry\n" + "all is well\n" * 500
     for _ in range(2):
@@ -178,7 +178,6 @@ async def test_ask_in_reply_logs_and_screenshots(chat):
         answer = await chat.say(ANN, "what now?", attachments=attached("app.log", log))
         assert "five times" in answer.text and "route: search" in (await chat.say(MOD, "/why", reply_to=answer)).text
     assert "up to 200 KB" in (await chat.say(ANN, "help", attachments=attached("big.log", "x" * 300_000))).text
-    assert "paste the text" in (await chat.say(ANN, "", attachments=(Attachment("a.png", 9, "", is_image=True),))).text
 
 
 RESTRICTED = f'[faq]\ncollection = "staff"\n{CONFIG}[access.places]\n"discord:66" = ["default", "staff"]'

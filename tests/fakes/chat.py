@@ -96,7 +96,7 @@ class Chat:
         self.told.append((person, reply.text))
 
     async def download(self, attachment, limit):
-        return attachment.handle.encode()
+        return attachment.handle.encode("latin-1" if attachment.is_image else "utf-8")
 
     def edit_interval(self, place):
         return 0.01

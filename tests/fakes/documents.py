@@ -1,7 +1,10 @@
 """Sample documents, and ways to read them."""
 
+import io
+import zipfile
 from contextlib import asynccontextmanager
 
+from bench.formats import WRITERS
 from rag.ingest.chunker import Chunker
 from rag.ingest.formats import delimited
 from rag.sqlite import connect
@@ -44,3 +47,19 @@ async def reading(folder, readable=None):
 def sections(converted):
     chunker = Chunker(lambda texts: [len(text.split()) for text in texts], 200, 100, 50)
     return [(chunk.title, chunk.text.strip()) for chunk in chunker.chunks(converted.text, "page", converted.title)]
+
+
+def word_file(body, styles=""):
+    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(WRITERS[".docx"]([]))) as old, zipfile.ZipFile(file, "w") as new:
+        parts = {name: old.read(name) for name in old.namelist()}
+        parts["word/document.xml"] = f"<w:document {space}><w:body>{body}</w:body></w:document>"
+        parts["word/styles.xml"] = f"<w:styles {space}>{styles}</w:styles>"
+        for name, data in parts.items():
+            new.writestr(name, data)
+    return file.getvalue()
+
+
+def word_run(text, properties=""):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"

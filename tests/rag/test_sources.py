@@ -249,6 +249,45 @@ async def test_listed_pages_are_used_in_place_of_links(index, site, kind):
     assert (await index.scan({"url": site.url})).added == ["index.html", "listed.html"]
 
 
+async def test_a_sitemap_of_version_roots_does_not_end_the_crawl(index, site):
+    roots = "".join(f"<url><loc>{site.url}/en/{version}/</loc></url>" for version in ("v1", "v2"))
+    site.routes = {
+        "/sitemap.xml": f"<urlset>{roots}</urlset>",
+        "/robots.txt": 406,
+        "/en/v2/": page("Home", "use/", "../v1/"),
+        "/en/v2/use/": page("Use", "../faq"),
+        "/en/v2/faq": page("FAQ"),
+    }
+    report = await index.scan({"url": site.url + "/en/v2/"})
+    assert (report.added, report.failed) == (["index.html", "use/index.html", "faq.html"], {})
+
+
+@pytest.mark.parametrize("body", ["<div id=root>One moment</div>", "<p>Loading the manual…</p>"])
+async def test_a_site_that_needs_javascript_fails_with_the_remedy(index, site, body):
+    site.routes = {"/": f"<title>Manual</title>{body}<script src=app.js></script>"}
+    report = await index.scan({"url": site.url + "/#/"})
+    assert not report.added and "repository as the source, or its llms.txt" in report.failed["index.html"]
+
+
+async def test_an_annotated_tag_works_as_a_branch(index, tmp_path):
+    write(root := tmp_path / "repository", {"old.md": "Tagged."})
+    commit(root)
+    subprocess.run(["git", "-c", "user.name=A", "-c", "user.email=a@example.org", "tag", "-am", "one", "v1"], cwd=root)
+    write(root, {"new.md": "Later."})
+    commit(root)
+    assert (await index.scan({"git": "repository", "branch": "v1"})).added == ["old.md"]
+
+
+async def test_what_could_not_be_read_is_named_at_every_run_until_it_can(index, tmp_path):
+    write(tmp_path / "docs", {"a.adoc": "Steps:\n\ninclude::b.txt[]", "package.json": '{"name": "a"}'})
+    for _ in range(2):
+        report = await index.scan({"path": "docs"})
+        assert "b.txt was not found" in report.skipped["part of a.adoc"]
+        assert "only if they are OpenAPI" in report.skipped["package.json"] and not report.failed
+    write(tmp_path / "docs", {"b.txt": "Plug it in."})
+    assert "part of a.adoc" not in (await index.scan({"path": "docs"})).skipped
+
+
 async def test_max_pages_bounds_a_crawl(index, site):
     site.routes = {"/": page("Home", *"abcde")} | {f"/{name}": page(name) for name in "abcde"}
     report = await index.scan({"url": site.url, "max_pages": 3})

@@ -1,18 +1,17 @@
 """What a reader of a file does not see is not indexed."""
 
 import io
-import zipfile
 
 import pytest
 import xlsxwriter
 import xlwt
 from pptx import Presentation
 
-from bench.formats import WRITERS
 from rag.errors import EmptiedError
 from rag.ingest.formats.registry import Converter
 from rag.tables.sheets import read_sheets
-from tests.fakes.documents import sections
+from tests.fakes.documents import sections, word_file
+from tests.fakes.documents import word_run as run
 
 
 def words(converted):
@@ -77,22 +76,6 @@ def test_html_hides_what_no_reader_can_open(convert):
     <div role=tabpanel hidden>5<p hidden>staff</p></div><button>+</button><div style="display:none">6</div>
     <a aria-controls=p7></a><p id=p7 hidden>7</p><p hidden=until-found>8</p><details><p>9</p></details>"""
     assert words(convert("a.html", page)) == "1 2 3 4 5 6 7 8 9"
-
-
-def word_file(body, styles=""):
-    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(WRITERS[".docx"]([]))) as old, zipfile.ZipFile(file, "w") as new:
-        parts = {name: old.read(name) for name in old.namelist()}
-        parts["word/document.xml"] = f"<w:document {space}><w:body>{body}</w:body></w:document>"
-        parts["word/styles.xml"] = f"<w:styles {space}>{styles}</w:styles>"
-        for name, data in parts.items():
-            new.writestr(name, data)
-    return file.getvalue()
-
-
-def run(text, properties=""):
-    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
 
 
 def test_word_hidden_text_and_revisions(convert):

@@ -1,51 +1,60 @@
-"""Reads attached text or log files as part of a question."""
+"""Reads attached text files, logs and screenshots as part of a question."""
 
 import asyncio
 import logging
-import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
+from bot.core.answering.pictures import Seen, look_at
 from bot.core.event import Event, RefusedError, redact_and_tell
-from bot.core.messages import Attachment, Incoming
+from bot.core.messages import Attachment
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.core.settings import Settings
+from bot.core.state.jobs import Job
 from rag import DocentError
-from rag.text import decode
+from rag.text import decode, log_excerpt
 
 log = logging.getLogger(__name__)
 
-_EXCERPT = 1200  # characters
-_MOST_FILES = 3
-_TELLING = re.compile(r"error|exception|fatal|fail|panic|denied|refused|cannot|unable|not found", re.I)
+_MOST_FILES = 3  # and as many pictures
 
 
-def files_of(message: Incoming) -> list[Attachment]:
-    """The attachments that may hold text."""
-    return [each for each in message.attachments if not each.is_image]
-
-
-async def with_files_read(event: Event, settings: Settings) -> Incoming:
-    """The message, with what matters of its files after its text. Raises RefusedError."""
-    message = event.message
-    files, limit = files_of(message), settings.limits.attachment_kb * 1000
-    unfit = RefusedError("bad_attachment", limit=settings.limits.attachment_kb)
-    if len(files) > _MOST_FILES:
+async def read_attachments(event: Event, job: Job, settings: Settings, picture_slots: asyncio.Semaphore) -> None:
+    """Puts what matters of them after the question's text. Raises RefusedError."""
+    message, phrases, seen = job.message, event.phrases, Seen()
+    pictures = [each for each in message.attachments if each.is_image]
+    files = [each for each in message.attachments if not each.is_image]
+    if max(len(files), len(pictures)) > _MOST_FILES:
         raise RefusedError("too_many_files", limit=_MOST_FILES)
-    if any(each.size > limit for each in files):
-        raise unfit
     try:
-        contents = [await event.platform.download(each, limit) for each in files]
-        attached, had_secret = await asyncio.get_running_loop().run_in_executor(_reader(), _read, contents)
-    except (TooLargeError, DocentError):
-        raise unfit from None
+        attached = await _read_files(event, files, settings) if files else ""
+        if pictures:
+            async with picture_slots:  # So that pictures are not all downloaded, only to wait in memory.
+                seen = await look_at((partial(_download, event, each) for each in pictures), settings, phrases)
     except DeliveryError as error:
         log.warning("Could not download an attachment in %s: %s", message.place.key, error)
         raise RefusedError("no_download") from None
-    if had_secret:
-        event.warning.is_owed = True
-    return replace(message, text=f"{message.text}\n{attached}".strip()[: settings.question_characters], attachments=())
+    event.warning.is_owed |= seen.has_secret
+    text = "\n".join(filter(None, [message.text, seen.text, attached])).strip()[: settings.question_characters]
+    job.message, job.note, job.pictures = replace(message, text=text, attachments=()), seen.note, tuple(seen.jpegs)
+    job.is_personal, job.has_secret = True, event.warning.is_owed
+
+
+async def _download(event: Event, attachment: Attachment, limit: int) -> bytes:
+    if attachment.size > limit:
+        raise TooLargeError(limit)
+    return await event.platform.download(attachment, limit)
+
+
+async def _read_files(event: Event, files: list[Attachment], settings: Settings) -> str:
+    try:
+        contents = [await _download(event, each, settings.limits.attachment_kb * 1000) for each in files]
+        attached, had_secret = await asyncio.get_running_loop().run_in_executor(_reader(), _read, contents)
+    except (TooLargeError, DocentError):
+        raise RefusedError("bad_attachment", limit=settings.limits.attachment_kb) from None
+    event.warning.is_owed |= had_secret
+    return attached
 
 
 @cache
@@ -56,12 +65,4 @@ def _reader() -> ThreadPoolExecutor:
 
 def _read(contents: list[bytes]) -> tuple[str, bool]:
     texts, found = zip(*(redact_and_tell(decode(content)) for content in contents), strict=True)
-    return _excerpt("\n".join(texts)), any(found)
-
-
-def _excerpt(text: str) -> str:
-    """A short file whole. Of a log, its errors, else its end."""
-    if len(text) <= _EXCERPT:
-        return text.strip()
-    errors = dict.fromkeys(line.strip()[:300] for line in text.splitlines() if _TELLING.search(line))
-    return ("\n".join(errors) or text)[-_EXCERPT:].strip()
+    return log_excerpt("\n".join(texts)), any(found)

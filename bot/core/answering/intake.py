@@ -4,11 +4,11 @@ import asyncio
 import logging
 from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.core.access import Access
-from bot.core.answering.attachments import files_of, with_files_read
+from bot.core.answering.attachments import read_attachments
 from bot.core.answering.queue import FairQueue, Ticket
 from bot.core.answering.reply import Answerer
 from bot.core.conversations import Conversations
@@ -47,18 +47,17 @@ class Intake:
     turns: Turns
     conversations: Conversations
     outcomes: OutcomeLog
+    _picture_slots: asyncio.Semaphore = field(init=False, default_factory=lambda: asyncio.Semaphore(2))
 
     async def ask(self, event: Event, message: Incoming | None = None, *, unasked: bool = False) -> Deferred | None:
         """Replies at once to a message that needs no search, and accepts any other. By default, it is the event's."""
         message = message or event.message
         if len(message.text) > (longest := self.settings.question_characters):
             await event.notice("too_long", limit=longest)
-        elif files_of(message):  # They are fetched once the question is within the limits, and safe from a crash.
+        elif message.attachments:  # They are fetched once the question is within the limits, and safe from a crash.
             return await self.accept(event, Job(message, unasked=unasked))
         elif not message.text.strip():
-            if message.attachments and not unasked:
-                await event.notice("no_images")
-            elif message.attention is Attention.ADDRESSED:
+            if message.attention is Attention.ADDRESSED:
                 await event.notice("ask_what" if message.command else "help")
         elif canned := await self._small_talk(event, message):
             self.outcomes.count(canned.outcome)
@@ -169,7 +168,7 @@ class Intake:
                 with best_effort("note a new attempt"):
                     await self.jobs.save(job)
                     await self.turns.remove(job.id)
-            if not files_of(job.message) or await self._read_files(event, job):
+            if not job.message.attachments or await self._read_files(event, job):
                 await self.answerer.answer(event, job, ticket)
             await event.warn()
         except DeliveryError as error:
@@ -187,14 +186,13 @@ class Intake:
     async def _read_files(self, event: Event, job: Job) -> bool:
         """Puts the attached files into the question. False if that leaves nothing to answer; the sender is told."""
         try:
-            job.message = await with_files_read(event, self.settings)
-            job.is_personal, job.has_secret = True, event.warning.is_owed
+            await read_attachments(event, job, self.settings, self._picture_slots)
         except RefusedError as refusal:
             if not (job.unasked or self.answerer.is_safety_matter(event, job)):
                 await event.notice(refusal.phrase, **refusal.values)
                 return False
         if not job.message.text.strip() and not job.unasked:
-            await event.notice("ask_what" if job.message.command else "help")
+            await event.reply(job.note or event.phrases("ask_what" if job.message.command else "help"), private=True)
         return bool(job.message.text.strip())
 
 

@@ -165,6 +165,7 @@ class Answerer:
             await self.saved_answers.for_question(place.community_key, event.collections),
             unasked=job.unasked,
             is_personal=job.is_personal,
+            pictures=job.pictures,
             conversation=place.key if place.is_one_conversation else f"{place.key}:{job.message.sender.key}",
         )
 
@@ -182,7 +183,8 @@ class Answerer:
     async def _deliver(self, attempt: _Attempt, answer: Answer, address: Address, live: LiveReply) -> None:
         event, turn = attempt.event, await self._record(attempt, answer, address.place)
         buttons = await self._buttons(event, answer, turn) if turn else ()
-        await live.finish(Reply(event.with_warning(answer_text(answer, event.phrases)), buttons, answer.attachments))
+        text = answer_text(answer, event.phrases, attempt.job.note)
+        await live.finish(Reply(event.with_warning(text), buttons, answer.attachments))
         with best_effort("record an answer's messages"):
             await self.conversations.link(attempt.job.id, address.place, live.shown if turn else (), is_answer=True)
 

@@ -6,8 +6,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Annotated
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bot.core.messages import Address, Incoming
 from bot.core.state.db.base import Database, StateError, marks
@@ -27,6 +28,8 @@ class Job:
     shown: list[str] = field(default_factory=list)
     attempts: int = 1
     has_secret: bool = False  # one was taken out, so the reply must warn of it
+    note: str = ""  # opens the reply: what was read in its pictures
+    pictures: Annotated[tuple[bytes, ...], Field(exclude=True)] = field(default=(), repr=False)  # never stored
 
     @property
     def id(self) -> str:

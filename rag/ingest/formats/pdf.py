@@ -47,7 +47,9 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
 def _recognized(page: pypdfium2.PdfPage) -> Iterator[layout.Span]:
     from rag.models.ocr import recognize
 
-    for text, left, top, right, bottom, is_sure in recognize(page.render(scale=_SCAN_PIXELS / max(page.get_size())).to_pil()):
+    for text, left, top, right, bottom, is_sure in recognize(
+        page.render(scale=_SCAN_PIXELS / max(page.get_size())).to_pil()
+    ):
         yield layout.Span(re.sub(r"(?<=\w)-$", BREAK, text) if is_sure else UNREADABLE, left, top, right, bottom)
 
 
@@ -71,7 +73,7 @@ def _markdown(words: Iterable[layout.Span], headings: dict[str, int]) -> str:
 
 
 def _rejoined(text: str) -> str:
-    """Joins what a hyphen broke across lines. The hyphen stays unless the document shows that it is the typesetter's."""
+    """Joins words that are broken across lines. A hyphen stays unless the document shows it to be the typesetter's."""
     known = set(_LETTERS.findall(text.casefold()))
     known_whole = set(_LETTERS.findall(re.sub(rf"(?<!\S)[^\s{BREAK}]++{BREAK}\s?\S*", "", text.casefold())))
 

@@ -6,7 +6,7 @@ import warnings
 from PIL import Image, ImageOps
 
 from rag.ingest.formats import layout
-from rag.ingest.pictures import MOST_PIXELS, Picture, PictureTooLargeError
+from rag.ingest.pictures import Picture, PictureTooLargeError
 from rag.text import redact
 from rag.text.logs import screen_excerpt
 
@@ -32,13 +32,14 @@ def read(data: bytes) -> Picture:
 
 def _opened(data: bytes) -> Image.Image:
     """Upright, opaque, and with none of the file's metadata, such as where a photo was taken."""
+    too_large = PictureTooLargeError("it has too many pixels")
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             file = Image.open(io.BytesIO(data), formats=_FORMATS)
     except Image.DecompressionBombError as error:
-        raise PictureTooLargeError from error
-    if file.width * file.height > MOST_PIXELS:
-        raise PictureTooLargeError
+        raise too_large from error
+    if file.width * file.height > too_large.megapixels * 10**6:
+        raise too_large
     picture = file if file.mode in ("RGB", "RGBA", "L") else file.convert("RGBA")
     picture.thumbnail((2000, 2000))
     picture = ImageOps.exif_transpose(picture).convert("RGBA")

@@ -26,4 +26,6 @@ def _blocks(paragraph: str) -> Iterator[str]:
 
 def _line(line: str) -> str:
     words = line.strip()
-    return line[: len(line) - len(line.lstrip())] + re.sub(r"&(?=#?\w+;)", "&amp;", literal(words))
+    return line[: len(line) - len(line.lstrip())] + re.sub(
+        r"&(?=#?\w+;)", "&amp;", literal(words).replace("](", r"]\(")
+    )
