@@ -8,15 +8,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import psutil
 import rapidocr
-from PIL import Image, ImageOps
+from PIL import Image
+from rapidocr.main import RapidOCRError
+
+from rag.text.strings import UNSPACED
 
 _LONGEST_SIDE = 2000
 _DETECTED_SIDE = 1024  # Time and memory grow with the pixels that are searched. What is found is read at full size.
 _MARGIN = 16  # Text that touches the edge is often missed.
 _LEAST_CONFIDENCE = 0.8  # Below it lie icons, and alphabets that the model lacks.
 
+_HEIGHT = 48  # of a line, as the model takes it
+_SQUEEZE = 0.6  # Reading takes time in step with a line's width, and Latin letters bear being narrowed.
+_CERTAIN = 0.95  # Below it, a narrowed line is read again.
 _ZERO_IN_WORD = re.compile(r"(?<![^\W_])[A-Z]++(?:0++[A-Z]++)++(?![^\W_])")  # as in ERR0R
 
 
@@ -29,19 +36,33 @@ class Line(NamedTuple):
     is_sure: bool
 
 
-def recognize(picture: Image.Image) -> list[Line]:
+def recognize(picture: Image.Image, *, hurry: bool = False) -> list[Line]:
     """From top to bottom, and from left to right."""
     picture = picture.convert("RGB")
-    picture.thumbnail((_LONGEST_SIDE - 2 * _MARGIN,) * 2)
-    found = _engine()(ImageOps.expand(picture, _MARGIN, picture.getpixel((0, 0))))
-    if not getattr(found, "txts", None):
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    framed = Image.new("RGB", (picture.width + 2 * _MARGIN, picture.height + 2 * _MARGIN), picture.getpixel((0, 0)))
+    framed.paste(picture, (_MARGIN, _MARGIN))
+    pixels = np.ascontiguousarray(np.asarray(framed)[:, :, ::-1])  # The models take blue first.
+    try:
+        strips, found = _engine().detect_and_crop(pixels, {})
+    except RapidOCRError:  # how it says that there is no text
         return []
     lines = []
-    for text, corners, score in zip(found.txts, found.boxes, found.scores, strict=True):
+    for strip, corners in zip(strips, found.boxes, strict=True):
+        text, score = _read(strip, _SQUEEZE) if hurry else ("", 0.0)
+        if score < _CERTAIN or re.search(f"[{UNSPACED}]", text):  # These characters need their whole width.
+            text, score = _read(strip, 1)
         (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-        words = _ZERO_IN_WORD.sub(lambda word: word[0].replace("0", "O"), text.strip())
-        lines.append(Line(words, left, top, right, bottom, score >= _LEAST_CONFIDENCE))
+        lines += [Line(text, left, top, right, bottom, score >= _LEAST_CONFIDENCE)] if text else []
     return lines
+
+
+def _read(strip: Any, squeeze: float) -> tuple[str, float]:
+    """One line, and the confidence in it."""
+    height, width, _ = strip.shape
+    scaled = Image.fromarray(strip).resize((max(1, round(width * squeeze * _HEIGHT / height)), _HEIGHT))
+    found = _engine().recognize_txt([np.asarray(scaled)])
+    return _ZERO_IN_WORD.sub(lambda word: word[0].replace("0", "O"), found.txts[0].strip()), found.scores[0]
 
 
 @cache
@@ -50,13 +71,10 @@ def _engine() -> Any:
     return rapidocr.RapidOCR(
         params={
             "Global.log_level": "critical",
-            "Global.text_score": 0.0,
-            "Global.use_cls": False,
             "Global.use_vertical_padding": False,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(psutil.cpu_count() or 1, 2),
             "Det.limit_type": "max",
             "Det.limit_side_len": _DETECTED_SIDE,
-            "Rec.rec_batch_num": 1,  # A batch is padded to its longest line.
             # With no path it would download a model that it found missing or changed.
             "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
             "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),

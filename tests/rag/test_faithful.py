@@ -148,6 +148,12 @@ def test_pdf_cells_stay_in_their_columns(convert, turn):
     assert rows(found) == [["Deck", "Dogs", "Notes"], ["Upper rear", "", "Windy in winter"], ["Lower", "Yes", ""]]
 
 
+def test_a_pdf_table_with_no_header_is_given_none(convert):
+    data = [["1", "Oar", "9"], ["2", "Sail", "80"]]
+    cells = [(50 + 90 * x, 700 - 20 * y, cell) for y, row in enumerate(data) for x, cell in enumerate(row)]
+    assert rows(convert("a.pdf", pdf(*cells))) == [["", "", ""], *data]
+
+
 def test_a_pdf_list_is_no_table_and_a_power_is_kept(convert):
     texts = [(50, 700, "1."), (80, 700, "Take 10"), (115, 704, "4", "/F 7 Tf"), (50, 688, "2."), (80, 688, "Halve it")]
     assert convert("a.pdf", pdf(*texts)).text.endswith("1. Take 10^4\n2. Halve it")

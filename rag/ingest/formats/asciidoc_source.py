@@ -122,7 +122,8 @@ def _part(text: str, options: str) -> str:
             for span in spans
             for line in lines[int(span[1]) - 1 : int(span[3] or (len(lines) if span[2] else span[1]))]
         )
-    kept, inside = [], set()
+    kept = []
+    inside: set[str] = set()
     wanted, unwanted = {name for name in names if name[:1] != "!"}, {name[1:] for name in names if name[:1] == "!"}
     for line in lines:
         if tag := _TAG.search(line):

@@ -21,7 +21,7 @@ _FURNITURE = (
 )
 _AROUND = "body > header, body > aside, footer, .sidebar, #sidebar, #footer"
 _MAIN = ("[role=main]", "main", "article", "#content", "#main")
-_WAITING = re.compile(r"(?i)\W*(?:(?:loading|please wait)(?: [\w ]{0,30})?\W*)+|.*(?:enable|requires?) javascript.*")
+_WAITING = re.compile(r"(?i)\W*+(?:loading|please wait)\b.{0,40}|.*(?:enable|requires?) javascript.*")
 _MOUNTS = "#app, #root, #__next, #__nuxt, app-root"  # where scripts draw the page
 _SHELL_CHARACTERS = 150
 
@@ -139,7 +139,7 @@ class _Markdown(MarkdownConverter):
 
     def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """`text` is what lies outside the cells, such as the caption."""
-        rows = [cells for row in el.find_all("tr") if (cells := row.find_all(["td", "th"]))]
+        rows = [own for row in el.find_all("tr") if (own := row.find_all(["td", "th"]))]
         in_header = [row[0].find_parent(["thead", "table"]) is not el or _are_all_th(row) for row in rows]
         cells = [
             [

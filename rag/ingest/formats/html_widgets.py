@@ -47,7 +47,7 @@ def label_tabs(page: BeautifulSoup) -> None:
     for tabs in strips.values():
         named = [
             next((by_id[to] for key in _POINTERS if (to := str(tab.get(key)).lstrip("#")) in by_id), None)
-            or by_label.get(tab.get("id", ""))
+            or by_label.get(str(tab.get("id")))
             for tab in tabs
         ]
         panels = [panel for panel in named if panel] if all(named) else _panels_in_order(tabs)

@@ -18,7 +18,7 @@ _Range = tuple[float, float]
 _GUTTER = 0.9  # of a line's height: a wider gap parts two cells
 _TALLEST_CELL = 10  # lines
 _MOST_COLUMNS = 40
-_MARKER = re.compile(r"[^\w\s]|o|\(?\w{1,3}[.)]|\[\w+\]|[\d.]+|")  # of a list item
+_NO_HEADER = re.compile(r"[-•·▪–*\[(].*|\d.*|\w[.)]|.*:", re.S)  # an option, a list item's marker or a field's label
 
 
 @dataclass(slots=True)
@@ -166,8 +166,9 @@ def _is_prose(columns: list[list[Span]]) -> bool:
 def _table_or_lines(rows: Sequence[_Row], columns: Sequence[_Range]) -> Iterator[str | Table]:
     if sum(len(row.cells) > 1 for row in rows) > 1:
         grid = [["\n".join(span.text for span in cell) for cell in _sorted_into(columns, [row])] for row in rows]
-        if len(columns) > 2 or not all(_MARKER.fullmatch(row[0]) for row in grid):
-            yield _under_headers(grid)
+        grid = _under_headers(grid)
+        if (has_header := _has_header(grid)) or len(grid[0]) > 2:  # Mere pairs, as in a list, read well as lines.
+            yield grid if has_header else [[""] * len(grid[0]), *grid]
             return
     for row in rows:
         line = row.spans[0].text
@@ -180,12 +181,20 @@ def _table_or_lines(rows: Sequence[_Row], columns: Sequence[_Range]) -> Iterator
         yield line
 
 
+def _has_header(grid: Table) -> bool:
+    """Quoted rows are labelled by the header, so a first row of data must not pass for one."""
+    first, *rows = grid
+    is_repeated = any(name and name == row[at] for row in rows for at, name in enumerate(first))
+    is_worded = sum(map(bool, first)) > 1 and not any(name[:1].islower() for name in first)
+    return is_worded and not is_repeated and not _NO_HEADER.fullmatch(first[0])
+
+
 def _under_headers(grid: Table) -> Table:
     """Numbers that are set to the right can miss a header that is set to the left, and seem a column of their own."""
     columns: list[list[str]] = []
     for column in map(list, zip(*grid, strict=True)):
         if columns and not column[0] and columns[-1][0] and not any(columns[-1][1:]):
             columns[-1][1:] = column[1:]
-        else:
+        elif any(column):
             columns.append(column)
     return [list(row) for row in zip(*columns, strict=True)]

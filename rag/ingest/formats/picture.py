@@ -18,7 +18,7 @@ def read(data: bytes) -> Picture:
     picture = _opened(data)
     from rag.models.ocr import recognize  # only now, so that a refusal is quick
 
-    found = recognize(picture)
+    found = recognize(picture, hurry=True)
     text = "\n".join(layout.lines(layout.Span(*line[:5]) for line in found if line.is_sure))
     clean = redact(text)
     # A secret may be in a doubtful line, or be wrapped over several.

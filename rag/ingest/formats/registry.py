@@ -52,6 +52,7 @@ class Converter:
             raise DocentError(f"its format is not one of {', '.join(ENDINGS)}")
         if len(data) > MAX_BYTES:
             raise DocentError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        found: Converted
         if ending == ".rst":
             files = Files(sibling, [path])
             whole = whole_rst(decode(data), files, site.variables).encode()
