@@ -58,7 +58,7 @@ include::part/more.adoc[leveloffset=+1]
 def test_asciidoc(convert):
     files = {
         "run.sh": b"staff\n# tag::start[]\n// ferry up {port}\n# end::start[]\n",
-        "part/more.adoc": b"= More\n\n. One\n.. Two\n\ninclude::more.adoc[]",
+        "part/more.adoc": b"= More\n\n. One\n.. Two\n\ninclude::more.adoc[]\ninclude::gone.adoc[]",
     }
     found = convert("a.adoc", GUIDE, files)
     assert sections(found) == [
@@ -69,7 +69,7 @@ def test_asciidoc(convert):
         ),
         ("Ferry > More", "1. One\n   1. Two"),
     ]
-    assert "{#setup}" in found.text and "more.adoc" in found.unread[0]
+    assert "{#setup}" in found.text and "gone.adoc" in found.unread[0]
 
 
 API = """openapi: 3.1.0

@@ -282,7 +282,7 @@ async def test_what_could_not_be_read_is_named_at_every_run_until_it_can(index, 
     write(tmp_path / "docs", {"a.adoc": "Steps:\n\ninclude::b.txt[]", "package.json": '{"name": "a"}'})
     for _ in range(2):
         report = await index.scan({"path": "docs"})
-        assert "b.txt was not found" in report.skipped["part of a.adoc"]
+        assert "b.txt is left out" in report.skipped["part of a.adoc"]
         assert "only if they are OpenAPI" in report.skipped["package.json"] and not report.failed
     write(tmp_path / "docs", {"b.txt": "Plug it in."})
     assert "part of a.adoc" not in (await index.scan({"path": "docs"})).skipped

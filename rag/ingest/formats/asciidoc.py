@@ -7,8 +7,10 @@ from itertools import takewhile
 
 from rag.ingest.formats.asciidoc_source import VERBATIM, Source
 from rag.ingest.formats.cells import Cell, plain_table, table
-from rag.ingest.formats.types import Converted, Sibling, fenced
+from rag.ingest.formats.dialects.files import Files
+from rag.ingest.formats.types import Converted, Sibling
 from rag.text import decode
+from rag.text.markdown import fenced
 
 _NOTICES = ("NOTE", "TIP", "IMPORTANT", "WARNING", "CAUTION")
 _HEADING = re.compile(r"(=++|#++) ++(.+)")
@@ -42,9 +44,9 @@ _INLINE = [
 
 
 def read(path: str, data: bytes, sibling: Sibling) -> Converted:
-    source = Source(sibling)
-    text = "\n".join(_blocks(source.lines(decode(data), (path,))))
-    return Converted(text.strip(), unread=tuple(dict.fromkeys(source.unread)))
+    source = Source(Files(sibling, [path]))
+    text = "\n".join(_blocks(source.lines(decode(data))))
+    return Converted(text.strip(), unread=(*source.files.unread(), *dict.fromkeys(source.unread)))
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[str]:

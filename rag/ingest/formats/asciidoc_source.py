@@ -1,12 +1,10 @@
 """AsciiDoc's first pass: includes, conditions, comments and attributes."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
 from rag.errors import DocentError
-from rag.ingest.formats.types import Sibling
-from rag.text import decode
+from rag.ingest.formats.dialects.files import Files, excerpt
 
 VERBATIM = re.compile(r"-{4,}|\.{4,}|\+{4,}|```")
 
@@ -17,22 +15,20 @@ _TAG = re.compile(r"\b(tag|end)::([\w.-]++)\[\]")
 _COMPARISON = re.compile(r"""\s*+["']?([^"'=!]*+)["']?\s*+([=!])=\s*+["']?([^"']*+)["']?\s*+""")
 _BUILT_IN = {"nbsp": " ", "sp": " ", "empty": "", "zwsp": "", "plus": "+", "vbar": "|", "amp": "&", "backend-html5": ""}
 _ANTORA = {"partial": "partials", "example": "examples", "page": "pages"}
-_MOST_INCLUDES = 1000
 _MOST_CHARACTERS = 10_000_000
-_DEEPEST = 20
 
 
 class Source:
-    def __init__(self, sibling: Sibling) -> None:
+    def __init__(self, files: Files) -> None:
         self.attributes = dict(_BUILT_IN)
         self.unread: list[str] = []
-        self._sibling = sibling
+        self.files = files
         self._fence = ""
         self._fills_code = False
-        self._includes = self._added = 0
+        self._added = 0
 
-    def lines(self, text: str, paths: tuple[str, ...], deeper: int = 0) -> Iterator[str]:
-        """`paths` holds the files being read, this one last. Its headings go `deeper` by so many levels."""
+    def lines(self, text: str, deeper: int = 0) -> Iterator[str]:
+        """The headings go `deeper` by so many levels."""
         conditions: list[bool] = []
         comment = ""
         for line in map(str.rstrip, text.split("\n")):
@@ -53,7 +49,7 @@ class Source:
             if not is_shown:
                 continue
             if include := _INCLUDE.fullmatch(line):
-                yield from self._included(self._filled(include[1]), include[2], paths, deeper)
+                yield from self._included(self._filled(include[1]), include[2], deeper)
             else:
                 yield from self._line(line, deeper)
 
@@ -81,8 +77,8 @@ class Source:
 
     def _counted(self, text: str) -> str:
         self._added += len(text)
-        if self._added > _MOST_CHARACTERS or self._includes > _MOST_INCLUDES:
-            raise DocentError("its includes and attributes add too much text")
+        if self._added > _MOST_CHARACTERS:
+            raise DocentError("its attributes add too much text")
         return text
 
     def _holds(self, kind: str, names: str, body: str) -> bool:
@@ -94,20 +90,15 @@ class Source:
         known = [name in self.attributes for name in re.split("[,+]", names.lower())]
         return (all(known) if "+" in names else any(known)) == (kind == "ifdef")
 
-    def _included(self, target: str, options: str, paths: tuple[str, ...], deeper: int) -> Iterator[str]:
+    def _included(self, target: str, options: str, deeper: int) -> Iterator[str]:
         family, _, name = target.rpartition("$")
-        if family in _ANTORA:
-            path = posixpath.join(re.sub(r"(^|/)pages/.*", "", paths[0]), _ANTORA[family], name)
-        else:
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(paths[-1]), target))
-        self._includes += 1
-        data = None if path in paths or len(paths) > _DEEPEST else self._sibling(path)
-        if data is None:
-            self.unread.append(f"the include {target} was not found in the source")
+        if not (found := self.files.find(name, (_ANTORA.get(family, ""),))):
+            self.files.missing.append(target)
             return
         offset = re.search(r"leveloffset=\+?(\d)", options)
-        text = _part(self._counted(decode(data)).rstrip("\n"), options)
-        yield from self.lines(text, (*paths, path), deeper + int(offset[1] if offset else 0))
+        self.files.trail.append(found[0])
+        yield from self.lines(_part(found[1].rstrip("\n"), options), deeper + int(offset[1] if offset else 0))
+        self.files.trail.pop()
 
 
 def _part(text: str, options: str) -> str:
@@ -116,12 +107,7 @@ def _part(text: str, options: str) -> str:
         return text
     lines, names = text.split("\n"), re.split("[;,]", asked[2].strip('"'))
     if asked[1] == "lines":
-        spans = filter(None, (re.fullmatch(r"(\d{1,9})(\.\.(?:(\d{1,9})|-1)?)?", name) for name in names[:100]))
-        return "\n".join(
-            line
-            for span in spans
-            for line in lines[int(span[1]) - 1 : int(span[3] or (len(lines) if span[2] else span[1]))]
-        )
+        return excerpt(text, {"lines": ",".join(names).replace("..-1", "-").replace("..", "-")}) or ""
     kept = []
     inside: set[str] = set()
     wanted, unwanted = {name for name in names if name[:1] != "!"}, {name[1:] for name in names if name[:1] == "!"}

@@ -11,8 +11,9 @@ from rag.ingest.formats.cells import Cell, table
 from rag.ingest.formats.equations import raised
 from rag.ingest.formats.html_hidden import hidden_elements
 from rag.ingest.formats.html_widgets import HEADINGS, text_of
-from rag.ingest.formats.types import END_LABEL, Converted, fenced, label_mark
+from rag.ingest.formats.types import END_LABEL, Converted, label_mark
 from rag.text import decode
+from rag.text.markdown import fenced
 
 _UNSEEN = "script, style, template, noscript, svg, iframe, button, select, nav, dialog"
 _FURNITURE = (

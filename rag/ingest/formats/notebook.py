@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rag.errors import DocentError
-from rag.ingest.formats.types import Converted, fenced
+from rag.ingest.formats.types import Converted
 from rag.text import decode
 from rag.text.files import without_colours
+from rag.text.markdown import fenced
 
 _LONGEST_OUTPUT = 1500  # characters
 

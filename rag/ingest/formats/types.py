@@ -32,8 +32,3 @@ def page_mark(number: int) -> str:
 def label_mark(label: str) -> str:
     """`label`, such as a tab's, joins the title of every chunk up to the matching END_LABEL."""
     return f"\n\n<!--docent:label {' '.join(label.replace('-->', ' ').split())}-->\n\n"
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}{language if re.fullmatch(r'[a-zA-Z0-9+#-]+', language) else ''}\n{code}\n{fence}"
