@@ -20,6 +20,7 @@ from rag.types import Question
 
 log = logging.getLogger(__name__)
 
+_KEPT = 10_000  # phrasings, over all matchers
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -80,7 +81,7 @@ class Faq:
     def __init__(self, settings: FaqSettings) -> None:
         self._threshold = settings.threshold
         self._files = [_Watched(file) for file in (settings, *settings.more)] if settings.enabled else []
-        self._matchers: LRUCache[Hashable, FaqMatcher] = LRUCache(64)
+        self._matchers: LRUCache[Hashable, FaqMatcher] = LRUCache(_KEPT, lambda matcher: min(matcher.size, _KEPT))
 
     def entries(self, collections: Collection[str]) -> list[FaqEntry]:
         return [entry for file in self._files if file.collection in collections for entry in file.entries]
@@ -109,7 +110,7 @@ class Faq:
         key = (embedder.name, language.code, *phrasings.items())
         if not (matcher := self._matchers.get(key)):
             matcher = self._matchers[key] = await FaqMatcher.build(phrasings, embedder, language, self._threshold)
-        number = await matcher.match(text, ctx.reranker)
+        number = await matcher.match(text)
         return None if number is None else entries[int(number)]
 
 

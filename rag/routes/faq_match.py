@@ -1,206 +1,182 @@
-"""Finds the FAQ entry that a message asks for. A wrong match costs more than a miss, which is searched for anyway."""
+"""Finds the FAQ entry that a message asks for. A wrong match costs more than a miss, which is searched for anyway.
 
-import re
-import statistics
-from collections import Counter
+The nearest entry is used only if it and the message account for each other, word by word (MaxSim, both ways).
+Nearness alone cannot tell "reset my password" from "reset my router password".
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from rapidfuzz import fuzz
 
 from rag.languages.guards import conflict
 from rag.languages.language import Language
-from rag.languages.parsed import ParsedText, near_spellings
-from rag.models.registry import Embedder, Reranker
-from rag.text import words
-from rag.text.strings import WORD, fold
+from rag.models.catalog import PARAPHRASE_EMBEDDER
+from rag.models.registry import Embedder, Tokens, token_embedder
+from rag.routes.faq_terms import Term, TermReader
+from rag.store.vectors import Vectors
+from rag.text.strings import fold
 
-# Closeness is a cosine, rescaled so that unrelated texts get 0 with any embedder.
-_RELATED, _CLOSE, _VERY_CLOSE = 0.6, 0.7, 0.8  # the less the words agree, the more is needed
-_MARGIN, _WIDE_MARGIN = 0.1, 0.2  # over the next entry
-_REWORDED, _ADDED = 0.4, 0.2  # the share of a message's terms that may be new to the entry
-_SHARED = 2  # terms that a rewording must keep
-_MUTUAL = 6  # reranker logits
-_AGREEING = 3  # nearest phrasings
-_BROAD = 10  # phrasings that make an entry a topic rather than one question
-_MARKED = re.compile(r"\w+[+#]+")  # C++ is not C#
 _LONGEST = 400  # characters
+_NEAREST = 10  # phrasings of an entry that are compared word by word
+_BROAD = 5  # phrasings that make an entry a topic rather than one question
+_CLEAR_LEAD = 0.15  # More says only that the FAQ is small.
+_SYNONYM = 0.35  # the widest gap at which one word may replace another: price for cost, but not dark for light
 _UNRELATED = ("Where is the station?", "Do cats eat fish?", "My printer is broken", "Who won the war?", "Tax rates")
+
+
+class Signals(NamedTuple):
+    """How well the nearest entry fits. A term's gap is 0 if the other side has it, and 1 if it has nothing like it."""
+
+    worst_gap: float  # of any term, in the message or the phrasing
+    shared: float  # how many terms it shares with one phrasing, on a log scale
+    closeness: float  # of the whole message to the entry
+    lead: float  # in closeness, over the next entry
+
+
+# A logistic regression: `python -m bench.fit_faq DATA` prints these.
+WEIGHTS = Signals(worst_gap=-4.0, shared=1.1, closeness=4.2, lead=14.5)
+NEEDED = 4.5
+_UNFITTED = 0.5  # needed besides with another model's token vectors, which the weights were not fitted to
 
 
 @dataclass(frozen=True)
 class _Question:
     text: str
-    terms: frozenset[str]
-    names: frozenset[str]  # those of the terms that are capitalised or quoted
+    vector: Vectors
+    terms: list[Term]
+    term_vectors: Vectors  # a row for each term; zeros where only the same stem can account for it
 
-
-class _Reader:
-    """Reduces questions to the terms that say what they ask, by the vocabulary of one FAQ."""
-
-    def __init__(self, phrasings: Mapping[str, Sequence[str]], language: Language) -> None:
-        self._language = language
-        self._stem = language.stemmer()
-        groups = [[self._stem(word) for word in words(group)] for group in language.entries("synonyms")]
-        self._synonyms = {stem: group[0] for group in groups for stem in group}
-        entries_with = Counter(word for texts in phrasings.values() for word in set(words(" ".join(texts))))
-        self._vocabulary = sorted(entries_with)
-        self._known = set(map(self._stem, entries_with))
-        # People capitalise freely, so what the FAQ ever writes in lower case is no name.
-        written = WORD.findall(" ".join(text for texts in phrasings.values() for text in texts))
-        self._plain = {self._term(fold(word)) for word in written if word.islower()}
-        # The FAQ's own subject, such as the product's name, goes without saying.
-        self._subject = {word for word, count in entries_with.items() if count >= max(5, len(phrasings) / 2)}
-
-    def read(self, text: str) -> _Question:
-        message = ParsedText(text, self._language)
-        empty = message.positions("stop", "filler", "negation") - message.positions("telling")
-        terms = {self._term(word) for position, word in enumerate(message.words) if position not in empty}
-        terms.update(_MARKED.findall(fold(text)))
-        named = " ".join(entity.text for entity in message.entities if entity.kind in ("name", "quoted"))
-        names = set(map(self._term, words(named))) - self._plain
-        return _Question(text, frozenset(terms), frozenset(terms & names))
-
-    def subject_terms(self) -> set[str]:
-        return set(map(self._term, self._subject))
-
-    def without_subject_numbers(self, text: str) -> str:
-        return WORD.sub(lambda word: "" if word[0].isdigit() and word[0] in self._subject else word[0], text)
-
-    def respell(self, text: str) -> str:
-        return WORD.sub(lambda word: self._respelled(word[0]), text)
-
-    def _respelled(self, original: str) -> str:
-        """Mends swapped letters, and in long words a lost or spare one. A changed letter is often another word."""
-        word = fold(original)
-        if len(word) < 5 or not word.isalpha() or self._stem(word) in self._known:
-            return original
-        for close, _, is_swap in near_spellings(word, self._vocabulary):
-            slipped = len(close) != len(word) and min(len(close), len(word)) > 5
-            if close[0] == word[0] and (slipped or is_swap):
-                return close
-        return original
-
-    def _term(self, word: str) -> str:
-        stem = self._stem(word)
-        return self._synonyms.get(stem, stem)
+    @cached_property
+    def stems(self) -> set[str]:
+        return {term.stem for term in self.terms}
 
 
 class FaqMatcher:
     def __init__(
         self,
-        phrasings: Mapping[str, Sequence[str]],
-        vectors: NDArray[np.float32],
-        floor: float,
+        entries: Mapping[str, Sequence[_Question]],
+        scale: float,
+        reader: TermReader,
         embedder: Embedder,
         language: Language,
-        threshold: float,
     ) -> None:
-        self._vectors, self._floor = vectors, floor
-        self._embedder, self._language, self._threshold = embedder, language, threshold
-        self._reader = _Reader(phrasings, language)
-        self._subject = self._reader.subject_terms()
-        self._entries = [entry for entry, texts in phrasings.items() for _ in texts]
-        self._sizes = Counter(self._entries)
-        self._questions = [self._reader.read(text) for texts in phrasings.values() for text in texts]
-        self._spellings = [_spelling(question.text) for question in self._questions]
-        self._exact: dict[str, str] = {}
-        self._terms: dict[str, set[str]] = {}
-        self._by_same_terms: dict[frozenset[str], list[int]] = {}
-        for row, (entry, question) in enumerate(zip(self._entries, self._questions, strict=True)):
-            self._exact.setdefault(self._spellings[row], entry)
-            self._by_same_terms.setdefault(question.terms, []).append(row)
-            self._terms.setdefault(entry, set()).update(question.terms)
+        self._scale, self._reader, self._embedder, self._language = scale, reader, embedder, language
+        self._ids, self._phrasings = list(entries), list(entries.values())
+        self._vectors = [np.array([each.vector for each in phrasings]) for phrasings in self._phrasings]
+        self._all = np.array([vector for vectors in self._vectors for vector in vectors])
+        self._starts = np.cumsum([0, *map(len, self._vectors)])[:-1]
+        self._centres = np.array([_unit(vectors.mean(axis=0)) for vectors in self._vectors])
+        self._exact = {_spelling(each.text): entry for entry in reversed(self._ids) for each in entries[entry]}
+        is_unfitted = token_embedder(embedder) and embedder.name != PARAPHRASE_EMBEDDER
+        self._needed = NEEDED + (_UNFITTED if is_unfitted else 0)
+        self.size = len(self._all)
 
     @classmethod
     async def build(
         cls, phrasings: Mapping[str, Sequence[str]], embedder: Embedder, language: Language, threshold: float
-    ) -> "FaqMatcher":
-        """`phrasings` is by entry id; `threshold` is the rapidfuzz score that counts as the same spelling."""
-        vectors = await embedder.embed_queries([*_UNRELATED, *(text for texts in phrasings.values() for text in texts)])
-        probes, vectors = vectors[: len(_UNRELATED)], vectors[len(_UNRELATED) :]
-        floor = statistics.median((probes @ probes.T)[np.triu_indices(len(probes), 1)].tolist())
-        return cls(phrasings, vectors, min(max(floor, 0), 0.99), embedder, language, threshold)
+    ) -> Self:
+        """`phrasings` is by entry id; `threshold` is the rapidfuzz score from which a word counts as a typo."""
+        phrasings = {entry: texts for entry, texts in phrasings.items() if texts}
+        reader = TermReader(phrasings.values(), language, threshold)
+        texts = [*_UNRELATED, *(text for texts in phrasings.values() for text in texts)]
+        read = dict(zip(texts, await _read(texts, reader, embedder), strict=True))
+        # The distance between unrelated texts. Measured against it, closeness means the same with any embedder.
+        probes = np.array([read[text].vector for text in _UNRELATED])
+        scale = 1 - np.median((probes @ probes.T)[np.triu_indices(len(probes), 1)]).clip(0, 0.99)
+        entries = {entry: [read[text] for text in texts] for entry, texts in phrasings.items()}
+        return cls(entries, float(scale), reader, embedder, language)
 
-    async def match(self, text: str, reranker: Reranker | None = None) -> str | None:
+    async def match(self, text: str) -> str | None:
         """The id of the entry that the message asks for, if there is little doubt."""
-        spelling = _spelling(text)
-        if spelling and spelling in self._exact:
-            return self._exact[spelling]
-        if not self._entries or len(text) > _LONGEST:
-            return None
-        asked = self._reader.read(self._reader.respell(text))
-        if not asked.terms:
-            return None
-        vector = (await self._embedder.embed_queries([asked.text]))[0]
-        closeness = (self._vectors @ vector - self._floor) / (1 - self._floor)
-        return self._by_terms(asked, closeness) or await self._by_meaning(asked, closeness, reranker)
-
-    def _by_terms(self, asked: _Question, closeness: NDArray[np.float32]) -> str | None:
-        """The one entry with a phrasing that has the very same terms, and is alike in spelling or meaning."""
-        rows = [
-            row for row in self._by_same_terms.get(asked.terms, ()) if not self._conflicts(asked, self._questions[row])
-        ]
-        if len({self._entries[row] for row in rows}) != 1:
-            return None
-        spelled = max(fuzz.token_sort_ratio(_spelling(asked.text), self._spellings[row]) for row in rows)
-        return self._entries[rows[0]] if spelled >= self._threshold or closeness[rows].max() >= _RELATED else None
-
-    async def _by_meaning(
-        self, asked: _Question, closeness: NDArray[np.float32], reranker: Reranker | None
-    ) -> str | None:
-        """The closest entry, if it stands clear of the next and the words bear it out."""
-        rows: list[int] = np.argsort(-closeness).tolist()
-        entry, best = self._entries[rows[0]], closeness[rows[0]]
-        margin = best - next((closeness[row] for row in rows if self._entries[row] != entry), 0)
-        nearest = [self._questions[row] for row in rows[:_AGREEING] if self._entries[row] == entry]
-        new = asked.terms - self._terms[entry] - self._subject
-        if best < _RELATED or margin < _MARGIN or new & asked.names or self._conflicts(asked, nearest[0]):
-            return None
-        # A broad entry whose phrasings are far nearer than any other's can spare one word.
-        agreed = self._sizes[entry] >= _BROAD and len(nearest) == _AGREEING and margin >= _WIDE_MARGIN
-        contains = any(not self._missing(asked, known) for known in nearest)
-        if agreed and contains and len(new) <= 1 and new != asked.terms:
+        if entry := self.exact(text):
             return entry
-        if not new and best >= _CLOSE and any(self._covers(asked, known) for known in nearest):
-            return entry
-        if best >= _VERY_CLOSE and self._rewords(asked, nearest[0], new):
-            return entry
-        if not reranker or best < _CLOSE or self._missing(asked, nearest[0]) & nearest[0].names:
+        found = await self.nearest(text)
+        return found[0] if found and np.dot(WEIGHTS, found[1]) >= self._needed else None
+
+    def exact(self, text: str) -> str | None:
+        """The first entry that has the message as a phrasing."""
+        return self._exact.get(spelling) if (spelling := _spelling(text)) else None
+
+    async def nearest(self, text: str) -> tuple[str, Signals] | None:
+        """The nearest entry and how well it fits, unless a guard objects or another entry fits just as well."""
+        if not self._ids or len(text) > _LONGEST:
             return None
-        # Read both ways, because a narrower question is relevant to a broader one but not the reverse.
-        texts = asked.text, nearest[0].text
-        logits = [(await reranker.score(first, [second]))[0] for first, second in (texts, texts[::-1])]
-        return entry if min(logits) >= _MUTUAL else None
+        [asked] = await _read([self._reader.respell(text, self._is_word)], self._reader, self._embedder)
+        cosines = (np.maximum.reduceat(self._all @ asked.vector, self._starts) + self._centres @ asked.vector) / 2
+        closeness = 1 - (1 - cosines) / self._scale
+        best, *others = np.argsort(-closeness)[:2]
+        phrasings = self._nearest_phrasings(asked, best)
+        if not asked.terms or not phrasings or self._conflicts(asked, phrasings[0]):
+            return None
+        gap = _worst_gap(asked, phrasings)
+        if gap > _SYNONYM and len(phrasings) < _BROAD and _differs_in_one_thing(asked, phrasings):
+            return None
+        lead = min(closeness[best] - (closeness[others[0]] if others else 0), _CLEAR_LEAD)
+        rival = self._nearest_phrasings(asked, others[0]) if others and lead < _CLEAR_LEAD else []
+        if rival and _worst_gap(asked, rival) <= gap and not self._conflicts(asked, rival[0]):
+            return None
+        shared = max(sum(term.weight for term in asked.terms if term.stem in known.stems) for known in phrasings)
+        return self._ids[best], Signals(gap, np.log1p(shared), closeness[best], lead)
 
-    def _rewords(self, asked: _Question, known: _Question, new: frozenset[str]) -> bool:
-        """Whether the message's new words can be other words for what it leaves out of the phrasing."""
-        missing = self._missing(asked, known)
-        # Embeddings cannot tell a synonym from a sibling, such as Linux for Windows, so no lone swap is trusted.
-        if len(missing) == len(new) == 1 or missing & known.names:
-            return False
-        # A word that only other entries use points at them.
-        if any(new & terms for terms in self._terms.values()):
-            return False
-        shared = (asked.terms & known.terms) - self._subject
-        # New words with none left out narrow the question rather than reword it.
-        allowed = _REWORDED if missing else _ADDED
-        return len(shared) >= _SHARED and len(new) <= allowed * len(asked.terms)
-
-    def _missing(self, asked: _Question, known: _Question) -> frozenset[str]:
-        return known.terms - asked.terms - self._subject
-
-    def _covers(self, asked: _Question, known: _Question) -> bool:
-        """Whether the message says most of what the phrasing does, and all of its names."""
-        missing = self._missing(asked, known)
-        most = len(missing) <= len(known.terms - self._subject) / 2 and len(missing) < len(known.terms) / 2
-        return most and not missing & known.names and not self._conflicts(asked, known)
+    def _nearest_phrasings(self, asked: _Question, entry: np.intp) -> list[_Question]:
+        rows = np.argsort(-(self._vectors[entry] @ asked.vector))[:_NEAREST]
+        return [self._phrasings[entry][row] for row in rows if self._phrasings[entry][row].terms]
 
     def _conflicts(self, asked: _Question, known: _Question) -> bool:
         first, second = (self._reader.without_subject_numbers(question.text) for question in (asked, known))
         return conflict(first, second, self._language) is not None
+
+    def _is_word(self, word: str) -> bool:
+        """Whether the embedder has it as one token, which it does for everyday words and not for typos."""
+        tokens, one = self._embedder.count_tokens([word, "a"])
+        return tokens <= one
+
+
+async def _read(texts: Sequence[str], reader: TermReader, embedder: Embedder) -> list[_Question]:
+    """Without token vectors, as with a hosted embedder, a term is accounted for only by its own stem."""
+    if model := token_embedder(embedder):
+        tokens = await model.embed_tokens(texts)
+    else:
+        tokens = [Tokens(vector[np.newaxis], [""]) for vector in await embedder.embed_queries(texts)]
+    return [_question(text, reader.terms(text), each) for text, each in zip(texts, tokens, strict=True)]
+
+
+def _question(text: str, terms: list[Term], tokens: Tokens) -> _Question:
+    owners = [fold(word) for word in tokens.words]
+    owns = np.array([[owner == term.word for owner in owners] for term in terms], np.float32).reshape(-1, len(owners))
+    return _Question(text, _unit(tokens.vectors.mean(axis=0)), terms, _unit(owns @ tokens.vectors))
+
+
+def _worst_gap(asked: _Question, phrasings: Sequence[_Question]) -> float:
+    """Any of the phrasings may account for a term of the message, but the message must account for one whole."""
+    added = np.min([_gaps(asked, known) for known in phrasings], axis=0).max()
+    left_out = min(_gaps(known, asked).max() for known in phrasings)
+    return float(max(added, left_out))
+
+
+def _gaps(question: _Question, other: _Question) -> Vectors:
+    """For each term of the question, how far it is from the other's nearest term, times its weight."""
+    cosines = (question.term_vectors @ other.term_vectors.T).max(axis=1, initial=0)
+    gaps = [
+        0 if term.stem in other.stems else term.weight * (1 if term.is_name else 1 - cosine)
+        for term, cosine in zip(question.terms, cosines, strict=True)
+    ]
+    return np.array(gaps, np.float32)
+
+
+def _differs_in_one_thing(asked: _Question, phrasings: Sequence[_Question]) -> bool:
+    """Whether one term is added, dropped or swapped. That is how a near miss looks, so the rest proves nothing."""
+    new = asked.stems.difference(*(known.stems for known in phrasings))
+    missing = phrasings[0].stems - asked.stems
+    return len(new) == 1 and len(missing) <= 2 if new else len(missing) == 1
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+    return unit
 
 
 def _spelling(text: str) -> str:

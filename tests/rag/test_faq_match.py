@@ -1,4 +1,5 @@
 import zlib
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from rag.languages.guards import conflict
 from rag.languages.language import Language, load_language
 from rag.languages.terms import Analyzer
+from rag.models.catalog import PARAPHRASE_EMBEDDER
+from rag.models.onnx.local import LocalEmbedder
 from rag.routes.faq_match import FaqMatcher
 
 ENGLISH = load_language("en")
@@ -23,14 +26,17 @@ SIBLINGS = {"linux": "window", "disabl": "enabl", "v3": "v2", "xml": "json"}
 class GullibleEmbedder:
     """Sees neither word order nor the difference between siblings. `shared` lifts every cosine, as some models do."""
 
-    def __init__(self, shared):
-        self._shared = shared
+    def __init__(self, shared, language=ENGLISH):
+        self._shared, self._language = shared, language
+
+    def count_tokens(self, texts):
+        return [len(text) for text in texts]
 
     async def embed_queries(self, texts):
         vectors = np.zeros((len(texts), 4096), np.float32)
         vectors[:, 0] = self._shared
         for vector, text in zip(vectors, texts, strict=True):
-            for term in Analyzer(ENGLISH).terms(text):
+            for term in Analyzer(self._language).terms(text):
                 vector[1 + zlib.crc32(SIBLINGS.get(term, term).encode()) % 4095] = 1
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
@@ -103,7 +109,82 @@ def test_guards_work_in_a_language_with_no_rule_words():
     assert conflict("怎么安装", "如何安装", Language("zh", {})) is None
 
 
-@pytest.mark.parametrize(("extra", "entry"), [(1, None), (8, "returns")])
-async def test_only_a_broad_entry_can_spare_a_word(extra, entry):
-    faq = {"returns": ["return a parcel", "parcel returns", *["returning parcels"] * extra], **FAQ}
-    assert await match("return a heavy parcel", faq) == entry
+@cache
+def real_embedder():
+    return LocalEmbedder(PARAPHRASE_EMBEDDER)
+
+
+async def really_match(text, faq, threshold=85):
+    return await (await FaqMatcher.build(faq, real_embedder(), ENGLISH, threshold)).match(text)
+
+
+CLUB = {
+    **FAQ,
+    "kayak": ["What is the price of the kayak?"],
+    "contact": ["How do I contact the seller?"],
+    "order": ["Where is my order?"],
+    "theme": ["is there a dark theme for the forum pages on mobile"],
+    "driver": ["how do i install the printer driver on windows"],
+    "car": ["Where can I park my car?"],
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "entry"),
+    [
+        ("what does the kayak cost", "kayak"),
+        ("where can i park my vehicle", "car"),
+        ("wheres my ordr", "order"),
+        ("how do i contcat the seller", "contact"),
+        ("How do I charge the kayak?", None),
+        ("how do i contract the seller", None),
+        ("is there a light theme for the forum pages on mobile", None),
+        ("how do i install the printer driver on linux", None),
+        ("how do i install the desktop app on linux", None),
+        ("How do I install the desktop app?", None),
+        ("how do I reset my router password", None),
+        ("convert json to csv", None),
+        ("convert csv to xml", None),
+        ("How do I migrate to v3?", None),
+        ("How do I disable two-factor authentication?", None),
+        ("Is C# supported?", None),
+        ("kayak", None),
+        ("???", None),
+    ],
+)
+async def test_every_word_must_be_accounted_for(text, entry):
+    assert await really_match(text, CLUB) == entry
+
+
+async def test_the_threshold_says_what_counts_as_a_typo():
+    assert await really_match("wheres my ordr", CLUB, threshold=100) is None
+
+
+@pytest.mark.parametrize(("text", "entry"), [("password reset pls", "password"), ("reset my router password", None)])
+async def test_an_faq_of_one_entry(text, entry):
+    assert await really_match(text, {"password": ["How do I reset my password?"]}) == entry
+
+
+@pytest.mark.parametrize(
+    ("code", "phrasing", "same", "others"),
+    [
+        (
+            "es",
+            "¿Cómo cambio mi contraseña?",
+            "hola, quiero cambiar la contrasena",
+            ["¿Cómo cambio mi correo?", "como cambio la contraseña del router"],
+        ),
+        (
+            "pt",
+            "Como instalar o aplicativo no Windows?",
+            "instalar aplicativo windows",
+            ["instalar aplicativo no linux"],
+        ),
+        ("ru", "Как сменить пароль?", "подскажите, как сменить мой пароль", ["как сменить почту", "как узнать пароль"]),
+        ("zh", "如何重置密码？", "请问怎么重置密码", ["如何重置路由器？", "如何重置路由器密码？"]),
+    ],
+)
+async def test_other_languages(code, phrasing, same, others):
+    language = load_language(code)
+    matcher = await FaqMatcher.build({"it": [phrasing]}, GullibleEmbedder(0.01, language), language, 85)
+    assert [await matcher.match(text) for text in (same, *others)] == ["it", *[None] * len(others)]
