@@ -8,6 +8,8 @@ from rag.languages.small_talk import SmallTalk
 from rag.languages.terms import Analyzer
 from rag.settings import RagSettings
 
+_RETIRED = {"synonyms"}  # word lists that an older config may set, to no effect
+
 
 class Phrases:
     def __init__(self, language: Language, replacements: Mapping[str, str]) -> None:
@@ -25,7 +27,7 @@ class Phrases:
 class Locale:
     def __init__(self, code: str, settings: RagSettings) -> None:
         english, data = load_language("en"), language_data(code)
-        if unknown := settings.words.keys() - language_data("en")["words"].keys():
+        if unknown := settings.words.keys() - language_data("en")["words"].keys() - _RETIRED:
             raise DocentError(
                 f"There is no word list {min(unknown)}. Use a name from rag/languages/en.toml in [words]."
             )

@@ -81,7 +81,7 @@ class FaqFile(SettingsModel):
 class FaqSettings(FaqFile):
     more: tuple[FaqFile, ...] = Field((), description="Further files, each with its path and collection.")
     enabled: bool = Field(True, description="Answer from the FAQ where a message matches an entry.")
-    threshold: float = Field(85, ge=0, le=100, description="The rapidfuzz score that makes a phrasing a candidate.")
+    threshold: float = Field(85, ge=0, le=100, description="The rapidfuzz score from which a word counts as a typo.")
 
 
 class TableLink(SettingsModel):
