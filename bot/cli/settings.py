@@ -18,7 +18,7 @@ _OPENING = """\
 This page is the output of `docent settings`. Every key has a default, and paths are relative to the config.
 
 Any key can be set from the environment, which wins over the file: `DOCENT_DATA_DIR=/srv/docent`,
-`DOCENT_LLM__MODEL=openai/gpt-4o-mini`, `DOCENT_ACCESS__OPERATORS='["discord:123"]'`. Secrets come only from the
+`DOCENT_LLM__MODEL=openai/gpt-6-luna`, `DOCENT_ACCESS__OPERATORS='["discord:123"]'`. Secrets come only from the
 environment, or from `.env` beside the config: `DISCORD_TOKEN`, `TELEGRAM_TOKEN` and your model provider's key.
 """
 _COMMON = (

@@ -51,7 +51,12 @@ class Reranker(Protocol):
 
 def model_key(name: ModelName) -> str:
     """The name as the index stores it. Another key makes no other model."""
-    return name if isinstance(name, str) else name.model_dump_json(include={"model", "api_base"})
+    if isinstance(name, str):
+        return name
+    shaping = name.parameters.keys() - {"extra_headers", "timeout", "num_retries"}  # Others may change the vectors.
+    return name.model_dump_json(
+        include={"model": True, "api_base": True} | ({"parameters": shaping} if shaping else {})
+    )
 
 
 def model_name(key: str) -> ModelName:

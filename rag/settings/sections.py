@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -23,12 +24,30 @@ GLOSSARY_FILE = "glossary.toml"
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
+def _only_options(parameters: dict[str, Any]) -> dict[str, Any]:
+    if "api_key" in parameters:
+        raise ValueError("a key goes in .env, with its variable named in api_key_env")
+    if taken := parameters.keys() & {"model", "api_base", "messages", "stream", "n", "input", "query", "documents"}:
+        raise ValueError(f"Docent sets {min(taken)} itself")
+    return parameters
+
+
 class Endpoint(SettingsModel):
-    model: str | None = Field(None, description="Any litellm name, such as openai/gpt-4o-mini.")
+    model: str | None = Field(None, description="Any litellm name, such as openai/gpt-6-luna.")
     api_base: Url | None = Field(None, description="The address of the model's server.")
     api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = Field(
         None, description="The name of the environment variable that holds this server's key."
     )
+    base_model: str | None = Field(None, description="The model behind an alias, whose price and abilities it has.")
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
+        None, description="Dollars for a million tokens, as [in, out]."
+    )
+    parameters: Annotated[dict[str, Any], AfterValidator(_only_options)] = Field(
+        {}, description="Passed to litellm with each request. They replace Docent's own."
+    )
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.api_base))
 
 
 class RoleSettings(Endpoint):
