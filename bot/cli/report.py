@@ -12,7 +12,7 @@ from bot.core.app import App, open_app
 from bot.core.state.turns import Record
 from bot.report.page import report_page
 from bot.report.trends import Period
-from rag import DocentError
+from rag import DEFAULT_COLLECTION, DocentError
 from rag.evaluate import Case
 
 _DAYS = 30
@@ -37,7 +37,8 @@ async def _write_page(app: App, path: Path, period: Period) -> None:
         raise DocentError(f"{path} already exists and is not an HTML file. Name another file for the report.")
     records = await app.records.since(period.start)
     # Listing gaps needs an index, which a project that was never asked anything may lack.
-    gaps = await app.gaps.top() if records or await app.records.since(0) else []
+    was_asked = records or await app.records.since(0)
+    gaps = await app.gaps.top(collections=frozenset({DEFAULT_COLLECTION})) if was_asked else []
     path.write_text(report_page(records, gaps, period, app.settings.answer.min_relevance), encoding="utf-8")
     print(f"Wrote {path}. Open it in a browser.")
 
@@ -45,7 +46,7 @@ async def _write_page(app: App, path: Path, period: Period) -> None:
 async def _export(app: App, path: Path, since: float) -> None:
     cases = voted_cases(await app.records.since(since))
     if not cases:
-        raise DocentError("No answer in a server or group was voted up or down, so there are no questions to export.")
+        raise DocentError("No answer in a public channel or group was voted on, so there are no questions to export.")
     lines = "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in cases).encode()
     try:
         with path.open("xb") as file:
@@ -58,11 +59,12 @@ async def _export(app: App, path: Path, since: float) -> None:
 def voted_cases(records: Sequence[Record]) -> list[Case]:
     """One case a question, in its standalone form. Its latest answer that the votes decide counts.
 
-    The set is made to be kept and shared, so it holds nothing from private chats.
+    The set is made to be kept and shared, so it holds nothing from private chats or restricted places.
     """
     cases = {}
     for each in records:
-        if not each.is_private and each.up != each.down and (key := " ".join(each.query.casefold().split())):
+        is_public = not (each.is_private or each.is_restricted)
+        if is_public and each.up != each.down and (key := " ".join(each.query.casefold().split())):
             cases[key] = (
                 Case(question=each.query, relevant=tuple(json.loads(each.sources)), label="up-voted")
                 if each.up > each.down

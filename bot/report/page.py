@@ -54,7 +54,7 @@ def _gaps_card(gaps: Sequence[Gap]) -> Html:
     return card(
         "Top gaps",
         note("Unanswered, partial and down-voted questions that are still open, whenever they were asked."),
-        note("Questions from private chats are counted, but never quoted."),
+        note("Questions from private chats are counted, but never quoted. Restricted places are left out."),
         table(("Question", "People", "Times"), rows),
     )
 
@@ -67,7 +67,7 @@ def _shown(question: str) -> str:
 def _page_cards(records: Sequence[Record]) -> list[Html]:
     cited, up, down = Counter[str](), Counter[str](), Counter[str]()
     for each in records:
-        for path in json.loads(each.sources):
+        for path in () if each.is_restricted else json.loads(each.sources):
             cited[path] += 1
             up[path] += each.up
             down[path] += each.down

@@ -160,3 +160,22 @@ async def test_the_command_writes_the_page_and_the_questions(tmp_path):
         with pytest.raises(DocentError, match="already exists"):
             await report(tmp_path, days=1, **{argument: tmp_path / "voted.jsonl"})
     assert len(read_cases(tmp_path / "voted.jsonl")) == 2
+
+
+async def test_nothing_of_a_restricted_place_is_quoted_or_named(tmp_path):
+    asked = (
+        ("Do you sell gift vouchers?", "default", "supply.md"),
+        ("Do you sell gift vouchers to Globex?", "default staff", "globex.md"),
+        ("When is the merger with Globex?", "board", "globex.md"),
+    )
+    async with indexed(tmp_path) as bot:
+        for number, (question, collections, path) in enumerate(asked):
+            turn = unanswered(number, question, number, time.time())
+            await bot.turns.add(turn := replace(turn, collections=collections, sources=json.dumps([path])))
+            await bot.db.run("INSERT INTO votes VALUES (?, ?, ?)", turn.id, turn.person, 1)
+            await bot.gaps.note(turn)
+    for argument, name in (("file", "report.html"), ("questions", "voted.jsonl")):
+        await report(tmp_path, **{argument: tmp_path / name})
+        text = (tmp_path / name).read_text("utf-8")
+        assert "gift vouchers?" in text and "supply.md" in text and "globex" not in text.lower()
+    assert "<dt>Questions</dt><dd>3<" in (tmp_path / "report.html").read_text("utf-8")

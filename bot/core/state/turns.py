@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 
 from bot.core.state.db.base import Store, marks
-from rag import Turn
+from rag import DEFAULT_COLLECTION, Turn
 
 
 @dataclass(frozen=True)
@@ -138,6 +138,12 @@ class Record:
     up: int
     down: int
     is_private: bool = False  # asked in a private chat
+    collections: str = DEFAULT_COLLECTION
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether it was asked in a place that reads a restricted collection."""
+        return not set(self.collections.split()) <= {DEFAULT_COLLECTION}
 
 
 def within(communities: Sequence[str] | None) -> str:
@@ -153,7 +159,7 @@ class Records(Store):
         rows = await self._db.run(
             f"""SELECT created, query, outcome, ms, llm_calls, cost, cached, sources, relevance,
                        trial_arm, plan_confidence, plan_gain, coalesce(up, 0), coalesce(down, 0),
-                       community IS NULL
+                       community IS NULL, collections
                 FROM turns
                 LEFT JOIN (SELECT turn, sum(helpful) AS up, sum(1 - helpful) AS down FROM votes GROUP BY turn)
                     AS tally ON tally.turn = turns.id
