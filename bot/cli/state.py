@@ -13,6 +13,7 @@ from tempfile import mkdtemp
 
 from bot.cli.config import load_settings
 from bot.core.settings import Settings, Tokens
+from bot.core.state.carry_over import CarryOver
 from bot.core.state.db.base import Database, StateError
 from bot.core.state.db.connect import inspect_database, open_database, secure_data
 from bot.core.state.db.copy import copy_state, copy_to_file, prepare_restored
@@ -93,11 +94,22 @@ async def _restore(file: Path, settings: Settings) -> Path | None:
                     async with open_database(settings) as target:
                         await copy_state(db, target)
                     return None
+                if carried := await _to_carry_over(state):
+                    await carried.apply(db, settings.history.turns)
             kept = _set_aside(state) if state.exists() else None
             for log in companions(state):  # SQLite would replay the old log into the new file.
                 log.unlink(missing_ok=True)
             draft.replace(state)
     return kept
+
+
+async def _to_carry_over(state: Path) -> CarryOver | None:
+    try:
+        async with inspect_sqlite(state) as db:
+            return await CarryOver.read(db) if db else None
+    except (DocentError, StateError):
+        print("The present state cannot be read, so whoever was removed or forgotten since the backup comes back.")
+        return None
 
 
 def _set_aside(state: Path) -> Path:

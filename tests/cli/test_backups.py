@@ -8,16 +8,19 @@ from contextlib import closing
 
 import pytest
 
+from bench.traffic import unanswered
 from bot.cli import serve
 from bot.cli.config import load_settings
 from bot.cli.state import backup, restore
 from bot.core.app import open_app
-from bot.core.state.access import Grants
+from bot.core.state.access import Grants, Staff
 from bot.core.state.db.base import CachedQueries
 from bot.core.state.db.connect import open_database
 from bot.core.state.db.copy import TABLES
 from bot.core.state.db.files import draft_in
 from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite, serving_alone
+from bot.core.state.retention import Retention
+from bot.core.state.turns import Turns
 from bot.core.state.uploads import Uploads
 from rag import DocentError, KnowledgeBase, sqlite
 from tests.fakes.app import ask, indexed, reindex
@@ -92,6 +95,38 @@ async def test_a_bad_backup_is_refused(tmp_path, state, start):
     with pytest.raises(DocentError, match=r"copy\.db (was not restored|is not a backup)"):
         await command(restore, tmp_path)
     assert state.read_bytes() == before
+
+
+async def test_a_restore_undoes_losses_but_no_removal_forgetting_or_spend(tmp_path, state):
+    turns = [unanswered(number, f"Question {number}?", number, 1e10) for number in (1, 2, 3)]
+    async with open_sqlite(state) as db:
+        grants, staff, retention = Grants(CachedQueries(db)), Staff(CachedQueries(db)), Retention(db, 5)
+        await retention.forget(turns[2].person)  # They asked again afterwards.
+        for name, turn in zip(("gone", "lost", "back"), turns, strict=True):
+            await grants.redeem(await grants.setup_code("code"), name)
+            await staff.add("discord:1", name)
+            await Turns(db).add(turn)
+        await grants.setup_code("used")
+        await db.run("INSERT INTO spend (day, dollars) VALUES ('today', 0.25)")
+        await command(backup, tmp_path)
+        for name in ("gone", "back"):
+            await grants.remove_operator(name)
+            await staff.remove("discord:1", name)
+        await grants.redeem("used", "back")
+        await staff.add("discord:1", "back")
+        await retention.forget(turns[0].person)
+        await db.run("UPDATE spend SET dollars = 1.5")
+        for sql in ("turns", "operators WHERE person = 'lost'", "staff WHERE member = 'lost'"):
+            await db.run(f"DELETE FROM {sql}")
+    for _ in range(2):  # The record outlasts a restore.
+        await command(restore, tmp_path)
+        assert b"Question 1?" not in state.read_bytes()
+        async with open_sqlite(state) as db:
+            assert await Grants(CachedQueries(db)).operators() == {"back", "lost"}
+            assert await Staff(CachedQueries(db)).members("discord:1") == ["back", "lost"]
+            assert await db.run("SELECT question FROM turns ORDER BY 1") == [("Question 2?",), ("Question 3?",)]
+            assert await db.run("SELECT dollars FROM spend") == [(1.5,)]
+            assert not await db.run("SELECT code FROM setup_codes")
 
 
 async def test_every_table_is_copied(state):

@@ -4,6 +4,7 @@ import time
 
 from bot.core.messages import Place
 from bot.core.state.db.base import CachedStore
+from bot.core.state.removals import note_removal, removal_key
 
 
 class Grants(CachedStore):
@@ -13,6 +14,7 @@ class Grants(CachedStore):
         return {person for (person,) in await self._cached.read("SELECT person FROM operators")}
 
     async def remove_operator(self, person: str) -> None:
+        await note_removal(self._db, removal_key("operators", person))
         await self._cached.write("DELETE FROM operators WHERE person = ?", person)
 
     async def is_enabled(self, community: str) -> bool:
@@ -82,6 +84,7 @@ class Staff(CachedStore):
         )
 
     async def remove(self, community: str, member: str) -> None:
+        await note_removal(self._db, removal_key("staff", community, member))
         await self._cached.write("DELETE FROM staff WHERE community = ? AND member = ?", community, member)
 
     async def mark_active(self, place: Place, person: str, seconds: float) -> None:

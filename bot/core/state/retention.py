@@ -4,12 +4,14 @@ import logging
 import time
 
 from bot.core.state.db.base import TOPIC, CachedStore, Database
+from bot.core.state.removals import note_removal, removal_key
 from bot.core.state.uploads import OFFER_SECONDS
 from rag.text import content_hash
 
 log = logging.getLogger(__name__)
 
 GRACE_DAYS = 30
+BY_PERSON = ("turns", "votes", "fresh_starts", "attended", "jobs", "upload_offers")
 BY_COMMUNITY = ("turns", "fresh_starts", "attended", "jobs", "lessons", "switches", "staff", "communities")
 
 
@@ -89,9 +91,10 @@ class Retention:
         """
         async with self._db.transaction():
             queries = await self._db.run("SELECT DISTINCT query FROM turns WHERE person = ? AND cached = 0", person)
+            await note_removal(self._db, removal_key("turns", person))
             await self._clear_followers(person)
             await self._db.run("DELETE FROM lessons WHERE live = 0 AND author = ?", person)
-            for table in ("turns", "votes", "fresh_starts", "attended", "jobs", "upload_offers"):
+            for table in BY_PERSON:
                 await self._db.run(f"DELETE FROM {table} WHERE person = ?", person)
             await self._clear_orphans()
             await self._db.run("UPDATE jobs SET sender = '' WHERE sender = ?", person)
