@@ -11,5 +11,4 @@ async def main() -> None:
         print(answer.text, answer.sources)
 
 
-if __name__ == "__main__":  # Files are parsed in a child process, which imports this script.
-    asyncio.run(main())
+asyncio.run(main())

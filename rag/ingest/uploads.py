@@ -1,12 +1,11 @@
 """Vets a file that someone sends to be indexed."""
 
 import asyncio
-import multiprocessing
 import re
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from rag.errors import DocentError
 from rag.ingest.formats.registry import API_ENDINGS, Converter
+from rag.ingest.formats.worker import Worker
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending
 from rag.text import decode, redact
 
@@ -23,16 +22,16 @@ def is_document(name: str) -> bool:
 async def redact_file(name: str, content: bytes) -> bytes:
     """The file without its secrets. Raises DocentError if it is unreadable, or its format allows no cutting."""
     # A thread would not do: one search of a large file holds the interpreter for seconds.
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    worker = Worker(seconds=600, megabytes=2048)
     try:
-        return await asyncio.get_running_loop().run_in_executor(pool, _cleaned, name, content)
-    except BrokenExecutor as error:
-        raise DocentError("it could not be checked for secrets") from error
+        cleaned: bytes = await asyncio.to_thread(worker.run, __name__, content, name=name)
     finally:
-        pool.shutdown(wait=False)
+        await asyncio.to_thread(worker.stop)
+    return cleaned
 
 
-def _cleaned(name: str, content: bytes) -> bytes:
+def read(content: bytes, name: str) -> bytes:
+    """The part of `redact_file` that runs in the worker."""
     if ending(name) in _PLAIN:
         cleaned = redact(text := decode(content))
         return content if cleaned == text else cleaned.encode()

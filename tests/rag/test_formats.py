@@ -1,9 +1,11 @@
 import io
-import multiprocessing
+import subprocess
+import sys
 import time
 import unicodedata
 import zipfile
 
+import psutil
 import pytest
 
 from bench.formats import WRITERS, pdf
@@ -177,12 +179,22 @@ def test_a_runaway_parser_is_ended_and_replaced(tmp_path, monkeypatch, fault, se
         f"import os, time\ndef read(data):\n    if data:\n        {fault}\n    return 7"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    before, worker = set(multiprocessing.active_children()), Worker(seconds, 300)
+    before, worker = set(psutil.Process().children()), Worker(seconds, 300)
     with pytest.raises(DocentError, match=cause):
         worker.run("faulty", b"bad")
     assert worker.run("faulty", b"") == 7
     worker.stop()
-    assert set(multiprocessing.active_children()) <= before
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_script_with_no_main_guard_runs_once_whatever_its_parser_prints(tmp_path):
+    (tmp_path / "noisy.py").write_text("def read(data):\n    print('noise', flush=True)\n    return data.upper()")
+    (tmp_path / "script.py").write_text(
+        f"import sys\nsys.path += {sys.path!r}\nfrom rag.ingest.formats.worker import Worker\n"
+        "print('started', flush=True)\nprint(Worker(60, 500).run('noisy', b'page').decode())"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=200)
+    assert (done.stdout.split(), done.stderr) == (["started", "PAGE"], "")
 
 
 @pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0f73\u0f71", "\uff9e\u0323", "~~"])

@@ -1,8 +1,8 @@
 """Scanned pages, the lines that matter on a screen, and the reader's process."""
 
 import io
-import multiprocessing
 
+import psutil
 import pytest
 from PIL import Image
 
@@ -43,4 +43,4 @@ def test_an_idle_reader_ends_and_starts_again(tmp_path, monkeypatch):
     for _ in range(2):
         child = worker.run("own_id", b"")
         worker._idle.join()
-        assert child not in [each.pid for each in multiprocessing.active_children()]
+        assert child not in [each.pid for each in psutil.Process().children()]

@@ -1,17 +1,26 @@
-"""Runs parsers in one reusable child process, so that a bad file costs only itself."""
+"""Runs parsers in one reusable child process, so that a bad file costs only itself.
+
+The child is a fresh interpreter that is spoken to in pickles. Forking is unsafe beside threads, and `multiprocessing`'s
+other way runs the caller's script again.
+"""
 
 import importlib
-import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from multiprocessing.process import BaseProcess
 from typing import Any
 
 from rag.errors import DocentError
 from rag.text import shorten
+
+_START_SECONDS = 120
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import _serve; _serve(int(sys.argv[1]))"
 
 
 class Worker:
@@ -20,14 +29,17 @@ class Worker:
     def __init__(self, seconds: float, megabytes: int, idle_seconds: float | None = None) -> None:
         self._seconds, self._megabytes, self._idle_seconds = seconds, megabytes, idle_seconds
         self._idle: threading.Timer | None = None
-        self._child: tuple[BaseProcess, Any] | None = None  # The pipe's class differs on Windows.
+        self._child: subprocess.Popen[bytes] | None = None
+        self._pid = 0  # On Windows the child may be a launcher, and this the interpreter under it.
         self._lock = threading.Lock()
 
     def run(self, module: str, data: bytes, **options: object) -> Any:
         """The result of `read(data, **options)` in `module`."""
         with self._lock:
             try:
-                result = self._ask(module, data, options)
+                if not self._child or self._child.poll() is not None:
+                    self._start()
+                result = self._ask((module, data, options), self._seconds)
             except BaseException:
                 self.stop()
                 raise
@@ -52,55 +64,73 @@ class Worker:
     def stop(self) -> None:
         child, self._child = self._child, None
         if child:
-            process, pipe = child
-            process.kill()
-            process.join()
-            pipe.close()
+            with suppress(OSError), child:  # Leaving closes its pipes and waits for it.
+                child.kill()
 
-    def _start(self) -> tuple[BaseProcess, Any]:
+    def _start(self) -> None:
         self.stop()
-        context = multiprocessing.get_context("spawn")  # Forking is unsafe beside threads.
-        pipe, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        process.start()
-        theirs.close()
-        self._child = process, pipe
-        pipe.recv()  # Starting does not count against the file's time.
-        return self._child
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._pid = self._child.pid
+        self._pid = self._ask(None, _START_SECONDS)  # Starting does not count against the file's time.
 
-    def _ask(self, module: str, data: bytes, options: dict[str, object]) -> Any:
+    def _ask(self, request: object, seconds: float) -> Any:
         import psutil  # Memory is polled, as resource limits are missing on Windows and ignored on macOS.
 
-        try:
-            process, pipe = self._child if self._child and self._child[0].is_alive() else self._start()
-            pipe.send((module, data, options))
-            deadline = time.monotonic() + self._seconds
-            while not pipe.poll(0.05):
-                if time.monotonic() > deadline:
-                    raise DocentError(f"reading it took more than {self._seconds:g} seconds")
-                if psutil.Process(process.pid).memory_info().rss > self._megabytes * 2**20:
-                    raise DocentError(f"reading it took more than {self._megabytes} MB of memory")
-            return pipe.recv()
-        except (EOFError, OSError, psutil.Error) as error:
-            raise DocentError("its parser crashed") from error
+        child, deadline = self._child, time.monotonic() + seconds
+        assert child
+        with ThreadPoolExecutor(1) as thread:  # A pipe has no timeout.
+            reply = thread.submit(_exchange, child, request)
+            try:
+                while not wait([reply], 0.05).done:
+                    if time.monotonic() > deadline:
+                        raise DocentError(f"reading it took more than {seconds:g} seconds")
+                    if psutil.Process(self._pid).memory_info().rss > self._megabytes * 2**20:
+                        raise DocentError(f"reading it took more than {self._megabytes} MB of memory")
+                return reply.result()
+            except (EOFError, OSError, pickle.UnpicklingError, psutil.Error) as error:
+                raise DocentError("its parser crashed") from error
+            finally:
+                if not reply.done():
+                    child.kill()
 
 
-def _serve(pipe: Any) -> None:
+def _exchange(child: subprocess.Popen[bytes], request: object) -> Any:
+    assert child.stdin and child.stdout
+    pickle.dump(request, child.stdin)
+    child.stdin.flush()
+    if request is None:  # Start-up hooks, such as sitecustomize, may have printed before the first reply.
+        while child.stdout.read(1) not in (b"\0", b""):
+            pass
+    return pickle.load(child.stdout)
+
+
+def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
-        pipe.send(None)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with suppress(EOFError, OSError, pickle.UnpicklingError), os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What a parser prints is no reply.
+        replies.write(b"\0")
         while True:
-            pipe.send(_read(*pipe.recv()))
+            request = pickle.load(sys.stdin.buffer)
+            pickle.dump(_read(*request) if request else os.getpid(), replies)
+            replies.flush()
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _end_with(parent: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)
 
 
-def _read(module: str, data: bytes, options: dict[str, object]) -> Any:
+def _read(module: str, data: bytes, options: dict[str, object]) -> object:
     try:
         return importlib.import_module(module).read(data, **options)
     except DocentError as error:
