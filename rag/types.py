@@ -224,6 +224,7 @@ class IndexReport:
     skipped: dict[str, str] = field(default_factory=dict)  # why, by path or URL; only the first of each source
     sources: dict[str, dict[str, str]] = field(default_factory=dict)  # failures by source key, then path ("": all)
     fetched: list[str] = field(default_factory=list)  # keys of the sources that were looked at, not just their mirror
+    redacted: list[str] = field(default_factory=list)  # files that are indexed without a secret that they hold
     unchanged: int = 0
     chunks_without_questions: int = 0
     characters_without_questions: int = 0

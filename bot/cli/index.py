@@ -6,6 +6,7 @@ import logging
 from bot.cli.config import load_settings
 from bot.cli.terminal import progress_bar
 from bot.core.app import App, open_app
+from bot.core.indexing.runner import warn_of_secrets
 from rag import DocentError, IndexReport
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ async def run(arguments: argparse.Namespace) -> int:
                 report = await app.indexing.run(progress)
     for name, cause in report.failed.items():
         log.error("Not indexed: %s: %s", name, cause)
+    warn_of_secrets(report)
     for name, why in report.skipped.items():
         log.info("Skipped: %s: %s", name, why)
     if arguments.dry_run:

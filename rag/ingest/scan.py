@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
+from rag.ingest.secrets import without_secrets
 from rag.ingest.sites.recognition import site_of
 from rag.ingest.sites.site import NO_SITE, PAGES, Site
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
@@ -33,6 +34,7 @@ class Document:
     stamp: str  # of the entry, its source's settings and the partials that it includes
     sheets: tuple[Sheet, ...] = ()
     site: Site = NO_SITE
+    had_secrets: bool = False
 
     def stored(self, recipe: str) -> StoredDocument:
         return StoredDocument(self.stamp, self.hash, recipe)
@@ -164,6 +166,7 @@ class _SourceScan:
             write_notes(notes, left_out)
         self._report_unread(entries)
         present = {entry.path for entry in entries} - left_out.keys()
+        self._report_secrets(present)
         absent = [path for path in self.stored if path not in present]
         unreadable = tuple(f"{place}/" for place in self.listing.failed)
         kept = {path for path in absent if f"{path}/".startswith(unreadable)}
@@ -181,6 +184,15 @@ class _SourceScan:
                 unread[entry.path] = self.listing.skipped[f"part of {entry.path}"] = shorten(parts, 500)
         if unread != known:
             write_notes(notes, unread)
+
+    def _report_secrets(self, present: Collection[str]) -> None:
+        """At every run, until the file is mended."""
+        notes, read = self.mirror / "redacted.json", self.found.documents
+        known = read_notes(notes)
+        paths = [p for p in present if (read[self.key, p].had_secrets if (self.key, p) in read else p in known)]
+        if set(paths) != known.keys():
+            write_notes(notes, {path: [] for path in paths})
+        self.found.report.redacted += sorted(paths)
 
     def _read(self, entry: Entry) -> str | None:
         """Says why, if it is left out."""
@@ -222,12 +234,15 @@ class _SourceScan:
             partials[path] = self._partial(path)
             return partials[path]
 
-        converted = self.converter.convert(entry.path, data, sibling, self.site)
+        whole = self.converter.convert(entry.path, data, sibling, self.site)
+        converted = without_secrets(whole)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
         sheets = read_sheets(entry.path, converted.grids, self.settings.tables.decimal_mark) if _is_table(entry) else ()
         stamp = self._stamp(entry, list(partials))
-        return Document(self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets, self.site)
+        return Document(
+            self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets, self.site, converted != whole
+        )
 
     def _options(self, entry: Entry) -> str:
         """Stands for the settings that a file is read and cited by."""

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from rag.text import REDACTED, redact
+from rag.text.redaction import redact_document
 
 BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
@@ -44,6 +45,11 @@ def test_a_labelled_secret_goes_and_the_rest_stays(form, value):
     ("form", "value"),
     [
         ("my password is {}, is that why?", "otter77"),
+        ("my password is {}", "sunshine"),
+        ("Hi, my wifi password was {} but it fails", "Marmalade"),
+        ("username: ann\npassword: {}", "walrus"),
+        ("login: bob / {}", "pass123"),
+        ("my creds are ann@example.org:{}, why 401?", "Otter77!x"),
         ("PGPASSWORD={} psql", "swordfish"),
         ("MYSQL_ROOT_PASSWORD: {}", "swordfish"),
         ("define('SMTP_PASSWORD', '{}');", "otter77"),
@@ -91,6 +97,12 @@ def test_passwords_and_keys(form, value):
         "Authorization: Bearer YOUR_TOKEN, with ghp" + "_" + "X" * 36,
         f"My file starts with {BEGIN} and is refused. Must it end in {END}?",
         "The day pass is 20euros. I forgot password Windows10",
+        "my password is wrong",
+        "My password is not working, my password is too short, and my password was rejected.",
+        "my password is expired. My password is correct but my old password is invalid, so my password is useless",
+        "my password is case sensitive and my password is somewhere in my notes",
+        "username: fine, password: incorrect",
+        "Login: Google / OAuth2, user: ann / 2031-05-06, login: https://example.org/v2, login: app / v2.10.1",
         "docker run -u 1000:1000 image",
         "12:00 error\n" * 20,
     ],
@@ -99,14 +111,64 @@ def test_ordinary_text_stays_whole(text):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("Set API_KEY={} and restart.", "sk-" + "proj-" + made_up(80)),
+        ("a\\_b {} c\\_d", "ghp" + "\\_" + TOKEN),
+        ("The bot runs as `{}`.", "81930467" + ":" + TOKEN),
+        ("## Example\n\n```\nBOT={}\n```", "81930467" + ":" + TOKEN),
+        ("## Example\n\n```\nAuthorization: Bearer {}\n```", "sk-" + TOKEN),
+        ("export MAILER_SECRET='{}'", HEX),
+        ("postgres://app:{}@db/shop", made_up(24)),
+        ("```\n{}\n```", f"{BEGIN}\n{made_up(64)}\n{END}"),
+    ],
+)
+def test_a_real_key_leaves_a_document(form, value):
+    assert redact_document(form.format(value)) == form.format(REDACTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "API_KEY=sk-" + "proj-abcdefghijklmnop1234567890ABCD or API_KEY=a1b2c3d4e5f6a7b8c9d0e1f2",
+        f"**Example response**\n\n```\nbot: 81930467:{TOKEN}\n```\nAPP_SECRET = 'sdf87sd6f87wer6w8e7r6x'",
+        "BOT_TOKEN=your-bot-token-goes-right-here, DB_PASSWORD=correct-horse-battery-staple",
+        "123456789" + ":ABCdefGHIjklMNOpqrSTUvwxYZ0123456789",
+        f"{BEGIN}\nMIIEvQIBADANBgkqhkiG9w0BAQ...\n{END}",
+        f'{{"access_token": "{TOKEN}"}} STRIPE_PUBLIC_API_KEY={TOKEN} TOKEN=0x{DIGEST[:40]}',
+        "Log in with admin / admin123. The default password is otter77: postgres://app:otter77@db/shop",
+    ],
+)
+def test_a_documents_examples_stay_whole(text):
+    assert redact_document(text) == text
+
+
 def cost(text):
     start = time.thread_time()
-    redact(text)
+    redact(text), redact_document(text)
     return time.thread_time() - start
 
 
 @pytest.mark.parametrize(
-    "piece", ["PRIVATE KEY ", BEGIN, "key=", 'pw:"', "a://b:", "eyJ-", "sk-", "hvs.", "[1,", " ", "A", f"key {TOKEN} "]
+    "piece",
+    [
+        "login: a",
+        "user a ",
+        "A_TOKEN=",
+        "PRIVATE KEY ",
+        BEGIN,
+        "key=",
+        'pw:"',
+        "a://b:",
+        "eyJ-",
+        "sk-",
+        "hvs.",
+        "[1,",
+        " ",
+        "A",
+        f"key {TOKEN} ",
+    ],
 )
 def test_cost_is_in_step_with_length(piece):
     short, long = ("-----BEGIN " + piece * (size // len(piece)) for size in (5_000, 80_000))

@@ -46,6 +46,7 @@ class Indexing:
         await self._knowledge.reload()
         for name, cause in report.failed.items():
             log.warning("Not indexed: %s: %s", name, cause)
+        warn_of_secrets(report)
         await self._questions.cancel()
         self._questions.start(self._follow_with_questions(report))
         return report
@@ -89,3 +90,8 @@ class Indexing:
                 log.info("Added synthetic questions for %d chunks.", written)
         except Exception as error:
             log.warning("Synthetic questions will be tried again at the next run: %s", error)
+
+
+def warn_of_secrets(report: IndexReport) -> None:
+    for name in report.redacted:
+        log.warning("%s holds a key or token, which was left out of the index. If it is real, revoke it.", name)

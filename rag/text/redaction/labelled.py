@@ -48,6 +48,12 @@ _SHORT_FLAG = re.compile(
     r"\b(?:(?:mysql|mariadb)\w{0,5} [^\n|;]{0,100}?(?<= )-p|redis-cli [^\n|;]{0,100}?(?<= )-a "
     r"|(?:sshpass|docker login|mongosh) [^\n|;]{0,100}?(?<= )-p )[\"']?([^\s\"']{4,}+)"
 )
+_VARIABLE = re.compile(
+    r"\b(?P<name>[A-Z\d_]{0,40}(?P<label>(?:API|SECRET|ACCESS|PRIVATE)_?KEY|SECRET|TOKEN|PASSWORD))"
+    r"[\"']? ?[=:] ?[\"']?(?P<value>[\w+/.~-]{20,}+={0,2})",
+    re.ASCII,
+)
+_PUBLISHED = re.compile("PUBLIC|PUBLISHABLE|PAGE|NEXT")
 
 _CANDIDATE = re.compile(r"(?<![\w+/.~-])[\w+/.~-]{16,}+={0,2}", re.ASCII)
 # A wallet's address, a file, a site, a time, or an id that says what it is of.
@@ -76,6 +82,14 @@ def assigned_secrets(text: str) -> Iterator[Span]:
                 pattern is _SCHEME and found[1][1:].islower() and found[1].isalpha()
             ):
                 yield found.span(1)
+
+
+def variable_secrets(text: str) -> Iterator[Span]:
+    """Long values of variables such as API_KEY and DB_PASSWORD, as in a .env or Compose file."""
+    for found in _VARIABLE.finditer(text):
+        value = found["value"].rstrip(".")
+        if not (_PUBLISHED.search(found["name"]) or _is_public(value, found) or is_placeholder(value)):
+            yield found.start("value"), found.start("value") + len(value)
 
 
 def _is_secret(found: re.Match[str], value: str) -> bool:

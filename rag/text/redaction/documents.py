@@ -1,0 +1,60 @@
+"""Secrets in documents. A manual is full of examples, so only what cannot be taken for one counts."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rag.text.redaction.labelled import variable_secrets
+from rag.text.redaction.shapes import known_tokens, private_key_blocks, url_passwords
+from rag.text.redaction.values import Span, looks_random
+
+_ESCAPE = re.compile(r"\\(?=[_+=-])")  # Markdown's, in what was converted from another format
+_LONG_WORD = re.compile(r"[A-Za-z\d_+/-]{20}")
+_SAYS_SO = re.compile(r"(?i)example|sample|dummy|fake|(?<!^sb_)(?<!^age-)secret|token")
+_CAPTION = re.compile(r"(?i)(?:#{1,6} |\*\*).{0,60}\b(?:example|sample)\b")
+_PREFIXED = re.compile(r"[A-Za-z][A-Za-z\d]{1,9}[_.-]|AIza|A[KS]IA")
+_KEY_BODY = re.compile(r"[A-Za-z\d+/]{40}")
+_COUNTING = 6  # characters in a row, as in "abcdef" and "123456"
+
+
+def unmistakable_secrets(text: str) -> Iterator[Span]:
+    escapes = [found.start() - before for before, found in enumerate(_ESCAPE.finditer(text))]
+    for start, end in _secrets(_ESCAPE.sub("", text) if escapes else text):
+        yield start + bisect_left(escapes, start), end + bisect_left(escapes, end)
+
+
+def _secrets(text: str) -> Iterator[Span]:
+    yield from (span for span in private_key_blocks(text) if _KEY_BODY.search(text, *span))
+    offset, in_code, is_example = 0, False, False
+    for line in text.split("\n"):
+        if line.lstrip().startswith("```"):
+            in_code = not in_code
+        elif line and not in_code:
+            is_example = bool(_CAPTION.match(line))
+        if _LONG_WORD.search(line):  # Few lines have one, and the rest cost nothing more.
+            for start, end in _in_line(line, in_code and is_example):
+                if _is_real(line[start:end]) and not line.startswith(("...", "…"), end):
+                    yield offset + start, offset + end
+        offset += len(line) + 1
+
+
+def _in_line(line: str, is_example: bool) -> Iterator[Span]:
+    """Code captioned as an example may show a token's form. A setting or a vendor's key there was still pasted."""
+    for start, end in known_tokens(line):
+        if not is_example or _PREFIXED.match(line, start) or "=" in line[max(0, start - 3) : start]:
+            yield start, end
+    for start, end in (*url_passwords(line), *variable_secrets(line)):
+        if end - start >= 32 or not line[start:end].islower():  # Less is what a hand types at random.
+            yield start, end
+
+
+def _is_real(value: str) -> bool:
+    """A JSON web token or a list of bytes is mostly there to show its form."""
+    if value.startswith(("eyJ", "[")) or _SAYS_SO.search(value) or not looks_random(value[-60:]):
+        return False
+    for characters in (value, "".join(filter(str.isalpha, value))):  # The second is for "a1b2c3d4e5f6".
+        steps = "".join("+" if ord(b) - ord(a) == 1 else " " for a, b in pairwise(characters.lower()))
+        if "+" * (_COUNTING - 1) in steps:
+            return False
+    return len(set(value)) >= 10
