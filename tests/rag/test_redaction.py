@@ -119,6 +119,7 @@ def test_ordinary_text_stays_whole(text):
         ("The bot runs as `{}`.", "81930467" + ":" + TOKEN),
         ("## Example\n\n```\nBOT={}\n```", "81930467" + ":" + TOKEN),
         ("## Example\n\n```\nAuthorization: Bearer {}\n```", "sk-" + TOKEN),
+        ("The id is {}.", "AKIA" + "QWZRTPLMKJHGVBNX"),
         ("export MAILER_SECRET='{}'", HEX),
         ("postgres://app:{}@db/shop", made_up(24)),
         ("```\n{}\n```", f"{BEGIN}\n{made_up(64)}\n{END}"),

@@ -14,6 +14,7 @@ _LONG_WORD = re.compile(r"[A-Za-z\d_+/-]{20}")
 _SAYS_SO = re.compile(r"(?i)example|sample|dummy|fake|(?<!^sb_)(?<!^age-)secret|token")
 _CAPTION = re.compile(r"(?i)(?:#{1,6} |\*\*).{0,60}\b(?:example|sample)\b")
 _PREFIXED = re.compile(r"[A-Za-z][A-Za-z\d]{1,9}[_.-]|AIza|A[KS]IA")
+_EXACT = re.compile(r"A[KS]IA\w{16}|hf_[A-Za-z]{34}")  # Mostly letters, so they often do not look random.
 _KEY_BODY = re.compile(r"[A-Za-z\d+/]{40}")
 _COUNTING = 6  # characters in a row, as in "abcdef" and "123456"
 
@@ -51,7 +52,7 @@ def _in_line(line: str, is_example: bool) -> Iterator[Span]:
 
 def _is_real(value: str) -> bool:
     """A JSON web token or a list of bytes is mostly there to show its form."""
-    if value.startswith(("eyJ", "[")) or _SAYS_SO.search(value) or not looks_random(value[-60:]):
+    if value.startswith(("eyJ", "[")) or _SAYS_SO.search(value) or not (_EXACT.fullmatch(value) or looks_random(value)):
         return False
     for characters in (value, "".join(filter(str.isalpha, value))):  # The second is for "a1b2c3d4e5f6".
         steps = "".join("+" if ord(b) - ord(a) == 1 else " " for a, b in pairwise(characters.lower()))
