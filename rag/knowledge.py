@@ -103,6 +103,10 @@ class KnowledgeBase:
         async with self._resources.context(frozenset(collections), Trace()) as ctx:
             return await search(ctx, text, (await embed(ctx, [text]))[text])
 
+    async def has_section(self, path: str, title: str, collections: Collection[str]) -> bool:
+        async with self._resources.context(frozenset(collections), Trace()) as ctx:
+            return bool(await ctx.snapshot.section(path, title))
+
     async def warm_up(self) -> None:
         """Loads every model, the FAQ and the tables, so that no question waits and a bad name shows at once."""
         await self.question_embedder()  # Opening the index loads its models.

@@ -48,6 +48,13 @@ class Access:
             is_staff = staff_anywhere and bool(await self.staff.communities(person.key))
         return Role.STAFF if is_staff and not person.is_anonymous else Role.MEMBER
 
+    async def overseen(self, message: Incoming) -> list[str] | None:
+        """The communities whose questions a staff member may see from there. None, for an operator, is all."""
+        if await self.is_operator(message.sender):
+            return None
+        community = message.place.community_key
+        return [community] if community else await self.staff.communities(message.sender.key)
+
     async def tell_operators(self, text: str) -> None:
         for person in await self.operators():
             if platform := self.platforms.get(person.partition(":")[0]):

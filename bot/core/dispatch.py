@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from weakref import WeakValueDictionary
@@ -13,8 +14,8 @@ from bot.core.access import Access, MembershipUnknownError
 from bot.core.answering.intake import Intake
 from bot.core.answering.listening import Listener
 from bot.core.commands import COMMANDS, GROUPS, PRESSES
+from bot.core.commands.places import PlaceCommands
 from bot.core.commands.registry import Command, Handler, UsageError
-from bot.core.commands.saved_answers import SavedAnswerCommands
 from bot.core.commands.uploads import UploadCommands
 from bot.core.event import Deferred, Event, RefusedError
 from bot.core.messages import Attention, Form, Incoming, Place, Role
@@ -24,6 +25,7 @@ from bot.core.state.access import Grants
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.rate_limits import RateLimits
 from bot.core.state.retention import Departures
+from bot.core.support.handoffs import Handoffs
 from rag import KnowledgeBase
 
 log = logging.getLogger(__name__)
@@ -43,7 +45,8 @@ class Dispatcher:
     rate_limits: RateLimits
     intake: Intake
     listener: Listener
-    teaching: SavedAnswerCommands
+    handoffs: Handoffs
+    places: PlaceCommands
     uploading: UploadCommands
     _seen: TTLCache[tuple[str, str], bool] = field(init=False, default_factory=lambda: TTLCache(5000, ttl=3600))
     _latest: WeakValueDictionary[tuple[str, str], asyncio.Event] = field(
@@ -98,10 +101,18 @@ class Dispatcher:
             event.persisted.set()
         await self._wait_for_earlier(event)
         event = await event.redacted()
-        if not (command and command.anywhere) and not await self.access.serves(event.platform, event.message):
+        handler = command or PRESSES.get((event.message.button or "").partition(":")[0])
+        if not (handler or event.message.button) and await self.handoffs.carry(event):
+            return None
+        if not (handler and handler.anywhere) and not await self.access.serves(event.platform, event.message):
             if event.message.attention is Attention.ADDRESSED:
                 await event.notice("not_enabled")
             event.warning.is_owed = False  # The bot does not listen here.
+            return None
+        if (not handler or handler.asks) and not await self.place_settings.is_allowed(event.place):
+            if event.message.attention is Attention.ADDRESSED:
+                await event.notice("ask_elsewhere", places=await self.places.channel_names(event))
+            event.warning.is_owed = False
             return None
         if event.message.button:
             return await self._on_press(event, event.message.button)
@@ -133,7 +144,7 @@ class Dispatcher:
         """Notes where staff step in, and offers to save their answers. True if the message is left for the bot."""
         is_addressed, listens = event.message.attention is Attention.ADDRESSED, await self.listener.listens(event)
         if await self.access.role(event.sender, event.place) >= Role.STAFF:
-            if answers_a_handoff := await self.teaching.offer_to_save(event):
+            if answers_a_handoff := await self.handoffs.take_reply(event):
                 await event.warn()
             joins_in = listens and (answers_a_handoff or not is_addressed) and await self.listener.note_staff(event)
             if answers_a_handoff or joins_in:
@@ -173,7 +184,7 @@ class Dispatcher:
     async def _is_paused(self, event: Event) -> bool:
         return bool(await self.place_settings.get(event.place, "paused"))
 
-    async def _may_use(self, event: Event, command: Command) -> bool:
+    async def _may_use(self, event: Event, command: Handler) -> bool:
         try:
             await self._require_allowed(event, replace(command, asks=False))
             return await self.access.serves(event.platform, event.message)
@@ -198,8 +209,12 @@ class Dispatcher:
         return []
 
     async def form(self, platform: Platform, command: Incoming) -> Form | None:
-        event, (found, _) = self._event(platform, command), _command(command)
-        return await found.form(self.owners[found], event) if found.form and await self._may_use(event, found) else None
+        event, (action, *values) = self._event(platform, command), (command.button or "").split(":")
+        found = PRESSES[action] if command.button else _command(command)[0]
+        with suppress(RefusedError):  # The handler will refuse too, and say why.
+            if found.form and await self._may_use(event, found):
+                return await found.form(self.owners[found], event, *values)
+        return None
 
     async def community_moved(self, platform: Platform, old: str, new: str) -> None:
         await self.grants.move(f"{platform.name}:{old}", f"{platform.name}:{new}")

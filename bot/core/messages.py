@@ -28,6 +28,17 @@ class Place:
     def community_key(self) -> str | None:
         return f"{self.platform}:{self.community}" if self.community else None
 
+    @property
+    def room(self) -> "Place":
+        """The channel or topic: for a thread or post, the channel that it is in."""
+        return Place(self.platform, self.community, self.channel) if self.is_one_conversation else self
+
+    @classmethod
+    def from_key(cls, key: str, community_key: str | None) -> "Place":
+        """A stored place. Whether it is one conversation is not stored."""
+        platform, channel, thread = (*key.split(":"), "")[:3]
+        return cls(platform, community_key and community_key.partition(":")[2], channel, thread or None)
+
 
 @dataclass(frozen=True)
 class Person:
@@ -132,6 +143,12 @@ class Action(StrEnum):
     ASK_HUMAN = "human"
     SUBMIT_ANSWER = "teach"
     SAVE = "save"
+    SHARE = "share"
+    MARK_SOLVED = "solved"
+    TEACH_GAP = "teachgap"
+    DISMISS_GAP = "dropgap"
+    MORE_GAPS = "gaps"
+    DISMISS_HANDOFF = "dropcall"
     PUBLISH_FILE = "publish"
     ASK_ABOUT_FILE = "askfile"
     DROP_FILE = "dropfile"

@@ -60,6 +60,18 @@ class Platform(Protocol):
     def place_named(self, name: str, near: Place) -> Place | None:
         """The place that a command's channel option names, if it can be one."""
 
+    async def place_name(self, place: Place) -> str:
+        """What people call a channel or topic, as Markdown. Never fails: the last resort is its id."""
+
+    async def member_name(self, key: str, near: Place) -> str | None:
+        """The name of the person or role with that key, as plain text, if it can be found."""
+
+    async def is_open_to(self, thread: Place, readers: Place) -> bool:
+        """Whether the thread still exists, and everyone who can read `readers` can read it."""
+
+    async def tag_as_solved(self, place: Place) -> None:
+        """Gives a forum post its forum's tag for that, where there is one and the bot may. Never fails."""
+
     def private_address(self, command: Incoming) -> Address:
         """Where a private reply to a command reaches its sender alone: on the spot if possible, else a private chat."""
 
@@ -95,7 +107,7 @@ class Receiver(Protocol):
         """Completions for the one option in `typing.arguments`."""
 
     async def form(self, platform: Platform, command: Incoming) -> Form | None:
-        """The form to open for a command that has one. With None, pass the command to `receive` as usual."""
+        """The form to open for a command or button that has one. With None, pass the event to `receive` as usual."""
 
     async def communities(self, platform: Platform) -> list[str]:
         """The ids of the servers or groups that anything is stored for."""

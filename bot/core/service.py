@@ -8,6 +8,7 @@ from bot.core.app import App
 from bot.core.indexing.watcher import SourceWatcher
 from bot.core.platform import Platform
 from bot.core.state.db.base import StateError
+from bot.core.support.teaching import Teaching
 from rag import DocentError
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ def start_upkeep(app: App, fingerprints: list[str], *, is_current: bool) -> None
     async def keep_fresh() -> None:
         await watcher.run(fingerprints if is_current or await watcher.catch_up() else [])
 
-    for work in (keep_fresh(), watcher.keep_sound(), _keep_erasing(app)):
+    for work in (keep_fresh(), watcher.keep_sound(), _keep_erasing(app), _keep_checking_wordings(app)):
         app.tasks.start(work)
 
 
@@ -69,3 +70,13 @@ async def _keep_erasing(app: App) -> None:
         except StateError as error:
             log.warning("Could not erase what has expired: %s", error)
         await asyncio.sleep(3600)
+
+
+async def _keep_checking_wordings(app: App) -> None:
+    """By the clock, since another process or the command line may be the one that indexes."""
+    while True:
+        await asyncio.sleep(300)
+        try:
+            await app.build(Teaching).check_wordings()
+        except Exception as error:
+            log.warning("Could not check the wordings' sections: %s", error)

@@ -15,7 +15,7 @@ from bot.core.platform import DeliveryError, Receiver
 from bot.core.presence import Presence
 from bot.core.settings import DiscordSettings
 from bot.core.tasks import Tasks, is_set_within
-from bot.discord import calls, threads
+from bot.discord import calls, places, threads
 from bot.discord.calls import CALL_FAILED, describe, is_outage, required
 from bot.discord.commands import Tree
 from bot.discord.connection import connect, has_shard_of, invite_link, is_connected, lasting_cause, new_client
@@ -24,6 +24,7 @@ from bot.discord.events import PLATFORM, from_message
 from bot.discord.interactions import Interactions
 from bot.discord.tokens import InteractionToken
 from rag import DocentError
+from rag.text import escape
 
 log = logging.getLogger(__name__)
 
@@ -184,8 +185,26 @@ class DiscordPlatform:
 
     def place_named(self, name: str, near: Place) -> Place | None:
         channel = self._client.get_channel(int(name)) if self._client and name.isdecimal() else None
-        is_near = isinstance(channel, discord.TextChannel) and str(channel.guild.id) == near.community
+        is_near = (
+            isinstance(channel, discord.TextChannel | discord.ForumChannel) and str(channel.guild.id) == near.community
+        )
         return Place(self.name, near.community, name) if is_near else None
+
+    async def place_name(self, place: Place) -> str:
+        name = self._client and places.channel_name(self._client, place)
+        return escape(name) if name else f"`{place.key}`"
+
+    async def member_name(self, key: str, near: Place) -> str | None:
+        is_ours = key.startswith((f"{self.name}:", "role:"))
+        return await places.member_name(self._connected, key, near) if is_ours else None
+
+    async def is_open_to(self, thread: Place, readers: Place) -> bool:
+        return await places.is_open_to(self._connected, thread, readers)
+
+    async def tag_as_solved(self, place: Place) -> None:
+        if client := self._logged_in:
+            names = (self._receiver.phrase(each).casefold().split(", ") for each in ("solved_tags", "unsolved_tags"))
+            await places.retag(client, place, *names)
 
     def private_address(self, command: Incoming) -> Address:
         return command.address

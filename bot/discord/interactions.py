@@ -8,6 +8,7 @@ from typing import Any
 
 import discord
 
+from bot.core.commands import PRESSES
 from bot.core.commands.registry import Command, Group
 from bot.core.logs import trace
 from bot.core.messages import Form
@@ -44,7 +45,7 @@ class Interactions:
     ) -> None:
         """Carries out a slash command, or a menu entry that was used on `target`."""
         may_open_form = target and command.form and not _refusal(interaction, command.private)
-        if not (may_open_form and await self._open_form(interaction, command, target)):
+        if not (may_open_form and await self._open_form(interaction, target, command=command.name, arguments={})):
             await self._hand_over(interaction, command.private, target, command=command.name, arguments=arguments)
 
     async def run_line(self, interaction: discord.Interaction, group: Group, line: str) -> None:
@@ -56,7 +57,10 @@ class Interactions:
         """Carries out a button press or a filled-in form. They are read raw, since they must outlive a restart."""
         data: Mapping[str, Any] = interaction.data or {}
         if interaction.type is discord.InteractionType.component:
-            await self._hand_over(interaction, False, button=data["custom_id"])
+            action = data["custom_id"]
+            has_form = (press := PRESSES.get(action.partition(":")[0])) and press.form
+            if not (has_form and await self._open_form(interaction, None, button=action)):
+                await self._hand_over(interaction, False, button=action)
         elif interaction.type is discord.InteractionType.modal_submit:
             fields = tuple((label["component"].get("value") or "").strip() for label in data["components"])
             await self._hand_over(interaction, True, button=data["custom_id"], fields=fields)
@@ -109,11 +113,9 @@ class Interactions:
         else:
             await self.handlers.start(acknowledge_and_pass())
 
-    async def _open_form(
-        self, interaction: discord.Interaction, command: Command, target: discord.Message | None
-    ) -> bool:
+    async def _open_form(self, interaction: discord.Interaction, target: discord.Message | None, **what: Any) -> bool:
         """Shows the core's form, which must be the first response. False if the core has none."""
-        incoming = replace(from_interaction(interaction, None, target), command=command.name, arguments={})
+        incoming = replace(from_interaction(interaction, None, target), **what)
         try:
             form = await asyncio.wait_for(self.receiver.form(self.platform, incoming), FORM_SECONDS)
         except TimeoutError:

@@ -4,14 +4,14 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from telegram import CallbackQuery, Chat, Update
 from telegram.constants import CallbackQueryLimit, ChatAction
-from telegram.error import BadRequest, Forbidden
+from telegram.error import BadRequest, Forbidden, TelegramError
 
 from bot.core.commands import GROUPS
 from bot.core.logs import trace
@@ -28,6 +28,7 @@ from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
 from bot.telegram.webhook import Webhook
+from rag.text import escape
 
 log = logging.getLogger(__name__)
 
@@ -117,6 +118,28 @@ class TelegramPlatform:
     def place_named(self, name: str, near: Place) -> Place | None:
         chat = re.fullmatch(r"(-\d+)(?::(\d+))?", name)
         return Place(self.name, chat[1], chat[1], chat[2]) if chat else None
+
+    async def place_name(self, place: Place) -> str:
+        if place.thread:  # A bot cannot look up a topic's name.
+            return f"[{self._receiver.phrase('topic', number=place.thread)}]({self.link(place, '')})"
+        with suppress(TelegramError):
+            chat = await self._bot.get_chat(place.channel, read_timeout=5)
+            return escape(f"“{chat.effective_name}”") + (" › General" if chat.is_forum else "")
+        return f"`{place.key}`"
+
+    async def member_name(self, key: str, near: Place) -> str | None:
+        platform, _, user_id = key.partition(":")
+        if platform == self.name:
+            with suppress(TelegramError):
+                chat = near.community or user_id
+                return (await self._bot.get_chat_member(chat, int(user_id), read_timeout=5)).user.full_name
+        return None
+
+    async def is_open_to(self, thread: Place, readers: Place) -> bool:
+        return thread.channel == readers.channel
+
+    async def tag_as_solved(self, place: Place) -> None:
+        """Telegram has no tags."""
 
     def private_address(self, command: Incoming) -> Address:
         if command.place.community is None:

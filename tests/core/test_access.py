@@ -22,7 +22,8 @@ async def test_the_code_works_once_and_enables_only_its_place(tmp_path, caplog):
         await chat.docent.access.offer_setup()
         code = re.search(r"/setup (\w+)", caplog.text)[1]
         for attempt in ("/setup", "/setup WRONG"):
-            assert "Only an operator" in (await chat.say(BEN, attempt)).text
+            refusal = "Only an operator" if attempt in ("/setup", "/setup off") else "wrong or already used"
+            assert refusal in (await chat.say(BEN, attempt)).text
         assert "Only an operator" in (await chat.say(replace(BEN, is_anonymous=True), f"/setup {code}")).text
         assert not await served(chat, BEN)
 

@@ -49,7 +49,7 @@ async def test_options_are_typed(server, bot):
         return [(each["name"], each["type"], each["required"]) for each in server.declared(name)["options"]]
 
     assert (options("ask"), options("setup")) == ([("question", STRING, True)], [("code", STRING, False)])
-    [mode] = server.declared("helpchannel")["options"]
+    mode, _ = server.declared("helpchannel")["options"]
     assert {choice["value"] for choice in mode["choices"]} == {"on", "trial", "off"}
     await server.command(server.alice, server.general, "staff add", Role(server.guild.staff_role))
     assert list((await bot.heard()).arguments.values()) == [f"role:{server.guild.staff_role}"]

@@ -89,6 +89,18 @@ class Chat:
     def place_named(self, name, near):
         return Place(self.name, near.community, name) if name.isdecimal() else None
 
+    async def place_name(self, place):
+        return f"`{place.key}`"
+
+    async def member_name(self, key, near):
+        return None
+
+    async def is_open_to(self, thread, readers):
+        return thread.channel == readers.channel
+
+    async def tag_as_solved(self, place):
+        pass
+
     def private_address(self, command):
         return command.address
 

@@ -22,6 +22,8 @@ from bot.core.state.jobs import Job, Jobs
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.saved_answers import SavedAnswers
 from bot.core.state.turns import StoredTurn
+from bot.core.support.handoffs import Handoffs
+from bot.core.support.solutions import Solutions
 from rag import Answer, KnowledgeBase, OnDraft, Outcome, Question
 from rag.text import escape, shorten, tables_as_lists
 
@@ -55,6 +57,8 @@ class Answerer:
     staff: Staff
     place_settings: PlaceSettings
     outcomes: OutcomeLog
+    handoffs: Handoffs
+    solutions: Solutions
 
     async def answer(self, event: Event, job: Job, ticket: Ticket) -> None:
         """Waits for the question's place in the queue, asks the knowledge base, and shows the answer."""
@@ -162,7 +166,7 @@ class Answerer:
             job.message.text,
             tuple(turn.as_turn() for turn in history),
             event.collections,
-            await self.saved_answers.for_question(place.community_key, event.collections),
+            await self.saved_answers.for_question(place, event.collections),
             unasked=job.unasked,
             is_personal=job.is_personal,
             pictures=job.pictures,
@@ -182,20 +186,22 @@ class Answerer:
 
     async def _deliver(self, attempt: _Attempt, answer: Answer, address: Address, live: LiveReply) -> None:
         event, turn = attempt.event, await self._record(attempt, answer, address.place)
-        buttons = await self._buttons(event, answer, turn) if turn else ()
+        buttons = await self._buttons(event, answer, turn, address.place) if turn else ()
         text = answer_text(answer, event.phrases, attempt.job.note)
+        with best_effort("look for solved posts"):
+            text += await self.solutions.related(event, turn) if turn else ""
         await live.finish(Reply(event.with_warning(text), buttons, answer.attachments))
         with best_effort("record an answer's messages"):
             await self.conversations.link(attempt.job.id, address.place, live.shown if turn else (), is_answer=True)
 
-    async def _buttons(self, event: Event, answer: Answer, turn: StoredTurn) -> tuple[Button, ...]:
+    async def _buttons(self, event: Event, answer: Answer, turn: StoredTurn, place: Place) -> tuple[Button, ...]:
         buttons = [Action.PICK_READING.button(option, turn.id, number) for number, option in enumerate(answer.options)]
         if self.settings.support.feedback and answer.outcome in (*_CONFIDENT, Outcome.PARTIAL):
             buttons.append(Action.VOTE_UP.button(event.phrases("helpful"), turn.id))
             buttons.append(Action.VOTE_DOWN.button(event.phrases("not_helpful"), turn.id))
         if answer.outcome in _GAPS:
-            buttons += await human_button(event, turn, self.staff, self.place_settings)
-        return tuple(buttons)
+            buttons += await self.handoffs.button(event, turn)
+        return (*buttons, *self.solutions.button(event, turn, place))
 
     async def _show_to_staff(self, event: Event, job: Job, answer: Answer) -> None:
         place, phrases = await self.place_settings.staff_chat(event.community), event.phrases
@@ -204,9 +210,3 @@ class Answerer:
             opening = phrases("trial", link=f"[{this}]({link})" if link else this)
             text = f"{opening}\n> {escape(shorten(job.message.text, 300))}\n\n{answer_text(answer, phrases)}"
             await event.platform.show(event.elsewhere(place, "trial"), Reply(text, files=answer.attachments))
-
-
-async def human_button(event: Event, turn: StoredTurn, staff: Staff, places: PlaceSettings) -> tuple[Button, ...]:
-    """The "Ask a human" button, unless there is nobody to call."""
-    has_staff = turn.community and (await staff.members(turn.community) or await places.staff_chat(turn.community))
-    return (Action.ASK_HUMAN.button(event.phrases("ask_human"), turn.id),) if has_staff else ()

@@ -2,8 +2,10 @@
 
 from bot.core.commands.documents import DocumentCommands
 from bot.core.commands.feedback import FeedbackButtons
+from bot.core.commands.gaps import GapCommands
 from bot.core.commands.member import MemberCommands
 from bot.core.commands.operator import OperatorCommands
+from bot.core.commands.places import PlaceCommands
 from bot.core.commands.registry import Command, Group, Handler, Press
 from bot.core.commands.saved_answers import SavedAnswerCommands
 from bot.core.commands.staff import StaffCommands
@@ -11,7 +13,7 @@ from bot.core.commands.uploads import UploadCommands
 
 CLASSES = (
     *(MemberCommands, FeedbackButtons, DocumentCommands),
-    *(StaffCommands, SavedAnswerCommands, OperatorCommands, UploadCommands),
+    *(StaffCommands, GapCommands, SavedAnswerCommands, PlaceCommands, OperatorCommands, UploadCommands),
 )
 
 OWNERS: dict[Handler, type] = {each: cls for cls in CLASSES for each in vars(cls).values() if isinstance(each, Handler)}

@@ -11,7 +11,7 @@ from bot.core.answering.intake import Intake
 from bot.core.commands.registry import Group, command, on_press
 from bot.core.conversations import Conversations
 from bot.core.event import Deferred, Event, RefusedError
-from bot.core.messages import Action
+from bot.core.messages import Action, Role
 from bot.core.state.jobs import Job
 from bot.core.state.retention import Retention
 from rag import KnowledgeBase, options_offered
@@ -62,7 +62,8 @@ class MemberCommands:
     async def show_help(self, event: Event) -> None:
         """What this bot does."""
         role = await self.access.role(event.sender, event.place)
-        lines = [_help_line(event, group) for group in self.menu if group.role <= role]
+        highest = await self.access.role(event.sender, event.place, staff_anywhere=True)
+        lines = [_help_line(event, group) for group in self.menu if _is_usable(group, event, role, highest)]
         text = "\n".join([event.phrases("help"), "", f"**{event.phrases('commands')}**", *lines])
         await event.reply(text, self.intake.suggested_buttons(event))
 
@@ -88,6 +89,14 @@ class MemberCommands:
             if content_hash(question) == digest:
                 return await self.intake.accept(event, Job(replace(event.message, text=question), after_turn=""))
         raise RefusedError("expired")
+
+
+def _is_usable(group: Group, event: Event, role: Role, highest: Role) -> bool:
+    """`highest` counts being staff anywhere, as some commands do in a private chat."""
+    return any(
+        each.role <= (highest if each.staff_anywhere else role) and (event.community or not each.in_community)
+        for each in group.commands
+    )
 
 
 def _help_line(event: Event, group: Group) -> str:

@@ -1,12 +1,14 @@
-"""What operators do: enable places, mark help channels, name staff, and remove operators."""
+"""What operators do: enable places, name staff, and remove operators."""
 
+import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from bot.core.access import Access
 from bot.core.commands.registry import Members, command
-from bot.core.event import Event, RefusedError
+from bot.core.event import Event
 from bot.core.messages import Place, Role
 from bot.core.settings import Settings
 from bot.core.state.access import Grants, Staff
@@ -29,7 +31,8 @@ class OperatorCommands:
         """Enable the bot here."""
         is_new_operator = await self.access.redeem(code, event.sender)
         if not is_new_operator and not await self.access.is_operator(event.sender):
-            await event.say("setup_refused")
+            is_a_code = code.lower() not in ("", "off") and not event.sender.is_anonymous
+            await event.say("setup_code_wrong" if is_a_code else "setup_refused")
         elif not event.community:
             await event.say("setup_in_private")
         elif code.lower() == "off":
@@ -38,18 +41,6 @@ class OperatorCommands:
         else:
             await self.grants.enable(event.community)
             await event.say("enabled_by_code" if is_new_operator else "enabled")
-
-    @_operator_command("helpchannel", in_community=True)
-    async def set_help_mode(
-        self, event: Event, mode: Annotated[Literal["on", "trial", "off"], "In a trial, only staff see answers"] = "on"
-    ) -> None:
-        """Answer here without a mention: on, trial or off."""
-        if mode == "trial" and not await self.place_settings.staff_chat(event.community):
-            raise RefusedError("trial_needs_staff_chat")
-        # A forum has no place to type but its posts, so a post stands for its forum.
-        key = event.place.channel_key if event.place.is_one_conversation else event.place.key
-        await self.place_settings.set(key, event.community, "help", mode)
-        await event.say(f"help_{mode}")
 
     @_operator_command("staff list", in_community=True)
     async def list_staff(self, event: Event) -> None:
@@ -64,7 +55,7 @@ class OperatorCommands:
         await self._show_staff(event)
 
     async def _suggest_staff(self, event: Event, typed: str) -> list[str]:
-        return [each for each in await self.staff.members(event.community) if typed in each]
+        return await _completions(event, await self.staff.members(event.community), typed)
 
     @_operator_command("staff remove", in_community=True)
     async def remove_staff(self, event: Event, who: Annotated[Members, "A person or role", _suggest_staff]) -> None:
@@ -87,8 +78,9 @@ class OperatorCommands:
 
     async def _show_staff(self, event: Event) -> None:
         chat = await self.place_settings.staff_chat(event.community)
-        members = escape(", ".join(await self.staff.members(event.community))) or event.phrases("staff_none")
-        where = f"`{chat.key}`" if chat else event.phrases("staff_chat_none")
+        names = await _names(event, await self.staff.members(event.community))
+        members = escape(", ".join(name or key for key, name in names.items())) or event.phrases("staff_none")
+        where = await event.platform.place_name(chat) if chat else event.phrases("staff_chat_none")
         await event.say("staff", people=members, chat=where, place=event.place.key)
 
     @_operator_command("operators list")
@@ -97,7 +89,7 @@ class OperatorCommands:
         await self._show_operators(event)
 
     async def _suggest_operators(self, event: Event, typed: str) -> list[str]:
-        return sorted(each for each in await self.access.operators() if typed in each)
+        return await _completions(event, sorted(await self.access.operators()), typed)
 
     @_operator_command("operators remove")
     async def remove_operator(self, event: Event, who: Annotated[Members, "The operator", _suggest_operators]) -> None:
@@ -112,6 +104,18 @@ class OperatorCommands:
         await self._show_operators(event, kept and event.phrases("operator_in_config", people=kept))
 
     async def _show_operators(self, event: Event, note: str = "") -> None:
-        people = escape(", ".join(sorted(await self.access.operators())))
+        people = escape(", ".join(await _completions(event, sorted(await self.access.operators()))))
         listed = event.phrases("operators", people=people) if people else event.phrases("no_operators")
         await event.reply_privately(f"{note}\n{listed}".strip())
+
+
+async def _names(event: Event, keys: Iterable[str]) -> dict[str, str | None]:
+    keys = list(keys)
+    names = await asyncio.gather(*(event.platform.member_name(key, event.place) for key in keys))
+    return dict(zip(keys, names, strict=True))
+
+
+async def _completions(event: Event, keys: Iterable[str], typed: str = "") -> list[str]:
+    """Each as "Ann (discord:1)", which a command takes back."""
+    labels = (f"{name} ({key})" if name else key for key, name in (await _names(event, keys)).items())
+    return [label for label in labels if typed.lower() in label.lower()]

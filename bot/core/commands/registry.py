@@ -9,6 +9,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any, Literal, Self, get_args
 
 from bot.core.event import Deferred, Event
@@ -37,6 +38,8 @@ class Option:
     @classmethod
     def of(cls, parameter: inspect.Parameter) -> Self:
         type_, description, *complete = get_args(parameter.annotation)
+        if NoneType in get_args(type_):
+            type_ = get_args(type_)[0]
         choices = () if type_ in _KINDS else get_args(type_)
         required = parameter.default is parameter.empty
         return cls(
@@ -56,7 +59,8 @@ class Option:
             case "channel":
                 return event.platform.place_named(text, event.place)
             case "member":  # By key or id, else the writer of the message that was replied to.
-                named = re.findall(r"(?<![\w-])(?:([a-z]+):)?(\d+)\b", text)
+                completed = re.findall(r"\(([a-z]+):(\d+)\)$", text)  # The name in front of it may hold digits.
+                named = completed or re.findall(r"(?<![\w-])(?:([a-z]+):)?(\d+)\b", text)
                 writer = event.message.quoted.sender if event.message.quoted else None
                 replied = [writer.key] if writer and not writer.is_bot and not writer.is_anonymous else None
                 return [f"{kind or event.place.platform}:{number}" for kind, number in named] or replied
@@ -74,6 +78,7 @@ class Handler:
     anywhere: bool = False  # It works where the bot is not enabled, too.
     in_community: bool = False  # It is refused in a private chat.
     staff_anywhere: bool = False  # In a private chat, it is open to the staff of any community.
+    form: Callable[..., Awaitable[Form]] | None = None  # the method whose form it opens, where there are forms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +96,6 @@ class Command(Handler):
     options: tuple[Option, ...]
     menu: str | None = None  # It acts on a message, and has this name in a message's menu.
     slash: bool = True  # False: where a platform has that menu, it is there alone.
-    form: Callable[[Any, Event], Awaitable[Form]] | None = None  # the method whose form the menu opens
     separator: str | None = None  # between options in a line of text; by default, white space
 
     @property

@@ -3,35 +3,32 @@
 import json
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from bot.core.commands.registry import command, on_press
-from bot.core.conversations import Conversations
 from bot.core.event import Event, RefusedError
-from bot.core.messages import Action, Attention, Form, Reply, Role
-from bot.core.settings import Settings
-from bot.core.state.feedback import Feedback
+from bot.core.messages import Action, Form, Role
+from bot.core.state.handoffs import HandoffLog
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
-from bot.core.state.turns import Turns
+from bot.core.state.turns import HANDOFF, Turns
+from bot.core.support.teaching import Teaching, taught
+from bot.core.support.turn_links import excerpt
 from rag import File, KnowledgeBase
 from rag.text import escape, shorten, words
 
-_MOST_SAVED = 1000  # in one community
 _LISTED = 25
 _SECTIONS_OFFERED = 4
-_SHORTEST_ANSWER = 4  # words; "one moment" is no answer
 
 _staff_command = partial(command, role=Role.STAFF, private=True)
 
 
 @dataclass
 class SavedAnswerCommands:
-    settings: Settings
     knowledge: KnowledgeBase
     saved_answers: SavedAnswers
+    teaching: Teaching
     turns: Turns
-    conversations: Conversations
-    feedback: Feedback
+    handoffs: HandoffLog
 
     async def _form(self, event: Event) -> Form:
         phrases, answer = event.phrases, event.message.quoted.text if event.message.quoted else ""
@@ -52,15 +49,23 @@ class SavedAnswerCommands:
     @_staff_command("saved list")
     async def list_saved(self, event: Event) -> None:
         """List the saved answers."""
-        lines = list(map(_line, await self._readable(event)))
-        if len(lines) > _LISTED:
-            lines[_LISTED:] = [event.phrases("saved_more", count=len(lines) - _LISTED)]
+        await self.teaching.check_wordings()
+        saved = sorted(await self._readable(event), key=lambda each: not each.is_lost)
+        lines = [await self._line(event, each) for each in saved[:_LISTED]]
+        if len(saved) > _LISTED:
+            lines.append(event.phrases("saved_more", count=len(saved) - _LISTED))
         await event.reply_privately("\n".join(lines) or event.phrases("saved_none"))
 
+    async def _line(self, event: Event, saved: StoredAnswer) -> str:
+        target, limit = saved.answer or f"{saved.path}: {saved.heading}", await self.teaching.limit(event, saved)
+        notes = [f"({escape(saved.author_name)}, {saved.date})"]
+        notes += [event.phrases("only_in", places=limit)] if limit else []
+        notes += [event.phrases("section_gone")] if saved.is_lost else []
+        return f"- `{saved.id}` {excerpt(saved.question, 100)} → {excerpt(target, 100)} {' '.join(notes)}"
+
     async def _suggest(self, event: Event, typed: str) -> list[str]:
-        return [
-            each.id for each in await self._readable(event) if typed.lower() in f"{each.id} {each.question.lower()}"
-        ]
+        labels = (f"{each.id} {each.question}" for each in await self._readable(event))
+        return [shorten(label, 80) for label in labels if typed.lower() in label.lower()]
 
     @_staff_command("saved edit")
     async def edit(
@@ -69,8 +74,33 @@ class SavedAnswerCommands:
         """Change a saved answer."""
         if not (old := await self._find(event, id)) or not old.answer:
             raise RefusedError("saved_unknown")
-        # Text that is written here may hold what only this place reads.
-        await self._make_live(event, _taught(event, old.question, answer=answer, id=old.id))
+        await self.teaching.make_live(event, taught(event, old.question, answer=answer, id=old.id, place=old.place))
+
+    @_staff_command("saved share")
+    async def share(
+        self,
+        event: Event,
+        id: Annotated[str, "Its id", _suggest],
+        audience: Annotated[Literal["everyone", "here"], "Everyone in this server or group, or only this channel"],
+    ) -> None:
+        """Choose who gets a saved answer."""
+        if not (saved := await self._find(event, id)):
+            raise RefusedError("saved_unknown")
+        await self._share(event, saved, audience)
+
+    @on_press(Action.SHARE, anywhere=True)
+    async def press_share(self, event: Event, saved_id: str, audience: str) -> None:
+        saved = await self._pressed(event, saved_id)
+        if not saved.live or (audience != "everyone" and saved.community != event.community):
+            raise RefusedError("expired")
+        await self._share(event, saved, audience)
+
+    async def _share(self, event: Event, saved: StoredAnswer, audience: str) -> None:
+        if audience != "everyone":
+            saved = replace(saved, place=event.place.room.key)
+        else:  # A wording leads only to a section that the asker may read, so this opens no document.
+            saved = replace(saved, place="", collections="")
+        await self.teaching.make_live(event, saved)
 
     @_staff_command("saved remove")
     async def remove(self, event: Event, id: Annotated[str, "Its id", _suggest]) -> None:
@@ -98,76 +128,43 @@ class SavedAnswerCommands:
             raise RefusedError("wording_usage")
         found, buttons = await self.knowledge.search(section, event.collections), []
         for path, heading in list(dict.fromkeys((each.path, each.title) for each in found))[:_SECTIONS_OFFERED]:
-            await self.saved_answers.save(offer := _taught(event, wording, path=path, heading=heading, live=0))
+            await self.saved_answers.save(offer := taught(event, wording, path=path, heading=heading, live=0))
             buttons.append(Action.SAVE.button(heading[-60:], offer.id))
+        if not buttons:
+            raise RefusedError("wording_usage")
         await event.reply(event.phrases("which_section", wording=escape(wording)), tuple(buttons))
 
-    async def offer_to_save(self, event: Event) -> bool:
-        """Offers to save a staff message that answers a handed-off question. True if it is one."""
-        message, place = event.message, event.place
-        if len(words(message.text)) < _SHORTEST_ANSWER or message.text.rstrip().endswith(("?", "？")):
-            return False
-        if message.attention is Attention.ADDRESSED and not message.quoted:  # A mention: it is meant for the bot.
-            return False
-        quoted, thread = await self.conversations.quoted_turn(message), place.key if place.is_one_conversation else ""
-        awaiting = await self.feedback.awaiting(quoted.id if quoted else "", thread)
-        turn = await self.turns.get(awaiting) if awaiting else None
-        if not turn or turn.person == event.sender.key or turn.community != place.community_key:
-            return False
-        offer = _taught(event, turn.wording_for(event.collections), answer=message.text, live=0, turn=turn.id)
-        await self.saved_answers.save(offer)
-        await self.feedback.count_offer(turn.id)
-        text = event.phrases("offer_to_save", question=escape(shorten(offer.question, 200)))
-        await event.platform.show(message.address, Reply(text, (Action.SAVE.button(event.phrases("save"), offer.id),)))
-        return True
-
-    @on_press(Action.SAVE, role=Role.STAFF)
+    @on_press(Action.SAVE, anywhere=True)
     async def confirm(self, event: Event, offer_id: str) -> None:
-        if not (offer := await self._find(event, offer_id, live=False)):
-            raise RefusedError("expired")
-        await self._make_live(event, offer)
+        if (offer := await self._pressed(event, offer_id)).live:
+            raise RefusedError("already_saved", id=offer.id)
+        await self.teaching.make_live(event, offer)
         if offer.turn:
-            await self.feedback.stop_offers(offer.turn)
+            await self.handoffs.stop_offers(offer.turn)
+
+    async def _pressed(self, event: Event, saved_id: str) -> StoredAnswer:
+        """What a button is about. It may be pressed in a staff group, or in a private chat."""
+        if not (saved := await self.saved_answers.get(saved_id)):
+            raise RefusedError("expired")
+        await self.teaching.require_staff(event, saved.community)
+        return saved
 
     async def _save_answer(self, event: Event, question: str, answer: str) -> None:
         if not (event.community and words(question) and answer.strip()):
             raise RefusedError("teach_usage")
-        await self._make_live(event, _taught(event, question, answer=answer.strip()))
+        await self.teaching.make_live(event, taught(event, question, answer=answer.strip()))
 
     async def _likely_question(self, event: Event) -> str:
         """The last one in this thread. In a channel it could be anyone's, so it has to be written out."""
         turns = await self.turns.in_place(event.place.key, 0, 1) if event.place.is_one_conversation else []
-        return turns[-1].wording_for(event.collections) if turns else ""
+        return turns[-1].wording_for(event.collections) if turns and turns[-1].outcome != HANDOFF else ""
 
-    async def _make_live(self, event: Event, saved: StoredAnswer) -> None:
-        others = await self.saved_answers.readable(saved.community, self.settings.collections)
-        if sum(other.id != saved.id for other in others) >= _MOST_SAVED:
-            await event.notice("saved_full", limit=_MOST_SAVED)
-        else:
-            await self.saved_answers.save(replace(saved, live=1, turn=None))
-            await event.notice("saved", id=saved.id)
+    async def _readable(self, event: Event) -> list[StoredAnswer]:
+        return await self.saved_answers.readable(event.place.community_key, event.collections)
 
-    async def _readable(self, event: Event, *, live: bool = True) -> list[StoredAnswer]:
-        return await self.saved_answers.readable(event.place.community_key, event.collections, live=live)
-
-    async def _find(self, event: Event, saved_id: str, *, live: bool = True) -> StoredAnswer | None:
-        return next((each for each in await self._readable(event, live=live) if each.id == saved_id), None)
-
-
-def _taught(event: Event, question: str, **details: Any) -> StoredAnswer:
-    return StoredAnswer(
-        community=event.community,
-        collections=" ".join(sorted(event.collections)),
-        question=shorten(question, 400),
-        author=event.sender.key,
-        author_name=event.sender.name,
-        **details,
-    )
-
-
-def _line(saved: StoredAnswer) -> str:
-    taught = shorten(saved.answer or f"{saved.path}: {saved.heading}", 100)
-    return f"- `{saved.id}` " + escape(f"{shorten(saved.question, 100)} → {taught} ({saved.author_name}, {saved.date})")
+    async def _find(self, event: Event, named: str) -> StoredAnswer | None:
+        """By its id, which a completion follows with the question."""
+        return next((each for each in await self._readable(event) if each.id == named.partition(" ")[0]), None)
 
 
 def _as_faq(saved: StoredAnswer) -> str:

@@ -1,4 +1,4 @@
-"""What staff do with the bot's answers: pause, retract, see why, and read the gaps and figures."""
+"""What staff do with the bot's answers: retract them, see why, and read the figures."""
 
 import time
 from dataclasses import dataclass
@@ -11,12 +11,10 @@ from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import Stats
 from bot.core.messages import Role
 from bot.core.platform import DeliveryError
-from bot.core.state.access import Staff
-from bot.core.state.place_settings import PlaceSettings
+from bot.core.state.feedback import SolvedLog
+from bot.core.state.handoffs import HandoffLog
 from bot.core.state.retention import Retention
 from bot.core.state.turns import Records, StoredTurn, Turns
-from rag import DEFAULT_COLLECTION
-from rag.text import escape, shorten
 
 _STATS_DAYS = 30
 
@@ -24,25 +22,13 @@ _STATS_DAYS = 30
 @dataclass
 class StaffCommands:
     access: Access
-    staff: Staff
-    place_settings: PlaceSettings
     turns: Turns
     conversations: Conversations
     records: Records
     gaps: Gaps
+    solved: SolvedLog
+    handoffs: HandoffLog
     retention: Retention
-
-    @command("pause", role=Role.STAFF, in_community=True)
-    async def pause(self, event: Event) -> None:
-        """Stop answering here."""
-        await self.place_settings.set(event.place.key, event.community, "paused", "yes")
-        await event.say("now_paused")
-
-    @command("resume", role=Role.STAFF, in_community=True)
-    async def resume(self, event: Event) -> None:
-        """Answer here again."""
-        await self.place_settings.set(event.place.key, event.community, "paused", "")
-        await event.say("resumed")
 
     @command("retract", role=Role.STAFF, private=True, menu="Retract answer", slash=False)
     async def retract(self, event: Event) -> None:
@@ -65,23 +51,12 @@ class StaffCommands:
         why = (await self._quoted_answer(event)).why
         await event.reply_privately(f"```\n{why.replace('```', '')}```" if why else event.phrases("why_erased"))
 
-    @command("gaps", role=Role.STAFF, private=True, staff_anywhere=True)
-    async def list_gaps(self, event: Event) -> None:
-        """What people ask that the docs lack."""
-        phrases, communities = event.phrases, await self._own_communities(event)
-        readable = None if communities is None else event.collections | {DEFAULT_COLLECTION}
-        found = await self.gaps.top(communities, collections=readable, quote_private=communities is None)
-        lines = [f"**{phrases('gaps')}**"]
-        for rank, gap in enumerate(found, 1):
-            people = phrases("one_person") if gap.people == 1 else phrases("people", count=gap.people)
-            lines.append(f"{rank}. {escape(shorten(gap.question, 150))} ({people})")
-        await event.reply_privately("\n".join(lines) if found else phrases("gaps_none"))
-
     @command("stats", role=Role.STAFF, private=True, staff_anywhere=True)
     async def show_stats(self, event: Event) -> None:
         """Volume, outcomes, votes, speed and spend."""
         since, phrases = time.time() - _STATS_DAYS * 86400, event.phrases
-        stats = Stats.of(await self.records.since(since, await self._own_communities(event)))
+        communities = await self.access.overseen(event.message)
+        stats = Stats.of(await self.records.since(since, communities))
         total, rate, votes = stats.questions or 1, stats.helpful_rate, stats.up + stats.down
         outcomes = ", ".join(f"{count} {outcome}" for outcome, count in stats.outcomes.most_common())
         text = phrases(
@@ -98,16 +73,11 @@ class StaffCommands:
             cost=f"{stats.cost:.2f}",
             calls=stats.calls,
         )
-        await event.reply_privately(text)
+        solved, waiting = await self.solved.count(since, communities), len(await self.handoffs.waiting(communities))
+        await event.reply_privately(f"{text}\n{phrases('stats_solved', solved=solved, waiting=waiting)}")
 
     async def _quoted_answer(self, event: Event) -> StoredTurn:
         turn = await self.conversations.quoted_turn(event.message)
         if not turn or turn.place != event.place.key:
             raise RefusedError("not_an_answer")
         return turn
-
-    async def _own_communities(self, event: Event) -> list[str] | None:
-        """Those whose questions the sender may see. None, for an operator, is all."""
-        if await self.access.is_operator(event.sender):
-            return None
-        return [event.community] if event.community else await self.staff.communities(event.sender.key)

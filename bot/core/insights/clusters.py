@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-_SAME_MATTER = 0.65  # cosine
+SAME_MATTER = 0.65  # cosine
 # Only so many questions are tried as a group's centre, so time grows with the log, not with its square.
 # A group that matters has many members, and is all but sure to have one among them.
 _CENTRES = 1000
@@ -17,7 +17,7 @@ def _centres(vectors: NDArray[np.float32]) -> NDArray[np.intp]:
     """A sample, less those that would only find a popular matter yet again."""
     sample = np.random.default_rng(0).permutation(len(vectors))[:_CENTRES]
     kept = np.zeros(len(sample), bool)
-    for at, near in enumerate(vectors[sample] @ vectors[sample].T >= _SAME_MATTER):
+    for at, near in enumerate(vectors[sample] @ vectors[sample].T >= SAME_MATTER):
         kept[at] = np.count_nonzero(near & kept) < _RIVALS
     return sample[kept]
 
@@ -25,7 +25,7 @@ def _centres(vectors: NDArray[np.float32]) -> NDArray[np.intp]:
 def clusters(vectors: NDArray[np.float32], people: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
     """The rows of each group, its centre first, for as long as the caller wants more."""
     centres = _centres(vectors)
-    blocks = [vectors[centres] @ vectors[at : at + _BLOCK].T >= _SAME_MATTER for at in range(0, len(vectors), _BLOCK)]
+    blocks = [vectors[centres] @ vectors[at : at + _BLOCK].T >= SAME_MATTER for at in range(0, len(vectors), _BLOCK)]
     members = [np.flatnonzero(row) for row in np.hstack(blocks)] if blocks else []
     free = np.ones(len(vectors), bool)
 

@@ -4,6 +4,7 @@ import time
 
 from bot.core.messages import Place
 from bot.core.state.db.base import CachedStore
+from bot.core.state.place_settings import everywhere
 from bot.core.state.removals import note_removal, removal_key
 
 
@@ -42,10 +43,12 @@ class Grants(CachedStore):
                 await self._db.run(f"UPDATE {table} SET community = ? WHERE community = ?", new, old)
             await self._db.run("DELETE FROM departures WHERE community IN (?, ?)", old, new)
             # An ordinary group has no topics, so its only place is itself.
-            await self._db.run(
-                "DELETE FROM switches WHERE place = ? AND EXISTS (SELECT 1 FROM switches WHERE place = ?)", new, old
-            )
-            await self._db.run("UPDATE switches SET place = ?, community = ? WHERE place = ?", new, new, old)
+            for before, after in ((old, new), (everywhere(old), everywhere(new))):
+                sql = "DELETE FROM switches WHERE place = ? AND EXISTS (SELECT 1 FROM switches WHERE place = ?)"
+                await self._db.run(sql, after, before)
+                await self._db.run("UPDATE switches SET place = ?, community = ? WHERE place = ?", after, new, before)
+            for table in ("lessons", "turns"):
+                await self._db.run(f"UPDATE {table} SET place = ? WHERE place = ?", new, old)
         await self._cached.changed()
 
     async def setup_code(self, fresh: str) -> str:

@@ -1,19 +1,18 @@
-"""What members made of answers: votes, hand-offs to the staff, and the questions that went unanswered."""
+"""What members made of answers: votes, and the questions that went unanswered or were solved."""
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bot.core.state.db.base import Store
-from bot.core.state.turns import StoredTurn, within
+from bot.core.state.turns import within
 
-_MOST_OFFERS = 3
+_MOST_SOLVED = 1000  # that a question is compared with
 
 
 class Feedback(Store):
-    """Votes on answers, and hand-offs to the staff."""
+    """Votes on answers."""
 
     async def vote(self, turn: str, person: str, helpful: bool) -> bool:
         """A person's new vote replaces their old one. False if it is the same."""
@@ -24,42 +23,21 @@ class Feedback(Store):
         )
         return bool(rows)
 
-    async def is_handed_off(self, conversation: str) -> bool:
-        return bool(await self._db.run("SELECT 1 FROM handoffs WHERE conversation = ?", conversation))
-
-    async def hand_off(self, conversation: str, turn: StoredTurn) -> bool:
-        """False if that conversation already was."""
-        sql = (
-            "INSERT INTO handoffs (conversation, turn, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
-        )
-        return bool(await self._db.run(sql, conversation, turn.id, time.time()))
-
-    async def take_back(self, conversation: str) -> None:
-        await self._db.run("DELETE FROM handoffs WHERE conversation = ?", conversation)
-
-    async def awaiting(self, turn: str, conversation: str) -> str | None:
-        """The handed-off turn, found by itself or by its thread, while the bot may still offer to save a reply."""
-        sql = "SELECT turn FROM handoffs WHERE (turn = ? OR conversation = ?) AND offers < ?"
-        rows = await self._db.run(sql, turn, conversation, _MOST_OFFERS)
-        return str(rows[0][0]) if rows else None
-
-    async def count_offer(self, turn: str) -> None:
-        await self._db.run("UPDATE handoffs SET offers = offers + 1 WHERE turn = ?", turn)
-
-    async def stop_offers(self, turn: str) -> None:
-        await self._db.run("UPDATE handoffs SET offers = ? WHERE turn = ?", _MOST_OFFERS, turn)
-
 
 class GapLog(Store):
     """The vectors of questions that went unanswered."""
 
     async def add(self, turn: str, model: str, vector: NDArray[np.float32]) -> None:
-        packed = np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex()
         await self._db.run(
             """INSERT INTO gaps (turn, model, vector) VALUES (?, ?, ?)
                ON CONFLICT (turn) DO UPDATE SET model = excluded.model, vector = excluded.vector""",
-            *(turn, model, packed),
+            *(turn, model, _packed(vector)),
         )
+
+    async def drop(self, turns: Sequence[str]) -> None:
+        async with self._db.transaction():
+            for turn in turns:
+                await self._db.run("DELETE FROM gaps WHERE turn = ?", turn)
 
     async def drop_unless_voted_down(self, turn: str) -> None:
         await self._db.run(
@@ -86,7 +64,38 @@ class GapLog(Store):
             *(model, *(communities or ())),
         )
         rows = [row for row in rows if collections is None or collections.issuperset(row[3].split())]
-        packed = np.frombuffer(bytes.fromhex("".join(row[2] for row in rows)), np.int8)
-        vectors = packed.reshape(len(rows) or 1, -1)[: len(rows)].astype(np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors = _unpacked([row[2] for row in rows])
         return [row[0] for row in rows], [row[1] for row in rows], [bool(row[4]) for row in rows], vectors
+
+
+class SolvedLog(Store):
+    """Solved conversations, each under its first turn."""
+
+    async def add(self, turn: str, model: str, vector: NDArray[np.float32] | None) -> bool:
+        """False if it was solved already. Only one with a vector is offered to later askers."""
+        sql = "INSERT INTO solved (turn, model, vector) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
+        return bool(await self._db.run(sql, turn, model, "" if vector is None else _packed(vector)))
+
+    async def count(self, since: float, communities: Sequence[str] | None) -> int:
+        sql = f"SELECT count(*) FROM solved JOIN turns ON id = turn WHERE created > ? AND {within(communities)}"
+        return int((await self._db.run(sql, since, *(communities or ())))[0][0])
+
+    async def threads(self, community: str, model: str) -> tuple[list[str], NDArray[np.float32]]:
+        """The latest, and their unit vectors."""
+        rows = await self._db.run(
+            """SELECT turn, vector FROM solved JOIN turns ON id = turn WHERE community = ? AND model = ?
+               ORDER BY created DESC LIMIT ?""",
+            *(community, model, _MOST_SOLVED),
+        )
+        return [row[0] for row in rows], _unpacked([row[1] for row in rows])
+
+
+def _packed(vector: NDArray[np.float32]) -> str:
+    return str(np.round(vector / np.abs(vector).max() * 127).astype(np.int8).tobytes().hex())
+
+
+def _unpacked(texts: Sequence[str]) -> NDArray[np.float32]:
+    packed = np.frombuffer(bytes.fromhex("".join(texts)), np.int8)
+    vectors = packed.reshape(len(texts) or 1, -1)[: len(texts)].astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors

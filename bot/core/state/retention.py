@@ -42,7 +42,7 @@ _JOB_DAYS = 2  # Telegram may deliver an update again for a day.
 
 
 class Retention:
-    """Votes, hand-offs, offers to save, gaps and message ids go with their turns."""
+    """Votes, hand-offs, offers to save, gaps, solved marks and message ids go with their turns."""
 
     def __init__(self, db: Database, history_turns: int) -> None:
         self._db = db

@@ -1,10 +1,24 @@
 """Questions and their answers."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
+from enum import StrEnum
 
+from bot.core.messages import Place
 from bot.core.state.db.base import Store, marks
 from rag import DEFAULT_COLLECTION, Turn
+
+HANDOFF = "handoff"  # the outcome of a turn that only asked for a person
+
+
+class Route(StrEnum):
+    """What a reply to one of the bot's messages is for."""
+
+    NONE = ""
+    TO_MEMBER = "to_member"
+    TO_STAFF = "to_staff"
+    TEACH = "teach"
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,14 @@ class StoredTurn:
     plan_query: str | None = None
     plan_confidence: float | None = None
     plan_gain: float | None = None
+
+    @property
+    def where(self) -> Place:
+        return Place.from_key(self.place, self.community)
+
+    @property
+    def pages(self) -> list[str]:
+        return list(json.loads(self.sources))
 
     def is_readable_with(self, collections: frozenset[str]) -> bool:
         return collections.issuperset(self.collections.split())
@@ -71,18 +93,27 @@ class Turns(Store):
             await self.add(turn)
         return turn
 
-    async def link(self, turn: str, messages: Iterable[str], *, is_answer: bool) -> None:
+    async def link(
+        self, turn: str, messages: Iterable[str], *, is_answer: bool = False, route: Route = Route.NONE
+    ) -> None:
+        sql = "INSERT INTO turn_messages (message, turn, is_answer, route) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
         for message in messages:
-            await self._db.run(
-                "INSERT INTO turn_messages (message, turn, is_answer) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                message,
-                turn,
-                int(is_answer),
-            )
+            await self._db.run(sql, message, turn, int(is_answer), route.value)
 
     async def answer_messages(self, turn: str) -> list[str]:
-        rows = await self._db.run("SELECT message FROM turn_messages WHERE turn = ? AND is_answer = 1", turn)
-        return [message for (message,) in rows]
+        return await self.messages(turn, is_answer=True)
+
+    async def messages(self, turn: str, *, is_answer: bool) -> list[str]:
+        sql = "SELECT message FROM turn_messages WHERE turn = ? AND is_answer = ?"
+        return [message for (message,) in await self._db.run(sql, turn, int(is_answer))]
+
+    async def route_of(self, message: str) -> tuple[Route, StoredTurn] | None:
+        rows = await self._db.run("SELECT route, turn FROM turn_messages WHERE message = ? AND route != ''", message)
+        return (Route(rows[0][0]), turn) if rows and (turn := await self.get(rows[0][1])) else None
+
+    async def mark_as_handoff(self, turn: StoredTurn) -> StoredTurn:
+        await self._db.run("UPDATE turns SET outcome = ?, query = question WHERE id = ?", HANDOFF, turn.id)
+        return replace(turn, outcome=HANDOFF, query=turn.question)
 
     async def remove(self, turn: str) -> None:
         await self._db.run("DELETE FROM turns WHERE id = ?", turn)
@@ -97,6 +128,16 @@ class Turns(Store):
     async def of_message(self, message: str) -> StoredTurn | None:
         found = await self._latest("id = (SELECT turn FROM turn_messages WHERE message = ?)", 1, message)
         return next(iter(found), None)
+
+    async def first_in(self, place: str) -> StoredTurn | None:
+        found = await self._latest("id = (SELECT id FROM turns WHERE place = ? ORDER BY created LIMIT 1)", 1, place)
+        return next(iter(found), None)
+
+    async def first_of_run(self, turn: StoredTurn) -> StoredTurn:
+        """The question that a run of follow-ups began with."""
+        while turn.parent and turn.query != turn.question and (parent := await self.get(turn.parent)):
+            turn = parent
+        return turn
 
     async def in_place(self, place: str, since: float, limit: int) -> list[StoredTurn]:
         return await self._latest("place = ? AND created > ?", limit, place, since)
@@ -163,7 +204,7 @@ class Records(Store):
                 FROM turns
                 LEFT JOIN (SELECT turn, sum(helpful) AS up, sum(1 - helpful) AS down FROM votes GROUP BY turn)
                     AS tally ON tally.turn = turns.id
-                WHERE created > ? AND {within(communities)} ORDER BY created""",
-            *(moment, *(communities or ())),
+                WHERE created > ? AND outcome != ? AND {within(communities)} ORDER BY created""",
+            *(moment, HANDOFF, *(communities or ())),
         )
         return [Record(*row) for row in rows]

@@ -1,0 +1,92 @@
+"""Marks conversations as solved, and points later askers to the threads and posts among them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.core.access import Access
+from bot.core.conversations import Conversations
+from bot.core.event import Event, RefusedError
+from bot.core.insights.clusters import SAME_MATTER
+from bot.core.messages import Action, Button, Place, Role
+from bot.core.state.feedback import GapLog, SolvedLog
+from bot.core.state.turns import HANDOFF, StoredTurn, Turns
+from bot.core.support.handoffs import Handoffs
+from bot.core.support.turn_links import TurnLinks, excerpt
+from rag import KnowledgeBase, Outcome
+
+_LINKED = 2
+_TRIED = 4  # Each may cost a call to the platform.
+
+
+@dataclass
+class Solutions:
+    knowledge: KnowledgeBase
+    access: Access
+    turns: Turns
+    conversations: Conversations
+    links: TurnLinks
+    log: SolvedLog
+    gaps: GapLog
+    handoffs: Handoffs
+
+    @staticmethod
+    def button(event: Event, turn: StoredTurn, place: Place) -> tuple[Button, ...]:
+        """The "Solved" button, in a thread or post."""
+        is_closable = place.is_one_conversation and turn.outcome != Outcome.CLARIFY
+        return (Action.MARK_SOLVED.button(event.phrases("solved_button"), turn.id),) if is_closable else ()
+
+    async def mark(self, event: Event) -> bool:
+        """Closes the sender's conversation, and says so. False, in silence, if they have none open here."""
+        history = await self.conversations.history(event.message)
+        if not history or (first := await self._first(event, history[-1])).person != event.sender.key:
+            return False
+        return await self._close(event, first, history[-1])
+
+    async def press(self, event: Event, turn: StoredTurn) -> None:
+        """The asker or the staff may press the button."""
+        first = await self._first(event, turn)
+        if first.person != event.sender.key and await self.access.role(event.sender, event.place) < Role.STAFF:
+            raise RefusedError("not_yours_to_solve")
+        if not await self._close(event, first, turn):
+            raise RefusedError("already_solved")
+
+    async def related(self, event: Event, turn: StoredTurn) -> str:
+        """Links to solved threads on the same matter, to put under a conversation's first answer."""
+        if not turn.community or turn.parent:
+            return ""
+        embedder = await self.knowledge.question_embedder()
+        ids, vectors = await self.log.threads(turn.community, embedder.name)
+        cosines = vectors @ (await embedder.embed_queries([turn.question]))[0] if ids else np.zeros(0)
+        lines: list[str] = []
+        for row in np.argsort(-cosines)[:_TRIED]:
+            if cosines[row] < SAME_MATTER or len(lines) == _LINKED:
+                break
+            if (other := await self.turns.get(ids[row])) and (url := await self._open_link(event, turn, other)):
+                title = other.question.partition("\n")[0].replace("[", "(").replace("]", ")")
+                lines.append(f"- [{excerpt(title, 80)}]({url})")
+        return "\n".join(["", "", f"**{event.phrases('solved_before')}**", *lines]) if lines else ""
+
+    async def _open_link(self, event: Event, turn: StoredTurn, other: StoredTurn) -> str | None:
+        if other.place == turn.place or not other.is_readable_with(event.collections):
+            return None
+        return await self.links.url(event, other) if await event.platform.is_open_to(other.where, turn.where) else None
+
+    async def _first(self, event: Event, turn: StoredTurn) -> StoredTurn:
+        if event.place.is_one_conversation:
+            return await self.turns.first_in(turn.place) or turn
+        return await self.turns.first_of_run(turn)
+
+    async def _close(self, event: Event, first: StoredTurn, last: StoredTurn) -> bool:
+        needed_staff = await self.handoffs.close(event.place, last)
+        model, vector = "", None
+        if event.place.is_one_conversation and first.outcome != HANDOFF:
+            embedder = await self.knowledge.question_embedder()
+            model, [vector] = embedder.name, await embedder.embed_queries([first.question])
+        if not await self.log.add(first.id, model, vector):
+            return False
+        if last.outcome == Outcome.PARTIAL and not needed_staff:  # The excerpts were the answer after all.
+            await self.gaps.drop_unless_voted_down(last.id)
+        await event.say("solved")
+        await event.platform.tag_as_solved(event.place)
+        return True
