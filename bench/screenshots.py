@@ -18,6 +18,7 @@ import psutil
 from PIL import Image, ImageDraw, ImageFont
 
 from bot.core.process import tune_process
+from rag.text import words
 
 # Each page's title and advice, and the message that a member sees. The pages do not quote the messages whole.
 CASES = [
@@ -112,16 +113,17 @@ async def measure(folder: Path, pictures: list[tuple[str, bytes]]) -> None:
         await read_picture(pictures[0][1])
         print(f"first picture, with the reader's start: {time.perf_counter() - start:.1f} s")
         reader = max(set(psutil.Process().children()) - others, key=lambda child: child.memory_info().rss)
-        same, seconds, spent = 0, [], sum(reader.cpu_times()[:2])
+        same, whole, seconds, spent = 0, 0, [], sum(reader.cpu_times()[:2])
         for message, data in pictures:
             start, text = time.perf_counter(), (await read_picture(data)).text
             seconds.append(time.perf_counter() - start)
             typed, shown = [(await app.knowledge.ask(Question(each))).retrieved[:1] for each in (message, text)]
             same += bool(typed) and typed == shown
+            whole += set(words(message)) <= set(words(text))
             if not typed or typed != shown:
                 print(f"differs: {message!r} was read as {text!r}")
         spent = (sum(reader.cpu_times()[:2]) - spent) / len(pictures)
-        print(f"the same first page: {same} of {len(pictures)}")
+        print(f"the same first page: {same} of {len(pictures)}; every word of the message read: {whole}")
         print(f"a picture: median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s, {spent:.2f} s of CPU")
         print(f"the reader's peak memory: {_peak_megabytes(reader):.0f} MB")
         print(

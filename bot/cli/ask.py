@@ -34,7 +34,7 @@ async def ask(arguments: argparse.Namespace) -> int:
             await _answer_lines(app, collections)
             return 0
         phrases = app.knowledge.phrases
-        seen = await look_at((partial(_load, path) for path in arguments.picture), app.settings, phrases)
+        seen = await look_at([partial(_load, path) for path in arguments.picture], app.settings, phrases)
         if not (text := "\n".join([" ".join(arguments.question), seen.text]).strip()) and seen.note:
             raise DocentError(seen.note)
         question = Question(text, collections=collections, is_personal=bool(seen.note), pictures=tuple(seen.jpegs))

@@ -22,7 +22,8 @@ _MARGIN = 16  # Text that touches the edge is often missed.
 _LEAST_CONFIDENCE = 0.8  # Below it lie icons, and alphabets that the model lacks.
 
 _HEIGHT = 48  # of a line, as the model takes it
-_SQUEEZE = 0.6  # Reading takes time in step with a line's width, and Latin letters bear being narrowed.
+_MUCH_TEXT = 400  # The lines' lengths, in their heights: about ten full lines of a terminal.
+_SQUEEZE = 0.65  # Reading takes time in step with a line's width.
 _CERTAIN = 0.95  # Below it, a narrowed line is read again.
 _ZERO_IN_WORD = re.compile(r"(?<![^\W_])[A-Z]++(?:0++[A-Z]++)++(?![^\W_])")  # as in ERR0R
 
@@ -37,7 +38,7 @@ class Line(NamedTuple):
 
 
 def recognize(picture: Image.Image, *, hurry: bool = False) -> list[Line]:
-    """From top to bottom, and from left to right."""
+    """From top to bottom, and from left to right. In a `hurry`, much text is narrowed, which costs a few letters."""
     picture = picture.convert("RGB")
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     framed = Image.new("RGB", (picture.width + 2 * _MARGIN, picture.height + 2 * _MARGIN), picture.getpixel((0, 0)))
@@ -47,6 +48,7 @@ def recognize(picture: Image.Image, *, hurry: bool = False) -> list[Line]:
         strips, found = _engine().detect_and_crop(pixels, {})
     except RapidOCRError:  # how it says that there is no text
         return []
+    hurry = hurry and sum(strip.shape[1] / strip.shape[0] for strip in strips) > _MUCH_TEXT
     lines = []
     for strip, corners in zip(strips, found.boxes, strict=True):
         text, score = _read(strip, _SQUEEZE) if hurry else ("", 0.0)

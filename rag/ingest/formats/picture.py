@@ -3,8 +3,9 @@
 import io
 import warnings
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
+from rag.errors import DocentError
 from rag.ingest.formats import layout
 from rag.ingest.pictures import Picture, PictureTooLargeError
 from rag.text import redact
@@ -38,6 +39,8 @@ def _opened(data: bytes) -> Image.Image:
             file = Image.open(io.BytesIO(data), formats=_FORMATS)
     except Image.DecompressionBombError as error:
         raise too_large from error
+    except UnidentifiedImageError as error:
+        raise DocentError(f"it is damaged, or its format is not one of {', '.join(_FORMATS)}") from error
     if file.width * file.height > too_large.megapixels * 10**6:
         raise too_large
     picture = file if file.mode in ("RGB", "RGBA", "L") else file.convert("RGBA")
