@@ -29,7 +29,7 @@ def faq_answer_key(ctx: QueryContext, question: str) -> str:
     """A hash of all that the answer depends on. Stored answers are found by it, so it must stay as it is."""
     endpoint = dict.fromkeys(("api_key_env", "base_model", "price", "parameters"), True)
     role: dict[str, Any] = endpoint | {"fallbacks": {"__all__": endpoint}}
-    llm = role | {"fallback_seconds": True} | dict.fromkeys(("planning", "answering", "indexing"), role)
+    llm = role | {"fallback_seconds": True, "vision": True} | dict.fromkeys(("planning", "answering", "indexing"), role)
     settings = ctx.settings.model_dump_json(include={"llm", "answer", "phrases"}, exclude={"llm": llm})
     return content_hash(question, *sorted(ctx.snapshot.sources), settings)
 
