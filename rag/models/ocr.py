@@ -75,6 +75,7 @@ def _engine() -> Any:
             "Global.log_level": "critical",
             "Global.use_vertical_padding": False,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(psutil.cpu_count() or 1, 2),
+            "Rec.rec_img_shape": [3, _HEIGHT, 2 * _HEIGHT],  # A shorter word is padded to this width.
             "Det.limit_type": "max",
             "Det.limit_side_len": _DETECTED_SIDE,
             # With no path it would download a model that it found missing or changed.

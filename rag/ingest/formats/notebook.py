@@ -21,6 +21,8 @@ def read(data: bytes) -> Converted:
         language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language", "")
         unread: list[str] = []
         blocks = [block for cell in notebook["cells"] for block in _blocks(cell, str(language), unread)]
+    except json.JSONDecodeError as error:
+        raise DocentError(f"it is damaged ({error})") from error
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
         raise DocentError("it is damaged, or not a notebook of Jupyter's format 4") from error
     text = "\n\n".join(filter(str.strip, blocks)).encode(errors="replace").decode()
