@@ -21,15 +21,14 @@ async def test_the_code_works_once_and_enables_only_its_place(tmp_path, caplog):
     async with chatting(tmp_path, "") as chat:
         await chat.docent.access.offer_setup()
         code = re.search(r"/setup (\w+)", caplog.text)[1]
-        for attempt in ("/setup", "/setup WRONG"):
-            refusal = "Only an operator" if attempt in ("/setup", "/setup off") else "wrong or already used"
+        for attempt, refusal in (("/setup", "Only an operator"), ("/setup WRONG", "wrong or already used")):
             assert refusal in (await chat.say(BEN, attempt)).text
         assert "Only an operator" in (await chat.say(replace(BEN, is_anonymous=True), f"/setup {code}")).text
         assert not await served(chat, BEN)
 
         await chat.say(ANN, f"/setup {code.lower()}")
         assert await served(chat, BEN)
-        assert "Only an operator" in (await chat.say(BEN, f"/setup {code}", ELSEWHERE)).text
+        assert "already used" in (await chat.say(BEN, f"/setup {code}", ELSEWHERE)).text
         assert not await served(chat, BEN, ELSEWHERE)
 
         await chat.say(ANN, "/setup", ELSEWHERE)

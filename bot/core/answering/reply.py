@@ -189,7 +189,7 @@ class Answerer:
         buttons = await self._buttons(event, answer, turn, address.place) if turn else ()
         text = answer_text(answer, event.phrases, attempt.job.note)
         with best_effort("look for solved posts"):
-            text += await self.solutions.related(event, turn) if turn else ""
+            text += await self.solutions.related(event, turn, address.place) if turn else ""
         await live.finish(Reply(event.with_warning(text), buttons, answer.attachments))
         with best_effort("record an answer's messages"):
             await self.conversations.link(attempt.job.id, address.place, live.shown if turn else (), is_answer=True)

@@ -39,21 +39,21 @@ class Solutions:
     async def mark(self, event: Event) -> bool:
         """Closes the sender's conversation, and says so. False, in silence, if they have none open here."""
         history = await self.conversations.history(event.message)
-        if not history or (first := await self._first(event, history[-1])).person != event.sender.key:
+        if not history or (first := await self._first(event.place, history[-1])).person != event.sender.key:
             return False
         return await self._close(event, first, history[-1])
 
     async def press(self, event: Event, turn: StoredTurn) -> None:
         """The asker or the staff may press the button."""
-        first = await self._first(event, turn)
+        first = await self._first(event.place, turn)
         if first.person != event.sender.key and await self.access.role(event.sender, event.place) < Role.STAFF:
             raise RefusedError("not_yours_to_solve")
         if not await self._close(event, first, turn):
             raise RefusedError("already_solved")
 
-    async def related(self, event: Event, turn: StoredTurn) -> str:
+    async def related(self, event: Event, turn: StoredTurn, place: Place) -> str:
         """Links to solved threads on the same matter, to put under a conversation's first answer."""
-        if not turn.community or turn.parent:
+        if not turn.community or (await self._first(place, turn)).id != turn.id:
             return ""
         embedder = await self.knowledge.question_embedder()
         ids, vectors = await self.log.threads(turn.community, embedder.name)
@@ -72,8 +72,8 @@ class Solutions:
             return None
         return await self.links.url(event, other) if await event.platform.is_open_to(other.where, turn.where) else None
 
-    async def _first(self, event: Event, turn: StoredTurn) -> StoredTurn:
-        if event.place.is_one_conversation:
+    async def _first(self, place: Place, turn: StoredTurn) -> StoredTurn:
+        if place.is_one_conversation:
             return await self.turns.first_in(turn.place) or turn
         return await self.turns.first_of_run(turn)
 
