@@ -6,9 +6,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import asyncpg
+
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 
 
 class Postgres:
@@ -45,6 +48,24 @@ class Postgres:
         await connection.execute(f"CREATE DATABASE {name}")
         await connection.close()
         return f"{server}/{name}"
+
+    @contextmanager
+    def pooled(self, url):
+        """That database's URL through a PgBouncer with default settings, which means session mode."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        Path(self._folder, "users").write_text('"docent" ""')
+        Path(self._folder, "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\nauth_file = users\n"
+        )
+        command = [PGBOUNCER, "pool.ini"]
+        with subprocess.Popen(command, user=self._user, cwd=self._folder, stderr=subprocess.PIPE, text=True) as pooler:
+            try:
+                assert any("process up" in line for line in pooler.stderr)
+                yield url.replace(f":{self._port}/", f":{port}/")
+            finally:
+                pooler.kill()
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", f"{self._folder}/data", *arguments]

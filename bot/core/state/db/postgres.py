@@ -5,10 +5,12 @@ import itertools
 import logging
 import re
 import secrets
+import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 
@@ -23,7 +25,13 @@ _PATIENCE_SECONDS = 15  # for a connection, so that a restart of the server goes
 _GRACE_SECONDS = 10  # after a restart, for living processes to take their locks again
 _PING_SECONDS = 2
 # So that the server soon notices a machine that has vanished, and frees its locks.
-_KEEPALIVES = {"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3"}
+# They are set after connecting, as PgBouncer refuses them as startup parameters.
+_KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
+# Options of other clients, found in the URLs that hosts give out. asyncpg would send them on as server settings.
+_FOREIGN_OPTION = re.compile(
+    r"channel_binding|connect_timeout|keepalives\w*|tcp_user_timeout|gssencmode|sslsni|sslcompression"
+    r"|fallback_application_name|load_balance_hosts|pgbouncer|connection_limit|pool_timeout|supa"
+)
 
 
 @contextmanager
@@ -164,12 +172,33 @@ class PostgresDatabase:
                 await asyncio.sleep(0.2)
 
 
+def _address(url: str) -> dict[str, Any]:
+    """asyncpg's arguments for a URL that was written for libpq or another client."""
+    server, _, query = url.partition("?")
+    given, tls = dict(parse_qsl(query)), None
+    if given.get("sslrootcert") == "system":
+        tls = ssl.create_default_context()
+        del given["sslrootcert"]
+    elif given.get("channel_binding") == "require" and given.get("sslmode") != "verify-full":
+        log.warning("The driver has no channel binding. To verify PostgreSQL, add sslrootcert=system to state_url.")
+        if given.get("sslmode") != "verify-ca":
+            given["sslmode"] = "require"  # Channel binding implies TLS.
+    options = {name: value for name, value in given.items() if not _FOREIGN_OPTION.fullmatch(name)}
+    return {"dsn": f"{server}?{urlencode(options)}", "ssl": tls}
+
+
 @asynccontextmanager
 async def inspect_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
     """Connected, with nothing changed."""
     with _plain_errors():  # With a minimum size, the pool would log a traceback at each try during an outage.
         pool = await asyncpg.create_pool(
-            url, min_size=0, max_size=10, timeout=10, command_timeout=60, server_settings=_KEEPALIVES
+            **_address(url),
+            min_size=0,
+            max_size=10,
+            timeout=10,
+            command_timeout=60,
+            init=lambda connection: connection.execute(_KEEPALIVES),
+            reset=lambda connection: connection.execute(connection.get_reset_query() + _KEEPALIVES),
         )
     try:
         with _plain_errors():  # A wrong address fails at once.
