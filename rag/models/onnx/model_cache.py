@@ -23,7 +23,7 @@ WORDS = "words.f16"
 _MANIFEST = "manifest.json"
 # Raise this when conversion changes, so that models are converted again.
 _FORMAT = 4
-_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\w[\w.-]*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
