@@ -52,7 +52,7 @@ async def run(arguments: argparse.Namespace) -> int:
         model, secrets = _interview() if sys.stdin.isatty() else ("", {})
     except EOFError:
         raise DocentError("The input ended, so nothing was written. Press Enter to skip a question.") from None
-    model_line = f"model = {_quoted(model)}" if model else '# model = "openai/gpt-4o-mini"  # any litellm name'
+    model_line = f"model = {_quoted(model)}" if model else '# model = "openai/gpt-6-luna"  # any litellm name'
     config.write_text(_TEMPLATE.format(source=source, model=model_line), encoding="utf-8")
     for name, value in secrets.items():
         (config.parent / ".env").touch(mode=0o600)
@@ -92,7 +92,7 @@ def _interview() -> tuple[str, dict[str, str]]:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     print("Press Enter to skip any of these. What you paste as a token or key is not shown.")
     secrets = {f"{name.upper()}_TOKEN": getpass.getpass(f"{name} bot token: ") for name in ("Discord", "Telegram")}
-    model = input("Chat model, such as openai/gpt-4o-mini or ollama_chat/llama3.2: ").strip()
+    model = input("Chat model, such as openai/gpt-6-luna or ollama_chat/llama3.2: ").strip()
     while model and "/" not in model:  # The provider names the key.
         model = input(f"Put its provider first, as in PROVIDER/{model}: ").strip()
     provider = model.partition("/")[0]

@@ -6,11 +6,14 @@ import json
 import logging
 import re
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rag.models.budget import Budget, OverBudgetError, spending
+from rag.models.options import RequestOptions
 from rag.settings import Endpoint, LlmSettings
 from rag.settings.sections import Role
 from rag.types import Trace
@@ -21,14 +24,28 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PICTURE_TOKENS = 1600  # about the most that providers count for one
+FRAMING_TOKENS = 60  # the chat template's own
 _TIMED_OUT = 408
 _REST_SECONDS = 60  # A model that hung is tried last for this long, so that one asker waits for it and not all.
 _CHARACTERS_A_TOKEN = 10  # More than any text averages. Some servers ignore the limit that they are sent.
+_STATUSES = {
+    400: "the request was refused",
+    401: "the key was refused",
+    402: "the account has no credit",
+    403: "the key may not use this model",
+    404: "the server has no such model",
+    429: "the account is over its rate limit or quota",
+}
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.S | re.I)
 
 
 class ModelError(Exception):
     """A call failed. The message is fit for a log, not for a chat."""
+
+
+class OverCapError(ModelError):
+    def __init__(self) -> None:
+        super().__init__("the day's spend cap leaves no room for it")
 
 
 class _SilenceError(ModelError):
@@ -46,7 +63,7 @@ def describe_failure(error: Exception) -> str:
     if re.search("connect(ion)? ?error|cannot connect", str(error), re.I):  # litellm calls this a status 500
         return "its server cannot be reached"
     status = getattr(error, "status_code", None)
-    return type(error).__name__ + (f" ({status})" if status else "")
+    return _STATUSES.get(status or 0, type(error).__name__) + (f" ({status})" if status else "")
 
 
 def estimate_tokens(text: str) -> int:
@@ -84,6 +101,11 @@ class ChatModel:
             f"{role}-{rank}": deployment(endpoint, settings.context_tokens, [*chain, *configured])
             for rank, endpoint in enumerate(chain)
         }
+        self._options = {
+            name: RequestOptions(each.base_model or each.model or "", model.known, each.parameters)
+            for (name, model), each in zip(self._chain.items(), chain, strict=True)
+        }
+        self._under_way: Counter[str] = Counter()
         self._name = next(iter(self._chain))
         self._rests_until = dict.fromkeys(self._chain, 0.0)
         self.first: Deployment = self._chain[self._name]
@@ -122,15 +144,14 @@ class ChatModel:
             patience = deadline - time.monotonic() if deadline else self._settings.answer_seconds
             try:
                 async with self._call(name, prompt) as call, asyncio.timeout(patience):
-                    response = await self._router.acompletion(**call.request, response_format={"type": "json_object"})
-                    call.note(response, response.choices[0].message.content)
+                    call.note_whole(await self._send(name, prompt, call, stream=False))
+                call.check_whole()
+                return json_object(call.reply)
             except ModelError as error:
                 if deadline and isinstance(error, _SilenceError):
                     raise TimeoutError from error
-                failures.append(str(error))
-            else:
-                return json_object(call.reply)
-        raise ModelError("; then ".join(failures))
+                failures.append(error)
+        raise _summed_up(failures)
 
     async def stream(
         self,
@@ -143,27 +164,25 @@ class ChatModel:
         pictures: Sequence[bytes] = (),
     ) -> AsyncGenerator[str]:
         """The reply so far, each time it grows. A fallback starts it afresh. It is whole if no error follows."""
-        settings, order = self._settings, self._order()
+        order = self._order()
         prompt, failures = _Prompt(system, user, max_tokens, trace, background, pictures), []
-        patience = min(settings.fallback_seconds, settings.answer_seconds / len(order))
         for name in order:
+            patience = self._patience(name, is_last=name == order[-1])
             try:
-                async with aclosing(self._stream(name, prompt, None if name == order[-1] else patience)) as replies:
+                async with aclosing(self._stream(name, prompt, patience)) as replies:
                     async for reply in replies:
                         yield reply
                 return
             except ModelError as error:
-                failures.append(str(error))
+                failures.append(error)
                 if name != order[-1]:
                     log.warning("Trying the next model after %s: %s.", self._chain[name].parameters["model"], error)
-        raise ModelError("; then ".join(failures))
+        raise _summed_up(failures)
 
-    async def _stream(self, name: str, prompt: "_Prompt", patience: float | None) -> AsyncGenerator[str]:
+    async def _stream(self, name: str, prompt: "_Prompt", patience: float) -> AsyncGenerator[str]:
         async with self._call(name, prompt) as call:
             async with asyncio.timeout(call.time_left(patience)):
-                pieces = await self._router.acompletion(
-                    **call.request, stream=True, stream_options={"include_usage": True}
-                )
+                pieces = await self._send(name, prompt, call, stream=True)
             try:
                 while True:
                     async with asyncio.timeout(call.time_left(patience)):
@@ -181,19 +200,35 @@ class ChatModel:
         return pictures[: self.window // 2 // PICTURE_TOKENS] if any(map(self._sees, self._chain)) else ()
 
     def _sees(self, name: str) -> bool:
-        return self._chain[name].has_vision if self._settings.vision is None else self._settings.vision
+        vision = self._settings.vision
+        return bool(self._chain[name].known.get("supports_vision")) if vision is None else vision
+
+    async def _send(self, name: str, prompt: "_Prompt", call: "_Call", *, stream: bool) -> Any:
+        request = partial(self._router.acompletion, name, prompt.with_pictures if self._sees(name) else prompt.messages)
+        return await self._options[name].send(request, call.limit, stream=stream)
+
+    def _patience(self, name: str, *, is_last: bool) -> float:
+        """For how many seconds the model may be silent."""
+        settings = self._settings
+        if not is_last:
+            return min(settings.fallback_seconds, settings.answer_seconds / len(self._chain))
+        # A local model may take long to read a prompt, and reads one at a time.
+        share = (1 + self._under_way[name]) / 2 if self._chain[name].is_local else 1 / 4
+        return max(settings.fallback_seconds, share * settings.answer_seconds)
 
     def _order(self) -> list[str]:
         return sorted(self._chain, key=lambda name: time.monotonic() < self._rests_until[name])
 
     @asynccontextmanager
     async def _call(self, name: str, prompt: "_Prompt") -> AsyncIterator["_Call"]:
-        model, call, trace = self._chain[name], _Call(name, prompt, self._sees(name)), prompt.trace
-        most = model.spend(prompt.tokens, prompt.max_tokens)
+        model, trace = self._chain[name], prompt.trace
+        call = _Call(prompt.max_tokens, self._options[name].limit(prompt.max_tokens, model.window - prompt.tokens))
+        most = model.spend(prompt.tokens, call.limit)
         try:
             async with spending(self._budget, most, background=prompt.background) as bill:
                 trace.llm_calls += not prompt.was_sent
                 prompt.was_sent = True
+                self._under_way[name] += 1
                 try:
                     yield call
                 except Exception as error:
@@ -201,7 +236,8 @@ class ChatModel:
                         call.usage = 0, 0
                     raise
                 finally:
-                    tokens_in, tokens_out = call.usage or (prompt.tokens, estimate_tokens(call.reply))
+                    self._under_way[name] -= 1
+                    tokens_in, tokens_out = call.usage or (prompt.tokens, estimate_tokens(call.thought + call.reply))
                     bill.actual = model.spend(tokens_in, tokens_out)
                     trace.tokens_in += tokens_in
                     trace.tokens_out += tokens_out
@@ -209,12 +245,17 @@ class ChatModel:
         except ModelError:
             raise
         except OverBudgetError as error:
-            raise ModelError("the day's spend cap leaves no room for it") from error
+            raise OverCapError from error
         except TimeoutError as error:
             self._rests_until[name] = time.monotonic() + _REST_SECONDS
             raise _SilenceError from error
         except Exception as error:
             raise ModelError(describe_failure(error)) from error
+
+
+def _summed_up(failures: list[ModelError]) -> ModelError:
+    causes = dict.fromkeys(map(str, failures))
+    return failures[0] if len(causes) == 1 else ModelError("; then ".join(causes))
 
 
 class _Prompt:
@@ -227,7 +268,7 @@ class _Prompt:
         urls = [f"data:image/jpeg;base64,{base64.b64encode(each).decode()}" for each in pictures]
         parts = [{"type": "text", "text": user}, *({"type": "image_url", "image_url": {"url": url}} for url in urls)]
         self.with_pictures = [self.messages[0], {"role": "user", "content": parts if pictures else user}]
-        self.tokens = estimate_tokens(system + user) + PICTURE_TOKENS * len(pictures)
+        self.tokens = estimate_tokens(system + user) + FRAMING_TOKENS + PICTURE_TOKENS * len(pictures)
         self.max_tokens = max_tokens
         self.trace = trace
         self.background = background  # Nobody asked, so it gets only a share of the budget.
@@ -237,45 +278,55 @@ class _Prompt:
 class _Call:
     """One model's reply, as it comes in."""
 
-    def __init__(self, name: str, prompt: _Prompt, sees: bool) -> None:
-        messages = prompt.with_pictures if sees else prompt.messages
-        self.request = {"model": name, "messages": messages, "max_tokens": prompt.max_tokens, "temperature": 0}
-        self.reply = ""
+    def __init__(self, reply_tokens: int, limit: int) -> None:
+        self.limit = limit  # for the reply and the thought before it
+        self.reply = self.thought = ""
         self.usage: tuple[int, int] | None = None
-        self._longest = prompt.max_tokens * _CHARACTERS_A_TOKEN
+        self._longest = reply_tokens * _CHARACTERS_A_TOKEN
         self._ending: str | None = None
         self._last_heard = time.monotonic()
 
-    def note(self, response: Any, text: str | None) -> None:
+    def note_whole(self, response: Any) -> None:
+        self._note(response, response.choices[0].message.content)
+        self._ending = response.choices[0].finish_reason
+
+    def _note(self, response: Any, text: str | None) -> None:
         self.reply += text or ""
         if usage := getattr(response, "usage", None):
             self.usage = usage.prompt_tokens, usage.completion_tokens
-        if len(self.reply) > self._longest:
+        if len(self.reply) > self._longest and (
+            len(self.reply) > self.limit * _CHARACTERS_A_TOKEN or len(without_thinking(self.reply)) > self._longest
+        ):
             raise ModelError("its reply was far longer than it was allowed to be")
 
     def note_piece(self, piece: Any) -> None:
         delta = piece.choices[0].delta if piece.choices else None
-        self.note(piece, delta.content if delta else None)
+        self._note(piece, delta.content if delta else None)
         if delta:
             self._ending = self._ending or piece.choices[0].finish_reason
-            if delta.content or getattr(delta, "reasoning_content", None):
+            self.thought += (thought := getattr(delta, "reasoning_content", None) or "")
+            if delta.content or thought:
                 self._last_heard = time.monotonic()
 
-    def time_left(self, patience: float | None) -> float | None:
-        return None if patience is None else self._last_heard + patience - time.monotonic()
+    def time_left(self, patience: float) -> float:
+        return self._last_heard + patience - time.monotonic()
 
     def text(self, errors: str) -> str:
         """Joins the halves of a character that came in two pieces."""
         return self.reply.encode("utf-16", "surrogatepass").decode("utf-16", errors)
 
     def check_whole(self) -> None:
+        is_empty = not without_thinking(self.reply).strip()
+        if self._ending == "length" and is_empty:
+            raise ModelError('it spent all its tokens on thinking ("length"); raise max_tokens in its parameters')
         if self._ending == "length":
             raise ModelError('its reply was cut off ("length"); if that is common, raise llm.answer_tokens')
         if self._ending != "stop":
             raise ModelError(f'its reply was cut off ("{self._ending}")')
+        if is_empty:
+            raise ModelError("its reply was empty")
         try:
-            if not self.text("strict").strip():
-                raise ModelError("its reply was empty")
+            self.text("strict")
         except UnicodeError as error:
             raise ModelError("its reply was not valid text") from error
 

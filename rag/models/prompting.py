@@ -7,7 +7,7 @@ from rag.text import shorten
 from rag.types import Turn
 
 _OWN_TAG = re.compile(
-    r"<(?=\s*+/?\s*+(?:passage|question|message|conversation|user|assistant|facts|attachment|table)\b)", re.I
+    r"<(?=\s*+/?\s*+(?:passage|question|message|conversation|user|assistant|facts|attachment|topics|table)\b)", re.I
 )
 
 

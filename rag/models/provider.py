@@ -4,7 +4,7 @@ import ipaddress
 import logging
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,11 +31,16 @@ for _name in ("LiteLLM", "LiteLLM Router"):
 warnings.filterwarnings("ignore", r"coroutine '\w+\.(acompletion|async_\w+)\w*' was never awaited", RuntimeWarning)
 warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", UserWarning)
 
+# A copy, since a router adds each model that it is given to the map, as if it were known and free.
+_MODELS = {name: dict(entry) for name, entry in litellm.model_cost.items()}
 _SMALL_WINDOW = 4096  # what Ollama and llama.cpp give a model unless told otherwise
 
 NO_KEY = "none"  # Given no key at all, litellm looks for one, and ends up at OPENAI_API_KEY.
-_OPENAI = ("openai", "custom_openai", "text-completion-openai", "aiohttp_openai")
+OPENAI_LIKE = ("openai", "custom_openai", "text-completion-openai", "aiohttp_openai")
 _SIGNED = ("bedrock", "sagemaker", "vertex_ai")  # They use the cloud's own credentials.
+_GATEWAYS = ("openrouter", "vercel_ai_gateway")  # They name a model maker/model, and charge about the maker's price.
+_CLOSED = ("openai", "anthropic", "gemini", "vertex_ai-language-models", "xai")  # Nobody runs their models at home.
+_PRIVATE_NAMES = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".ts.net")
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Deployment:
     window: int
     prices: tuple[float, float] | None  # dollars a token, in and out; None if unknown
     search_price: float = 0  # Some rerankers charge by the query.
-    has_vision: bool = False
+    known: Mapping[str, Any] = field(default_factory=dict)  # its entry in litellm's map
 
     def spend(self, tokens_in: int, tokens_out: int) -> Spend:
         if self.prices is None:
@@ -60,32 +65,47 @@ def deployment(endpoint: Endpoint, window: int | None, configured: Collection[En
     needs_usual_key = not (is_local or endpoint.api_base or endpoint.api_key_env)
     if needs_usual_key and (missing := litellm.validate_environment(model)["missing_keys"]):
         raise DocentError(f"The model {model} needs {' and '.join(missing)}. Put it in .env beside the config.")
-    parameters: dict[str, Any] = {"model": model, "api_base": endpoint.api_base} | ({"api_key": key} if key else {})
-    known = litellm.model_cost.get(model) or litellm.model_cost.get(name) or {}
-    # A hosted model's name at a private address is a proxy, and costs the same.
-    search_price = known.get("input_cost_per_query") or 0
-    if is_local and not (
-        (known.get("input_cost_per_token") or search_price) and known.get("litellm_provider") == provider
-    ):
-        if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
-            parameters["num_ctx"] = window = window or _SMALL_WINDOW
-        return Deployment(parameters, True, window or _served_window(base, name, key), (0, 0))
-    is_priced = "input_cost_per_token" in known or search_price
-    prices = (known.get("input_cost_per_token", 0), known.get("output_cost_per_token", 0)) if is_priced else None
-    window = window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW
-    return Deployment(parameters, False, window, prices, search_price, bool(known.get("supports_vision")))
+    parameters = {"model": model, "api_base": endpoint.api_base, **endpoint.parameters}
+    parameters |= {each: value for each, value in (("api_key", key), ("base_model", endpoint.base_model)) if value}
+    known = _entry(endpoint, name, provider, is_local)
+    prices, search_price = None, 0 if endpoint.price else known.get("input_cost_per_query") or 0
+    if endpoint.price:
+        prices = endpoint.price[0] / 1e6, endpoint.price[1] / 1e6
+    elif "input_cost_per_token" in known or search_price:
+        prices = known.get("input_cost_per_token", 0), known.get("output_cost_per_token", 0)
+    elif is_local and not known:
+        prices = 0, 0
+    is_local = is_local and prices == (0, 0) and not search_price  # What is paid for there is behind a proxy.
+    if not is_local:
+        window = window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW
+    if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
+        window = parameters.setdefault("num_ctx", window or _SMALL_WINDOW)
+    return Deployment(parameters, is_local, window or _served_window(base, name, key), prices, search_price, known)
 
 
-def list_models(api_base: str, key: str | None, seconds: float) -> httpx.Response:
-    """Asks a server for its list of models, which is free."""
-    headers = {"Authorization": f"Bearer {key}"} if key and key != NO_KEY else {}
-    return httpx.get(f"{api_base.rstrip('/')}/models", headers=headers, timeout=seconds)
+def _entry(endpoint: Endpoint, name: str, provider: str, is_local: bool) -> Mapping[str, Any]:
+    """What litellm's map says of the model. Empty if it lacks the model, or only a hosted one shares its name."""
+    if base := endpoint.base_model:
+        if (known := _look_up(base, base.partition("/")[2])) or endpoint.price:
+            return known
+        raise DocentError(f'litellm does not know the base_model "{base}". Correct it, or give the price too.')
+    known = _look_up(endpoint.model or "", name)
+    if provider in _GATEWAYS and not known:
+        bare = name.rpartition("/")[2]
+        return _look_up(bare, bare.replace(".", "-"))
+    is_paid = known.get("input_cost_per_token") or known.get("input_cost_per_query")
+    return known if not is_local or (is_paid and known.get("litellm_provider") in (provider, *_CLOSED)) else {}
+
+
+def _look_up(*names: str) -> Mapping[str, Any]:
+    return next((_MODELS[name] for name in names if name in _MODELS), {})
 
 
 def _served_window(api_base: str | None, name: str, key: str | None) -> int:
     """vLLM and llama.cpp say in their list of models how large a window they were started with."""
+    headers = {"Authorization": f"Bearer {key}"} if key and key != NO_KEY else {}
     try:
-        models = list_models(api_base or "", key, 2).json()["data"]
+        models = httpx.get(f"{(api_base or '').rstrip('/')}/models", headers=headers, timeout=2).json()["data"]
         model = next((each for each in models if each["id"] == name), models[0])
         return int(model.get("max_model_len") or model["meta"]["n_ctx"])
     except (httpx.HTTPError, LookupError, TypeError, ValueError):
@@ -97,9 +117,9 @@ def _is_local(api_base: str | None, provider: str) -> bool:
     if host is None:
         return provider in ("ollama", "ollama_chat", "lm_studio", "llamafile")
     try:
-        return ipaddress.ip_address(host).is_private
+        return not ipaddress.ip_address(host).is_global  # This includes Tailscale's range, which is_private lacks.
     except ValueError:
-        return "." not in host or host.endswith((".local", ".internal", ".lan"))
+        return "." not in host or host.endswith(_PRIVATE_NAMES)
 
 
 def route(endpoint: Endpoint) -> tuple[str, str, str | None]:
@@ -109,7 +129,7 @@ def route(endpoint: Endpoint) -> tuple[str, str, str | None]:
     except Exception as error:
         raise DocentError(
             f'The model name "{endpoint.model}" has no provider that litellm knows. Write it as provider/model, '
-            "such as openai/gpt-4o-mini or ollama_chat/llama3.2."
+            "such as openai/gpt-6-luna or ollama_chat/llama3.2."
         ) from error
     if provider == "openai" and not base:
         base = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or "https://api.openai.com/v1"
@@ -139,7 +159,7 @@ def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
 def _place(endpoint: Endpoint) -> tuple[str, str]:
     """The providers that share its usual key, and its host."""
     _, provider, base = route(endpoint)
-    return "openai" if provider in _OPENAI else provider, urlsplit(base or "").netloc.lower()
+    return "openai" if provider in OPENAI_LIKE else provider, urlsplit(base or "").netloc.lower()
 
 
 def _is_same_server(endpoint: Endpoint, host: str) -> bool:
