@@ -5,6 +5,7 @@ services:
   docent:
     build: ..
     init: true
+    # A crash loop cannot use up Discord's 1,000 logins a day: Docent asks how many are left, and spreads them out.
     restart: unless-stopped
     # Longer than llm.answer_seconds, so that the answers under way are finished.
     stop_grace_period: 150s
@@ -17,6 +18,8 @@ services:
       - ./config:/config:ro
       - data:/data
       - cache:/cache
+      # For a git source over ssh: a folder with a key and known_hosts, owned by user 10001.
+      # - ./ssh:/home/docent/.ssh:ro
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]

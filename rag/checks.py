@@ -1,21 +1,18 @@
-"""Checks the set-up: SQLite, the index, the models and their providers. It changes and spends nothing."""
+"""Checks the set-up: SQLite, the index, the models and their providers. It changes nothing."""
 
-import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, suppress
-from typing import get_args
 
 import aiosqlite
-import httpx
 
 from rag.errors import DocentError
 from rag.models.catalog import embedder_for, paraphrase_embedder_for, reranker_for
 from rag.models.onnx.model_cache import Role, cached_folder
 from rag.models.registry import ModelName, Models
-from rag.settings import Endpoint, RagSettings, SourceSettings
-from rag.settings.sections import Role as ChatRole
+from rag.provider_checks import check_providers
+from rag.settings import RagSettings, SourceSettings
 from rag.sqlite import driver, load_vector_extension, read_only, verify
 from rag.store.index import DamagedIndexError, IndexFiles, read_meta, read_sources, reporting_damage
 from rag.text import nearest_existing
@@ -28,7 +25,7 @@ def setup_checks(settings: RagSettings | None) -> dict[str, AsyncIterator[Findin
     """The checks by topic; each runs as it is read. With no settings, only those that need none."""
     checks = {"sqlite": _sqlite()}
     if settings is not None:
-        checks.update(index=_index(settings), models=_local_models(settings), providers=_providers(settings))
+        checks.update(index=_index(settings), models=_local_models(settings), providers=check_providers(settings))
     return checks
 
 
@@ -112,41 +109,3 @@ async def _local_model(name: str, role: Role) -> Finding:
     if not os.access(nearest_existing(cache), os.W_OK):
         return Finding.fault(f"{name} cannot be stored in {cache}.", "Make that writable, or set XDG_CACHE_HOME.")
     return Finding.warning(f"{name} is not in {cache} yet.", "Start Docent once with a connection, and it is fetched.")
-
-
-async def _providers(settings: RagSettings) -> AsyncIterator[Finding]:
-    if not any(map(settings.llm.chain, get_args(ChatRole))):
-        yield Finding.ok("No chat model is set, so Docent quotes passages.")
-    for endpoint in {(each.model, each.api_base, each.api_key_env): each for each in settings.endpoints}.values():
-        try:
-            yield await asyncio.to_thread(_provider, endpoint, settings.endpoints)
-        except DocentError as error:
-            yield Finding.fault(str(error))
-
-
-def _provider(endpoint: Endpoint, configured: list[Endpoint]) -> Finding:
-    """Asks for the list of models, and never for a completion."""
-    from rag.models.provider import NO_KEY, deployment, list_models, route
-
-    found = deployment(endpoint, 1024, configured)  # It raises if a key is missing.
-    model, key, (_, provider, base) = endpoint.model, found.parameters.get("api_key"), route(endpoint)
-    if not base:
-        return Finding.ok(f"{model} {'needs no key' if found.is_local else 'has its key'}. The provider was not asked.")
-    try:
-        status = list_models(base, key, 10).status_code
-    except httpx.HTTPError as error:
-        return Finding.fault(
-            f"The server of {model} did not answer ({type(error).__name__}).", "Start it, or correct its api_base."
-        )
-    if status == httpx.codes.UNAUTHORIZED and key == NO_KEY:
-        return Finding.fault(
-            f"The server of {model} wants a key.", "Put it in .env, and name its variable in api_key_env."
-        )
-    # These take their key in a header of their own.
-    if status == httpx.codes.UNAUTHORIZED and key and not provider.startswith(("anthropic", "azure", "gemini")):
-        return Finding.fault(f"The provider of {model} refused the key.", "Put a valid one in .env beside the config.")
-    if status >= httpx.codes.INTERNAL_SERVER_ERROR:
-        return Finding.warning(
-            f"The server of {model} answered with status {status}.", "Look at its log or status page."
-        )
-    return Finding.ok(f"The server of {model} answers.")

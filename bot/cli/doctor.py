@@ -1,4 +1,4 @@
-"""`docent doctor`. It changes nothing and spends nothing."""
+"""`docent doctor`. It changes nothing, and makes one tiny call for each job of a model."""
 
 import argparse
 import asyncio

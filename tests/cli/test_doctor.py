@@ -10,6 +10,7 @@ from discord.http import Route
 from bot.cli import doctor
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.app import indexed
+from tests.fakes.model_server import Ending
 from tests.fakes.process import write_project
 
 
@@ -102,17 +103,34 @@ async def test_each_fault_is_reported_and_nothing_is_changed(tmp_path, examine):
 
 async def test_a_missing_source_a_missing_key_and_a_refused_key(tmp_path, examine, monkeypatch):
     async def refuse(request):
-        return web.Response(status=401 if request.headers["Authorization"] == "Bearer a-wrong-key" else 200)
+        reason = f"{request.headers['Authorization']} was revoked on Monday"
+        return web.json_response({"error": {"message": reason}}, status=401)
 
     app = web.Application()
-    app.router.add_get("/v1/models", refuse)
+    app.router.add_post("/v1/chat/completions", refuse)
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     async with TestServer(app) as server:
-        own = f'model = "openai/own"\napi_base = "{server.make_url("/v1")}"'
+        own = f'model = "openai/own"\napi_base = "{server.make_url("/v1")}"\nretries = 0'
         write_project(tmp_path, f'[llm]\n{own}\nfallbacks = [{{ model = "anthropic/claude" }}]\n', docs={})
-        expected = ("docs does not exist", "openai/own refused the key", "needs ANTHROPIC_API_KEY")
-        assert await examine(*expected, OPENAI_API_KEY="a-wrong-key", XDG_CACHE_HOME=str(tmp_path / "cache")) == 1
+        expected = ("docs does not exist", "own, for answering: the key was refused.*\n.*revoked on Monday")
+        environment = {"OPENAI_API_KEY": "wrong-1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        assert await examine(*expected, "needs ANTHROPIC_API_KEY", "Faults: 5", **environment) == 1
+
+
+async def test_each_job_gets_one_real_call_and_a_useless_reply_is_a_fault(tmp_path, examine, scripted):
+    at, cache = f'api_base = "{scripted.url}"', str(tmp_path / "cache")
+    hosted = f'[index]\nembedder = {{model = "openai/e", {at}}}\n[search]\nreranker = {{model = "openai/r", {at}}}'
+    write_project(tmp_path, f'{scripted.config}base_model = "gpt-4"\n{hosted}')
+    scripted.plan = '{"query": "When does it open?", "confidence": 1}'
+    assert await examine("ok +providers .*for answering: a usable", "retirement on 20", XDG_CACHE_HOME=cache) == 0
+    assert [call.kind for call in scripted.calls] == ["answer", "plan", "questions", "embed", "rerank"]
+    scripted.answer, scripted.plan, scripted.questions = "Sure! At nine.", "{}", Ending("length")
+    scripted.rerank_status = 404
+    await examine("not a cited answer, but 'Sure", "not a plan", "on thinking", "no such model", "Faults: 4")
+    write_project(tmp_path, f"{scripted.config}price = [1, 1]\ndaily_dollars = 0")
+    scripted.calls.clear()
+    assert await examine("the spend cap allows no call") == 0 and not scripted.calls
 
 
 async def test_a_bad_config_is_a_fault(tmp_path, examine):
