@@ -67,12 +67,13 @@ async def answer_question(
 
                 # Decide: a saved answer, a table's rows, or an answer from the passages.
                 rows, needs_docs = await lookups.after_search(tables, found)
+                evidence = lookups.evidence(tables, found)
                 if saved := await resources.saved_answers.match(ctx, found.query, question.saved, found.ranked):
                     answer = saved_answer(saved, ctx.locale.phrases)
                 elif rows and needs_docs and not question.unasked:
-                    answer = await explain_rows(ctx, question, found, rows, on_draft)
+                    answer = await explain_rows(ctx, question, evidence, rows, on_draft)
                 else:
-                    answer = rows or await write_answer(ctx, question, found, standalone.may_clarify, on_draft)
+                    answer = rows or await write_answer(ctx, question, evidence, standalone.may_clarify, on_draft)
                 answer = found.with_metadata(answer)
                 if cacheable(ctx, question, standalone, found):
                     slot.answer = answer

@@ -28,7 +28,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import IndexReport, Progress, no_progress
 
-_RECIPE = "4"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "5"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -112,7 +112,9 @@ class _Run:
         old = await self.writer.sample(_LANGUAGE_SAMPLES - share, [*found.removed, *found.documents])
         # Tables are mostly names and codes, so they count only where there is no prose.
         rows = [row for each in found.documents.values() for sheet in each.sheets for row in sheet.rows[:20]]
-        cells = [" ".join(cell for cell in row if isinstance(cell, str)) for row in rows[:_LANGUAGE_SAMPLES]]
+        # "No" and "E01" would pass for Portuguese.
+        worded = ([cell for cell in row if isinstance(cell, str)] for row in rows[:_LANGUAGE_SAMPLES])
+        cells = [" ".join(cell for cell in row if " " in cell or not cell.isascii()) for row in worded]
         return detect_language(sample[:1000] for sample in samples + old or cells)
 
     async def _chunk(self, found: Scan, update: Update) -> None:

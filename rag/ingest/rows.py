@@ -30,7 +30,7 @@ def _row_text(sheet: Sheet, row: list[Cell], naming: int) -> str:
 
 
 def _line(column: Column, cell: Cell) -> str:
-    return "- " + _escaped(f"{column.name}: {cell} {column.unit}".strip())
+    return "- " + _escaped(f"{column.name}: {cell}")
 
 
 def _escaped(text: str) -> str:

@@ -221,8 +221,8 @@ class _SourceScan:
         if document.converted.draft:
             return "a draft"
         for sheet in document.sheets:
-            for column, note in sheet.notes:
-                self.listing.skip(f"{sheet.name}, column {column}", note)
+            for place, note in sheet.notes:
+                self.listing.skip(f"{sheet.name}, {place}", note)
         self.found.documents[key] = document
         (report.changed if stored else report.added).append(entry.path)
         return None
@@ -238,7 +238,8 @@ class _SourceScan:
         converted = without_secrets(whole)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
-        sheets = read_sheets(entry.path, converted.grids, self.settings.tables.decimal_mark) if _is_table(entry) else ()
+        mark, order = self.settings.tables.decimal_mark, self.settings.tables.date_order
+        sheets = read_sheets(entry.path, converted.grids, mark, order) if _is_table(entry) else ()
         stamp = self._stamp(entry, list(partials))
         return Document(
             self.source, entry, digest, name, replace(converted, grids=()), stamp, sheets, self.site, converted != whole
@@ -251,7 +252,8 @@ class _SourceScan:
             return f"{self.citing}:{self.site.stamp}"
         if ending(entry.path) == ".pptx" and self.settings.index.speaker_notes:
             return f"{self.citing}:notes"
-        return f"{self.citing}:{tables.searched_rows}{tables.decimal_mark or ''}" if _is_table(entry) else self.citing
+        conventions = f"{tables.decimal_mark or ''}{tables.date_order or ''}"
+        return f"{self.citing}:{tables.searched_rows}{conventions}" if _is_table(entry) else self.citing
 
     def _find(self, path: str) -> Entry | None:
         return self.listing.find(self.site.located(path))

@@ -12,6 +12,8 @@ import Stemmer
 from rag.languages.detect import common_words
 from rag.text import words
 
+SHIPPED = ("en", "es", "pt", "ru", "zh")
+
 
 class WordList:
     """Words and phrases, found as whole words in a folded message."""
@@ -75,3 +77,9 @@ def language_data(code: str) -> dict[str, Any]:
 @cache
 def load_language(code: str) -> Language:
     return Language(code, language_data(code))
+
+
+@cache
+def in_every_language(name: str) -> frozenset[str]:
+    """The entries of a word list in all the shipped languages, for text whose language is not known."""
+    return frozenset(entry for code in SHIPPED for entry in load_language(code).entries(name))

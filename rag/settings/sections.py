@@ -129,6 +129,9 @@ class TableSettings(SettingsModel):
     decimal_mark: Literal[".", ","] | None = Field(
         None, description="Settles a number such as 1,234 where nothing else in its sheet does."
     )
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, description="Settles a date such as 01/02/2024 where nothing else in its sheet does."
+    )
     links: tuple[TableLink, ...] = Field((), description="Tables that gain the columns of another, by key columns.")
 
 

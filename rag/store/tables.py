@@ -11,7 +11,7 @@ from rag.errors import DocentError
 from rag.glossary import Entries, Glossary, Tag, labels
 from rag.settings.sections import TableLink
 from rag.tables.derived import linked, tagged
-from rag.tables.schema import Column, Sheet, Table
+from rag.tables.schema import Cell, Column, Sheet, Table, Value, Written, value_of
 from rag.text import content_hash, words
 
 
@@ -176,11 +176,17 @@ async def _build(
 
 
 async def _write(db: aiosqlite.Connection, table: str, sheet: Sheet) -> None:
-    columns = ", ".join(f"{each.sql} {'TEXT' if each.kind == 'text' else 'NUMERIC'}" for each in sheet.columns)
+    written = [at for at, each in enumerate(sheet.columns) if each.has_text]
+    stored = [*sheet.columns, *(sheet.columns[at].written for at in written)]
+
+    def values(row: Sequence[Cell]) -> list[Value]:
+        return [*map(value_of, row), *(str(row[at]) if isinstance(row[at], Written) else None for at in written)]
+
+    columns = ", ".join(f"{each.sql} {'NUMERIC' if each.kind == 'number' else 'TEXT'}" for each in stored)
     await db.execute(f"DROP TABLE IF EXISTS {table}")
     await db.execute(f"CREATE TABLE {table} (position INTEGER PRIMARY KEY, {columns})")
-    names, marks = ", ".join(each.sql for each in sheet.columns), ", ".join("?" * len(sheet.columns))
-    await db.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", sheet.rows)
+    names, marks = ", ".join(each.sql for each in stored), ", ".join("?" * len(stored))
+    await db.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", map(values, sheet.rows))
     for column in sheet.columns:
         await db.execute(f"CREATE INDEX {table}_{column.sql} ON {table} ({column.sql})")
     await db.execute(f"ANALYZE {table}")  # so that the most selective filter picks the index
@@ -190,7 +196,8 @@ async def _sheet(db: aiosqlite.Connection, number: int) -> Sheet:
     [(name, columns, cells)] = await db.execute_fetchall(
         "SELECT name, own_columns, cells FROM sheets WHERE id = ?", (number,)
     )
-    return Sheet(name, _columns(columns), json.loads(cells))
+    rows = [[Written(*cell) if isinstance(cell, list) else cell for cell in row] for row in json.loads(cells)]
+    return Sheet(name, _columns(columns), rows)
 
 
 def _dumped(columns: Sequence[Column]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rag.errors import DocentError
 from rag.glossary import Entries, Tag, searchable
 from rag.settings.sections import TableLink
-from rag.tables.schema import Cell, Column, Sheet
+from rag.tables.schema import Cell, Column, Sheet, value_of
 from rag.tables.sheets import distinct_name
 from rag.text import words
 
@@ -73,4 +73,8 @@ def _places(sheet: Sheet, names: Sequence[str]) -> list[int]:
 
 def _key(row: Sequence[Cell], places: Sequence[int]) -> tuple[str, ...]:
     """Empty if a part is missing."""
-    return () if any(row[at] is None for at in places) else tuple(str(row[at]).casefold() for at in places)
+    return (
+        ()
+        if any(row[at] is None for at in places)
+        else tuple(str(value_of(row[at]) or row[at]).casefold() for at in places)
+    )

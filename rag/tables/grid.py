@@ -47,4 +47,6 @@ def _cell(value: object) -> Cell:
         return tidy(value) if math.isfinite(value) else None
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
+    if isinstance(value, time | datetime) and not value.second:
+        return str(value)[: -10 if value.microsecond else -3]
     return value if isinstance(value, int) else str(value)

@@ -1,10 +1,27 @@
 """What a lookup knows of a table in the index."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-Kind = Literal["text", "number"]
-Cell = str | int | float | None
+Kind = Literal["text", "number", "date", "time"]  # Dates and times are stored as ISO text.
+Value = str | int | float | None
+
+
+class Written(NamedTuple):
+    """A cell that is compared by one thing and shown as another: 2000 and "2 TB", or nothing and "on request"."""
+
+    value: Value
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = Value | Written
+
+
+def value_of(cell: Cell) -> Value:
+    return cell.value if isinstance(cell, Written) else cell
 
 
 @dataclass(frozen=True)
@@ -16,7 +33,13 @@ class Column:
     sql: str  # generated, never the user's text
     is_tag: bool = False  # A row's second value for a tag is in a second column: "topic", "topic 2".
     is_linked: bool = False
-    unit: str = ""  # the currency or percent sign that its numbers were written with
+    unit: str = ""  # of its numbers
+    has_text: bool = False  # whether some of its cells are `Written`
+
+    @property
+    def written(self) -> "Column":
+        """Where the text of those cells is stored."""
+        return Column(self.name, "text", f"{self.sql}_text", is_linked=self.is_linked)
 
 
 @dataclass(frozen=True)
@@ -38,4 +61,4 @@ class Sheet:
     name: str
     columns: tuple[Column, ...]
     rows: list[list[Cell]]
-    notes: tuple[tuple[str, str], ...] = ()  # a column, and what the operator may not expect of it
+    notes: tuple[tuple[str, str], ...] = ()  # a place, such as "column Fee", and what the operator may not expect

@@ -61,6 +61,11 @@ async def test_wordings(tmp_path):
             "what is the cheapest plan with SSO?": ["Team"],
             "which plan has the highest price?": PLANS[2:],
             "all plans except Europe and Asia": ["Business"],
+            "plans in Asia or under $10": ["Starter", "Enterprise"],
+            "plans with over twenty five seats": PLANS[2:],
+            "plans with at least five hundred seats": ["Enterprise"],
+            "plans with under 1 000 seats": PLANS,
+            "plans with over 10k seats": [],
             "all corporate plans": PLANS[2:],
             "list stateside plans": ["Business"],
             "todos os planos da America do Norte": ["Business"],
@@ -69,18 +74,16 @@ async def test_wordings(tmp_path):
             answer = await ask(knowledge, question)
             assert (answer.outcome, named(answer)) == ("answered", expected), question
             assert "Filters: " in answer.text and answer.sources[0].path == "plans.csv"
-        assert (await ask(knowledge, "How many seats does Team have?")).text.endswith("- **Team**\n- seats: 10")
-        assert (await ask(knowledge, "Does Starter include SSO?")).text.endswith("- SSO: no")
+        assert (await ask(knowledge, "How many seats does Team have?")).text.startswith("- **Team** · seats: 10\n")
+        assert (await ask(knowledge, "Does Starter include SSO?")).text.startswith("- **Starter** · SSO: no\n")
 
 
 async def test_what_cannot_be_applied_is_said_or_left_to_search(tmp_path):
     async with make(tmp_path) as knowledge:
         answer = await ask(knowledge, "list all refundable plans in Asia")
         assert (answer.outcome, named(answer)) == ("partial", ["Enterprise"]) and "“refundable”" in answer.text
-        for question in ("plans in Asia or with SSO", "plans with over 10k seats", "What is Europe?"):
+        for question in ("plans in Asia or on Mars", "What is Europe?"):
             assert "Matching rows" not in (await ask(knowledge, question)).text, question
-        for amount in ("twenty five", "over five hundred", "at least 1 000"):
-            assert "Matching rows" not in (await ask(knowledge, f"plans with {amount} seats")).text, amount
         assert (await ask(knowledge, "How do I set up SSO on the Team plan?")).sources[0].path == "sso.md"
         assert (await ask(knowledge, "dingers?")).sources[0].path == "invoices.md"
 
@@ -96,8 +99,8 @@ async def test_rule_words_that_are_also_values_and_linked_tables(tmp_path):
         for question, total in [("all available flights", 2), ("all US flights", 2), ("flights of Bo", 1)]:
             assert (await ask(knowledge, question)).text.startswith(f"Matching rows in flights: **{total}**"), question
         assert (await ask(knowledge, "all Rome flights")).options == ("origin = Rome", "destination = Rome")
-        unsure = await ask(knowledge, "all flights from Paris to Rome")
-        assert not unsure.options and "Matching rows" not in unsure.text
+        route = await ask(knowledge, "all flights from Paris to Rome")
+        assert "**F1**" in route.text and "origin = Paris; destination = Rome" in route.text
 
 
 async def test_follow_ups_and_one_question_back(tmp_path):
@@ -147,7 +150,10 @@ async def test_the_planner_fills_in_a_lookup(tmp_path, scripted):
         question = "which plans fit twenty people, and how do I set up SSO with a certificate?"
         scripted.plan, scripted.answer = planned(question, where=roomy, needs_docs=True), "ANSWERED\nUpload it. [2]"
         answer = await ask(knowledge, question)
-        assert answer.text.startswith("Upload it. [1]\n\nMatching rows in plans: **2** [2]")
+        assert (
+            answer.text.startswith("Upload it. [1]\n\nMatching rows in plans: **2**")
+            and "From plans [2]" in answer.text
+        )
         assert (named(answer), answer.trace.llm_calls, answer.sources[1].path) == (PLANS[2:], 2, "plans.csv")
         prompt = scripted.prompts("answer")[-1]
         assert '<facts n="1"' in prompt and 'tags="audience: Corporate"' in prompt

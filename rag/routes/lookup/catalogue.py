@@ -3,7 +3,7 @@
 import asyncio
 
 from rag.languages.terms import Aliases, Analyzer
-from rag.routes.lookup.vocabulary import Vocabulary
+from rag.routes.lookup.vocabulary import Contents, Vocabulary
 from rag.settings import RagSettings
 from rag.store.snapshot import Snapshot
 from rag.tables.schema import Table
@@ -38,9 +38,8 @@ class Catalogue:
                 self._generation, self._known = snapshot.generation, {}
             for table in tables:
                 if (key := (table, collections)) not in self._known:
-                    texts = [column for column in table.columns if column.kind == "text"]
-                    values = {column: list(await snapshot.values(table, column)) for column in texts}
-                    self._known[key] = await asyncio.to_thread(Vocabulary, table, values, self._entries(snapshot))
+                    contents = await _contents(table, snapshot)
+                    self._known[key] = await asyncio.to_thread(Vocabulary, table, contents, self._entries(snapshot))
             return [self._known[table, collections] for table in tables]
 
     def _collections(self, snapshot: Snapshot) -> frozenset[str]:
@@ -51,3 +50,23 @@ class Catalogue:
 
     def _entries(self, snapshot: Snapshot) -> dict[str, tuple[str, ...]]:
         return snapshot.glossary.within(self._collections(snapshot)).aliases if self._settings.glossary.enabled else {}
+
+
+async def _contents(table: Table, snapshot: Snapshot) -> Contents:
+    values, ranges, blank, zero = {}, {}, set(), set()
+    for column in table.columns:
+        source = f"FROM {table.sql} WHERE {column.sql}"
+        [(low, high, has_blank, has_zero)] = await snapshot.rows(
+            f"""SELECT (SELECT min({column.sql}) {source} NOTNULL), (SELECT max({column.sql}) {source} NOTNULL),
+                       EXISTS (SELECT 1 {source} ISNULL), EXISTS (SELECT 1 {source} = 0)"""
+        )
+        blank.update([column] * has_blank)
+        zero.update([column] * has_zero)
+        if column.kind == "text":
+            values[column] = await snapshot.values(table, column)
+        elif column.has_text:
+            found = await snapshot.rows(f"SELECT DISTINCT {column.written.sql} {source} ISNULL")
+            values[column.written] = [text for (text,) in found if text]
+        if column.kind == "number" and low is not None:
+            ranges[column] = low, high
+    return Contents(values, ranges, frozenset(blank), frozenset(zero))

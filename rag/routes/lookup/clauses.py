@@ -1,192 +1,239 @@
-"""Groups the marks of a question into conditions."""
+"""Reads the conditions that name values and columns, and joins all conditions with "and", "or" and "not"."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
-from rag.routes.lookup.grammar import key, split
-from rag.routes.lookup.marks import Asked, Mark
-from rag.routes.lookup.typed import Condition, Field, Operator
-from rag.routes.lookup.vocabulary import Vocabulary
+from rag.routes.lookup.comparisons import Clause, comparisons
+from rag.routes.lookup.grammar import in_any_language, key, split
+from rag.routes.lookup.sentence import DEGREES, FILLER, Sentence
+from rag.routes.lookup.typed import Condition, Field
+from rag.routes.lookup.vocabulary import Meaning
 
-_OPERATORS: dict[str, Operator] = {"<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_SUFFIXES: dict[str, Operator] = {"or >=": ">=", "or <=": "<="}
 _MOST_READINGS = 6
 
 
-@dataclass(frozen=True)
-class Clause:
-    first: int  # marks
-    last: int
-    readings: tuple[Condition, ...]
-
-    @property
-    def fields(self) -> set[Field]:
-        return {reading.columns for reading in self.readings}
-
-
-class Clauses:
-    """`used` is the marks that they account for."""
-
-    def __init__(self, asked: Asked, marks: Sequence[Mark], vocabulary: Vocabulary) -> None:
-        self.marks = marks
-        self.found: list[Clause] = []
-        self.used: set[int] = set()
-        self.extremes: list[tuple[int, int]] = []  # the marks of "highest" and of its column
-        self._asked = asked
-        self._vocabulary = vocabulary
-        for read in (self._extreme, self._comparison, self._value, self._flag):
-            for at in range(len(marks)):
-                if at not in self.used:
-                    read(at)
-        self.found.sort(key=lambda clause: clause.first)
-        self.found = [self._negated(clause) for clause in self._joined()]
-
-    @property
-    def names_rows(self) -> bool:
-        readings = (each for clause in self.found for each in clause.readings if not each.negated)
-        return any(self._vocabulary.naming.intersection(each.columns) for each in readings)
-
-    def kind(self, at: int) -> str:
-        return self.marks[at].kind if 0 <= at < len(self.marks) and at not in self.used else ""
-
-    def beside(self, at: int, step: int, over: Iterable[str] = ("filler",)) -> int:
-        """The next mark that way, passing over the kinds in `over`."""
-        at += step
-        while self.kind(at) in over:
-            at += step
-        return at
-
-    def between(self, left: Clause, right: Clause) -> set[str]:
-        return {each.kind for each in self.marks[left.last + 1 : right.first]}
-
-    def _fields(self, at: int, kind: str) -> list[Field]:
-        return [field for field in self.marks[at].fields if field[0].kind == kind] if self.kind(at) else []
-
-    def _add(self, positions: Sequence[int], readings: Iterable[Condition]) -> None:
-        self.found.append(Clause(min(positions), max(positions), tuple(readings)))
-        self.used.update(positions)
-
-    def _extreme(self, at: int) -> None:
-        if self.kind(at) in ("highest", "lowest"):
-            for other in (self.beside(at, 1), self.beside(at, -1)):
-                if [len(field) for field in self._fields(other, "number")] == [1]:
-                    self.extremes.append((at, other))
-                    self.used |= {at, other}
-                    return
-
-    def _comparison(self, at: int) -> None:
-        if self.kind(at) != "number" or self._is_part_of_number(at):
-            return
-        operator, amounts, first, last = self._amounts(at)
-        before, after = self.beside(first, -1, ("filler", "not")), last + 1
-        if not self._fields(after, "number"):
-            after = self.beside(last, 1)
-        sides = [side for side in (before, after) if self._fields(side, "number")]
-        # "2 TB" and "10k" are not 2 and 10; and "from 5" is not "5".
-        is_loose = first > 0 and self.marks[first - 1].word in self._asked.grammar.language.words("table_from")
-        if self.kind(last + 1) == "unknown" or (operator == "=" and is_loose):
-            return
-        written = self._asked.text[max(0, self.marks[at].start - 1) : self.marks[last].end + 2]
-        by_unit: list[Field] = [
-            (each,) for each in self._vocabulary.table.columns if each.unit and each.unit in written
-        ]
-        if by_unit and not any(field in by_unit for side in sides for field in self.marks[side].fields):
-            fields, positions = by_unit, []
-        elif sides:
-            side = min(sides, key=lambda side: (max(first - side, side - last), side))
-            fields, positions = self._fields(side, "number"), [side]
-            if side == before and (united := [each for each in fields if each in self._fields(last + 1, "number")]):
-                fields, positions = united, [side, last + 1]  # "storage over 10 GB"
-        elif self.found and self.beside(first, -1, ("filler", "and", "or", "not")) == self.found[-1].last:
-            fields, positions = [each.columns for each in self.found[-1].readings], []  # "over 5 and under 9"
-        else:
-            return
-        if operator == "=" and self.kind(last + 1) == "column" and self.kind(last + 2) in _SUFFIXES:
-            operator, last = _SUFFIXES[self.kind(last + 2)], last + 2  # "5 seats or more"
-        self._add([*range(first, last + 1), *positions], (Condition(each, operator, amounts) for each in fields))
-
-    def _is_part_of_number(self, at: int) -> bool:
-        """ "Five hundred" is not 100, and "1 000" is not 0."""
-        return any(
-            left.kind == right.kind == "number" and not self._asked.text[left.end : right.start].strip()
-            for left, right in pairwise(self.marks[max(0, at - 1) : at + 2])
+def clauses(s: Sentence) -> list[Clause]:
+    found = comparisons(s)
+    found += [clause for at in s.find("value", "number", "ordinal", "date") for clause in _value(s, at)]
+    names_rows = any(picks_rows(s, clause) for clause in found)
+    found += [clause for at in s.find("column") for clause in _having(s, at, found, names_rows)]
+    joined: list[Clause] = []
+    for clause in sorted(found, key=lambda each: each.first):
+        # "Red bikes and blue bikes", "A or B": one condition.
+        earlier = [each for each in joined if each is joined[-1] or picks_rows(s, each) or s.has(*DEGREES, "versus")]
+        other, readings = next(
+            ((each, both) for each in earlier[::-1] if (both := _united(s, each, clause))), (None, ())
         )
-
-    def _amounts(self, at: int) -> tuple[Operator, tuple[float, ...], int, int]:
-        """The comparison around a number, and its first and last marks."""
-        here, before = self.marks[at], self.beside(at, -1)
-        opens = self.kind(before) == "between"
-        if other := next((each for each in (at + 1, at + 2) if self.kind(each) == "number"), None):
-            link = self._asked.text[here.end : self.marks[other].start].strip(" $€£")
-            is_to = link in ("-", "–") or key(split(link)) in self._asked.grammar.language.words("table_to")
-            if is_to or (opens and self.kind(at + 1) == "and"):
-                return "between", tuple(sorted((here.amount, self.marks[other].amount))), before if opens else at, other
-        if operator := _OPERATORS.get(self.kind(before)):
-            return operator, (here.amount,), before, at
-        if operator := _SUFFIXES.get(self.kind(at + 1)):
-            return operator, (here.amount,), at, at + 1
-        return "=", (here.amount,), at, at
-
-    def _value(self, at: int) -> None:
-        here = self.marks[at]
-        if not here.values or here.kind not in ("value", "number"):
-            return
-        meanings, positions = here.values, [at]
-        for side in (self.beside(at, -1, ("filler", "not")), self.beside(at, 1)):
-            named = self._fields(side, "text")
-            if own := [
-                replace(each, columns=field) for each in meanings for field in named if field[0] in each.columns
-            ]:
-                meanings, positions = own, [at, side]
-                break
-        # A name also appears where other rows refer to it, and in linked translations.
-        meanings = [each for each in meanings if self._vocabulary.label in each.columns] or meanings
-        meanings = [each for each in meanings if not each.columns[0].is_linked] or meanings
-        spellings = defaultdict(list)
-        for each in meanings:
-            spellings[each.columns, key(split(each.value)) if here.is_guess else ""].append(each.value)
-        self._add(positions, (Condition(field, "=", tuple(values)) for (field, _), values in spellings.items()))
-
-    def _flag(self, at: int) -> None:
-        flags = [field for field in self._fields(at, "text") if field[0] in self._vocabulary.yes]
-        if not flags or (self.names_rows and "count" not in {each.kind for each in self.marks}):
-            return  # "Does Pro include SSO?" asks for the cell.
-        after, words = self.beside(at, 1), self._asked.grammar.language.words
-        said = self.marks[after].word if self.kind(after) else ""
-        is_no = said in words("table_no") and (self.kind(after) != "not" or after == len(self.marks) - 1)
-        positions = [at, after] if is_no or said in words("table_yes") else [at]
-        self._add(positions, (Condition(field, "=", self._vocabulary.yes[field[0]], is_no) for field in flags))
-
-    def _joined(self) -> list[Clause]:
-        """ "Red, green or blue" is one condition."""
-        joined: list[Clause] = []
-        for clause in self.found:
-            if joined and (readings := self._united(joined[-1], clause)):
-                self.used.update(range(joined[-1].last, clause.first))
-                clause = Clause(joined.pop().first, clause.last, readings)
+        if other:
+            s.take(at for at in range(other.last, clause.first) if s.kind(at) in ("and", "or"))
+            joined[joined.index(other)] = Clause(other.first, clause.last, readings)
+        else:
             joined.append(clause)
-        return joined
+    return _with_alternatives(s, [_negated(s, clause) for clause in joined])
 
-    def _united(self, left: Clause, right: Clause) -> tuple[Condition, ...]:
-        is_both = self.kind(self.beside(left.first, -1)) == "both" and len(left.readings[0].columns) > 1
-        is_denied = any(self.kind(at) == "not" for at in range(right.first, right.last))
-        links = self.between(left, right)
-        # "Paris to Rome" is no choice between the two.
-        if is_both or is_denied or links == {"filler"} or not links <= {"and", "or", "filler"}:
-            return ()
-        return tuple(
-            replace(one, values=tuple(dict.fromkeys(one.values + other.values)))
-            for one, other in product(left.readings, right.readings)
-            if one.columns == other.columns and one.operator == other.operator == "="
-        )[:_MOST_READINGS]
 
-    def _negated(self, clause: Clause) -> Clause:
-        span = range(self.beside(clause.first, -1), clause.last)
-        denials = [at for at in span if self.kind(at) in ("not", "except")]
-        if len(denials) != 1:
-            return clause
-        self.used.update(denials)
-        readings = tuple(replace(each, negated=not each.negated) for each in clause.readings)
-        return Clause(min(clause.first, *denials), clause.last, readings)
+def picks_rows(s: Sentence, clause: Clause) -> bool:
+    """Whether it names rows, such as "Kestrel", rather than describing them."""
+    first = clause.readings[0]
+    is_name = first.operator == "=" and not first.negated and bool(s.vocabulary.naming.intersection(first.columns))
+    return (
+        is_name
+        and (not first.contains or len(first.values) == 1)
+        and s.was(s.beside(clause.first, -1)) not in ("not", "except")
+    )
+
+
+def _value(s: Sentence, at: int) -> Iterator[Clause]:
+    here, vocabulary = s.marks[at], s.vocabulary
+    if not (meanings := here.values):
+        return
+    positions = [at]
+    for side in (s.beside(at, -1, "not", "named"), at + 1, s.beside(at, 1, "earlier")):
+        fields = s.fields(side, "text") if s.kind(side) == "column" else []
+        if own := [replace(each, columns=field) for each in meanings for field in fields if field[0] in each.columns]:
+            meanings, positions = own, [at, side]
+            break
+        # "Notes that mention wifi"
+        words = [set(each) for each in s.asked.forms[here.first : here.last + 1]]
+        if own := [
+            each
+            for each in vocabulary.holding(words, s.text(at))
+            if each.columns in fields and side < at and s.has("named")
+        ]:
+            meanings, positions = own, [at, side]
+            break
+    for preposition, names in (("table_from", "table_origin"), ("table_to", "table_destination")):
+        if s.says(preposition, at - 1):
+            meanings = [
+                each for each in meanings if in_any_language(names) & {*vocabulary.words.get(each.columns[0], ())}
+            ] or meanings
+    # A name also appears where other rows refer to it, and in linked translations.
+    labels = [each for each in meanings if vocabulary.label in each.columns]
+    others = [each for each in meanings if each not in labels]
+    referring = [
+        each for each in others if labels and s.has("unknown") and not each.columns[0].is_linked and not each.contains
+    ]
+    meanings = (others if others and labels and labels[0].contains else labels) or meanings
+    meanings = [each for each in meanings if not each.columns[0].is_linked] or meanings
+    if meanings == labels:
+        meanings = [_widened(s, at, each) for each in meanings]
+    first = meanings[0]
+    if here.is_guess or (first in labels and first.contains and not _is_meant_as_name(s, at, first)):
+        s.assumed[at] = f"{first.columns[0].name}: {first.contains or first.cells[0]}"
+    spellings: dict[tuple[Field, str, str], list[str]] = defaultdict(list)
+    for each in meanings:
+        spellings[each.columns, each.contains, key(split(each.cells[0])) if here.is_misspelt else ""] += each.cells
+    s.take(positions)
+    readings = (
+        Condition(
+            field,
+            "=",
+            tuple(cells),
+            contains=(said,) * (bool(said) and (len(cells) > 1 or field[0] in vocabulary.lists)),
+        )
+        for (field, said, _), cells in spellings.items()
+    )
+    # A word that is not understood may be about the rows that refer to this one: "who reports to Ann?".
+    otherwise = Condition(referring[0].columns, "=", referring[0].cells) if referring and meanings != others else None
+    yield Clause(min(positions), max(positions), tuple(replace(each, otherwise=otherwise) for each in readings))
+
+
+def _widened(s: Sentence, at: int, meaning: Meaning) -> Meaning:
+    """ "Tofu products" are all with that word in their name, though one is called just that."""
+    here, is_counted = s.marks[at], s.has("count") and not s.has("column", "adjective")
+    is_plural = key(s.asked.words[here.first : here.last + 1]) != key(split(meaning.cells[0])) and not here.is_misspelt
+    is_listed = s.was(at - 1) == "list" and not s.has("column", "details", "or", "and", "versus")
+    is_before_subject = s.was(at + 1) == "subject"
+    if meaning.contains or not (is_before_subject or is_counted or is_plural or is_listed or s.has("named")):
+        return meaning
+    said = meaning.cells[0]
+    more = [
+        each for each in s.vocabulary.holding([{word} for word in split(said)], said) if each.columns == meaning.columns
+    ]
+    return replace(more[0], cells=tuple(dict.fromkeys(meaning.cells + more[0].cells))) if more else meaning
+
+
+def _is_meant_as_name(s: Sentence, at: int, meaning: Meaning) -> bool:
+    """Any word may happen to be in some row's name."""
+    here = s.marks[at]
+    is_alone = not s.has("unknown") and (len(s.find("value")) == 1 or len(meaning.cells) == 1)
+    is_alone = is_alone or s.was(at + 1) == "subject"
+    return s.asked.is_capitalised(here.first) or s.has("named") or here.last > here.first or is_alone
+
+
+def _having(s: Sentence, at: int, found: list[Clause], names_rows: bool) -> Iterator[Clause]:
+    """A column as a condition: "with SSO", "in stock", "no discount"."""
+    here, vocabulary, before = s.marks[at], s.vocabulary, s.beside(at, -1)
+    if not s.kind(at) or s.kind(before) in ("each", "by", "sort") or (names_rows and not s.has("list", "count")):
+        return  # "Does Pro include SSO?" asks for the cell.
+    after = s.beside(at, 1)
+    ends = not s.was(s.beside(after, 1)) or s.kind(after) != "not"
+    if flags := [field for field in here.fields if field[0] in vocabulary.yes]:
+        if names_rows and not s.has("or", "and", "count"):
+            return
+        is_no = ends and (s.says("table_no", after) or s.says("table_missing", after))
+        positions = [at, after] if is_no or s.says("table_yes", after) else [at]
+        # Who asks for gluten does not mean "Gluten free".
+        unsaid = [word for word in vocabulary.words[flags[0][0]] if word not in s.asked.words]
+        is_turned = any(s.grammar.has(name, word) for word in unsaid for name in ("negation", "table_free"))
+        readings = [
+            Condition(field, "=", vocabulary.yes[field[0]], is_no ^ here.is_denied ^ is_turned) for field in flags
+        ]
+        if here.is_guess or is_turned:
+            s.assumed[at] = flags[0][0].name
+    else:
+        is_missing = s.kind(after) == "not" and s.says("table_missing", after) and ends
+        is_denied = s.kind(before) == "not" and s.kind(at + 1) != "value"
+        is_had = s.says("table_having", *range(before + 1, at)) and s.kind(before) not in ("and", "earlier", "column")
+        qualifies = s.was(at + 1) in ("subject", "value") and s.word(at) not in vocabulary.words[here.fields[0][0]]
+        is_used_otherwise = (
+            s.kind(before) in (*DEGREES, "top", "sum", "average", "median", "range") or s.kind(after) in DEGREES
+        )
+        is_summed = (
+            s.has("sum")
+            and bool(s.fields(at, "number"))
+            and len([*filter(lambda each: s.fields(each, "number"), s.find("column"))]) == 1
+        )
+        is_condition = (is_had or qualifies) and vocabulary.is_sparse(here.fields[0][0]) and not names_rows
+        if here.is_guess and (is_denied or s.says("table_stocked", at)) and not names_rows:
+            s.assumed[at] = here.fields[0][0].name
+        elif here.is_guess or not (
+            is_missing or is_denied or here.is_denied or (is_condition and not is_used_otherwise and not is_summed)
+        ):
+            return
+        positions = [at, after] if is_missing else [at]
+        readings = [Condition(field, "filled", negated=is_missing or here.is_denied) for field in here.fields]
+    s.take(positions)
+    yield Clause(at, max(positions), tuple(readings))
+
+
+def _united(s: Sentence, left: Clause, right: Clause) -> tuple[Condition, ...]:
+    between = range(left.last + 1, right.first)
+    links = {s.was(at) for at in between} - {*FILLER, "subject"}
+    links -= {"unknown"} if "versus" in links else set()
+    first = left.readings[0]
+    holds_several = len(first.columns) > 1 or any(each in s.vocabulary.lists for each in first.columns)
+    is_both = (
+        holds_several
+        and "or" not in links
+        and (s.has("both") or (bool(first.contains) and not s.has("not", "except", "versus")))
+    )
+    is_denied = any(s.kind(at) in ("not", "except") for at in range(left.last, right.last))
+    # "Paris to Rome" is no choice between the two.
+    is_route = not links and len(left.readings) > 1 and any(s.was(at) in FILLER for at in between)
+    if is_both or is_denied or is_route or not links <= {"and", "or", "versus", *DEGREES, "adjective", "column", "by"}:
+        return ()
+    if "column" in links and not links & {"versus", *DEGREES}:
+        return ()
+
+    def said(each: Condition) -> tuple[str, ...]:
+        return each.contains or tuple(map(str, each.values))
+
+    return tuple(
+        replace(
+            one,
+            values=tuple(dict.fromkeys(one.values + other.values)),
+            contains=said(one) + said(other) if one.contains or other.contains else (),
+        )
+        for one, other in product(left.readings, right.readings)
+        if one.columns == other.columns and one.operator == other.operator == "=" and one.negated == other.negated
+    )[:_MOST_READINGS]
+
+
+def _negated(s: Sentence, clause: Clause) -> Clause:
+    start = s.beside(clause.first, -1, "named")
+    if s.kind(start) == "unknown" and s.kind(s.beside(start, -1)) == "not" and start < clause.first - 1:
+        start = s.beside(start, -1)  # "not written by Orwell"
+    denials = [at for at in range(start, clause.last) if s.kind(at) in ("not", "except")]
+    if len(denials) != 1:
+        return clause
+    s.take(denials)
+    readings = tuple(replace(each, negated=not each.negated) for each in clause.readings)
+    return Clause(min(clause.first, *denials), clause.last, readings)
+
+
+def _with_alternatives(s: Sentence, found: list[Clause]) -> list[Clause]:
+    """ "Red or electric". The "or" is left unread where it could join more, as in "red shirts or hats under $5"."""
+    joined: list[Clause] = []
+    for clause in found:
+        link = s.beside(clause.first, -1)
+        if not joined or s.kind(link) != "or" or s.beside(link, -1, "subject") != joined[-1].last:
+            joined.append(clause)
+            continue
+        left = joined[-1]
+        if any(
+            each.last == left.first - 1 or each.first == clause.last + 1
+            for each in found
+            if s.was(each.first) == "value"
+        ):
+            joined.append(clause)
+        elif left.readings[0].negated and not clause.readings[0].negated:  # "neither red nor electric"
+            s.take([link])
+            joined.append(replace(clause, readings=tuple(replace(each, negated=True) for each in clause.readings)))
+        else:
+            s.take([link])
+            readings = (replace(other, otherwise=one) for one, other in product(left.readings, clause.readings))
+            joined[-1] = Clause(left.first, clause.last, tuple(readings)[:_MOST_READINGS])
+    return joined

@@ -1,56 +1,81 @@
-"""Puts a follow-up such as "and blue?" into the lookup before it."""
+"""Applies a follow-up, such as "and blue?" or "which is the cheapest?", to the lookup before it."""
+
+from dataclasses import replace
 
 from rag.languages.parsed import ParsedText
-from rag.routes.lookup.marks import Asked
-from rag.routes.lookup.reading import ACTIONS, Reading
+from rag.routes.lookup.marks import NAMES
+from rag.routes.lookup.sentence import FILLER, Sentence
+from rag.routes.lookup.typed import Lookup
 
 
-def followed(before: Reading, text: str) -> str | None:
-    """The whole question, or None if `text` is no follow-up."""
-    language = before.asked.grammar.language
-    new, message = Reading(Asked(text, language), before.vocabulary), ParsedText(text, language)
-    continues = message.opening("continuation") or message.find("closing")
-    is_bare = all(each.kind in ("value", "filler") for each in new.marks) and len(new.clauses.found) == 1
-    if not (continues or new.points_back or (is_bare and not new.lookups)):
-        return None
-    columns = [at for at in new.left_over if new.marks[at].kind == "column"]
-    if len(columns) < len(new.left_over) or (new.lookups and "table" in new.kinds):
-        return None
-    edits: list[tuple[int, int, str]] = []
-    added = []
-    for clause in new.clauses.found:
-        piece = _text(new, clause.first, clause.last)
-        # "Which of them..." narrows the result, where "and..." changes it.
-        olds = [old for old in before.clauses.found if old.fields & clause.fields and not new.points_back]
-        if not olds:
-            added.append(piece)
-        for old in olds:
-            edits.append((before.marks[old.first].start, before.marks[old.last].end, piece if old is olds[0] else ""))
-    asking, old_asking = _asking(new), _asking(before)
-    # The rows of "the highest" are those that "them" means, which a second condition on the table would not give.
-    if not (edits or added or asking) or (
-        new.points_back and before.clauses.extremes and (added or new.kinds & ACTIONS)
+def is_follow_up(s: Sentence) -> bool:
+    """Whether it points back, or does not say which rows it is about."""
+    if _points_back(s):
+        return True
+    if any(each.kind == "subject" for each in s.marks) and not (_continues(s) and s.has("value", "most", "least")):
+        return False
+    values = s.find("value")
+    if _continues(s) or (
+        values
+        and all(each.kind in (*FILLER, "value", "not", "except", "or") for each in s.marks)
+        and not s.says("question", 0)
     ):
-        return None
-    if new.kinds & ACTIONS or (asking and not before.clauses.extremes):
-        edits += [(start, end, "") for start, end in old_asking]
-    if len({start for start, _, _ in edits}) < len(edits):
-        return None
-    whole = before.asked.text
-    for start, end, piece in sorted(edits, reverse=True):
-        whole = whole[:start] + piece + whole[end:]
-    opening = " ".join(text[start:end] for start, end in asking)
-    if any(each.kind == "column" for each in new.marks if (each.start, each.end) in asking):
-        opening += ":"  # or the column would read as a condition
-    return " ".join(f"{opening} {', '.join([whole.rstrip(' ?？.'), *added])}".split())
+        return True
+    # In "how many are red?" the value only describes. In "how many hammers are there?" it is the subject.
+    describes = s.was(0) in ("list", "count") and s.was(1) in (*FILLER, "not") and s.says("question", 1)
+    return not any(map(s.names_row, values)) and (
+        describes
+        or not (values or (s.has("asks") and s.has("number", "date")) or s.says("table_anything", *range(len(s.marks))))
+    )
 
 
-def _text(reading: Reading, first: int, last: int) -> str:
-    return reading.asked.text[reading.marks[first].start : reading.marks[last].end]
+def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Lookup:
+    """ "Which of them..." narrows the result, where "and..." changes it."""
+    has_goal = bool(new.aggregates or new.order or new.group)
+    is_cut = bool(before.order and before.order.column and (before.order.limit or before.order.place))
+    lists = not has_goal and (bool(new.shown) or s.has("list", "details"))
+    new = replace(new, unapplied=before.unapplied + new.unapplied, assumed=before.assumed + new.assumed)
+    if names_rows:
+        measured = tuple(each.column for each in (before.order, *before.aggregates) if each and each.column)
+        return replace(new, shown=new.shown or before.shown or measured)
+    is_single = before.order is not None and before.order.limit == 1
+    if (
+        is_cut
+        and (_points_back(s) or not _continues(s))
+        and (new.conditions or has_goal)
+        and not (is_single and new.order)
+    ):
+        return replace(new, within=replace(before, shown=()))
+    changed = {each.columns for each in new.conditions if _continues(s) or (each.operator == "=" and not each.negated)}
+    if _points_back(s) and not _continues(s):
+        changed = set()
+    conditions = (*(each for each in before.conditions if each.columns not in changed), *new.conditions)
+    ranked = new.order.column if new.order and not new.group else None
+    if new.order and ranked and before.group and ranked in [each.column for each in before.aggregates[:1]]:
+        order = replace(new.order, column=None)  # "And the lowest?", of groups
+        new = replace(new, aggregates=before.aggregates, group=before.group, order=order)
+    if has_goal and new.group and not new.order and not s.has("count", "sum", "average") and before.aggregates:
+        new = replace(new, aggregates=before.aggregates)  # "And per region?"
+    if has_goal:
+        return replace(new, conditions=conditions, within=new.within or before.within)
+    kept = (
+        replace(before, aggregates=(), group=None, having=None, order=before.order if is_cut else None)
+        if lists
+        else before
+    )
+    return replace(
+        kept, conditions=conditions, shown=new.shown or before.shown, unapplied=new.unapplied, assumed=new.assumed
+    )
 
 
-def _asking(reading: Reading) -> list[tuple[int, int]]:
-    """The stretches that say what is wanted of the rows, rather than which rows."""
-    inside = {at for clause in reading.clauses.found for at in range(clause.first, clause.last + 1)}
-    marks = [each for at, each in enumerate(reading.marks) if each.kind in {*ACTIONS, "column"} and at not in inside]
-    return sorted({(each.start, each.end) for each in marks})
+def _points_back(s: Sentence) -> bool:
+    """ "How many of them...", but not "all plans and their prices"."""
+    return (
+        next((each.kind for each in s.marks if each.kind in ("earlier", *NAMES) and each.kind != "column"), "")
+        == "earlier"
+    )
+
+
+def _continues(s: Sentence) -> bool:
+    message = ParsedText(s.asked.text, s.grammar.language)
+    return bool(message.opening("continuation") or message.find("closing"))

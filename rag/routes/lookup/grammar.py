@@ -3,22 +3,31 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from rag.languages.language import Language, load_language
+from rag.languages.language import SHIPPED, Language, in_every_language, load_language
 from rag.text.strings import UNSPACED, fold
 
-_SHIPPED = ("en", "es", "pt", "ru", "zh")
 _SYMBOLS = {">": ">", "<": "<", ">=": ">=", "≥": ">=", "<=": "<=", "≤": "<=", "=": "filler", "!=": "not", "+": "or >="}
 # By word list. Where two hold a word, the later one wins.
 _KINDS = {
-    "stop": "filler", "weightless": "filler", "table_filler": "filler", "subject": "personal", "table_prose": "prose",
-    "negation": "not", "table_except": "except", "table_and": "and", "table_or": "or", "table_both": "both",
-    "table_earlier": "earlier", "table_list": "list", "table_details": "details", "table_count": "count",
-    "table_highest": "highest", "table_lowest": "lowest", "table_cheapest": "cheapest", "table_dearest": "dearest",
+    "stop": "filler", "weightless": "filler", "table_filler": "filler", "table_people": "filler",
+    "table_personal": "personal",
+    "table_prose": "prose", "negation": "not", "table_missing": "not", "table_except": "except", "table_and": "and",
+    "table_or": "or", "table_both": "both", "table_earlier": "earlier", "table_list": "list", "table_each": "each",
+    "table_details": "details", "table_count": "count", "table_sum": "sum", "table_average": "average",
+    "table_median": "median", "table_range": "range", "table_share": "share", "table_by": "by", "table_sort": "sort",
+    "table_highest": "most", "table_lowest": "least", "table_cheapest": "least", "table_dearest": "most",
+    "table_top": "top", "table_bottom": "bottom", "table_ascending": "ascending", "table_descending": "descending",
+    "table_common": "common", "table_compare": "versus", "table_than": "than", "table_same": "same",
     "table_above": ">", "table_below": "<", "table_at_least": ">=", "table_at_most": "<=",
-    "table_or_more": "or >=", "table_or_less": "or <=", "table_between": "between",
+    "table_after": ">", "table_before": "<", "table_since": ">=", "table_until": "<=",
+    "table_or_more": "or >=", "table_or_less": "or <=", "table_between": "between", "table_named": "named",
+    "table_free": "free", "table_negative": "negative", "table_positive": "positive",
+    "table_year": "year", "table_month": "month", "table_how": "how",
 }  # fmt: skip
+_OF_TIME = ("table_after", "table_before", "table_since", "table_until")
 
 _LETTER = rf"[^\W\d_{UNSPACED}]"
 # The signs in C++, A- and -5 tell values apart.
@@ -35,6 +44,20 @@ class Token:
     end: int
 
 
+class Scale(NamedTuple):
+    """What a word such as "heavy" or "when" is about: a column with one of the names, or else of the kind."""
+
+    names: tuple[str, ...]  # keys, the likeliest first
+    sign: int = 1  # -1 for "light"
+    kind: str = ""
+
+
+class Rule(NamedTuple):
+    kind: str
+    length: int = 0
+    scales: tuple[Scale, ...] = ()
+
+
 def tokenize(text: str) -> list[Token]:
     return [Token(_folded(found[0]), *found.span()) for found in _TOKEN.finditer(text)]
 
@@ -48,11 +71,9 @@ def key(parts: Iterable[str]) -> str:
     return "".join(f"{part} " if part[-1:].isdigit() else part for part in parts)
 
 
-def number(word: str, decimal_mark: str) -> float | None:
-    grouping = "," if decimal_mark == "." else "."
-    if re.fullmatch(rf"-?[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+(?:[{decimal_mark}]\d+)?", word):
-        word = word.replace(grouping, "")
-    return float(word.replace(",", ".")) if re.fullmatch(r"-?\d{0,15}[.,]?\d{1,15}", word) else None
+@cache
+def in_any_language(name: str) -> frozenset[str]:
+    return frozenset(key(split(entry)) for entry in in_every_language(name))
 
 
 def _folded(word: str) -> str:
@@ -61,21 +82,39 @@ def _folded(word: str) -> str:
 
 class Grammar:
     def __init__(self, language: Language) -> None:
-        self.language = language
+        self.language, self.stem = language, language.stemmer()
         self.decimal_mark = "," if "comma" in language.words("table_decimal_mark") else "."
-        self._kinds: dict[tuple[str, ...], str] = {(symbol,): kind for symbol, kind in _SYMBOLS.items()}
-        self._kinds |= {tuple(split(entry)): kind for name, kind in _KINDS.items() for entry in language.entries(name)}
-        self._longest = max(map(len, self._kinds))
-        self.numbers = {"".join(split(word)): float(digits) for word, digits in _pairs(language, "numbers")}
+        self.numbers = {"".join(split(word)): float(digits) for word, digits in self.pairs("table_numbers")}
+        self.ordinals = {"".join(split(word)): int(digits) for word, digits in self.pairs("table_ordinals")}
+        self.units = {"".join(split(word)): unit for word, unit in self.pairs("table_units")}
+        self.price = Scale(self._names(language.entries("table_price")) + self._names(["price"]))
+        self._rules: dict[tuple[str, ...], Rule] = {(symbol,): Rule(kind, 1) for symbol, kind in _SYMBOLS.items()}
+        self._add_scales()
+        for name, kind in _KINDS.items():
+            scales = (Scale((), kind="date"),) * (name in _OF_TIME)
+            scales += (self.price,) * (name in ("table_cheapest", "table_dearest", "table_free"))
+            for entry in language.entries(name):
+                self._add(entry, kind, *scales)
+        for entry in language.entries("table_asks"):
+            words, _, names = entry.partition("=")
+            for each in words.split("/"):
+                self._add(each, "asks", Scale(self._names(names.split()), kind="date" * ("date" in names.split())))
+        self._longest = max(map(len, self._rules))
         # A table's values are often English whatever its readers speak.
-        self._endings = _pairs(language, "table_plurals") + _pairs(load_language("en"), "table_plurals")
+        self._endings = self.pairs("table_plurals") + _pairs(load_language("en"), "table_plurals")
 
-    def rule_at(self, words: Sequence[str], start: int) -> tuple[str, int]:
-        """The kind and length of the longest rule phrase that starts there."""
+    def pairs(self, name: str) -> list[tuple[str, str]]:
+        return _pairs(self.language, name)
+
+    def has(self, name: str, word: str) -> bool:
+        return word in self.language.words(name)
+
+    def rule_at(self, words: Sequence[str], start: int) -> Rule:
+        """The longest rule phrase that starts there."""
         for length in range(min(self._longest, len(words) - start), 0, -1):
-            if kind := self._kinds.get(tuple(words[start : start + length])):
-                return kind, length
-        return "unknown", 0
+            if rule := self._rules.get(tuple(words[start : start + length])):
+                return rule
+        return Rule("unknown")
 
     def inflections(self, word: str) -> set[str]:
         """Its possible singulars and plurals. Most are no words, and match nothing."""
@@ -83,20 +122,52 @@ class Grammar:
         forms = {word.removesuffix(old) + new for old, new in swaps if word.endswith(old)}
         return {form for form in forms if min(len(form), len(word)) > 2} if word.isalpha() else set()
 
+    def is_superlative(self, word: str) -> bool:
+        return any(
+            word.endswith(ending) and len(word) > len(ending) + 3
+            for ending in self.language.entries("table_superlative")
+        )
+
+    def kin(self, forms: set[str]) -> list[tuple[tuple[str, ...], bool]]:
+        """Other names for the quantity that a word is, and whether they mean just the same: "price" for "fee"."""
+        same = [self.price.names, *(self._names(entry.split()) for entry in self.language.entries("table_synonyms"))]
+        return [(names, names in same) for names in (*same, *self._quantities) if forms.intersection(names)]
+
+    def _add(self, entry: str, kind: str, *scales: Scale) -> None:
+        if words := tuple(split(entry)):
+            self._rules[words] = Rule(kind, len(words), scales)
+
+    def _add_scales(self) -> None:
+        """An adjective is a rule word in its plain form, and as "heavier" and "heaviest"."""
+        forms: dict[tuple[str, str], list[Scale]] = {}
+        self._quantities = []
+        for entry in self.language.entries("table_scales"):
+            names, high, low = (part.split() for part in entry.split("/"))
+            keys = self.price.names if names == ["price"] else self._names(names)
+            self._quantities.append(keys)
+            for sign, word in (*((1, each) for each in high), *((-1, each) for each in low)):
+                scale = Scale(keys, sign, "date" * (names[0] == "date"))
+                forms.setdefault((word.strip("!"), "most" if word.endswith("!") else "adjective"), []).append(scale)
+                for ending, plain in self.pairs("table_degrees") if not word.endswith("!") else ():
+                    for stem in {word, word + word[-1]} if word.endswith(plain) else ():
+                        forms.setdefault((stem.removesuffix(plain) + ending, "most"), []).append(scale)
+        for (word, kind), scales in forms.items():
+            self._add(word, kind, *dict.fromkeys(scales))
+
+    @staticmethod
+    def _names(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(key(split(name)) for name in names)
+
 
 def grammar_for(tokens: Sequence[Token], usual: Language) -> Grammar:
     """Members may ask in any language that the glossary translates, so the one that explains most words is taken."""
     words = [token.word for token in tokens]
-    languages = [usual, *(load_language(code) for code in _SHIPPED if code != usual.code)]
+    languages = [usual, *(load_language(code) for code in SHIPPED if code != usual.code)]
 
     def explained(grammar: Grammar) -> int:
-        return len({at + step for at in range(len(words)) for step in range(grammar.rule_at(words, at)[1])})
+        return len({at + step for at in range(len(words)) for step in range(grammar.rule_at(words, at).length)})
 
     return max(map(_grammar, languages), key=explained)
-
-
-def in_any_language(name: str) -> set[str]:
-    return {"".join(split(entry)) for code in _SHIPPED for entry in load_language(code).entries(name)}
 
 
 @lru_cache(16)

@@ -1,121 +1,241 @@
-"""Reads a question as a lookup in one table, by rules. Where they are unsure, they give no lookup."""
+"""Reads a question as a lookup in one table, and keeps account of every word that the lookup does not apply."""
 
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations, groupby, islice, pairwise, product
 
-from rag.routes.lookup.clauses import Clauses
-from rag.routes.lookup.marks import Asked, mark
-from rag.routes.lookup.typed import Action, Condition, Lookup
+from rag.routes.lookup.clauses import clauses, picks_rows
+from rag.routes.lookup.follow_up import continued, is_follow_up
+from rag.routes.lookup.goal import Goal, take_limit
+from rag.routes.lookup.marks import NAMES, Asked, Mark
+from rag.routes.lookup.meaning import Likeness
+from rag.routes.lookup.sentence import DEGREES, FILLER, Sentence
+from rag.routes.lookup.typed import Condition, Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 
-ACTIONS = frozenset({"list", "count", "highest", "lowest", "details"})
-_NAMES = ("table", "column", "value")
-_HARMLESS = {"filler", "personal", "and", "both", "earlier", "table", "list", "count", "details"}
-_MOST_UNKNOWN = 2  # words
+# Words that only many rows together can answer.
+_OF_MANY = (
+    "count",
+    "sum",
+    "average",
+    "median",
+    "share",
+    "top",
+    "bottom",
+    "sort",
+    "than",
+    "versus",
+    "<",
+    ">",
+    "<=",
+    ">=",
+    *DEGREES,
+)
+_HARMLESS = {*FILLER, "and", "both", "earlier", "subject", "list", "details", "each", "by", "named"}
+_MOST_LEFT = 3  # words
 _MOST_READINGS = 12
 
 
 class Reading:
-    def __init__(self, asked: Asked, vocabulary: Vocabulary) -> None:
-        self.asked = asked
-        self.vocabulary = vocabulary
-        self.marks = mark(asked, vocabulary)
-        self.kinds = {each.kind for each in self.marks}
-        self.clauses = Clauses(asked, self.marks, vocabulary)
+    """`before` is the conversation's last lookup in this table, which the question may follow up."""
 
-    @cached_property
-    def relevance(self) -> int:
-        """How much of the question is in the table's own words."""
-        return sum(each.end - each.start for each in self.marks if each.kind in _NAMES)
+    def __init__(
+        self, asked: Asked, vocabulary: Vocabulary, likenesses: Mapping[str, Likeness], before: Lookup | None = None
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.sentence = s = Sentence(asked, vocabulary, likenesses)
+        self.follows = before is not None and is_follow_up(s)
+        self._before = before if self.follows else None
+        self._names = [at for at, each in enumerate(s.marks) if each.kind in NAMES and not each.is_guess]
+        # How much of the question is in the table's own words.
+        self.relevance = sum(len(s.text(at)) for at in self._names)
+        self._firmness = sum(0.5 if _is_weak(s.marks[at]) else 1 for at in self._names)
+        limit = take_limit(s)
+        self._clauses = clauses(s)
+        self._goal = Goal(s, self._clauses, limit, self._before)
+        self._absorb_verbs()
+        self._absorb_rates()
+        self.left_over = [at for at in range(len(s.marks)) if s.kind(at) and s.kind(at) not in _HARMLESS]
+        if limit and not self._goal.lookups[0].order:
+            self.left_over = sorted(
+                [*self.left_over, *(at for at in s.used if s.was(at) == "number")][: _MOST_LEFT + 1]
+            )
+        s.assumed |= {at: vocabulary.table.name for at in s.find("subject") if s.marks[at].is_guess}
+        self.doubts = len(self.left_over) + len(s.assumed) / 2
+        self.lookups = (
+            self._lookups() if self._is_lookup() and not self._is_tangled() else []
+        )  # one for each way to read it
+
+    @property
+    def strange_words(self) -> set[str]:
+        """Those that may be understood by meaning."""
+        s = self.sentence
+        unknown = [at for at, each in enumerate(s.marks) if each.kind == "unknown"]
+        pairs = {f"{s.word(at)} {s.word(at + 1)}" for at in unknown if at + 1 in unknown and s.gap(at, at + 1) == "-"}
+        return {*map(s.word, unknown), *pairs, *(s.word(at) for at in self.left_over if s.marks[at].scales)}
+
+    @property
+    def is_about_many(self) -> bool:
+        """Whether it asks for a count, a comparison or a list."""
+        s = self.sentence
+        is_described = s.has("list", "subject") or bool(self._clauses)
+        is_listed = s.has("list") and s.has("subject")
+        return s.has(*_OF_MANY, "each", "between") or is_listed or (is_described and not self._goal.names_rows)
 
     @property
     def sounds_like_lookup(self) -> bool:
         """Whether it is enough like a lookup to be worth a planning call."""
-        names = sum(each.kind in _NAMES for each in self.marks)
-        return names > 1 or ("table" in self.kinds and bool(self.kinds & {*ACTIONS, "number"}))
+        s = self.sentence
+        is_named = len(self._names) > 1 or (s.has("subject") and s.has(*_OF_MANY, "list", "number"))
+        return is_named and len(self.left_over) <= _MOST_LEFT + len(self._names)
 
     @property
-    def points_back(self) -> bool:
-        """ "How many of them...", but not "all plans and their prices"."""
-        return next((each.kind for each in self.marks if each.kind in ("earlier", "table", "value")), "") == "earlier"
+    def is_plainly_of_table(self) -> bool:
+        """Whether the docs need not be searched. "What is Docker?" is for them, even if a table lists Docker."""
+        s, goal = self.sentence, self._goal.lookups[0]
+        is_asked = s.has(*_OF_MANY, "list", "details", "asks")
+        if s.has("personal") and not is_asked:
+            return False
+        is_full_name = self._goal.names_rows and any(" " in s.text(at) for at in self._names)
+        has_goal = bool(goal.aggregates or goal.order or goal.shown)
+        if self._firmness < 1 and self._names and not self.follows:
+            return False
+        if self.follows or is_full_name or self._firmness > 1:
+            return True
+        return (is_asked and (s.has("subject", "value") or (s.has("list") and has_goal))) or (
+            bool(self._clauses) and (has_goal or s.has("subject"))
+        )
 
-    @cached_property
-    def left_over(self) -> list[int]:
-        """The marks that the lookup would ignore."""
-        kinds = map(self.clauses.kind, range(len(self.marks)))
-        return [at for at, kind in enumerate(kinds) if kind and kind not in _HARMLESS and at not in self._asked_for]
+    def _absorb_verbs(self) -> None:
+        """ "Written" adds nothing to "books written by Orwell", if Orwell is in the column that it resembles."""
+        s = self.sentence
+        named = [at for at in s.used if not s.is_strange(at)]
+        # Columns that the verb alone brought in do not count.
+        guessed = set(s.assumed.values())
+        applied = [
+            column for each in self._clauses for column in each.readings[0].columns if column.name not in guessed
+        ]
+        applied += [field[0] for at in named for field in s.marks[at].fields]
+        applied += [
+            column for at in named if s.was(at) == "asks" for column in self.vocabulary.named(s.marks[at].scales[0])
+        ]
+        for at in filter(s.is_strange, range(len(s.marks))):
+            if s.is_verb(at) and (s.was(at) == "subject" or s.resembles(at, applied)):
+                s.take([at])
+                s.assumed.pop(at, None)
 
-    @cached_property
-    def lookups(self) -> list[Lookup]:
-        """One for each way to read it."""
-        if "prose" in self.kinds or self.points_back or self._is_tangled() or not self._is_lookup():
-            return []
-        action: Action = "count" if "count" in self.kinds and not self._asked_for else "list"
-        by = None
-        for word, column in self.clauses.extremes:
-            action = "highest" if self.marks[word].kind == "highest" else "lowest"
-            by = next(field[0] for field in self.marks[column].fields if field[0].kind == "number")
-        shown = tuple(column for at in self._asked_for for field in self.marks[at].fields for column in field)
-        readings = islice(product(*(clause.readings for clause in self.clauses.found)), _MOST_READINGS)
-        return [Lookup(self.vocabulary.table, each, action, by, shown, self._unapplied()) for each in readings]
-
-    @cached_property
-    def _asked_for(self) -> list[int]:
-        """Columns that are to be shown. Elsewhere a bare column is a condition: "plans with a discount"."""
-        clauses, found = self.clauses, []
-        subjects = [at for at, each in enumerate(self.marks) if each.kind == "table"]
-        subject = min(subjects + [clause.first for clause in clauses.found], default=0)
-        for at in (at for at in range(len(self.marks)) if clauses.kind(at) == "column"):
-            before = clauses.beside(at, -1, ("filler", "and"))
-            is_counted = "count" in self.kinds and self.marks[at].fields[0][0].kind == "text"
-            opens = at < subject or clauses.kind(before) == "earlier" or before in found
-            qualifies = at + 1 == subject and self.asked.text[self.marks[at].end : self.marks[subject].start].isspace()
-            if clauses.names_rows or (opens and not is_counted and not qualifies):
-                found.append(at)
-        return found
-
-    def _unapplied(self) -> tuple[str, ...]:
-        runs = [[at for _, at in run] for _, run in groupby(enumerate(self.left_over), lambda pair: pair[1] - pair[0])]
-        return tuple(self.asked.text[self.marks[run[0]].start : self.marks[run[-1]].end] for run in runs)
+    def _absorb_rates(self) -> None:
+        """ "A month" adds nothing to "under 900 a month", if the column is "Monthly rent"."""
+        s, goal = self.sentence, self._goal.lookups[0]
+        columns = [column for each in self._clauses for column in each.readings[0].columns]
+        columns += [*goal.shown, *(each.column for each in (goal.order, *goal.aggregates) if each and each.column)]
+        own = [word for each in columns for word in (*self.vocabulary.words.get(each, ()), each.unit.partition("/")[2])]
+        for at in s.find("unknown", "year", "month"):
+            is_rate = s.was(at - 1) == "each" or s.says("table_one", at - 1)
+            if is_rate and any(word.startswith(s.word(at).removesuffix("y")) for word in own):
+                s.take([at])
 
     def _is_lookup(self) -> bool:
-        clauses, names_table = self.clauses, "table" in self.kinds
-        count, is_asked = len(clauses.found), bool(self.kinds & ACTIONS)
-        if self.left_over:
-            unknown = sum(self.marks[at].kind == "unknown" for at in self.left_over)
-            is_doubtful = "personal" in self.kinds or clauses.names_rows or any(each.is_guess for each in self.marks)
-            is_anchored = count > 0 and (is_asked or count + names_table > 1)
-            return is_anchored and not is_doubtful and unknown <= min(_MOST_UNKNOWN, count + names_table)
-        if not count:
-            # "What is the maximum size?" may be about anything.
-            return (
-                (is_asked or bool(self._asked_for)) if names_table else bool(clauses.extremes) and "list" in self.kinds
+        s, goal = self.sentence, self._goal.lookups[0]
+        has_goal = bool(goal.aggregates or goal.order or goal.group)
+        if s.has("prose") or (s.has("earlier") and not self.follows and not self._names):
+            return False
+        if self.follows:
+            return len(self.left_over) <= 1 and (
+                has_goal or bool(self._clauses or goal.shown) or s.has("list", "details")
             )
-        if count == 1 and clauses.found[0].readings[0].columns[0] in self.vocabulary.yes:
-            return names_table  # "Which SSO is there?" is about SSO, not about the rows that have it.
-        # "What is Docker?" is for the docs, even if a table lists Docker.
-        spans = (self.asked.text[each.start : each.end] for each in self.marks if each.kind == "value")
-        is_full_name = clauses.names_rows and any(" " in span for span in spans)
-        return is_asked or names_table or count > 1 or bool(self._asked_for) or is_full_name
+        is_sole_flag = (
+            len(self._names) == 1
+            and bool(self._clauses)
+            and self._clauses[0].readings[0].columns[:1] in [(each,) for each in self.vocabulary.yes]
+        )
+        if not self.doubts:
+            if is_sole_flag or not (
+                self._clauses or has_goal
+            ):  # "Which SSO is there?" is not about the rows that have it.
+                return s.has("subject") or (
+                    is_sole_flag and (s.has("count", "earlier", "asks", "not") or s.has("list"))
+                )
+            is_bare_value = len(self._names) == 1 and s.has("value") and not self._goal.names_rows and not has_goal
+            return (bool(self._names) or not (has_goal and goal.aggregates and not self._clauses)) and not (
+                is_bare_value and self._is_definition()
+            )
+        # With words left over, the rest has to be mostly the table's own, and to ask something of it.
+        strange = sum(0.5 if s.is_related(at) or s.is_verb(at) else 1 for at in self.left_over)
+        strange += sum(s.was(at) != "number" for at in s.assumed) / 2
+        is_near = all(s.is_related(at) or s.is_verb(at) for at in self.left_over)
+        has_amount = any(s.was(at) in ("number", "date", "time") for at in s.used)
+        support = self._firmness + has_amount + (has_goal or s.has("list", "asks")) * (self._firmness != 0.5 or is_near)
+        support -= s.has("personal") and not s.has(*_OF_MANY, "list")
+        support += (
+            self._goal.names_rows
+            and any(s.asked.is_capitalised(s.marks[at].first) for at in self._names)
+            and self._firmness >= 1
+        )
+        asks = has_goal or bool(self._clauses) or (s.has("subject") and s.has("list"))
+        is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not s.assumed)
+        is_implied = is_of_rows or (is_near and has_amount)
+        return asks and (bool(self._names) or is_implied) and len(self.left_over) <= _MOST_LEFT and strange < support
+
+    def _is_definition(self) -> bool:
+        s = self.sentence
+        return (
+            not s.has("list", "asks", "not", "except", "personal")
+            and not s.says("preposition", *range(len(s.marks)))
+            and len(s.marks) < 4
+        )
 
     def _is_tangled(self) -> bool:
-        """Whether it may mean something other than all its conditions at once."""
-        clauses = self.clauses
-        if len(clauses.extremes) > 1 or any(self.marks[at].kind in ("or", "not", "except") for at in self.left_over):
-            return True
-        for left, right in combinations(clauses.found, 2):
-            # "Red shirts and blue hats"
-            if left.fields & right.fields and _picks(left.readings[0]) and _picks(right.readings[0]):
-                return "both" not in self.kinds
-        for left, right in pairwise(clauses.found):
+        """Whether leaving a word out could turn the question round."""
+        s = self.sentence
+        for at in self.left_over:
+            is_of_unknown = "unknown" in (s.was(s.beside(at, 1)), s.was(s.beside(at, -1)) * (s.was(at) == "or"))
+            if s.was(at) in ("not", "except", "or") and not (is_of_unknown and s.was(at) != "or"):
+                return True
+        for left, right in pairwise(self._clauses):
             # "Except red shirts" denies the pair; "non-red shirts" does not.
-            opener = self.marks[left.first].kind
-            follows_subject = any(each.kind in ("table", "value") for each in self.marks[: left.first])
-            is_pair = right.first == left.last + 1 and self.marks[right.first].kind == "value"
+            opener = s.was(left.first)
+            follows_subject = any(each.kind in ("subject", "value") for each in s.marks[: left.first])
+            is_pair = right.first == left.last + 1 and s.was(right.first) == "value"
             if is_pair and (opener == "except" or (opener == "not" and follows_subject)):
                 return True
         return False
 
+    def _lookups(self) -> list[Lookup]:
+        s = self.sentence
+        runs = [[at for _, at in run] for _, run in groupby(enumerate(self.left_over), lambda pair: pair[1] - pair[0])]
+        unapplied = tuple(s.text(run[0], run[-1]) for run in runs)
+        assumed = tuple((s.text(at), meaning) for at, meaning in sorted(s.assumed.items()))
+        wanted = [each for each in self._clauses if each.readings[0].columns]
+        checked = []
+        if self._goal.names_rows and s.says("table_whether", 0):  # "Is Kestrel red?" is answered by its colour.
+            checked = [each for each in wanted if not picks_rows(s, each)]
+        shown = tuple(column for each in checked for reading in each.readings for column in reading.columns)
+        readings = product(*(each.readings for each in wanted if each not in checked))
+        lookups = []
+        for conditions, goal in islice(
+            product(filter(self._can_hold, islice(readings, 200)), self._goal.lookups), _MOST_READINGS
+        ):
+            if goal.having and not (goal.group and goal.aggregates):
+                continue
+            lookup = replace(
+                goal, conditions=conditions, shown=goal.shown + shown, unapplied=unapplied, assumed=assumed
+            )
+            if lookup.aggregates and not lookup.group and lookup.order:  # "the total of the 3 cheapest"
+                rows = Lookup(lookup.table, conditions, order=lookup.order)
+                lookup = replace(lookup, conditions=(), order=None, within=rows)
+            lookups.append(continued(self._before, lookup, s, self._goal.names_rows) if self._before else lookup)
+        return lookups
 
-def _picks(condition: Condition) -> bool:
-    return condition.operator == "=" and not condition.negated
+    def _can_hold(self, conditions: tuple[Condition, ...]) -> bool:
+        """No row is both "red shirts and blue hats"."""
+        picks = [each for each in conditions if each.operator == "=" and not (each.negated or each.contains)]
+        return not any(
+            a.columns == b.columns and not (a.columns[1:] and self.sentence.has("both"))
+            for a, b in combinations(picks, 2)
+        )
+
+
+def _is_weak(mark: Mark) -> bool:
+    """Any question may have a word that is nearly one of the table's, or is part of a longer name."""
+    return mark.is_part or mark.is_misspelt or all(each.kind == "part" for each in mark.meanings)

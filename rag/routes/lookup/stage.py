@@ -11,23 +11,29 @@ from rag.answer.ambiguity import MOST_OPTIONS
 from rag.context import QueryContext
 from rag.retrieve.grading import is_strong
 from rag.retrieve.retrieval import Retrieval
-from rag.routes.lookup.follow_up import followed
+from rag.routes.lookup.describe import Describer
 from rag.routes.lookup.marks import Asked
+from rag.routes.lookup.meaning import likenesses
 from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
 from rag.routes.lookup.query import finds_any, run
 from rag.routes.lookup.reading import Reading
-from rag.routes.lookup.render import describe, render
+from rag.routes.lookup.render import render
 from rag.routes.lookup.typed import Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Table
-from rag.text import shorten, words
+from rag.text import markdown, shorten, words
 from rag.types import Answer, Outcome, Question, Turn
 from rag.understand.clarification import clarifying_text, options_offered
 from rag.understand.rewrite import rewrite
 
 _LONGEST = 400  # characters; a longer message is prose
 _DESCRIBED = 3  # tables
+_COMPARED = 5  # tables whose names are compared by meaning
+_MOST_STRANGE = 4  # words; with more, the question is about something else
 _TURNS = 6
+# A follow-up's standalone form is the questions that led to it, and the readings that were chosen.
+_THEN, _CHOSEN = " → ", " ⇒ "
+_LONGEST_CHAIN = 12
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,19 @@ class TableResult:
     """What the tables have to say before any search."""
 
     answer: Answer | None = None  # needs no search
-    partial: Answer | None = None  # ignores some words, so stands only if nothing better is found
+    partial: Answer | None = None  # doubtful, so stands only if nothing better is found
     described: str = ""  # the relevant tables, for the planner
     wants_plan: bool = False
+    is_about_many: bool = False  # a count, a comparison or a list, which no one row answers
+
+
+@dataclass(frozen=True)
+class _Understood:
+    query: str
+    readings: Sequence[Reading]  # the most relevant table's first
+    best: Sequence[Reading] = ()
+    lookups: Sequence[Lookup] = ()
+    was_asked_back: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,28 +67,54 @@ class TableLookups:
         if not self.vocabularies or len(question.text) > _LONGEST:
             return TableResult()
         with self.ctx.trace.timed("lookup"), self.ctx.optional("lookup"):
-            text, reply = self._standalone(question.text, question.history[-_TURNS:])
-            readings = self._readings(text)
-            answer = await self._answer(readings, reply)
-            if answer and answer.outcome is not Outcome.PARTIAL:
+            before = await self._last(question.history[-_TURNS:])
+            if before and not _was_shown(before, question.history[-1]):
+                before = None
+            understood = await self._understand(question.text, question.history[-1:], before)
+            answer = await self._answer(understood)
+            best = understood.best[0] if understood.best else None
+            if (
+                answer
+                and best
+                and answer.outcome is not Outcome.PARTIAL
+                and best.is_plainly_of_table
+                and not best.doubts
+            ):
                 self.ctx.trace.note("route", "table")
                 return TableResult(answer)
-            if not readings and question.history:
-                relevant = self._readings(question.history[-1].query or question.history[-1].question)
-            else:
-                relevant = readings
-            described = "\n".join(map(description, relevant[:_DESCRIBED]))
-            return TableResult(None, answer, described, any(each.sounds_like_lookup for each in readings))
+            readings = understood.readings
+            relevant = [*understood.best, *(each for each in readings if each.relevance)] or (
+                before.best if before else ()
+            )
+            described = "\n".join(map(description, list(dict.fromkeys(relevant))[:_DESCRIBED]))
+            wants_plan = answer is not None or any(each.sounds_like_lookup for each in readings)
+            return TableResult(None, answer, described, wants_plan, readings[0].is_about_many)
         return TableResult()
 
     async def after_search(self, tables: TableResult, retrieval: Retrieval) -> tuple[Answer | None, bool]:
         """The rows that bear on the question, if any, and whether it needs the docs as well."""
         rows, needs_docs = await self._planned(retrieval.lookup)
-        if rows or not tables.partial:
+        paths = {each.table.path: each.table for each in self.vocabularies}
+        if rows or is_strong([passage for passage in retrieval.ranked if passage.path not in paths]):
             return rows, needs_docs
-        paths = {each.table.path for each in self.vocabularies}
-        is_in_docs = is_strong([passage for passage in retrieval.ranked if passage.path not in paths])
-        return None if is_in_docs else tables.partial, False
+        if (
+            not tables.partial
+            and tables.is_about_many
+            and retrieval.ranked
+            and (table := paths.get(retrieval.ranked[0].path))
+        ):
+            return self._declined(table), False
+        return tables.partial, False
+
+    def evidence(self, tables: TableResult, retrieval: Retrieval) -> Retrieval:
+        """What search found, without single rows if the question is about many."""
+        paths = {each.table.path for each in self.vocabularies if tables.is_about_many}
+        return replace(retrieval, parts=[[each for each in part if each.path not in paths] for part in retrieval.parts])
+
+    def _declined(self, table: Table) -> Answer:
+        names = (table.name, shorten(", ".join(each.name for each in table.columns), 600))
+        name, columns = map(markdown.literal, names)
+        return Answer(Outcome.UNKNOWN, self.ctx.locale.phrases("table_declined", table=name, columns=columns))
 
     async def _planned(self, given: Mapping[str, object] | None) -> tuple[Answer | None, bool]:
         if not given:
@@ -87,69 +129,113 @@ class TableLookups:
             return await self._run(lookup), planned.needs_docs
         return None, False
 
-    def _readings(self, text: str) -> list[Reading]:
-        """The most relevant table's first."""
-        asked = Asked(text[:_LONGEST], self.ctx.locale.language)
-        readings = (Reading(asked, vocabulary) for vocabulary in self.vocabularies)
-        return sorted((each for each in readings if each.relevance), key=lambda each: -each.relevance)
-
-    def _standalone(self, text: str, history: Sequence[Turn]) -> tuple[str, str | None]:
-        """The whole question, and the reply if it answers a clarifying one."""
+    async def _last(self, history: Sequence[Turn]) -> _Understood | None:
+        """The last turn, read again."""
         if not history:
-            return text, None
-        last = history[-1]
-        previous = last.query or self._standalone(last.question, history[:-1])[0]
-        if options_offered(last) is not None:
-            resumed = rewrite(text, [replace(last, query=previous)], self.ctx.locale.language)
-            if not resumed.has_subject and resumed.is_whole:
-                return previous, resumed.query.removeprefix(previous.rstrip(" ?？"))
-        before = next((each for each in self._readings(previous) if each.lookups), None)
-        return (before and followed(before, text)) or text, None
-
-    async def _answer(self, readings: Sequence[Reading], reply: str | None) -> Answer | None:
-        if not (readings := [each for each in readings if each.lookups]):
             return None
-        fewest = min(len(each.left_over) for each in readings)
-        best = [each for each in readings if len(each.left_over) == fewest]
+        if not (query := history[-1].query):
+            return await self._understand(history[-1].question, history[-2:-1], await self._last(history[:-1]))
+        last = None
+        for step in query.split(_THEN)[:_LONGEST_CHAIN]:
+            text, _, reply = step.partition(_CHOSEN)
+            last = await self._read(text, last)
+            last = self._chosen(last, reply) if reply else last
+        return last
+
+    async def _understand(self, text: str, history: Sequence[Turn], before: _Understood | None) -> _Understood:
+        if before and history and len(before.lookups) > 1 and options_offered(history[-1]) is not None:
+            resumed = rewrite(text, [replace(history[-1], query=before.query)], self.ctx.locale.language)
+            if not resumed.has_subject and resumed.is_whole:
+                return self._chosen(before, resumed.query.removeprefix(before.query.rstrip(" ?？")))
+        return await self._read(text, before)
+
+    async def _read(self, text: str, before: _Understood | None) -> _Understood:
+        asked = Asked(text[:_LONGEST], self.ctx.locale.language, self.ctx.settings.tables.date_order)
+        is_open = before and len(before.lookups) == 1 and before.query.count(_THEN) < _LONGEST_CHAIN - 1
+        last = {each.table: each for each in before.lookups} if before and is_open else {}
+        readings = [Reading(asked, each, {}, last.get(each.table)) for each in self.vocabularies]
+        readings.sort(key=lambda each: (not each.follows, -each.relevance))
+        if not any(each.lookups and not each.doubts for each in readings):
+            readings = await self._by_meaning(asked, readings, last)
+        if not (best := [each for each in readings if each.lookups]):
+            return _Understood(text, readings)
+        fewest = min((each.doubts, not each.follows) for each in best)
+        best = [each for each in best if (each.doubts, not each.follows) == fewest]
+        best = [each for each in best if each.sentence.has("subject")] or best
         lookups = [lookup for each in best for lookup in each.lookups]
         lookups = [each for each in lookups if not any(_is_linked_into(each.table, other.table) for other in lookups)]
         # A value that several columns hold needs no question if only one of them gives rows. A misspelling always does.
-        if len(lookups) > 1 and not any(mark.is_guess for each in best for mark in each.marks):
+        if len(lookups) > 1 and not any(mark.is_misspelt for each in best for mark in each.sentence.marks):
             lookups = [each for each in lookups if await finds_any(each, self.ctx.snapshot)] or lookups[:1]
-        options, query = self._options(lookups), best[0].asked.text
-        if reply is not None:
-            said = set(words(reply))
-            same = [each for option, each in options.items() if said == set(words(option))]
-            lookups = same or [each for option, each in options.items() if said and said <= set(words(option))]
-        if len(lookups) == 1:
-            return replace(await self._run(lookups[0]), query=query)
-        if reply is not None or fewest or not self.ctx.settings.answer.clarify or not 1 < len(options) <= MOST_OPTIONS:
+        # A doubtful reading that finds nothing, or that fits several tables, is most likely none.
+        if not best[0].is_plainly_of_table or best[0].left_over:
+            is_empty = lookups and best[0].doubts and not await finds_any(lookups[0], self.ctx.snapshot)
+            lookups = [] if is_empty or len({each.table for each in lookups}) > 1 else lookups
+        return _Understood(
+            f"{before.query}{_THEN}{text}" if before and best[0].follows else text, readings, best, lookups
+        )
+
+    async def _by_meaning(self, asked: Asked, readings: list[Reading], last: Mapping[Table, Lookup]) -> list[Reading]:
+        """Reads it again in the likeliest tables, knowing what its strange words are like."""
+        near = [each for each in readings[:_COMPARED] if each.relevance or each.is_about_many or each.follows]
+        near = [
+            each for each in near if 0 < len(each.strange_words) <= _MOST_STRANGE and not each.sentence.has("prose")
+        ]
+        if not near:
+            return readings
+        strange = sorted({word for each in near for word in each.strange_words})
+        found = await likenesses(strange, [each.vocabulary for each in near], self.ctx.question_embedder)
+        again = {
+            each: Reading(asked, each.vocabulary, alike, last.get(each.vocabulary.table))
+            for each, alike in zip(near, found, strict=True)
+        }
+        return [again.get(each, each) for each in readings]
+
+    def _chosen(self, asked: _Understood, reply: str) -> _Understood:
+        options, said = self._options(asked.lookups), set(words(reply))
+        same = [each for option, each in options.items() if said == set(words(option))]
+        lookups = same or [each for option, each in options.items() if said and said <= set(words(option))]
+        return replace(asked, query=f"{asked.query}{_CHOSEN}{reply.strip()}", lookups=lookups, was_asked_back=True)
+
+    async def _answer(self, understood: _Understood) -> Answer | None:
+        if len(understood.lookups) == 1:
+            return replace(await self._run(understood.lookups[0]), query=understood.query)
+        options = self._options(understood.lookups)
+        if understood.was_asked_back or not self.ctx.settings.answer.clarify or not 1 < len(options) <= MOST_OPTIONS:
             return None
         text = clarifying_text(self.ctx.locale.phrases("clarify"), list(options))
-        return Answer(Outcome.CLARIFY, text, query, options=tuple(options))
+        return Answer(Outcome.CLARIFY, text, understood.query, options=tuple(options))
 
     def _options(self, lookups: Sequence[Lookup]) -> dict[str, Lookup]:
         """Each named by what sets it apart."""
-        tables = {each.table for each in lookups}
+        describer, tables = Describer(self.ctx.locale.phrases), {each.table for each in lookups}
         names_differ = len({table.name for table in tables}) == len(tables)
+        parts = {each: [*map(describer.aggregate, each.aggregates), *describer.parts(each)] for each in lookups}
         options = {}
         for lookup in lookups:
-            others = [each for each in lookups if each.table == lookup.table]
-            own = [each for each in lookup.conditions if any(each not in other.conditions for other in others)]
+            others = [parts[each] for each in lookups if each.table == lookup.table]
+            own = [part for part in parts[lookup] if any(part not in other for other in others)]
             table = [lookup.table.name if names_differ else f"{lookup.table.path} {lookup.table.name}"]
-            parts = table * (len(tables) > 1) + [describe(each, self.ctx.locale.phrases) for each in own]
-            options[shorten("; ".join(parts), 200)] = lookup
+            options[shorten("; ".join(table * (len(tables) > 1) + own), 200)] = lookup
         return options
 
     async def _run(self, lookup: Lookup) -> Answer:
         shown_rows, phrases = self.ctx.settings.tables.shown_rows, self.ctx.locale.phrases
-        filters = "; ".join(describe(each, phrases) for each in lookup.conditions)
-        self.ctx.trace.note("lookup", f"{lookup.action} of {lookup.table.name}: {filters}")
-        label = next(each.label for each in self.vocabularies if each.table == lookup.table)
+        self.ctx.trace.note("lookup", f"{lookup.table.name}: {'; '.join(Describer(phrases).parts(lookup))}")
+        vocabulary = next(each for each in self.vocabularies if each.table == lookup.table)
         result = await run(lookup, self.ctx.snapshot, shown_rows)
-        work = partial(render, result, label, phrases, shown_rows)
+        work = partial(render, result, vocabulary, phrases, shown_rows)
         # Writing thousands of rows would hold up other members' questions.
-        return await asyncio.to_thread(work) if len(result.rows) > shown_rows else work()
+        return await asyncio.to_thread(work) if len(result.rows) + len(result.figures) > shown_rows else work()
+
+
+def _was_shown(understood: _Understood, turn: Turn) -> bool:
+    """A doubtful reading may have given way to the docs, and then the conversation is not about the table."""
+    if not understood.best or not turn.answer or options_offered(turn) is not None:
+        return True
+    best = understood.best[0]
+    is_sure = best.is_plainly_of_table and not best.doubts
+    return is_sure or f"{markdown.literal(best.vocabulary.table.name)} [" in turn.answer
 
 
 def _is_linked_into(table: Table, other: Table) -> bool:

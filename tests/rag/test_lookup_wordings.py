@@ -1,0 +1,102 @@
+"""What people ask of a table, and what must never be stated as exact."""
+
+import json
+import re
+
+from rag import Turn
+from tests.fakes.library import ask, indexed
+
+DOCS = {
+    "cabins.csv": """Cabin,Valley,Beds,Price,Area,Built,Pet free,Extras,Discount,Bookings
+Pine,Upper,2,$80,300 ft,2019-03-14,yes,"sauna, wifi",5%,12
+Pine Lodge,Upper,6,$210,900 ft,2021-07-01,no,wifi,,30
+Birch,Lower,4,$120,500 ft,2016-11-21,no,"grill, sauna",15%,7
+Alder,Lower,4,$95,450 ft,2023-02-06,yes,grill,,unknown
+Rowan,Lower,8,$300,1200 ft,2023-09-18,no,"wifi, grill",20%,21
+""",
+    "towels.csv": "Shade,Size,Quantity\nWhite,S,10\nWhite,L,25\nGrey,S,4\nWhite,M,1\n",
+    "keys.md": "# Keys\n\nCollect the key from the warden's hut before six.",
+}
+CONFIG = "\n[index]\nquestions = 0\n[cache]\nenabled = false\n"
+
+EXACT = {
+    "average price of cabins": "$161, 5",
+    "how many beds are there in the Lower valley in total?": "16, 3, Birch, Alder, Rowan",
+    "top 2 cabins by price": "Rowan, Pine Lodge",
+    "second cheapest cabin": "Alder",
+    "total price of the 2 cheapest cabins": "$175, 2, Pine, Alder",
+    "cabins between $90 and $120": "2, Birch, Alder",
+    "cabins with a discount over 10%": "2, Birch, Rowan",
+    "cabins with no discount": "2, Pine Lodge, Alder",
+    "cabins larger than 200 m": "2, Pine Lodge, Rowan",
+    "for each valley, what is the cheapest cabin?": "Alder, Pine",
+    "which valley has the most cabins?": "Lower",
+    "which valley has the highest average beds?": "Lower",
+    "which valleys have more than 2 cabins?": "1, Lower",
+    "what is the most common extra for cabins with 4 beds?": "grill",
+    "cabins built before 2020": "2, Pine, Birch",
+    "cabins built in February 2023": "1, Alder",
+    "newest cabin": "Rowan",
+    "cabins without a sauna": "3, Pine Lodge, Alder, Rowan",
+    "cabins with wifi and a grill": "1, Rowan",
+    "list all pine cabins": "2, Pine, Pine Lodge",
+    "which cabins cost more than Birch?": "2, Pine Lodge, Rowan",
+    "is Birch cheaper than Alder?": "$25, Alder, Birch",
+    "cabins in the same valley as Pine Lodge with under 3 beds": "1, Pine",
+    "what percentage of cabins are pet free?": "40%, 2, Pine, Alder",
+    "how many white towels do we have?": "36, 3, White, White, White",
+    "list cabins in the Upper valley|which has the most beds?": "Pine Lodge",
+    "cabins with a grill|which is the cheapest?|and the most expensive?": "Rowan",
+    "3 cheapest cabins|which of them has the most beds?": "Birch, Alder",
+    "cabins with a grill|how many cabins are in the Upper valley?": "2, Pine, Pine Lodge",
+}
+DOUBTFUL = {
+    "cheapest lakeside cabin": "could not apply “lakeside”",
+    "which cabin has the most bookings?": "“unknown” could not be compared",
+    "cabins with pets": "I took “pets” to mean Pet free",
+    "cabins with a barbecue": "I took “barbecue” to mean Extras: grill",
+    "cabins built after 01/02/2020": "I took “01/02/2020” to mean",
+}
+
+
+async def conversation(knowledge, questions):
+    history = []
+    for question in questions.split("|"):
+        answer = await ask(knowledge, question, *history)
+        history.append(Turn(question, answer.text, answer.query, answer.outcome))
+    return answer
+
+
+def bold(answer):
+    return ", ".join(re.findall(r"\*\*(.+?)\*\*", answer.text)).replace("\\", "")
+
+
+async def test_a_result_is_exact_or_says_why_not(tmp_path):
+    async with indexed(tmp_path, CONFIG, DOCS) as knowledge:
+        answers = {question: await conversation(knowledge, question) for question in (*EXACT, *DOUBTFUL)}
+        assert {each: (answers[each].outcome, bold(answers[each])) for each in EXACT} == {
+            question: ("answered", result) for question, result in EXACT.items()
+        }
+        for question, doubt in DOUBTFUL.items():
+            assert answers[question].outcome == "partial" and doubt in answers[question].text, answers[question].text
+        assert answers["which cabins cost more than Birch?"].text.endswith("Filters: Price > $120 (Birch)")
+
+        declined = await ask(knowledge, "Which cabins beat Birch on warmth, quiet, views, charm or mosquito levels?")
+        assert declined.outcome == "unknown" and "Cabin, Valley, Beds" in declined.text
+        assert (await ask(knowledge, "Where do I collect the key?")).sources[0].path == "keys.md"
+
+
+async def test_the_planner_has_the_same_query(tmp_path, scripted):
+    question = "which cabins fit a crowd of twenty people?"
+    lookups = {
+        "Lower": {"compute": [{"function": "sum", "column": "Beds"}], "per": "Valley", "order": {"limit": 1}},
+        "2, Pine Lodge, Rowan": {"where": [{"columns": ["Price"], "op": ">", "row": "Birch"}]},
+        "2, Pine, Birch": {"where": [{"columns": ["Extras"], "op": "contains", "values": ["sauna"]}]},
+        "2, Birch, Rowan": {
+            "where": [{"columns": ["Built"], "values": ["2016"], "or": {"columns": ["Beds"], "values": [8]}}]
+        },
+    }
+    async with indexed(tmp_path, scripted.config + CONFIG, DOCS) as knowledge:
+        for result, lookup in lookups.items():
+            scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": {"table": "cabins", **lookup}})
+            assert bold(await ask(knowledge, question)) == result
