@@ -232,6 +232,10 @@ class RagSettings(SettingsModel):
         """With a folder for the files that operators send to each collection."""
         return [*self.sources, *map(self.uploads, sorted(self.collections))]
 
+    def believed(self, source: SourceSettings) -> frozenset[str]:
+        """The people and roles whose messages in a source are taken as fact."""
+        return frozenset(source.staff)
+
     def uploads(self, collection: str) -> SourceSettings:
         path = self.data_dir / "uploads" / collection
         return SourceSettings(path=path, name="uploads", collection=collection, allow_empty=True)

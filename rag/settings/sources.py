@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import quote, urlsplit
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
@@ -50,6 +50,18 @@ class SourceSettings(SettingsModel):
     path: ConfigPath | None = Field(None, description="A folder or a file.")
     url: str | None = Field(None, repr=False, description="A website, or one file on the web.")
     git: str | None = Field(None, repr=False, description="A git repository: its URL, or a local path.")
+    discord_channel: PositiveInt | None = Field(None, description="The id of a text, announcement or forum channel.")
+    telegram_export: ConfigPath | None = Field(None, description="Telegram Desktop's JSON export of one chat.")
+    github_issues: str | None = Field(
+        None,
+        pattern=r"^\w[\w-]*/[\w.-]*\w[\w.-]*$",
+        description="A repository, as owner/name, whose issues are read. With GITHUB_TOKEN, so are its discussions.",
+    )
+    github_api: Url = Field("https://api.github.com", description="The API's address, for GitHub Enterprise Server.")
+    staff: tuple[Annotated[str, Field(pattern=r"^(discord|telegram|github):\S+$")], ...] = Field(
+        (), description='Whose messages to believe, beside the operators\', as in "telegram:456" or "github:login".'
+    )
+    shared: bool = Field(False, description="Also answer from a chat's messages outside its own server or group.")
     branch: str | None = Field(
         None, pattern=r"^\w[\w./+@-]*$", description="The repository's branch or tag. By default, its main one."
     )
@@ -105,21 +117,35 @@ class SourceSettings(SettingsModel):
 
     @model_validator(mode="after")
     def _one_location(self) -> Self:
-        if sum(location is not None for location in (self.path, self.url, self.git)) != 1:
-            raise ValueError("a source needs exactly one of path, url and git")
+        locations = (self.path, self.url, self.git, self.discord_channel, self.telegram_export, self.github_issues)
+        if sum(location is not None for location in locations) != 1:
+            raise ValueError(
+                "a source needs exactly one of path, url, git, discord_channel, telegram_export and github_issues"
+            )
+        if self.staff and not self.is_community:
+            raise ValueError("staff goes with discord_channel, telegram_export or github_issues")
         if self.git is None and (self.branch or self.folder):
             raise ValueError("branch and folder go with git")
         return self
 
     @property
+    def is_community(self) -> bool:
+        """Whether it holds people's messages, rather than documents."""
+        return bool(self.discord_channel or self.telegram_export or self.github_issues)
+
+    @property
     def is_remote(self) -> bool:
         """Whether it is fetched on a schedule, rather than watched."""
-        return self.path is None
+        return bool(self.url or self.git or self.github_issues)
 
     @property
     def label(self) -> str:
         if self.name:
             return self.name
+        if self.telegram_export:
+            return self.telegram_export.name
+        if self.is_community:
+            return f"{self.github_issues} issues" if self.github_issues else f"Discord channel {self.discord_channel}"
         if self.path is not None:
             return self.path.name or self.path.resolve().name or str(self.path)
         if self.url:
@@ -130,6 +156,12 @@ class SourceSettings(SettingsModel):
 
     def key(self, data_dir: Path) -> str:
         """The source's identity in the index. It survives a move of the project and a change of password."""
+        if self.discord_channel:
+            return f"discord:{self.discord_channel}"
+        if self.telegram_export:
+            return f"telegram:{_relative(self.telegram_export, data_dir)}"
+        if self.github_issues:
+            return f"github:{urlsplit(self.github_api).hostname}/{self.github_issues.lower()}"
         if self.path is not None:
             return _relative(self.path, data_dir)
         if self.url:

@@ -26,10 +26,12 @@ class Fence:
         self._source = source
         self._inside: set[Location] = set()  # relative to the source
         self._twins: list[Selection] = []
+        if source.is_community:
+            return
         ours = _Extent(source, settings.data_dir)
         self._shut(ours, map(on_disk, own_folders(settings.data_dir)))
         for other in settings.all_sources:
-            if other.collection == source.collection:
+            if other.collection == source.collection or other.is_community:
                 continue
             theirs = _Extent(other, settings.data_dir)
             self._shut(ours, theirs.claims())

@@ -1,0 +1,177 @@
+"""Keeps the messages of chats and issue trackers, whatever their platform. Readers write here; indexing reads."""
+
+import json
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import aiosqlite
+
+from rag.settings import SourceSettings
+from rag.sqlite import connect, migrate, transaction
+from rag.text import content_hash, redact
+from rag.text.redaction import redact_document
+
+_LONGEST = 100_000  # characters of a message, with its attachments
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    id: int  # unique in its source
+    author: str  # "discord:123"
+    sent: float  # seconds since 1970
+    text: str  # Markdown, with its embeds and text attachments. A mention of a member is written as "@member".
+    url: str | None = None
+    thread: int = 0  # the id of the message that opens its thread or issue; 0 in an open channel
+    reply_to: int | None = None
+    title: str = ""  # of the thread that it opens
+    edited: float = 0
+    names: tuple[str, ...] = ()  # what its author is called, so that these can be taken out of replies to it
+    roles: tuple[str, ...] = ()  # its author's, as `staff` would name them
+    is_staff: bool = False  # The platform vouches for its author, whom `staff` need not name.
+    is_bot: bool = False  # It is not stored.
+    is_pinned: bool = False
+    is_announcement: bool = False  # It was posted where only staff can, or in the chat's own name.
+    accepted: float = 0  # when staff accepted it as the answer. An edit after that undoes it.
+    state: Literal["", "open", "closed"] = ""  # of the issue that it opens
+
+
+_COLUMNS = [each.name for each in fields(Message)]
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM messages WHERE source = ?"
+# An older copy never replaces a newer one, and a copy that changes nothing counts as no change.
+_PUT = f"""
+    INSERT INTO messages (source, {", ".join(_COLUMNS)})
+    SELECT :source, {", ".join(f":{name}" for name in _COLUMNS)}
+    WHERE NOT EXISTS (SELECT 1 FROM deleted WHERE source = :source AND id = :id)
+      AND NOT EXISTS (SELECT 1 FROM forgotten WHERE author = :hash AND until >= :sent)
+    ON CONFLICT DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}
+    WHERE excluded.edited >= edited
+      AND ({", ".join(_COLUMNS)}) IS NOT ({", ".join(f"excluded.{name}" for name in _COLUMNS)})
+"""
+
+
+class MessageStore:
+    """One source's messages. Several processes may use it at once."""
+
+    def __init__(self, db: aiosqlite.Connection, key: str) -> None:
+        self._db, self._key = db, key
+
+    async def put(self, messages: Iterable[Message]) -> bool:
+        """Adds or updates messages, without their secrets. Says whether anything changed."""
+        return await self._change(_PUT, [self._row(each) for each in messages if not each.is_bot])
+
+    async def delete(self, ids: Iterable[int]) -> bool:
+        """Deletes messages for good: `put` will not take them again."""
+        rows = [(self._key, each) for each in ids]
+        async with transaction(self._db):
+            await self._db.executemany("INSERT OR IGNORE INTO deleted VALUES (?, ?)", rows)
+        return await self._change("DELETE FROM messages WHERE source = ? AND id = ?", rows)
+
+    async def drop(self, ids: Iterable[int]) -> bool:
+        """Takes out messages that may come back."""
+        return await self._change("DELETE FROM messages WHERE source = ? AND id = ?", [(self._key, n) for n in ids])
+
+    async def clear(self) -> bool:
+        """Takes out every message and note, so that the source is read afresh."""
+        await self._db.execute("DELETE FROM notes WHERE source = ?", [self._key])
+        return await self._change("DELETE FROM messages WHERE source = ?", [(self._key,)])
+
+    async def get(self, id: int) -> Message | None:
+        rows = await self._db.execute_fetchall(f"{_SELECT} AND id = ?", [self._key, id])
+        return next(map(_message, rows), None)
+
+    async def ids(self, thread: int | None = None) -> list[int]:
+        """Of one thread (0: the open channel), or of all."""
+        where, values = ("", []) if thread is None else ("AND thread = ?", [thread])
+        sql = f"SELECT id FROM messages WHERE source = ? {where} ORDER BY id"
+        return [id for (id,) in await self._db.execute_fetchall(sql, [self._key, *values])]
+
+    async def messages(self) -> AsyncIterator[Message]:
+        """Thread by thread, oldest first."""
+        async with self._db.execute(f"{_SELECT} ORDER BY thread, sent, id", [self._key]) as cursor:
+            while rows := await cursor.fetchmany(1000):
+                for row in rows:
+                    yield _message(row)
+
+    async def note(self, key: str) -> str:
+        """What a reader noted, such as how far it got, or "". "revision" changes whenever the messages do."""
+        sql = "SELECT value FROM notes WHERE source = ? AND key = ?"
+        return next((value for (value,) in await self._db.execute_fetchall(sql, [self._key, key])), "")
+
+    async def set_note(self, key: str, value: str) -> None:
+        """Indexing reports a "problem" and keeps to what is stored; it reports "closed" and indexes nothing."""
+        await self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", [self._key, key, value])
+
+    async def _change(self, sql: str, rows: list[Any]) -> bool:
+        async with transaction(self._db):
+            if changed := bool(rows) and (await self._db.executemany(sql, rows)).rowcount > 0:
+                await self.set_note("revision", secrets.token_hex(8))
+        return changed
+
+    def _row(self, message: Message) -> dict[str, Any]:
+        clean = redact_document if message.is_staff or message.is_announcement else redact
+        return {name: getattr(message, name) for name in _COLUMNS} | {
+            "source": self._key,
+            "hash": content_hash(message.author),
+            "text": clean(_storable(message.text)),
+            "title": redact(_storable(message.title)),
+            "names": json.dumps(message.names),
+            "roles": json.dumps(message.roles),
+        }
+
+
+def _storable(text: str) -> str:
+    return text[:_LONGEST].encode(errors="replace").decode().replace("\0", "")
+
+
+def _message(row: Iterable[Any]) -> Message:
+    values = dict(zip(_COLUMNS, row, strict=True))
+    return Message(**values | {name: tuple(json.loads(values[name])) for name in ("names", "roles")})
+
+
+def _file(data_dir: Path) -> Path:
+    return data_dir / "sources" / "messages.db"
+
+
+@asynccontextmanager
+async def _open(data_dir: Path) -> AsyncIterator[aiosqlite.Connection]:
+    db = await connect(_file(data_dir), vectors=False)
+    try:
+        await migrate(db, "messages")
+        await db.execute_fetchall("PRAGMA secure_delete = ON")
+        yield db
+    finally:
+        await db.close()
+
+
+@asynccontextmanager
+async def open_messages(data_dir: Path, source: SourceSettings) -> AsyncIterator[MessageStore]:
+    async with _open(data_dir) as db:
+        yield MessageStore(db, source.key(data_dir))
+
+
+async def forget_author(data_dir: Path, author: str, until: float) -> bool:
+    """Deletes what someone wrote until then, in every source, and never takes it in again. Says if there was any."""
+    async with _open(data_dir) as db, transaction(db):
+        await db.execute(
+            "INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
+            [content_hash(author), until],
+        )
+        sql = "DELETE FROM messages WHERE author = ? AND sent <= ? RETURNING source"
+        keys = {key for (key,) in await db.execute_fetchall(sql, [author, until])}
+        for key in keys:
+            await MessageStore(db, key).set_note("revision", secrets.token_hex(8))
+    return bool(keys)
+
+
+async def keep_only(data_dir: Path, keys: Iterable[str]) -> None:
+    """Deletes the messages of the sources that are no longer in the config."""
+    if _file(data_dir).exists():
+        async with _open(data_dir) as db:
+            stored = {key for (key,) in await db.execute_fetchall("SELECT DISTINCT source FROM notes")}
+            for key in stored.difference(keys):
+                await MessageStore(db, key).clear()
+                await db.execute("DELETE FROM notes WHERE source = ?", [key])
