@@ -63,7 +63,8 @@ async def answer_question(
                 found = await retrieve(
                     ctx, resources.planner, question, standalone, tables.described, tables.wants_plan
                 )
-                found = found.prepend(await resources.saved_answers.hinted_section(ctx, found.query, question.saved))
+                hinted = await resources.saved_answers.hinted_section(ctx, question.text, found.query, question.saved)
+                found = found.prepend(hinted)
 
                 # Decide: a saved answer, a table's rows, or an answer from the passages.
                 rows, needs_docs = await lookups.after_search(tables, found)

@@ -5,8 +5,6 @@ Nearness alone cannot tell "reset my password" from "reset my router password".
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,9 +12,9 @@ import numpy as np
 from rag.languages.guards import conflict
 from rag.languages.language import Language
 from rag.models.catalog import PARAPHRASE_EMBEDDER
-from rag.models.registry import Embedder, Tokens, token_embedder
-from rag.routes.faq_terms import Term, TermReader
-from rag.store.vectors import Vectors
+from rag.models.registry import Embedder, token_embedder
+from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unit, unrelated_distance
+from rag.routes.faq_terms import TermReader
 from rag.text.strings import fold
 
 _LONGEST = 400  # characters
@@ -24,7 +22,6 @@ _NEAREST = 10  # phrasings of an entry that are compared word by word
 _BROAD = 5  # phrasings that make an entry a topic rather than one question
 _CLEAR_LEAD = 0.15  # More says only that the FAQ is small.
 _SYNONYM = 0.35  # the widest gap at which one word may replace another: price for cost, but not dark for light
-_UNRELATED = ("Where is the station?", "Do cats eat fish?", "My printer is broken", "Who won the war?", "Tax rates")
 
 
 class Signals(NamedTuple):
@@ -42,22 +39,10 @@ NEEDED = 4.5
 _UNFITTED = 0.5  # needed besides with another model's token vectors, which the weights were not fitted to
 
 
-@dataclass(frozen=True)
-class _Question:
-    text: str
-    vector: Vectors
-    terms: list[Term]
-    term_vectors: Vectors  # a row for each term; zeros where only the same stem can account for it
-
-    @cached_property
-    def stems(self) -> set[str]:
-        return {term.stem for term in self.terms}
-
-
 class FaqMatcher:
     def __init__(
         self,
-        entries: Mapping[str, Sequence[_Question]],
+        entries: Mapping[str, Sequence[ReadQuestion]],
         scale: float,
         reader: TermReader,
         embedder: Embedder,
@@ -68,7 +53,7 @@ class FaqMatcher:
         self._vectors = [np.array([each.vector for each in phrasings]) for phrasings in self._phrasings]
         self._all = np.array([vector for vectors in self._vectors for vector in vectors])
         self._starts = np.cumsum([0, *map(len, self._vectors)])[:-1]
-        self._centres = np.array([_unit(vectors.mean(axis=0)) for vectors in self._vectors])
+        self._centres = np.array([unit(vectors.mean(axis=0)) for vectors in self._vectors])
         self._exact = {_spelling(each.text): entry for entry in reversed(self._ids) for each in entries[entry]}
         is_unfitted = token_embedder(embedder) and embedder.name != PARAPHRASE_EMBEDDER
         self._needed = NEEDED + (_UNFITTED if is_unfitted else 0)
@@ -81,13 +66,10 @@ class FaqMatcher:
         """`phrasings` is by entry id; `threshold` is the rapidfuzz score from which a word counts as a typo."""
         phrasings = {entry: texts for entry, texts in phrasings.items() if texts}
         reader = TermReader(phrasings.values(), language, threshold)
-        texts = [*_UNRELATED, *(text for texts in phrasings.values() for text in texts)]
-        read = dict(zip(texts, await _read(texts, reader, embedder), strict=True))
-        # The distance between unrelated texts. Measured against it, closeness means the same with any embedder.
-        probes = np.array([read[text].vector for text in _UNRELATED])
-        scale = 1 - np.median((probes @ probes.T)[np.triu_indices(len(probes), 1)]).clip(0, 0.99)
+        texts = [text for texts in phrasings.values() for text in texts]
+        read = dict(zip(texts, await read_questions(texts, reader, embedder), strict=True))
         entries = {entry: [read[text] for text in texts] for entry, texts in phrasings.items()}
-        return cls(entries, float(scale), reader, embedder, language)
+        return cls(entries, await unrelated_distance(reader, embedder), reader, embedder, language)
 
     async def match(self, text: str) -> str | None:
         """The id of the entry that the message asks for, if there is little doubt."""
@@ -104,7 +86,7 @@ class FaqMatcher:
         """The nearest entry and how well it fits, unless a guard objects or another entry fits just as well."""
         if not self._ids or len(text) > _LONGEST:
             return None
-        [asked] = await _read([self._reader.respell(text, self._is_word)], self._reader, self._embedder)
+        [asked] = await read_questions([self._reader.respell(text, self._is_word)], self._reader, self._embedder)
         cosines = (np.maximum.reduceat(self._all @ asked.vector, self._starts) + self._centres @ asked.vector) / 2
         closeness = 1 - (1 - cosines) / self._scale
         best, *others = np.argsort(-closeness)[:2]
@@ -121,11 +103,11 @@ class FaqMatcher:
         shared = max(sum(term.weight for term in asked.terms if term.stem in known.stems) for known in phrasings)
         return self._ids[best], Signals(gap, np.log1p(shared), closeness[best], lead)
 
-    def _nearest_phrasings(self, asked: _Question, entry: np.intp) -> list[_Question]:
+    def _nearest_phrasings(self, asked: ReadQuestion, entry: np.intp) -> list[ReadQuestion]:
         rows = np.argsort(-(self._vectors[entry] @ asked.vector))[:_NEAREST]
         return [self._phrasings[entry][row] for row in rows if self._phrasings[entry][row].terms]
 
-    def _conflicts(self, asked: _Question, known: _Question) -> bool:
+    def _conflicts(self, asked: ReadQuestion, known: ReadQuestion) -> bool:
         first, second = (self._reader.without_subject_numbers(question.text) for question in (asked, known))
         return conflict(first, second, self._language) is not None
 
@@ -135,48 +117,18 @@ class FaqMatcher:
         return tokens <= one
 
 
-async def _read(texts: Sequence[str], reader: TermReader, embedder: Embedder) -> list[_Question]:
-    """Without token vectors, as with a hosted embedder, a term is accounted for only by its own stem."""
-    if model := token_embedder(embedder):
-        tokens = await model.embed_tokens(texts)
-    else:
-        tokens = [Tokens(vector[np.newaxis], [""]) for vector in await embedder.embed_queries(texts)]
-    return [_question(text, reader.terms(text), each) for text, each in zip(texts, tokens, strict=True)]
-
-
-def _question(text: str, terms: list[Term], tokens: Tokens) -> _Question:
-    owners = [fold(word) for word in tokens.words]
-    owns = np.array([[owner == term.word for owner in owners] for term in terms], np.float32).reshape(-1, len(owners))
-    return _Question(text, _unit(tokens.vectors.mean(axis=0)), terms, _unit(owns @ tokens.vectors))
-
-
-def _worst_gap(asked: _Question, phrasings: Sequence[_Question]) -> float:
+def _worst_gap(asked: ReadQuestion, phrasings: Sequence[ReadQuestion]) -> float:
     """Any of the phrasings may account for a term of the message, but the message must account for one whole."""
-    added = np.min([_gaps(asked, known) for known in phrasings], axis=0).max()
-    left_out = min(_gaps(known, asked).max() for known in phrasings)
+    added = np.min([term_gaps(asked, known) for known in phrasings], axis=0).max()
+    left_out = min(term_gaps(known, asked).max() for known in phrasings)
     return float(max(added, left_out))
 
 
-def _gaps(question: _Question, other: _Question) -> Vectors:
-    """For each term of the question, how far it is from the other's nearest term, times its weight."""
-    cosines = (question.term_vectors @ other.term_vectors.T).max(axis=1, initial=0)
-    gaps = [
-        0 if term.stem in other.stems else term.weight * (1 if term.is_name else 1 - cosine)
-        for term, cosine in zip(question.terms, cosines, strict=True)
-    ]
-    return np.array(gaps, np.float32)
-
-
-def _differs_in_one_thing(asked: _Question, phrasings: Sequence[_Question]) -> bool:
+def _differs_in_one_thing(asked: ReadQuestion, phrasings: Sequence[ReadQuestion]) -> bool:
     """Whether one term is added, dropped or swapped. That is how a near miss looks, so the rest proves nothing."""
     new = asked.stems.difference(*(known.stems for known in phrasings))
     missing = phrasings[0].stems - asked.stems
     return len(new) == 1 and len(missing) <= 2 if new else len(missing) == 1
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-    return unit
 
 
 def _spelling(text: str) -> str:

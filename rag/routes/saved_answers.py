@@ -1,23 +1,60 @@
 """Finds the saved answer or section hint that bears on a question."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
+from rapidfuzz import fuzz
 
 from rag.context import QueryContext
 from rag.languages.guards import conflict
+from rag.languages.language import Language
 from rag.languages.locale import Phrases
-from rag.languages.parsed import ParsedText
-from rag.retrieve.grading import best_relevance
+from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unit, unrelated_distance
+from rag.routes.faq_terms import TermReader
 from rag.store.vectors import Vectors
-from rag.text import escape, shorten
+from rag.text import escape, shorten, words
 from rag.types import Answer, Outcome, Passage, SavedAnswer
 
-_CLOSE, _VERY_CLOSE = 0.6, 0.75  # cosines between the two questions
-_RELEVANT, _VERY_RELEVANT = -2, 3  # the reranker's logit for a saved question with its answer
 _CANDIDATES = 3
+_LONGEST = 400  # characters that are compared
+_ANSWER_START = 200  # characters; more would drown the question
+_RELATED = 0.35  # the closeness below which nothing can fit
+_VERY_CLOSE = 0.8  # the closeness of two questions that is enough by itself
+_UNLIKE = 0.7  # the gap between two terms from which one cannot stand for the other
+_ALIKE = 0.5  # the share of words that two sentences have in common, in order
+_ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
+
+
+class Signals(NamedTuple):
+    """How well a saved answer fits a message."""
+
+    closeness: float  # of the message to the saved question with its answer
+    added: float  # the most that the message is about one of its terms, beyond what the saved answer is
+    left_out: float  # the same for the saved question, against the message
+    overlap: float  # MaxSim. It counts against: like words around another subject are a near miss.
+    objected: float  # 1 if they differ in a negation, a number or the kind of question
+
+
+# A logistic regression, fitted on bench/saved/development.jsonl. `python -m bench.saved_answers` measures it.
+_WEIGHTS = Signals(closeness=6.2, added=-14.1, left_out=-6.7, overlap=-8.1, objected=-0.4)
+_NEEDED = -8.4
+_BEYOND_DOUBT = -6.5
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    """Some saved answers, ready to be searched."""
+
+    reader: TermReader
+    vectors: Vectors
+    scale: float
+
+    def closeness(self, cosine: float) -> float:
+        return 1 - (1 - cosine) / self.scale
 
 
 def saved_answer(saved: SavedAnswer, phrases: Phrases) -> Answer:
@@ -30,57 +67,131 @@ def saved_answer(saved: SavedAnswer, phrases: Phrases) -> Answer:
 class SavedAnswerMatcher:
     def __init__(self) -> None:
         self._vectors: LRUCache[tuple[str, str], Vectors] = LRUCache(20_000)
+        self._shelves: LRUCache[tuple[object, ...], _Shelf] = LRUCache(100)
 
     async def match(
         self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer], ranked: Sequence[Passage]
     ) -> SavedAnswer | None:
-        """A saved answer to the same question in other words, unless the documents answer it better."""
+        """A saved answer to the same question in other words. One that barely fits gives way to a closer passage."""
         with ctx.optional("saved answers"):
-            close = await self._close(ctx, query, [each for each in candidates if each.answer])
-            if not close or not ctx.reranker:
-                return next((saved for saved, cosine in close if cosine >= _VERY_CLOSE), None)
-            logits = await ctx.reranker.score(query, [f"{each.question}\n{each.answer}" for each, _ in close])
-            documents, best = best_relevance(ranked), int(np.argmax(logits))
-            saved, cosine = close[best]
-            # Either score alone lets "for seniors" pass as "for students", unless it is very high.
-            fits = logits[best] >= (_RELEVANT if cosine >= _VERY_CLOSE else _VERY_RELEVANT)
-            return saved if fits and (documents is None or logits[best] >= documents) else None
+            if found := await self._best(ctx, query, [each for each in candidates if each.answer]):
+                saved, fit = found
+                if fit >= _BEYOND_DOUBT or not ranked:
+                    return saved
+                asked, ours, rival = await ctx.question_embedder.embed_queries([query, _text(saved), ranked[0].plain])
+                return saved if asked @ ours >= asked @ rival else None
         return None
 
-    async def hinted_section(self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer]) -> list[Passage]:
-        """The section that staff attached this wording to. Like a synthetic question, it stands for its parent."""
+    async def hinted_section(
+        self, ctx: QueryContext, message: str, query: str, candidates: Sequence[SavedAnswer]
+    ) -> list[Passage]:
+        """The section that staff attached a wording to, if the message holds that wording or means the same."""
         with ctx.optional("attached sections"):
-            for saved, cosine in await self._close(ctx, query, [each for each in candidates if each.path]):
-                passages = await ctx.snapshot.section(saved.path or "", saved.heading or "")
-                if passages and cosine >= _VERY_CLOSE:
+            wordings = [each for each in candidates if each.path]
+            chosen = _contained(message, wordings)
+            if not chosen and (found := await self._best(ctx, query, wordings)):
+                chosen = [found[0]]
+            for saved in chosen:
+                if passages := await ctx.snapshot.section(saved.path or "", saved.heading or ""):
                     return [replace(passage, question_similarity=1) for passage in passages[:_CANDIDATES]]
         return []
 
-    async def _close(
+    async def _best(
         self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer]
-    ) -> list[tuple[SavedAnswer, float]]:
+    ) -> tuple[SavedAnswer, float] | None:
+        """The one that fits best, and how well, if any fits. Of equals, the newest."""
         if not candidates:
-            return []
-        embedder, language = ctx.question_embedder, ctx.locale.language
-        texts = [query, *(saved.question for saved in candidates)]
-        known = {text: self._vectors[embedder.name, text] for text in texts if (embedder.name, text) in self._vectors}
-        missing = [text for text in texts if text not in known]
-        known |= zip(missing, await embedder.embed_queries(missing), strict=True)
-        self._vectors.update({(embedder.name, saved.question): known[saved.question] for saved in candidates})
-        cosines = np.array([known[text] for text in texts[1:]]) @ known[query]
-        return [
-            (candidates[row], float(cosines[row]))
-            for row in np.argsort(-cosines)[:_CANDIDATES]
-            if cosines[row] >= _CLOSE
-            and not conflict(query, candidates[row].question, language)
-            and not _names_differ(ParsedText(query, language), ParsedText(candidates[row].question, language))
-        ]
+            return None
+        shelf, embedder, fits = await self._shelf(ctx, candidates), ctx.question_embedder, []
+        for asked in await read_questions(_readings(query), shelf.reader, embedder):
+            cosines = shelf.vectors @ asked.vector
+            fits += [(np.inf, row) for row, each in enumerate(candidates) if _is_verbatim(asked.text, each.question)]
+            for row in np.argsort(-cosines)[:_CANDIDATES]:
+                if shelf.closeness(cosines[row]) >= _RELATED:
+                    texts = candidates[row].question, _text(candidates[row])
+                    question, whole = await read_questions(texts, shelf.reader, embedder)
+                    fits.append((_fit(asked, question, whole, shelf, ctx.locale.language), int(row)))
+        fit, best = max(fits, default=(-np.inf, 0))
+        return (candidates[best], fit) if fit >= _NEEDED else None
+
+    async def _shelf(self, ctx: QueryContext, candidates: Sequence[SavedAnswer]) -> _Shelf:
+        embedder, language, texts = ctx.question_embedder, ctx.locale.language, list(map(_text, candidates))
+        if not (shelf := self._shelves.get(key := (embedder.name, language, *texts))):
+            reader = TermReader([[each.question] for each in candidates], language, ctx.settings.faq.threshold)
+            known = {text: self._vectors.get((embedder.name, text)) for text in texts}
+            missing = [text for text, vector in known.items() if vector is None]
+            for each in await read_questions(missing, reader, embedder):
+                known[each.text] = self._vectors[embedder.name, each.text] = each.vector
+            vectors = np.array([known[text] for text in texts])
+            shelf = self._shelves[key] = _Shelf(reader, vectors, await unrelated_distance(reader, embedder))
+        return shelf
 
 
-def _names_differ(first: ParsedText, second: ParsedText) -> bool:
+def _text(saved: SavedAnswer) -> str:
+    return f"{saved.question} {shorten(saved.answer or '', _ANSWER_START)}".strip()
+
+
+def _readings(query: str) -> list[str]:
+    """The message, and the one question in it if there is more around that."""
+    asking = [each.strip() for each in _ASKING_SENTENCE.findall(query)]
+    return list(dict.fromkeys(shorten(text, _LONGEST) for text in [query, *(asking if len(asking) == 1 else ())]))
+
+
+def _is_verbatim(asked: str, question: str) -> bool:
+    return asked.casefold().rstrip("?？ ") == question.casefold().rstrip("?？ ")
+
+
+def _contained(message: str, wordings: Sequence[SavedAnswer]) -> list[SavedAnswer]:
+    """Those whose words are in the message, in a row. The longest comes first."""
+    said = f" {' '.join(words(message))} " if wordings else ""
+    found = [each for each in wordings if f" {' '.join(words(each.question))} " in said]
+    return sorted(found, key=lambda each: -len(each.question))
+
+
+def _fit(asked: ReadQuestion, question: ReadQuestion, whole: ReadQuestion, shelf: _Shelf, language: Language) -> float:
+    """`whole` is the saved question with its answer."""
+    objection = conflict(asked.text, question.text, language)
+    likeness = fuzz.ratio(words(asked.text), words(question.text)) / 100
+    has_numbers = all(re.search(r"\d", each.text) for each in (asked, question))
+    # A guard is sure of itself only where the rest is alike: a true paraphrase often has a "not" of its own.
+    is_ruled_out = objection and (likeness >= _ALIKE or (objection == "number" and has_numbers))
+    if is_ruled_out or not asked.terms or not question.terms:
+        return -np.inf
+    if not objection and _subject(asked, language) == _subject(question, language):
+        return _BEYOND_DOUBT
+    added = np.minimum(term_gaps(asked, question), term_gaps(asked, whole)).max()
+    is_swapped = likeness >= _ALIKE and min(added, term_gaps(question, asked).max()) > _UNLIKE
+    if is_swapped or (_names_differ(asked, question) and _names_differ(asked, whole)):
+        return -np.inf
+    is_very_close = not objection and shelf.closeness(asked.vector @ question.vector) >= _VERY_CLOSE
+    least = _NEEDED if is_very_close else -np.inf
+    if not (question.term_vectors.any() and asked.term_vectors.any()):  # The embedder has no token vectors.
+        return least
+    weights = (asked.tokens**2).sum(axis=1)
+    signals = Signals(
+        closeness=shelf.closeness(asked.vector @ whole.vector),
+        added=np.minimum(_lead(asked, question), _lead(asked, whole)).max() / shelf.scale,
+        left_out=_lead(question, asked).max() / shelf.scale,
+        overlap=shelf.closeness(
+            np.average((unit(asked.tokens) @ unit(question.tokens).T).max(axis=1), weights=weights)
+        ),
+        objected=bool(objection),
+    )
+    return max(least, float(np.dot(_WEIGHTS, signals)))
+
+
+def _subject(question: ReadQuestion, language: Language) -> set[str]:
+    """Its stems, with one for all the verbs that only ask whether something goes with something else."""
+    verbs = language.words("goes_with")
+    return {"" if term.word in verbs else term.stem for term in question.terms}
+
+
+def _lead(question: ReadQuestion, other: ReadQuestion) -> Vectors:
+    """For each term of the question, how much nearer it is to the question than to the other."""
+    return question.term_vectors @ (question.vector - other.vector)
+
+
+def _names_differ(first: ReadQuestion, second: ReadQuestion) -> bool:
     """Each names something that the other does not mention, as Windows and Linux."""
-
-    def own_names(message: ParsedText, other: ParsedText) -> bool:
-        return any(each.kind == "name" and each.text.lower() not in other.text.lower() for each in message.entities)
-
-    return own_names(first, second) and own_names(second, first)
+    pairs = (first, second), (second, first)
+    return all(any(term.is_name and term.stem not in other.stems for term in one.terms) for one, other in pairs)

@@ -77,10 +77,9 @@ class GapCommands:
             await self.teaching.answer_gap(event, turn, *(*event.message.fields, "")[:2])
             return
         address = event.platform.private_address(event.message)
-        prompt = Reply(
-            event.phrases("teach_prompt", question=excerpt(turn.query, 300)), private=bool(address.place.community)
-        )
-        shown = await event.platform.show(address, prompt)
+        prompt = event.phrases("teach_prompt", question=excerpt(turn.query, 300))
+        # In a private chat it must be a real message, which can be replied to.
+        shown = await event.platform.show(address, Reply(prompt, private=bool(address.place.community)))
         await self.turns.link(turn.id, [message_key(address.place, each) for each in shown], route=Route.TEACH)
 
     @_command("waiting")

@@ -1,0 +1,44 @@
+"""How often a saved answer is found from a paraphrase, and how often one is shown for a different question.
+
+Each line of the file has a "question", its "answer", a "paraphrase" and a "different" question; the last two may be
+lists. All the answers are saved at once, beside the documents, and each message is asked as a member would ask it.
+"""
+
+import argparse
+import asyncio
+import json
+import tempfile
+from pathlib import Path
+
+from rag import KnowledgeBase, Question, SavedAnswer
+from rag.settings import RagSettings
+
+
+async def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("cases", type=Path, help="a JSON-lines file")
+    arguments.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "examples/docs")
+    arguments.add_argument("--errors", action="store_true", help="list each miss and wrong answer")
+    options = arguments.parse_args()
+    rows = [json.loads(line) for line in options.cases.read_text(encoding="utf-8").splitlines() if line.strip()]
+    saved = tuple(SavedAnswer(str(number), row["question"], row["answer"]) for number, row in enumerate(rows))
+    found: dict[str, list[bool]] = {"paraphrase": [], "different": []}
+    with tempfile.TemporaryDirectory() as folder:
+        settings = RagSettings.model_validate({"data_dir": folder, "sources": [{"path": options.docs.resolve()}]})
+        async with KnowledgeBase(settings) as knowledge:
+            await knowledge.index()
+            for row, own in zip(rows, saved, strict=True):
+                for kind, results in found.items():
+                    for text in [row[kind]] if isinstance(row[kind], str) else row[kind]:
+                        shown = (await knowledge.ask(Question(text, saved=saved))).faq
+                        results.append(shown == f"saved:{own.id}" if kind == "paraphrase" else bool(shown))
+                        if options.errors and results[-1] != (kind == "paraphrase"):
+                            given = saved[int(shown.partition(":")[2])].question if shown else None
+                            print(f"{kind} of {own.question!r}: {text!r} got {given!r}")
+    labels = "found from a paraphrase", "shown for a different question"
+    for label, results in zip(labels, found.values(), strict=True):
+        print(f"{label}: {sum(results)} of {len(results)} ({sum(results) / len(results):.1%})")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
