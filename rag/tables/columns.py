@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
+from unicodedata import normalize
 
 from rag.errors import DocentError
 from rag.languages.language import in_every_language
@@ -133,7 +134,7 @@ def _are_codes(texts: Sequence[str], numerals: Mapping[str, Numeral]) -> bool:
 
 
 def _unit_in(name: str) -> str:
-    """ "kg" in "Weight (kg)" and in "weight_kg"."""
+    """Finds "kg" in "Weight (kg)" and in "weight_kg"."""
     unit = found[1] if (found := _IN_HEADER.fullmatch(name)) else ""
     if unit == "%" or is_money(unit.upper()):
         return unit.upper()
@@ -181,9 +182,11 @@ def _column(column: Column, cells: Sequence[Cell], found: _Found, way: str | Non
 
 
 def _as_text(column: Column, cells: Sequence[Cell], note: str) -> Typed:
-    """The commonest spelling stands for all that differ only in case."""
+    """The commonest spelling stands for all that differ only in case, in width or by a full stop."""
     texts = [None if cell is None else str(cell) for cell in cells]
-    spellings: dict[str, str] = {}
-    for text, _ in Counter(filter(None, texts)).most_common():
-        spellings.setdefault(text.casefold(), text)
-    return Typed(replace(column, kind="text"), [text and spellings[text.casefold()] for text in texts], note)
+    commonest: dict[str, str] = {}
+    spellings = {
+        text: commonest.setdefault(normalize("NFKC", text).casefold().removesuffix("."), text)
+        for text, _ in Counter(filter(None, texts)).most_common()
+    }
+    return Typed(replace(column, kind="text"), [text and spellings[text] for text in texts], note)

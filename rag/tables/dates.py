@@ -26,7 +26,7 @@ def months() -> dict[str, int]:
 
 
 def time_of(text: str) -> str | None:
-    """ "18:30" for "6:30 pm"."""
+    """Gives "18:30" for "6:30 pm"."""
     if not (found := re.fullmatch(_CLOCK, text.lower())) or not (found[2] or found[4]):
         return None
     hour, minute, second, half = int(found[1]), found[2] or "00", found[3] or "00", found[4]

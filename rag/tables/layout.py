@@ -99,7 +99,8 @@ def _spans(top: Row, low: Row, below: Row) -> bool:
     titles = [cell for cell in low if cell is not None]
     shares_corner = first is None or under in (None, first)
     heads_numbers = any(isinstance(a, str) and _is_amount(b) for a, b in zip(low, below, strict=False))
-    repeats = len(set(titles)) < len(titles)
+    is_merged = any(left is not None and left == right for left, right in pairwise(top))
+    repeats = is_merged or len(set(titles)) < len(titles)
     return len(set(top) - {None}) > (first is not None) and (shares_corner + heads_numbers + repeats > 1)
 
 

@@ -223,6 +223,8 @@ def shown(found):
         ("Pet,Age\nCATS,\nTom,3\nDOGS,\nRex,5\n", "Pet,Age,Section", "Tom,3,CATS Rex,5,DOGS"),
         ("Pet,Age\nTom,\nRex,5\nBo,\nAl,2\n", "Pet,Age", "Tom,None Rex,5 Bo,None Al,2"),
         ("Inn,May,,June,\n,Bed,Hut,Bed,Hut\nElm,1,2,3,4\n", "Inn,May Bed,May Hut,June Bed,June Hut", "Elm,1,2,3,4"),
+        ("Who,Who,Pay,Pay\nName,Town,May,June\nAl,Ely,1,2\n", "Who Name,Who Town,Pay May,Pay June", "Al,Ely,1,2"),
+        ("Pet,Home\nTom,Barn\nRex,barn.\nBo,Barn\n", "Pet,Home", "Tom,Barn Rex,Barn Bo,Barn"),
         ("Box,Mass\n-,kg\nA,5\nB,7\n", "Box,Mass (kg)", "A,5 B,7"),
         ("Year,Cups\n2023,4\n2024,7\nTotal cups,11\n", "Year,Cups", "2023,4 2024,7"),
         ("Bill,Due\nGas,40\nWater,15\n,55\nAverage,27.5\n", "Bill,Due", "Gas,40 Water,15"),

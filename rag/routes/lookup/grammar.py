@@ -24,7 +24,8 @@ _KINDS = {
     "table_above": ">", "table_below": "<", "table_at_least": ">=", "table_at_most": "<=",
     "table_after": ">", "table_before": "<", "table_since": ">=", "table_until": "<=",
     "table_or_more": "or >=", "table_or_less": "or <=", "table_between": "between", "table_named": "named",
-    "table_free": "free", "table_negative": "negative", "table_positive": "positive",
+    "table_sold_out": "sold out", "table_free": "free", "table_negative": "negative",
+    "table_positive": "positive",
     "table_year": "year", "table_month": "month", "table_how": "how",
 }  # fmt: skip
 _OF_TIME = ("table_after", "table_before", "table_since", "table_until")

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rag.models.prompting import tagged
 from rag.routes.lookup.grammar import key, split
-from rag.routes.lookup.literals import number
-from rag.routes.lookup.reading import Reading
+from rag.routes.lookup.rules.literals import number
+from rag.routes.lookup.rules.reading import Reading
 from rag.routes.lookup.typed import (
     Aggregate,
     Condition,

@@ -147,8 +147,12 @@ class _Query:
             return f"(SELECT {table}.*, value ->> 1 AS name FROM {listed}) WHERE {where}", "name"
         if len(group.columns) == 1:
             return f"{table} WHERE {where}", first
-        parts = (f"SELECT *, {each.sql} AS name FROM {table} WHERE {where} AND name NOTNULL" for each in group.columns)
-        return f"({' UNION '.join(parts)})", "name"
+        parts = [  # A row that has a value twice is in its group once.
+            f"SELECT *, {each.sql} AS name FROM {table} WHERE {where} AND name NOTNULL"
+            + "".join(f" AND name IS NOT {earlier.sql}" for earlier in group.columns[:at])
+            for at, each in enumerate(group.columns)
+        ]
+        return f"({' UNION ALL '.join(parts)})", "name"
 
     async def _rows(self, where: str) -> list[list[Cell]]:
         lookup, columns = self._lookup, self._lookup.table.columns

@@ -12,12 +12,12 @@ from rag.context import QueryContext
 from rag.retrieve.grading import is_strong
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.lookup.describe import Describer
-from rag.routes.lookup.marks import Asked
-from rag.routes.lookup.meaning import likenesses
 from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
 from rag.routes.lookup.query import finds_any, run
-from rag.routes.lookup.reading import Reading
 from rag.routes.lookup.render import render
+from rag.routes.lookup.rules.marks import Asked
+from rag.routes.lookup.rules.meaning import likenesses
+from rag.routes.lookup.rules.reading import Reading
 from rag.routes.lookup.typed import Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Table
@@ -234,8 +234,7 @@ def _was_shown(understood: _Understood, turn: Turn) -> bool:
     if not understood.best or not turn.answer or options_offered(turn) is not None:
         return True
     best = understood.best[0]
-    is_sure = best.is_plainly_of_table and not best.doubts
-    return is_sure or f"{markdown.literal(best.vocabulary.table.name)} [" in turn.answer
+    return not best.doubts or best.vocabulary.table.name in turn.answer.replace("\\", "")
 
 
 def _is_linked_into(table: Table, other: Table) -> bool:

@@ -42,7 +42,7 @@ class Contents:
 
 
 def items(cell: str) -> list[str]:
-    """ "Windows" and "macOS" in "Windows, macOS"."""
+    """Finds "Windows" and "macOS" in "Windows, macOS"."""
     return [item for item in _SEPARATOR.split(cell) if item]
 
 
@@ -68,7 +68,9 @@ class Vocabulary:
         self.quantity = next(
             (
                 each
-                for each in self.named(Scale(tuple(sorted(in_any_language("table_quantity")))))
+                for each in self.named(
+                    Scale((*sorted(in_any_language("table_quantity")), *sorted(in_any_language("table_stocked"))))
+                )
                 if each.kind == "number"
             ),
             None,

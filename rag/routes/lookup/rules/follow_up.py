@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from rag.languages.parsed import ParsedText
-from rag.routes.lookup.marks import NAMES
-from rag.routes.lookup.sentence import FILLER, Sentence
+from rag.routes.lookup.rules.marks import NAMES
+from rag.routes.lookup.rules.sentence import FILLER, Sentence
 from rag.routes.lookup.typed import Lookup
 
 
@@ -30,7 +30,7 @@ def is_follow_up(s: Sentence) -> bool:
 
 
 def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Lookup:
-    """ "Which of them..." narrows the result, where "and..." changes it."""
+    """Narrows the last result for "which of them...", and changes it for "and..."."""
     has_goal = bool(new.aggregates or new.order or new.group)
     is_cut = bool(before.order and before.order.column and (before.order.limit or before.order.place))
     lists = not has_goal and (bool(new.shown) or s.has("list", "details"))
@@ -69,7 +69,7 @@ def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Loo
 
 
 def _points_back(s: Sentence) -> bool:
-    """ "How many of them...", but not "all plans and their prices"."""
+    """As in "how many of them...", but not "all plans and their prices"."""
     return (
         next((each.kind for each in s.marks if each.kind in ("earlier", *NAMES) and each.kind != "column"), "")
         == "earlier"

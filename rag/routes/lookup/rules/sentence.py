@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from rag.routes.lookup.marks import Asked, mark
-from rag.routes.lookup.meaning import RELATED, Likeness
+from rag.routes.lookup.rules.marks import Asked, mark
+from rag.routes.lookup.rules.meaning import CLOSE, LEAD, RELATED, Likeness
 from rag.routes.lookup.typed import Field
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Column
@@ -112,6 +112,8 @@ class Sentence:
                 is_plain = not scales or self.says("table_plain", at)
                 own_sign = fits[0] if fits else scales[0].sign if scales else 1
                 is_guess = not (fits or is_plain) or self.marks[side].is_guess
+                if self.is_place(fields[0][0]) and self.was(at) != "least":
+                    own_sign, is_guess = -own_sign, True
                 return Measure(fields, [*marks, side], sign * own_sign, is_guess)
         if own:
             chosen = self.preferred(own.fields)
@@ -146,7 +148,14 @@ class Sentence:
         if self.marks[at].fields:
             return self.marks[at].fields[0][0] in columns
         scores = [(score, each) for score, each in self._likenesses.get(self.word(at), ()) if each.kind == "column"]
-        return bool(scores) and scores[0][0] >= RELATED and scores[0][1].columns[0] in columns
+        if not scores or (column := scores[0][1].columns[0]) not in columns:
+            return False
+        # Any event is somewhat like a date, "resigned" as much as "joined".
+        return scores[0][0] >= (CLOSE if column in self.vocabulary.dates else RELATED + LEAD)
+
+    def is_place(self, column: Column) -> bool:
+        """Whether its lowest number is the top."""
+        return any(self.grammar.has("table_places", word) for word in self.vocabulary.words[column])
 
     def is_strange(self, at: int) -> bool:
         """Whether the table does not have the word, whatever it may be like."""

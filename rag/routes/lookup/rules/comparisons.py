@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rag.routes.lookup.literals import Literal
-from rag.routes.lookup.sentence import DEGREES, Measure, Sentence
+from rag.routes.lookup.rules.literals import Literal
+from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
 from rag.routes.lookup.typed import Aggregate, Condition, Field, Operand, Operator, Reference
 from rag.tables.schema import Column
 from rag.tables.units import converted, is_money
@@ -290,7 +290,7 @@ def _condition(s: Sentence, comparison: _Comparison, field: Field) -> Condition 
 
 
 def _with_zero(s: Sentence, at: int) -> Iterator[Clause]:
-    """ "Free", "negative balance"."""
+    """Such as "Free", "negative balance"."""
     operator: Operator = "<" if s.kind(at) == "negative" else ">" if s.kind(at) == "positive" else "="
     sides = [
         side for side in (at + 1, s.beside(at, -1, "not")) if s.kind(side) == "column" and s.fields(side, "number")
@@ -307,7 +307,7 @@ def _with_zero(s: Sentence, at: int) -> Iterator[Clause]:
 
 
 def _with_reference(s: Sentence, at: int) -> Iterator[Clause]:
-    """ "More than Coffee", "above average", "stock below the reorder level", "the same colour as Wren"."""
+    """Such as "More than Coffee", "above average", "stock below the reorder level", "the same colour as Wren"."""
     operator, measure = ("=", None) if s.kind(at) == "same" else _operator_at(s, at)
     target = s.beside(at, 1, "subject", "earlier")
     inner = [target] if s.kind(target) == "column" and s.kind(s.beside(target, 1, "subject")) == "value" else []

@@ -9,6 +9,7 @@ from itertools import pairwise
 from rag.routes.lookup.grammar import Grammar, Token, split
 from rag.tables.dates import date_readings, months, time_of
 from rag.tables.numerals import tidy
+from rag.tables.units import converted
 from rag.text.strings import fold
 
 _SIGNS = "$€£¥₹₽%"
@@ -69,6 +70,12 @@ def _dated(text: str, tokens: Sequence[Token], grammar: Grammar, date_order: str
 def _relative(tokens: Sequence[Token], grammar: Grammar) -> Literal | None:
     """Each entry is such as "last month=month-1"."""
     today = date.today()
+    way = dict(grammar.pairs("table_spans")).get(tokens[0].word)
+    if way and len(tokens) > 2 and (count := grammar.numbers.get(tokens[1].word, number(tokens[1].word, "."))):
+        days = converted(count, tokens[2].word, "day") or (converted(count, tokens[2].word, "year") or 0) * 365.25
+        if 1 <= days < 50_000:  # "the last 30 days"
+            start, end = sorted([today, today + timedelta(int(way) * round(days))])
+            return Literal("date", 3, str(start), str(end))
     for phrase, meaning in grammar.pairs("table_relative"):
         if (length := len(words := split(phrase))) and [each.word for each in tokens[:length]] == words:
             period, step = meaning[:-2], int(meaning[-2:])

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from rag.languages.guards import conflict
 from rag.languages.language import Language
 from rag.routes.lookup.grammar import Rule, Scale, grammar_for, key, tokenize
-from rag.routes.lookup.literals import Literal, literal_at
-from rag.routes.lookup.meaning import CLOSE, LEAD, SAME, Likeness
+from rag.routes.lookup.rules.literals import Literal, literal_at
+from rag.routes.lookup.rules.meaning import CLOSE, LEAD, SAME, Likeness
 from rag.routes.lookup.typed import Field
 from rag.routes.lookup.vocabulary import Meaning, Vocabulary
 from rag.tables.units import is_measure, is_money
@@ -184,6 +184,18 @@ def _in_context(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vo
         following = asked.words[new.first + 1 : new.first + 2]
         if any(map(is_measure, following)) or not asked.grammar.has("stop", word):  # "over an hour", "more than one"
             return replace(new, kind="number", literal=Literal("number", 1, 1.0))
+    if new.kind == "sold out" and vocabulary.quantity:
+        return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.quantity,)),), is_denied=True)
+    if (
+        asked.grammar.has("table_bounds", word)
+        and new.kind in ("most", "least")
+        and any(asked.literals[new.last + 1 :][:1])
+    ):
+        return replace(new, kind="<=" if new.kind == "most" else ">=")  # "max 3 beds"
+    if new.kind == "by" and any(
+        each and (each.kind != "number" or each.is_year) for each in asked.literals[new.last + 1 :][:1]
+    ):
+        return replace(new, kind="<=", scales=(Scale((), kind="date"),))  # "due by March"
     if last and last.kind == "column" and new.kind == "unknown" and asked.grammar.has("table_kinds", word):
         return replace(new, kind="filler")  # "fuel type"
     if last and last.kind == "number" and asked.grammar.has("table_people", word) and new.kind == "filler":
@@ -247,7 +259,8 @@ def _by_form(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None:
             ):
                 return replace(new, kind="column", meanings=(Meaning("column", (column,)),), is_denied=True)
     for names, is_same in grammar.kin({*asked.forms[new.first], grammar.stem(word)}):
-        if columns := [each for each in vocabulary.named(Scale(names)) if each.kind != "text"]:
+        columns = [each for each in vocabulary.named(Scale(names)) if each.kind != "text"]
+        if columns := columns or [field[0] for field in vocabulary.money if "amount" in names]:
             meanings = tuple(Meaning("column", (each,)) for each in columns)
             return replace(new, kind="column", meanings=meanings, is_guess=not is_same)
     is_stocked = grammar.has("table_stocked", word)
@@ -279,6 +292,7 @@ def _by_meaning(new: Mark, asked: Asked, vocabulary: Vocabulary, likeness: Liken
     if conflict(word, name, asked.grammar.language) == "opposite" or (is_flag and word[:3] != name[:3].lower()):
         return new
     is_sure = score >= SAME and (best.kind != "value" or (score > SAME + LEAD and lead > 0.3))
+    is_sure = is_sure or (best.kind == "column" and len(word) > 5 and name.lower().startswith(word[:6]))
     return replace(new, kind=_kind([best]), meanings=(best,), is_guess=not is_sure)
 
 

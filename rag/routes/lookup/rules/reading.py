@@ -4,33 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations, groupby, islice, pairwise, product
 
-from rag.routes.lookup.clauses import clauses, picks_rows
-from rag.routes.lookup.follow_up import continued, is_follow_up
-from rag.routes.lookup.goal import Goal, take_limit
-from rag.routes.lookup.marks import NAMES, Asked, Mark
-from rag.routes.lookup.meaning import Likeness
-from rag.routes.lookup.sentence import DEGREES, FILLER, Sentence
+from rag.routes.lookup.rules.clauses import clauses, picks_rows
+from rag.routes.lookup.rules.draft import RANKING, Draft
+from rag.routes.lookup.rules.figures import FUNCTIONS
+from rag.routes.lookup.rules.follow_up import continued, is_follow_up
+from rag.routes.lookup.rules.goal import goals
+from rag.routes.lookup.rules.marks import NAMES, Asked, Mark
+from rag.routes.lookup.rules.meaning import Likeness
+from rag.routes.lookup.rules.ranking import take_limit
+from rag.routes.lookup.rules.sentence import FILLER, Sentence
 from rag.routes.lookup.typed import Condition, Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 
 # Words that only many rows together can answer.
-_OF_MANY = (
-    "count",
-    "sum",
-    "average",
-    "median",
-    "share",
-    "top",
-    "bottom",
-    "sort",
-    "than",
-    "versus",
-    "<",
-    ">",
-    "<=",
-    ">=",
-    *DEGREES,
-)
+_OF_MANY = (*FUNCTIONS, *RANKING, "count", "share", "sort", "than", "versus", "<", ">", "<=", ">=")
 _HARMLESS = {*FILLER, "and", "both", "earlier", "subject", "list", "details", "each", "by", "named"}
 _MOST_LEFT = 3  # words
 _MOST_READINGS = 12
@@ -50,21 +37,19 @@ class Reading:
         # How much of the question is in the table's own words.
         self.relevance = sum(len(s.text(at)) for at in self._names)
         self._firmness = sum(0.5 if _is_weak(s.marks[at]) else 1 for at in self._names)
-        limit = take_limit(s)
+        limit, limit_at = take_limit(s), set(s.used)
         self._clauses = clauses(s)
-        self._goal = Goal(s, self._clauses, limit, self._before)
+        draft = Draft(s, self._clauses, limit, self._before)
+        self._goals, self._names_rows = goals(draft), draft.names_rows
         self._absorb_verbs()
         self._absorb_rates()
         self.left_over = [at for at in range(len(s.marks)) if s.kind(at) and s.kind(at) not in _HARMLESS]
-        if limit and not self._goal.lookups[0].order:
-            self.left_over = sorted(
-                [*self.left_over, *(at for at in s.used if s.was(at) == "number")][: _MOST_LEFT + 1]
-            )
+        if limit and not self._goals[0].order:
+            self.left_over = sorted([*self.left_over, *limit_at])
         s.assumed |= {at: vocabulary.table.name for at in s.find("subject") if s.marks[at].is_guess}
         self.doubts = len(self.left_over) + len(s.assumed) / 2
-        self.lookups = (
-            self._lookups() if self._is_lookup() and not self._is_tangled() else []
-        )  # one for each way to read it
+        # One for each way to read it.
+        self.lookups = self._lookups() if self._is_lookup() and not self._is_tangled() else []
 
     @property
     def strange_words(self) -> set[str]:
@@ -80,7 +65,7 @@ class Reading:
         s = self.sentence
         is_described = s.has("list", "subject") or bool(self._clauses)
         is_listed = s.has("list") and s.has("subject")
-        return s.has(*_OF_MANY, "each", "between") or is_listed or (is_described and not self._goal.names_rows)
+        return s.has(*_OF_MANY, "each", "between") or is_listed or (is_described and not self._names_rows)
 
     @property
     def sounds_like_lookup(self) -> bool:
@@ -92,11 +77,11 @@ class Reading:
     @property
     def is_plainly_of_table(self) -> bool:
         """Whether the docs need not be searched. "What is Docker?" is for them, even if a table lists Docker."""
-        s, goal = self.sentence, self._goal.lookups[0]
+        s, goal = self.sentence, self._goals[0]
         is_asked = s.has(*_OF_MANY, "list", "details", "asks")
         if s.has("personal") and not is_asked:
             return False
-        is_full_name = self._goal.names_rows and any(" " in s.text(at) for at in self._names)
+        is_full_name = self._names_rows and any(" " in s.text(at) for at in self._names)
         has_goal = bool(goal.aggregates or goal.order or goal.shown)
         if self._firmness < 1 and self._names and not self.follows:
             return False
@@ -107,7 +92,7 @@ class Reading:
         )
 
     def _absorb_verbs(self) -> None:
-        """ "Written" adds nothing to "books written by Orwell", if Orwell is in the column that it resembles."""
+        """The verb adds nothing to "books written by Orwell", if Orwell is in the column that it resembles."""
         s = self.sentence
         named = [at for at in s.used if not s.is_strange(at)]
         # Columns that the verb alone brought in do not count.
@@ -125,8 +110,8 @@ class Reading:
                 s.assumed.pop(at, None)
 
     def _absorb_rates(self) -> None:
-        """ "A month" adds nothing to "under 900 a month", if the column is "Monthly rent"."""
-        s, goal = self.sentence, self._goal.lookups[0]
+        """The month adds nothing to "under 900 a month", if the column is "Monthly rent"."""
+        s, goal = self.sentence, self._goals[0]
         columns = [column for each in self._clauses for column in each.readings[0].columns]
         columns += [*goal.shown, *(each.column for each in (goal.order, *goal.aggregates) if each and each.column)]
         own = [word for each in columns for word in (*self.vocabulary.words.get(each, ()), each.unit.partition("/")[2])]
@@ -136,61 +121,47 @@ class Reading:
                 s.take([at])
 
     def _is_lookup(self) -> bool:
-        s, goal = self.sentence, self._goal.lookups[0]
-        has_goal = bool(goal.aggregates or goal.order or goal.group)
+        s, goal = self.sentence, self._goals[0]
+        computes = bool(goal.aggregates or goal.order or goal.group)
+        asks = computes or bool(self._clauses)
         if s.has("prose") or (s.has("earlier") and not self.follows and not self._names):
             return False
         if self.follows:
-            return len(self.left_over) <= 1 and (
-                has_goal or bool(self._clauses or goal.shown) or s.has("list", "details")
-            )
-        is_sole_flag = (
-            len(self._names) == 1
-            and bool(self._clauses)
-            and self._clauses[0].readings[0].columns[:1] in [(each,) for each in self.vocabulary.yes]
-        )
-        if not self.doubts:
-            if is_sole_flag or not (
-                self._clauses or has_goal
-            ):  # "Which SSO is there?" is not about the rows that have it.
-                return s.has("subject") or (
-                    is_sole_flag and (s.has("count", "earlier", "asks", "not") or s.has("list"))
-                )
-            is_bare_value = len(self._names) == 1 and s.has("value") and not self._goal.names_rows and not has_goal
-            return (bool(self._names) or not (has_goal and goal.aggregates and not self._clauses)) and not (
-                is_bare_value and self._is_definition()
-            )
-        # With words left over, the rest has to be mostly the table's own, and to ask something of it.
-        strange = sum(0.5 if s.is_related(at) or s.is_verb(at) else 1 for at in self.left_over)
-        strange += sum(s.was(at) != "number" for at in s.assumed) / 2
-        is_near = all(s.is_related(at) or s.is_verb(at) for at in self.left_over)
-        has_amount = any(s.was(at) in ("number", "date", "time") for at in s.used)
-        support = self._firmness + has_amount + (has_goal or s.has("list", "asks")) * (self._firmness != 0.5 or is_near)
-        support -= s.has("personal") and not s.has(*_OF_MANY, "list")
-        support += (
-            self._goal.names_rows
-            and any(s.asked.is_capitalised(s.marks[at].first) for at in self._names)
-            and self._firmness >= 1
-        )
-        asks = has_goal or bool(self._clauses) or (s.has("subject") and s.has("list"))
-        is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not s.assumed)
-        is_implied = is_of_rows or (is_near and has_amount)
-        return asks and (bool(self._names) or is_implied) and len(self.left_over) <= _MOST_LEFT and strange < support
+            return len(self.left_over) <= 1 and (asks or bool(goal.shown) or s.has("list", "details"))
+        if self.doubts:
+            return (asks or (s.has("subject") and s.has("list"))) and self._is_mostly_known(computes)
+        if not asks or s.has("subject"):
+            return s.has("subject")
+        if len(self._names) != 1 or len(self._clauses) > 1 or computes or self._names_rows:
+            return bool(self._names or self._clauses or not goal.aggregates)
+        # "What is Europe?" and "What is SSO?" are about the thing, not about the rows that have it.
+        is_flag = any(field[0] in self.vocabulary.yes for field in s.marks[self._names[0]].fields)
+        is_definition = s.has("value") and len(s.marks) < 4 and not s.says("preposition", *range(len(s.marks)))
+        return s.has("list", "asks", "not", "except") or not (is_flag or is_definition)
 
-    def _is_definition(self) -> bool:
+    def _is_mostly_known(self, computes: bool) -> bool:
+        """Weighs the words that are the table's own against the others, of which verbs and guesses count half."""
         s = self.sentence
-        return (
-            not s.has("list", "asks", "not", "except", "personal")
-            and not s.says("preposition", *range(len(s.marks)))
-            and len(s.marks) < 4
+        near = [at for at in self.left_over if s.is_related(at) or s.is_verb(at)]
+        is_near = near == self.left_over
+        strange = len(self.left_over) - len(near) / 2 + sum(s.was(at) != "number" for at in s.assumed) / 2
+        has_amount = any(s.was(at) in ("number", "date", "time") for at in s.used)
+        is_asked = (computes or s.has("list", "asks")) and (self._firmness != 0.5 or is_near)
+        is_name = self._names_rows and self._firmness >= 1
+        is_name = is_name and any(s.asked.is_capitalised(s.marks[at].first) for at in self._names)
+        is_personal = s.has("personal") and not s.has(*_OF_MANY, "list")
+        known = (
+            self._firmness + has_amount + is_asked + is_name - is_personal + (s.has("subject") and not self._names) / 2
         )
+        is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not s.assumed)
+        is_anchored = bool(self._names) or is_of_rows or (is_near and has_amount)
+        return is_anchored and len(self.left_over) <= _MOST_LEFT and strange < known
 
     def _is_tangled(self) -> bool:
         """Whether leaving a word out could turn the question round."""
         s = self.sentence
         for at in self.left_over:
-            is_of_unknown = "unknown" in (s.was(s.beside(at, 1)), s.was(s.beside(at, -1)) * (s.was(at) == "or"))
-            if s.was(at) in ("not", "except", "or") and not (is_of_unknown and s.was(at) != "or"):
+            if s.was(at) == "or" or (s.was(at) in ("not", "except") and s.was(s.beside(at, 1)) != "unknown"):
                 return True
         for left, right in pairwise(self._clauses):
             # "Except red shirts" denies the pair; "non-red shirts" does not.
@@ -208,15 +179,17 @@ class Reading:
         assumed = tuple((s.text(at), meaning) for at, meaning in sorted(s.assumed.items()))
         wanted = [each for each in self._clauses if each.readings[0].columns]
         checked = []
-        if self._goal.names_rows and s.says("table_whether", 0):  # "Is Kestrel red?" is answered by its colour.
+        if self._names_rows and s.says("table_whether", 0):  # "Is Kestrel red?" is answered by its colour.
             checked = [each for each in wanted if not picks_rows(s, each)]
         shown = tuple(column for each in checked for reading in each.readings for column in reading.columns)
         readings = product(*(each.readings for each in wanted if each not in checked))
         lookups = []
         for conditions, goal in islice(
-            product(filter(self._can_hold, islice(readings, 200)), self._goal.lookups), _MOST_READINGS
+            product(filter(self._can_hold, islice(readings, 200)), self._goals), _MOST_READINGS
         ):
-            if goal.having and not (goal.group and goal.aggregates):
+            is_by_figure = goal.group and goal.aggregates
+            ranked = goal.order and goal.order.column
+            if (goal.having and not is_by_figure) or (is_by_figure and ranked and ranked != goal.aggregates[0].column):
                 continue
             lookup = replace(
                 goal, conditions=conditions, shown=goal.shown + shown, unapplied=unapplied, assumed=assumed
@@ -224,7 +197,7 @@ class Reading:
             if lookup.aggregates and not lookup.group and lookup.order:  # "the total of the 3 cheapest"
                 rows = Lookup(lookup.table, conditions, order=lookup.order)
                 lookup = replace(lookup, conditions=(), order=None, within=rows)
-            lookups.append(continued(self._before, lookup, s, self._goal.names_rows) if self._before else lookup)
+            lookups.append(continued(self._before, lookup, s, self._names_rows) if self._before else lookup)
         return lookups
 
     def _can_hold(self, conditions: tuple[Condition, ...]) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from rag.routes.lookup.comparisons import Clause, comparisons
 from rag.routes.lookup.grammar import in_any_language, key, split
-from rag.routes.lookup.sentence import DEGREES, FILLER, Sentence
+from rag.routes.lookup.rules.comparisons import Clause, comparisons
+from rag.routes.lookup.rules.sentence import DEGREES, FILLER, Sentence
 from rag.routes.lookup.typed import Condition, Field
 from rag.routes.lookup.vocabulary import Meaning
 
@@ -79,6 +79,8 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
     meanings = [each for each in meanings if not each.columns[0].is_linked] or meanings
     if meanings == labels:
         meanings = [_widened(s, at, each) for each in meanings]
+    if meanings[0].columns[0] in vocabulary.lists and s.says("table_only", *range(1, len(s.marks))):
+        meanings = [Meaning("value", each.columns, (each.contains,)) for each in meanings]  # and nothing else
     first = meanings[0]
     if here.is_guess or (first in labels and first.contains and not _is_meant_as_name(s, at, first)):
         s.assumed[at] = f"{first.columns[0].name}: {first.contains or first.cells[0]}"
@@ -101,7 +103,7 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
 
 
 def _widened(s: Sentence, at: int, meaning: Meaning) -> Meaning:
-    """ "Tofu products" are all with that word in their name, though one is called just that."""
+    """All "tofu products" are those with that word in their name, though one is called just that."""
     here, is_counted = s.marks[at], s.has("count") and not s.has("column", "adjective")
     is_plural = key(s.asked.words[here.first : here.last + 1]) != key(split(meaning.cells[0])) and not here.is_misspelt
     is_listed = s.was(at - 1) == "list" and not s.has("column", "details", "or", "and", "versus")
@@ -145,7 +147,8 @@ def _having(s: Sentence, at: int, found: list[Clause], names_rows: bool) -> Iter
             s.assumed[at] = flags[0][0].name
     else:
         is_missing = s.kind(after) == "not" and s.says("table_missing", after) and ends
-        is_denied = s.kind(before) == "not" and s.kind(at + 1) != "value"
+        denial = _denial(s, at)
+        is_denied = s.kind(denial) == "not" and s.kind(at + 1) != "value"
         is_had = s.says("table_having", *range(before + 1, at)) and s.kind(before) not in ("and", "earlier", "column")
         qualifies = s.was(at + 1) in ("subject", "value") and s.word(at) not in vocabulary.words[here.fields[0][0]]
         is_used_otherwise = (
@@ -202,10 +205,15 @@ def _united(s: Sentence, left: Clause, right: Clause) -> tuple[Condition, ...]:
     )[:_MOST_READINGS]
 
 
+def _denial(s: Sentence, at: int) -> int:
+    """Where a "not" that applies to a mark would be. A verb may come between: "not written by Orwell"."""
+    start = s.beside(at, -1, "named", "list", "by")
+    is_verb = s.kind(start) and s.is_strange(start) and (start < at - 1 or s.says("table_do", start - 1))
+    return s.beside(start, -1) if is_verb and s.kind(s.beside(start, -1)) == "not" else start
+
+
 def _negated(s: Sentence, clause: Clause) -> Clause:
-    start = s.beside(clause.first, -1, "named")
-    if s.kind(start) == "unknown" and s.kind(s.beside(start, -1)) == "not" and start < clause.first - 1:
-        start = s.beside(start, -1)  # "not written by Orwell"
+    start = _denial(s, clause.first)
     denials = [at for at in range(start, clause.last) if s.kind(at) in ("not", "except")]
     if len(denials) != 1:
         return clause
@@ -215,7 +223,7 @@ def _negated(s: Sentence, clause: Clause) -> Clause:
 
 
 def _with_alternatives(s: Sentence, found: list[Clause]) -> list[Clause]:
-    """ "Red or electric". The "or" is left unread where it could join more, as in "red shirts or hats under $5"."""
+    """Joins "red or electric". The "or" is left unread where it could join more, as in "red shirts or hats"."""
     joined: list[Clause] = []
     for clause in found:
         link = s.beside(clause.first, -1)
