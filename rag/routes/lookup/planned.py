@@ -134,7 +134,8 @@ def description(reading: Reading) -> str:
                 if most and column in vocabulary.contents.ranges
                 else ""
             )
-            facts = ("tag" if column.is_tag else column.kind, span, column.unit, listed + more)
+            also = "or " * (column.kind != "text" and bool(values))
+            facts = ("tag" if column.is_tag else column.kind, span, column.unit, also + listed + more)
             lines.append(f"{column.name}: {' '.join(filter(None, facts))}")
         if len(text := "\n".join(lines)) <= _CHARACTERS:
             break
