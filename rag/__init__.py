@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from rag.models.registry import Embedder
     from rag.models.workers import work_for
     from rag.understand.clarification import options_offered
+    from rag.understand.fragments import Ending
+    from rag.understand.intent import Intent
 else:  # Each is loaded when it is first named, so that `docent --help` is quick.
     _MODULES = {
         "Budget": "models.budget",
@@ -68,6 +70,8 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "is_document": "ingest.uploads",
         "redact_file": "ingest.uploads",
         "options_offered": "understand.clarification",
+        "Ending": "understand.fragments",
+        "Intent": "understand.intent",
         "Phrases": "languages.locale",
         "Embedder": "models.registry",
     }

@@ -1,6 +1,7 @@
 """The front door of the library."""
 
 import asyncio
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -34,6 +35,10 @@ from rag.types import (
     Turn,
     no_progress,
 )
+from rag.understand.fragments import Ending, ending_of, opens_question
+from rag.understand.intent import Intent, Intents, intents_of
+
+log = logging.getLogger(__name__)
 
 _REHEARSAL = "How do I get started with the latest version?"
 
@@ -111,6 +116,7 @@ class KnowledgeBase:
         """Loads every model, the FAQ and the tables, so that no question waits and a bad name shows at once."""
         await self.question_embedder()  # Opening the index loads its models.
         await self.is_answered_now(Question(_REHEARSAL), (), "")
+        await self.intents(_REHEARSAL)
         for role in ("answering", "planning"):
             if self._resources.chat.has(role):
                 await (await self._resources.chat.get(role)).rehearse()
@@ -145,6 +151,22 @@ class KnowledgeBase:
         """Whether the text asks something or reports trouble, by its words alone."""
         lines = (ParsedText(line, self._resources.locale.language) for line in text.splitlines())
         return "?" in text or "？" in text or any(line.opening("question") or line.find("trouble") for line in lines)
+
+    async def intents(self, text: str) -> Intents:
+        """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed."""
+        try:
+            return await intents_of(text, await self.question_embedder(), self._resources.locale.language.code)
+        except Exception as error:
+            log.warning("Could not tell what a message is for: %s", type(error).__name__)
+            return Intents({each: float(each is Intent.QUESTION) for each in Intent})
+
+    def ending_of(self, text: str) -> Ending:
+        """How finished a chat message looks."""
+        return ending_of(text, self._resources.locale.language)
+
+    def opens_question(self, text: str) -> bool:
+        """Whether it starts as a question or a follow-up of its own does."""
+        return opens_question(text, self._resources.locale.language)
 
     def suggested_questions(self, collections: Collection[str]) -> list[str]:
         """The questions of the FAQ entries that are marked as suggested."""

@@ -3,14 +3,16 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
 
 from bot.core.messages import Incoming, Place
 from bot.core.presenting import explanation
 from bot.core.settings import Settings
 from bot.core.state.jobs import Job
-from bot.core.state.turns import StoredTurn, Turns
-from rag import Answer
+from bot.core.state.turns import HANDOFF, StoredTurn, Turns
+from rag import Answer, Outcome
 
 
 def message_key(place: Place, message_id: str) -> str:
@@ -21,10 +23,16 @@ def message_key(place: Place, message_id: str) -> str:
 class Conversations:
     turns: Turns
     settings: Settings
+    _clarifying: LRUCache[str, bool] = field(init=False, default_factory=lambda: LRUCache(10_000))  # by place
+
+    def may_be_clarifying(self, message: Incoming) -> bool:
+        """Whether it may answer a clarifying question. Goes by memory, so that a greeting waits for no database."""
+        return message.place.key in self._clarifying or message.quoted is not None
 
     async def history(self, message: Incoming) -> list[StoredTurn]:
         """Oldest first: the reply chain, else the thread, else the sender's own recent turns in the channel."""
-        return self._readable(await self._history(message), message.place)
+        history = [turn for turn in await self._history(message) if turn.outcome != HANDOFF]  # That asked nothing.
+        return self._readable(history, message.place)
 
     async def _history(self, message: Incoming) -> list[StoredTurn]:
         settings, place, person, now = self.settings.history, message.place, message.sender.key, time.time()
@@ -32,7 +40,7 @@ class Conversations:
         if chain := await self._chain(await self.quoted_turn(message), oldest):
             return chain
         fresh_start = await self.turns.fresh_start(place.key, person)
-        if place.thread:
+        if place.is_one_conversation:
             thread = await self.turns.in_place(place.key, max(oldest, fresh_start), 10 * settings.turns)
             return _own_subject(thread, person)[-settings.turns :]
         recent = max(now - settings.stale_minutes * 60, fresh_start)
@@ -45,6 +53,8 @@ class Conversations:
     async def record(self, job: Job, place: Place, history: Sequence[StoredTurn], answer: Answer) -> StoredTurn:
         """Stores a turn, answered in `place`."""
         message, plan = job.message, answer.trace.plan
+        if answer.outcome is Outcome.CLARIFY:
+            self._clarifying[place.key] = True
         turn = StoredTurn(
             id=job.id,
             parent=history[-1].id if history else None,
@@ -78,6 +88,14 @@ class Conversations:
 
     async def quoted_turn(self, message: Incoming) -> StoredTurn | None:
         return await self.turns.of_message(message_key(message.place, message.quoted.id)) if message.quoted else None
+
+    async def turn_of(self, message: Incoming) -> StoredTurn | None:
+        return await self.turns.of_message(message_key(message.place, message.id))
+
+    async def answer_ids(self, turn: StoredTurn) -> list[str]:
+        """Those of the messages that hold its answer, in order."""
+        ids = (key.rpartition(":")[2] for key in await self.turns.answer_messages(turn.id))
+        return sorted(ids, key=lambda each: (len(each), each))
 
     async def start_afresh(self, message: Incoming) -> None:
         await self.turns.start_afresh(message.place.key, message.sender.key, time.time(), message.place.community_key)

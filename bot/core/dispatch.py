@@ -5,13 +5,11 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
 from bot.core.access import Access, MembershipUnknownError
-from bot.core.answering.intake import Intake
 from bot.core.answering.listening import Listener
 from bot.core.commands import COMMANDS, GROUPS, PRESSES
 from bot.core.commands.places import PlaceCommands
@@ -43,7 +41,6 @@ class Dispatcher:
     departures: Departures
     place_settings: PlaceSettings
     rate_limits: RateLimits
-    intake: Intake
     listener: Listener
     handoffs: Handoffs
     places: PlaceCommands
@@ -72,7 +69,8 @@ class Dispatcher:
 
     async def _admit(self, event: Event) -> bool:
         """Counts the message. False for a bot's, for one that was delivered before, and for a flood."""
-        message, key = event.message, (event.place.channel_key, event.message.id)
+        message = event.message
+        key = event.place.channel_key, f"{message.id} {message.revision}"
         if event.sender.is_bot or key in self._seen:
             return False
         self._seen[key] = True
@@ -102,7 +100,8 @@ class Dispatcher:
         await self._wait_for_earlier(event)
         event = await event.redacted()
         handler = command or PRESSES.get((event.message.button or "").partition(":")[0])
-        if not (handler or event.message.button) and await self.handoffs.carry(event):
+        is_reply = event.message.quoted and not (handler or event.message.button or event.message.is_edit)
+        if is_reply and not await self.listener.needs_safety_reply(event) and await self.handoffs.carry(event):
             return None
         if not (handler and handler.anywhere) and not await self.access.serves(event.platform, event.message):
             if event.message.attention is Attention.ADDRESSED:
@@ -126,30 +125,11 @@ class Dispatcher:
             await earlier.wait()
 
     async def _on_message(self, event: Event) -> Deferred | None:
-        attention = event.message.attention
-        is_for_the_bot = attention is Attention.ADDRESSED
-        if event.community:
-            is_for_the_bot = not await self._is_paused(event) and await self._follow_conversation(event)
-        if not is_for_the_bot:
-            event.warning.is_owed &= attention is Attention.ADDRESSED  # Else people are talking to each other.
-        elif attention is Attention.OVERHEARD:
-            return partial(self.listener.overhear, event)
-        elif await self.uploading.is_upload(event):
+        if not await self.uploading.is_upload(event):
+            return await self.listener.hear(event)
+        if not (event.message.is_edit or await self._is_paused(event)):
             await self.uploading.offer(event)
-        else:
-            return await self.intake.ask(event)
         return None
-
-    async def _follow_conversation(self, event: Event) -> bool:
-        """Notes where staff step in, and offers to save their answers. True if the message is left for the bot."""
-        is_addressed, listens = event.message.attention is Attention.ADDRESSED, await self.listener.listens(event)
-        if await self.access.role(event.sender, event.place) >= Role.STAFF:
-            if answers_a_handoff := await self.handoffs.take_reply(event):
-                await event.warn()
-            joins_in = listens and (answers_a_handoff or not is_addressed) and await self.listener.note_staff(event)
-            if answers_a_handoff or joins_in:
-                return False
-        return is_addressed or (listens and not await self.listener.is_left_to_staff(event))
 
     async def _on_command(self, event: Event) -> Deferred | None:
         command, line = _command(event.message)
@@ -178,7 +158,7 @@ class Dispatcher:
                 raise RefusedError("staff_only" if handler.role is Role.STAFF else "operators_only")
         if handler.in_community and not event.community:
             raise RefusedError("community_only")
-        if handler.asks and await self._is_paused(event):
+        if handler.asks and await self._is_paused(event) and not await self.listener.needs_safety_reply(event):
             raise RefusedError("paused")
 
     async def _is_paused(self, event: Event) -> bool:

@@ -1,9 +1,10 @@
 """What passes between an adapter and the core. All of it is plain data that can be stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from rag import File
+from rag.text import content_hash
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,44 @@ class Incoming:
     opens_post: bool = False  # the first message of a forum post; `text` starts with the post's title
     fields: tuple[str, ...] = ()  # what was typed into a form, whose action is in `button`
     arguments: dict[str, str] | None = None  # a command's options by name, if the platform has parsed them
+    mentions_others: bool = False
+    has_more: bool = False  # may be one part of several: of an album, or of a text that the platform has split
+    is_unreadable: bool = False  # holds a voice note, a video or the like
+    edited_after: float | None = None  # for an edit, the seconds since the message was sent
 
     @property
     def place(self) -> Place:
         return self.address.place
+
+    @property
+    def speaker(self) -> tuple[str, str]:
+        """Names its sender in its place."""
+        return self.place.key, self.sender.key
+
+    @property
+    def is_edit(self) -> bool:
+        return self.edited_after is not None
+
+    @property
+    def revision(self) -> str:
+        """Tells one edit from another. Empty for the message as it was sent."""
+        return content_hash(str(self.edited_after), self.text) if self.is_edit else ""
+
+    @property
+    def is_reply_to_person(self) -> bool:
+        """Other than its sender."""
+        writer = self.quoted and self.quoted.sender
+        return bool(writer and not writer.is_bot and writer.key != self.sender.key)
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is aimed at someone other than the bot."""
+        return self.attention is not Attention.ADDRESSED and (self.mentions_others or self.is_reply_to_person)
+
+    def asking(self, other: Quoted) -> "Incoming":
+        """With another message as its question, asked in that writer's name and answered under it."""
+        address, sender = replace(self.address, reply_to=other.id), other.sender or self.sender
+        return replace(self, address=address, sender=sender, text=other.text, attachments=other.attachments)
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,11 @@ class DiscordPlatform:
                 await self._handlers.start(self._handle_message(client, message))
 
         @client.event
+        async def on_raw_message_edit(edit: discord.RawMessageUpdateEvent) -> None:  # No message is cached.
+            if edit.message.edited_at:  # Else a link's preview or a thread was added to it.
+                await on_message(edit.message)
+
+        @client.event
         async def on_interaction(interaction: discord.Interaction) -> None:  # Commands go through the tree.
             if not stop.is_set():
                 await interactions.run_component(interaction)

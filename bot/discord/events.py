@@ -20,7 +20,7 @@ _MENTION = re.compile(r"<@[!&]?(\d+)>([,:]? *)")
 
 
 async def from_message(client: discord.Client, message: discord.Message) -> Incoming | None:
-    """A message as an event, or None for the bot's own, for Discord's notices, and where the place is unknown."""
+    """A message as an event, or None for the bot's own, for Discord's notices, a sticker, or an unknown place."""
     if client.user is None or message.author.id == client.user.id or message.type not in _ORDINARY:
         return None
     if (channel := await _channel_of(client, message)) is None:
@@ -31,16 +31,22 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
     place = _place(channel, message.channel.id, _guild_id(message))
     # A forum post's first message has the post's id. The thread's own event comes too early to answer.
     title = channel.name if isinstance(channel, discord.Thread) and channel.id == message.id else None
-    text = _text(message, ours)
+    text, files = _text(message, ours), _files(message)
+    if message.stickers and not (text or files or title):
+        return None
+    aimed_at = {user.id for user in message.mentions} | {role.id for role in message.role_mentions}
     return Incoming(
         id=str(message.id),
         address=Address(place, key=str(message.id), reply_to=str(message.id)),
         sender=_person(message.author),
         text=f"{title}\n{text}".strip() if title else text,
-        attention=_attention(message, channel, ours),
+        attention=_attention(message, channel, aimed_at, ours),
         quoted=_quoted(message),
-        attachments=tuple(map(_attachment, message.attachments)),
+        attachments=_attachments(message),
         opens_post=title is not None,
+        mentions_others=bool(aimed_at - ours - {message.author.id}),
+        is_unreadable=any(map(_is_recording, files)),
+        edited_after=(message.edited_at - message.created_at).total_seconds() if message.edited_at else None,
     )
 
 
@@ -92,13 +98,29 @@ def _person(user: discord.User | discord.Member) -> Person:
     return Person(f"{PLATFORM}:{user.id}", user.display_name, role_ids, is_bot=user.bot)
 
 
-def _attachment(file: discord.Attachment) -> Attachment:
-    return Attachment(file.filename, file.size, file.url, (file.content_type or "").startswith("image/"))
+def _files(message: discord.Message) -> list[discord.Attachment]:
+    return [file for part in (message, *message.message_snapshots) for file in part.attachments]
+
+
+def _is_recording(file: discord.Attachment) -> bool:
+    return (file.content_type or "").startswith(("audio/", "video/"))
+
+
+def _attachments(message: discord.Message) -> tuple[Attachment, ...]:
+    return tuple(
+        Attachment(file.filename, file.size, file.url, (file.content_type or "").startswith("image/"))
+        for file in _files(message)
+        if not _is_recording(file)
+    )
+
+
+def _content(message: discord.Message) -> str:
+    """A forward has no text of its own, only a snapshot of the original."""
+    return "\n".join(part.content for part in (message, *message.message_snapshots) if part.content)
 
 
 def _quote(message: discord.Message) -> Quoted:
-    files = tuple(map(_attachment, message.attachments))
-    return Quoted(str(message.id), message.content, _person(message.author), files)
+    return Quoted(str(message.id), _content(message), _person(message.author), _attachments(message))
 
 
 def _parent(message: discord.Message) -> discord.Message | None:
@@ -114,10 +136,9 @@ def _quoted(message: discord.Message) -> Quoted | None:
     return None
 
 
-def _attention(message: discord.Message, channel: object, ours: set[int]) -> Attention:
-    aimed_at = {user.id for user in message.mentions} | {role.id for role in message.role_mentions}
+def _attention(message: discord.Message, channel: object, aimed_at: set[int], ours: set[int]) -> Attention:
     if parent := _parent(message):
-        aimed_at.add(parent.author.id)
+        aimed_at = aimed_at | {parent.author.id}
     if aimed_at & ours or isinstance(channel, discord.DMChannel):
         return Attention.ADDRESSED
     if isinstance(channel, discord.Thread) and channel.owner_id in ours and aimed_at <= {message.author.id}:
@@ -136,4 +157,4 @@ def _text(message: discord.Message, ours: set[int]) -> str:
             return ""
         return f"@{names[target]}{mention[2]}" if target in names else mention[0]
 
-    return _MENTION.sub(reword, message.content).strip()
+    return _MENTION.sub(reword, _content(message)).strip()

@@ -231,11 +231,11 @@ class TelegramPlatform:
         elif change := update.my_chat_member:
             if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP):  # In a private chat, someone has blocked the bot.
                 await self._presence.note(str(change.chat.id), events.is_present(change.new_chat_member))
-        elif update.message is None:
+        elif (message := update.message or update.edited_message) is None:
             return None
-        elif move := events.migration(update.message):
+        elif move := events.migration(message):
             await self._move(*move)  # before the next update, which may come from the new id
-        elif incoming := events.from_message(update.message, self._bot.bot):
+        elif incoming := events.from_message(message, self._bot.bot):
             self._tasks.start(self._handle_message(incoming, safe := asyncio.Event()))
         return safe
 

@@ -1,26 +1,37 @@
 """Telegram's updates as the core's events."""
 
+import re
+
 from telegram import CallbackQuery, Chat, ChatMember, ChatMemberRestricted, Message, MessageEntity, User
 
 from bot.core.commands import GROUPS
 from bot.core.messages import Address, Attachment, Attention, Incoming, Person, Place, Quoted
 from bot.markup import utf16
+from bot.telegram.rich import rich_text
 
 PLATFORM = "telegram"
 
+_MENTIONS = (MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
+_NEARLY_FULL = 3000  # The apps split a text of over 4,096 units, at a line's end where they can.
+
 
 def from_message(message: Message, me: User) -> Incoming | None:
-    """A message as an event, or None for a service message, a linked channel's post or another bot's command."""
+    """A message as an event, or None for a notice, a sticker, a linked channel's post or another bot's command."""
     sender = _sender(message)
     text = _text(message)
-    if sender is None or message.is_automatic_forward or not (text or message.effective_attachment):
+    is_unreadable = bool(message.voice or message.audio or message.video or message.video_note)
+    if sender is None or message.is_automatic_forward or not (text or is_unreadable or _attachments(message)):
         return None
+    has_more = bool(message.media_group_id) or len(message.text or "") > _NEARLY_FULL
 
     entities = message.parse_entities() or message.parse_caption_entities()
     dropped = [entity for entity, written in entities.items() if _is_mention_of(me, entity, written)]
     quoted = _quoted(message.reply_to_message)
     replies_to_me = bool(quoted and quoted.sender and quoted.sender.key == _key(me.id))
     addressed = message.chat.type == Chat.PRIVATE or bool(dropped) or replies_to_me
+    if "rich_message" in message.api_kwargs and not entities:
+        text, mentions = re.subn(rf"(?i)(?<!\w){re.escape(me.name)}\b", "", text)
+        addressed |= bool(mentions)
 
     command = None
     if opening := next((e for e in entities if e.type == MessageEntity.BOT_COMMAND and e.offset == 0), None):
@@ -35,6 +46,10 @@ def from_message(message: Message, me: User) -> Incoming | None:
         elif not (addressed or target):
             return None
         addressed = True
+    if command == "ask" and (has_more or message.edit_date):  # It is joined or revised as any question is.
+        command = None
+    elif command and message.edit_date:
+        return None
 
     place = _place(message)
     return Incoming(
@@ -46,6 +61,10 @@ def from_message(message: Message, me: User) -> Incoming | None:
         command=command,
         quoted=quoted,
         attachments=_attachments(message),
+        mentions_others=any(each.type in _MENTIONS and each not in dropped for each in entities),
+        has_more=has_more,
+        is_unreadable=is_unreadable,
+        edited_after=(message.edit_date - message.date).total_seconds() if message.edit_date else None,
     )
 
 
@@ -107,7 +126,7 @@ def _key(sender_id: int) -> str:
 
 
 def _text(message: Message) -> str:
-    return message.text or message.caption or ""
+    return message.text or message.caption or rich_text(message.api_kwargs.get("rich_message"))
 
 
 def _attachments(message: Message) -> tuple[Attachment, ...]:
@@ -122,9 +141,20 @@ def _attachments(message: Message) -> tuple[Attachment, ...]:
 
 def _quoted(message: Message | None) -> Quoted | None:
     # In a topic, a message that replies to nothing has the topic's creation notice as its parent.
-    if message is None or message.forum_topic_created:
+    # A comment under a linked channel's post has that post.
+    if message is None or message.forum_topic_created or message.is_automatic_forward:
         return None
-    return Quoted(str(message.id), _text(message), _sender(message), _attachments(message))
+    return Quoted(str(message.id), _with_links(message), _sender(message), _attachments(message))
+
+
+def _with_links(message: Message) -> str:
+    """The text with its hyperlinks in Markdown, since their addresses are not in it."""
+    text, links = _text(message), [each for each in message.entities or message.caption_entities if each.url]
+    for link in sorted(links, key=lambda each: each.offset, reverse=True):
+        before, through = utf16.head(text, link.offset), utf16.head(text, link.offset + link.length)
+        url = (link.url or "").replace("(", "%28").replace(")", "%29")
+        text = f"{before}[{through.removeprefix(before)}]({url}){text.removeprefix(through)}"
+    return text
 
 
 def _is_mention_of(me: User, entity: MessageEntity, written: str) -> bool:

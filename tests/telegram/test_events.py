@@ -49,7 +49,7 @@ async def test_what_is_skipped(rig):
     rig.say("/ban him")
     rig.say("@docent_bot news", is_automatic_forward=True, sender_chat={"id": -1005, "type": "channel"})
     rig.say(new_chat_members=[rig.ann])
-    rig.server.push(edited_message=rig.say("first") | {"text": "@docent_bot edited"})
+    rig.server.edit(rig.say("first"), "/pause")
     rig.say("last")
     assert [(await rig.core.next()).text for _ in range(2)] == ["first", "last"]
 
@@ -84,7 +84,8 @@ async def test_documents_and_photos_are_attachments_but_stickers_are_not(rig):
         with pytest.raises(DeliveryError, match="over 4 bytes"):
             await rig.platform.download(claimed, 4)
     sticker = PHOTO[0] | {"type": "regular", "is_animated": False, "is_video": False}
-    assert (await rig.hear(sticker=sticker)).attachments == ()
+    rig.say(sticker=sticker)
+    assert (await rig.hear("next")).text == "next"
 
 
 async def test_a_quoted_message_brings_its_file(rig):

@@ -50,20 +50,24 @@ class Intake:
     _picture_slots: asyncio.Semaphore = field(init=False, default_factory=lambda: asyncio.Semaphore(2))
 
     async def ask(self, event: Event, message: Incoming | None = None, *, unasked: bool = False) -> Deferred | None:
-        """Replies at once to a message that needs no search, and accepts any other. By default, it is the event's."""
-        message = message or event.message
+        """Takes a message as it stands. By default, it is the event's."""
+        return await self.take(event, Job(message or event.message, unasked=unasked))
+
+    async def take(self, event: Event, job: Job) -> Deferred | None:
+        """Replies at once to a message that needs no search, and accepts any other."""
+        message = job.message
         if len(message.text) > (longest := self.settings.question_characters):
             await event.notice("too_long", limit=longest)
         elif message.attachments:  # They are fetched once the question is within the limits, and safe from a crash.
-            return await self.accept(event, Job(message, unasked=unasked))
+            return await self.accept(event, job)
         elif not message.text.strip():
             if message.attention is Attention.ADDRESSED:
                 await event.notice("ask_what" if message.command else "help")
-        elif canned := await self._small_talk(event, message):
+        elif not (canned := await self.small_talk(event, message)):
+            return await self.accept(event, job)
+        elif not job.unasked:
             self.outcomes.count(canned.outcome)
             await event.reply(canned.text, self.suggested_buttons(event) if canned.outcome is Outcome.GREETING else ())
-        else:
-            return await self.accept(event, Job(message, unasked=unasked))
         return None
 
     async def accept(self, event: Event, job: Job) -> Deferred | None:
@@ -107,9 +111,10 @@ class Intake:
         questions = self.knowledge.suggested_questions(event.collections)[:_SUGGESTED_BUTTONS]
         return tuple(Action.ASK_SUGGESTED.button(each, content_hash(each)) for each in questions)
 
-    async def _small_talk(self, event: Event, message: Incoming) -> Answer | None:
+    async def small_talk(self, event: Event, message: Incoming) -> Answer | None:
+        """The reply to a greeting or thanks, unless it picks an option of a clarifying question."""
         canned = self.knowledge.canned_reply(message.text, event.collections)
-        if canned and canned.outcome.is_small_talk:  # It may yet be the reply to a clarifying question.
+        if canned and canned.outcome.is_small_talk and self.conversations.may_be_clarifying(message):
             history = [turn.as_turn() for turn in await self.conversations.history(message)]
             canned = self.knowledge.canned_reply(message.text, event.collections, history)
         return canned if canned and canned.outcome.is_small_talk else None
@@ -118,7 +123,8 @@ class Intake:
         """Counts the question against the rate limits. False if it is past one."""
         limits = self.settings.limits
         keys = {f"by {event.sender.key}": limits.per_person, f"in {event.place.channel_key}": limits.per_place}
-        return await self.access.is_operator(event.sender) or await self.rate_limits.take(job.id, keys)
+        use = job.id if job.message.is_edit else Job(job.message).id  # A question's fragments count as one.
+        return await self.access.is_operator(event.sender) or await self.rate_limits.take(use, keys)
 
     async def _say_busy(self, event: Event) -> None:
         """Tells a crowd only a few times a minute, since each notice counts against the chat's flood limit."""
@@ -185,6 +191,7 @@ class Intake:
 
     async def _read_files(self, event: Event, job: Job) -> bool:
         """Puts the attached files into the question. False if that leaves nothing to answer; the sender is told."""
+        job.typed = job.message.text
         try:
             await read_attachments(event, job, self.settings, self._picture_slots)
         except RefusedError as refusal:

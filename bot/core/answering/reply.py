@@ -13,7 +13,7 @@ from bot.core.conversations import Conversations
 from bot.core.event import Event
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import OutcomeLog
-from bot.core.messages import Action, Address, Button, Place, Reply
+from bot.core.messages import Action, Address, Attention, Button, Place, Reply
 from bot.core.presenting import answer_text
 from bot.core.settings import Settings
 from bot.core.state.access import Staff
@@ -65,7 +65,12 @@ class Answerer:
         attempt = _Attempt(event, job, ticket)
         if self.is_safety_matter(event, job):
             attempt.written = await self.knowledge.written_reply(await self._question(event, job, event.place))
-        await self._unless_written(attempt, self._wait_to_start(job, ticket))
+        if job.revision:
+            await self._wait_to_start(job, ticket)
+            if not await self._replace_earlier(event, job):
+                return
+        else:
+            await self._unless_written(attempt, self._wait_to_start(job, ticket))
         attempt.history = await self._history(job)
         if job.unasked:
             await self._answer_if_confident(attempt, await self._ask(attempt, job.message.address, None))
@@ -114,6 +119,23 @@ class Answerer:
                 return
             await asyncio.sleep(0.1)
 
+    async def _replace_earlier(self, event: Event, job: Job) -> bool:
+        """Takes the place of the turn for the same message, and of its answer. False if the question is the same."""
+        if not (earlier := await self.conversations.turn_of(job.message)):
+            address = job.message.address
+            job.message = replace(job.message, address=replace(address, key=job.id))  # not a repeat of a notice
+            return True
+        if earlier.question == job.message.text:
+            return False
+        job.after_turn = earlier.parent or ""
+        if shown := await self.conversations.answer_ids(earlier):
+            job.unasked = False
+            is_on_the_spot = earlier.place == event.place.key
+            job.address = job.message.address if is_on_the_spot else await self._open(event, job)
+            await self._note_shown(job, shown)
+        await self.conversations.turns.remove(earlier.id)
+        return True
+
     async def _history(self, job: Job) -> list[StoredTurn]:
         if job.after_turn is None:
             return await self.conversations.history(job.message)
@@ -124,9 +146,12 @@ class Answerer:
         if answer.outcome not in _CONFIDENT:
             if answer.cited or event.message.opens_post:  # On topic, so a gap. Other talk is not stored.
                 await self._record(attempt, replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), event.place)
-        elif await self.staff.is_helping(event.place, event.sender.key):
             return
-        elif (mode := await self.place_settings.get(event.place, "help")) == "trial":
+        is_urgent = self.is_safety_matter(event, attempt.job)
+        if not is_urgent and await self.staff.is_helping(event.place, event.sender.key):
+            return
+        is_own = event.message.attention is Attention.OWN_THREAD
+        if (mode := "on" if is_own else await self.place_settings.get(event.place, "help")) == "trial":
             await self._show_to_staff(event, attempt.job, answer)
         elif mode == "on":  # It may have been switched off meanwhile.
             address = await self._open(event, attempt.job)
@@ -134,7 +159,8 @@ class Answerer:
 
     async def _open(self, event: Event, job: Job) -> Address:
         if job.address is None:
-            job.address = await event.platform.open_conversation(job.message)
+            title = job.message.text if job.typed is None else job.typed  # What a file holds is not for show.
+            job.address = await event.platform.open_conversation(replace(job.message, text=title))
             await self._note_shown(job, [])
         return job.address
 

@@ -48,8 +48,7 @@ class MemberCommands:
         """
         message = replace(event.message, text=question, arguments=None)
         if not question and (quoted := event.adopt_quoted()) and quoted.sender and not quoted.sender.is_bot:
-            message = replace(message, text=quoted.text, sender=quoted.sender, attachments=quoted.attachments)
-            message = replace(message, address=replace(message.address, reply_to=quoted.id))
+            message = message.asking(quoted)
         return await self.intake.ask(event, message)
 
     @command("new", private=True)

@@ -28,13 +28,15 @@ class Job:
     shown: list[str] = field(default_factory=list)
     attempts: int = 1
     has_secret: bool = False  # one was taken out, so the reply must warn of it
+    revision: str = ""  # tells it from the job for the same message before an edit or a further part; it replaces that
+    typed: str | None = None  # the sender's own words, once those of the attachments have joined them
     note: str = ""  # opens the reply: what was read in its pictures
     pictures: Annotated[tuple[bytes, ...], Field(exclude=True)] = field(default=(), repr=False)  # never stored
 
     @property
     def id(self) -> str:
         """The same when an event is delivered again. It becomes the id of the turn."""
-        return content_hash(self.message.place.channel_key, self.message.id)[:16]
+        return content_hash(self.message.place.channel_key, self.message.id + self.revision)[:16]
 
 
 class _Versioned(BaseModel):

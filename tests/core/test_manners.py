@@ -1,0 +1,308 @@
+"""When the bot speaks, and how it reads a question, through the real client libraries."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from bot.core.answering import bursts
+from tests.fakes.community import serving
+from tests.fakes.process import DOCS, PATIENCE, eventually
+
+SUPPLY, INVOICES = "What is the maximum supply?", "When are invoices sent?"
+PAGES = DOCS | {
+    "accounts.md": "# Accounts\n\n## Reset your password\n\nTo reset your password, press Forgot when signing in.\n",
+    "apple.md": "# Apple computers\n\nOn a Mac, Docker comes from Homebrew: run `brew install colima`.\n",
+    "voice.md": "# Voice chat\n\nTo talk to other people, join a voice channel and unmute.\n",
+}
+FAQ = '[[faq]]\nid = "scam"\nquestions = ["Is this a scam?"]\ntriggers = ["seed phrase"]\nanswer = "Never share it."\n'
+on_discord, on_telegram = (pytest.mark.parametrize("chat", [name], indirect=True) for name in ("discord", "telegram"))
+
+
+@pytest.fixture(scope="module")
+async def open_community(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manners")
+    (folder / "faq.toml").write_text(FAQ)
+    async with serving(folder, '[faq]\npath = "faq.toml"\n[support]\nburst_seconds = 0\n', PAGES) as opener:
+        yield opener
+
+
+@pytest.fixture(params=["discord", "telegram"])
+async def chat(open_community, request):
+    return await open_community(request.param)
+
+
+@pytest.fixture
+def patient(chat, monkeypatch):
+    """Whatever the bot waits for comes in time, so a test that makes it wait in vain fails."""
+    monkeypatch.setitem(vars(chat.docent.settings.support), "burst_seconds", 2 * PATIENCE)
+
+
+@asynccontextmanager
+async def all_at_once(chat, messages):
+    """Yields a list that, after the block, holds all that the bot showed for that many messages."""
+    before, finished, shown = {id(each.raw) for each in chat.shown()}, chat.core.finished, []
+    yield shown
+    await eventually(lambda: chat.core.finished >= finished + messages)
+    shown += [each for each in chat.shown() if id(each.raw) not in before]
+
+
+async def send(chat, where, text=None, person=None, **fields):
+    """Does not wait for the bot. "@bot" mentions it."""
+    if chat.name == "discord":
+        text = (text or "").replace("@bot", chat.server.bot.mention)
+        return await chat.server.say(person or chat.ann, where, text, **fields)
+    text = text and text.replace("@bot", "@docent_bot")
+    return chat.server.say(chat.server.chats[where[0]], person or chat.ann, text, topic=where[1], **fields)
+
+
+async def edit(chat, message, text, **more):
+    async def change():
+        if chat.name == "discord":
+            return await chat.server.edit(message, text.replace("@bot", chat.server.bot.mention), **more)
+        return chat.server.edit(message, text.replace("@bot", "@docent_bot"), **more)
+
+    return await chat.act(change())
+
+
+async def go_on(chat, answer, text):
+    """As the asker would: in the thread on Discord, and by a reply on Telegram."""
+    return await chat.say(chat.ann, answer.where, text, answer if chat.name == "telegram" else None)
+
+
+async def asked(chat):
+    rows = await chat.docent.db.run("SELECT question FROM turns WHERE community = ? ORDER BY created", chat.community)
+    return [question for (question,) in rows]
+
+
+async def switch(chat, where, name, value):
+    await chat.docent.place_settings.set(chat.place_key(where), chat.community, name, value)
+
+
+async def test_remarks_draw_no_search_and_a_fix_counts_as_solved(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    for remark in ("ok cool", "ha, should have guessed", "I'll look at it over the weekend", "😂"):
+        assert not await go_on(chat, answer, remark)
+    assert "84 million" in (await go_on(chat, answer, "cool, and whats the max supply")).text
+    assert "solved" in (await go_on(chat, answer, "oh nvm, I fixed it")).text
+    assert await asked(chat) == [INVOICES, "cool, and whats the max supply"]
+
+
+@on_discord
+async def test_bystanders_are_left_alone_until_they_address_the_bot(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, "How do I install Docker on Linux?")
+    for aside in ("lol docker strikes again", "you need to add yourself to the docker group", "thanks", "tried WSL?"):
+        assert not await chat.say(chat.ben, answer.where, aside)
+    assert len(await asked(chat)) == 1
+    assert "84 million" in (await chat.say(chat.ben, answer.where, SUPPLY, answer)).text
+
+
+async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    called = await go_on(chat, answer, "could i speak to an actual human")
+    assert "told the staff" in called.text and "unmute" not in called.text
+    await switch(chat, chat.general, "help", "on")
+    assert not await chat.say(chat.ann, answer.where, SUPPLY)
+    assert "unmute" in (await chat.mention(chat.ben, chat.help, "how do I talk to other people in voice chat?")).text
+
+
+async def test_asking_for_a_person_where_there_is_no_staff_says_so(chat):
+    await chat.docent.staff.remove(chat.community, chat.key(chat.mod))
+    replies = await chat.mention(chat.ann, chat.general, "can i talk to a human")
+    assert replies.text == chat.docent.knowledge.phrases("no_staff") and not await asked(chat)
+
+
+@pytest.mark.parametrize("pointer", ["", "can you answer this one?"])
+async def test_a_reply_to_a_question_has_it_answered(chat, pointer):
+    question = (await chat.say(chat.ann, chat.general, SUPPLY)).cause
+    parent = question if chat.name == "discord" else question["message_id"]
+    assert "84 million" in (await chat.act(send(chat, chat.general, f"@bot {pointer}", chat.ben, reply_to=parent))).text
+    assert await asked(chat) == [SUPPLY]
+
+
+@on_discord
+async def test_pointing_at_a_deleted_message_gets_one_line(chat):
+    question = (await chat.say(chat.ann, chat.general, SUPPLY)).cause
+    chat.general.messages.remove(question)
+    assert "can't see" in (await chat.act(send(chat, chat.general, "@bot", chat.ben, reply_to=question))).text
+
+
+async def test_a_question_may_come_before_the_mention_or_after_it(chat):
+    await chat.say(chat.ann, chat.general, SUPPLY)
+    await chat.say(chat.ben, chat.general, "lol no idea")
+    assert "84 million" in (await chat.mention(chat.ann, chat.general, "^^")).text
+    assert "Go ahead" in (await chat.mention(chat.ben, chat.help, "got a quick question")).text
+    assert not await chat.say(chat.ann, chat.help, SUPPLY)
+    assert "first day" in (await chat.say(chat.ben, chat.help, INVOICES)).text
+    assert not await chat.say(chat.ben, chat.help, SUPPLY)
+
+
+@pytest.mark.parametrize("is_help_channel", [False, True])
+async def test_fragments_get_one_answer(chat, patient, is_help_channel):
+    await switch(chat, chat.help, "help", "on" if is_help_channel else "off")
+    async with all_at_once(chat, 4) as shown:
+        for text in ("hi" if is_help_channel else "@bot hi", "quick question", "how do I reset", "my password?"):
+            await send(chat, chat.help, text)
+    [answer] = [each for each in shown if "Hello" not in each.text]
+    assert "Forgot" in answer.text and await asked(chat) == ["how do I reset my password?"]
+
+
+async def test_a_whole_question_is_not_held_and_its_late_end_edits_the_answer(chat, patient):
+    await switch(chat, chat.help, "help", "on")
+    assert "84 million" in (await chat.say(chat.ben, chat.help, "whats the maximum supply")).text
+    async with all_at_once(chat, 2) as shown:
+        await chat.mention(chat.ann, chat.general, "what do I run to install")
+        await chat.say(chat.ann, chat.general, "docker on linux?")
+    assert ["apt install" in each.text for each in shown] == [True]
+
+
+@on_telegram
+async def test_a_paste_that_telegram_splits_is_answered_from_its_error(chat, monkeypatch):
+    monkeypatch.setattr(bursts, "PARTS_SECONDS", PATIENCE)
+    paste = "@bot what is wrong?\n" + "INFO tick done\n" * 350 + "ERROR webhook delivery failed\n" + "INFO tick\n" * 60
+    async with all_at_once(chat, 2) as shown:
+        await send(chat, chat.general, paste[:4085])
+        await send(chat, chat.general, paste[4085:])
+    assert ["five times" in each.text for each in shown] == [True]
+
+
+@on_discord
+async def test_a_forward_is_read(chat):
+    original = {"type": 0, "content": SUPPLY, "embeds": [], "attachments": [], "timestamp": "2026-01-01T00:00:00+00:00"}
+    forward = {
+        "message_reference": {"type": 1, "message_id": "1", "channel_id": chat.help.id},
+        "message_snapshots": [{"message": original | {"edited_timestamp": None}}],
+    }
+    assert (
+        "84 million" in (await chat.act(send(chat, chat.server.dm(chat.operator), "", chat.operator, **forward))).text
+    )
+
+
+@on_telegram
+async def test_a_rich_message_is_read(chat):
+    mention = {"type": "mention", "text": "@docent_bot", "username": "docent_bot"}
+    item = {"label": "1.", "blocks": [{"type": "paragraph", "text": ["What is the ", {"text": "maximum"}, " supply?"]}]}
+    rich = {"blocks": [{"type": "paragraph", "text": mention}, {"type": "divider"}, {"type": "list", "items": [item]}]}
+    assert "84 million" in (await chat.act(send(chat, chat.general, rich_message=rich))).text
+    assert await asked(chat) == [SUPPLY]
+
+
+@on_telegram
+async def test_an_album_gets_one_reply(chat, monkeypatch):
+    monkeypatch.setattr(bursts, "PARTS_SECONDS", PATIENCE)
+    async with all_at_once(chat, 10) as shown:
+        for caption in ({"caption": SUPPLY}, *[{}] * 9):
+            photo = chat.server.photo(b"no picture")
+            await send(chat, (chat.ann["id"], None), photo=photo, media_group_id="7", **caption)
+    assert ["84 million" in each.text for each in shown] == [True]
+
+
+async def test_an_edit_adds_the_mention_or_mends_the_question(chat):
+    message = (await chat.say(chat.ann, chat.general, SUPPLY)).cause
+    assert not await edit(chat, message, f"@bot {SUPPLY}", after=86400)
+    [answer] = await edit(chat, message, f"@bot {SUPPLY}")
+    assert "84 million" in answer.text
+    assert not await edit(chat, message, f"@bot {INVOICES}", after=9)
+    [now] = [each.text for each in chat.shown() if each.raw is answer.raw]
+    assert "first day" in now and "84 million" not in now and await asked(chat) == [INVOICES]
+
+
+async def test_a_voice_note_gets_one_line_and_a_sticker_none(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    if chat.name == "discord":
+        sticker = {"sticker_items": [{"id": "1", "name": "wave", "format_type": 1}]}
+        note = {"id": "2", "filename": "voice.ogg", "size": 9, "url": "", "proxy_url": "", "content_type": "audio/ogg"}
+        voice, parent = {"attachments": [note]}, answer.raw
+    else:
+        file = {"file_id": "1", "file_unique_id": "1"}
+        sticker = {
+            "sticker": file | {"type": "regular", "width": 1, "height": 1, "is_animated": False, "is_video": False}
+        }
+        voice, parent = {"voice": file | {"duration": 3}}, answer.raw.id
+    async with all_at_once(chat, 1) as shown:
+        await send(chat, answer.where, reply_to=parent, **sticker)
+        await send(chat, answer.where, reply_to=parent, **voice)
+    assert [each.text for each in shown] == [chat.docent.knowledge.phrases("no_media")]
+
+
+async def test_a_help_channel_answers_questions_however_worded_and_not_advice(chat):
+    await switch(chat, chat.help, "help", "on")
+    assert "84 million" in (await chat.say(chat.ann, chat.help, "maximum supply of coins")).text
+    assert "Forgot" in (await chat.say(chat.ben, chat.help, "i'd like to reset my password")).text
+    assert not await chat.say(chat.ann, chat.help, "you just have to press Forgot on the sign-in page")
+
+
+@on_discord
+async def test_every_forum_post_gets_an_answer_or_a_way_to_staff_and_its_writer_may_follow_up(chat):
+    await switch(chat, chat.forum, "help", "on")
+    [reply] = await chat.post(chat.ann, "Student discount", "do you have one")
+    assert reply.label("human")
+    assert not await chat.say(chat.ben, reply.where, "pretty sure you have to email them")
+    assert "84 million" in (await chat.say(chat.ann, reply.where, SUPPLY)).text
+    assert not await chat.post(chat.mod, "Read before posting", "Be kind to each other.")
+
+
+@on_telegram
+async def test_a_comment_under_a_linked_channels_post_is_no_reply_to_it(chat):
+    await switch(chat, chat.general, "help", "on")
+    post = await send(chat, chat.general, "Version 2 is out.", chat.ben, is_automatic_forward=True)
+    assert "84 million" in (await chat.say(chat.ann, chat.general, SUPPLY, post)).text
+
+
+@on_telegram
+async def test_strangers_in_a_topic_share_no_history(chat):
+    await chat.mention(chat.ann, chat.help, "How do I install Docker on Linux?")
+    await chat.mention(chat.ben, chat.help, "and on Windows?")
+    sql = "SELECT parent FROM turns WHERE community = ?"
+    assert [parent for (parent,) in await chat.docent.db.run(sql, chat.community)] == [None, None]
+
+
+@on_telegram
+async def test_a_taught_answer_keeps_its_hyperlinks(chat):
+    link = {"type": "text_link", "offset": 12, "length": 9, "url": "https://example.org/apply"}
+    answer = (await chat.act(send(chat, chat.general, "🙂 Apply on this form.", chat.mod, entities=[link]))).cause
+    await chat.say(chat.mod, chat.general, "/teach How do I become a tester?", answer)
+    assert link["url"] in (await chat.mention(chat.ann, chat.general, "How do I become a tester?")).text
+
+
+@on_discord
+async def test_a_files_text_never_names_a_thread(chat):
+    files = {"notes.txt": b"Project Zeta launches in May."}
+    [reply] = await chat.act(send(chat, chat.general, "@bot", chat.mod, files=files))
+    assert reply.where.parent is chat.general and "Zeta" not in reply.where.name + reply.text
+
+
+async def test_a_safety_reply_is_given_where_the_bot_is_paused(chat):
+    await switch(chat, chat.help, "help", "on")
+    await switch(chat, chat.help, "paused", "on")
+    warning = "support asked for my seed phrase"
+    assert not await chat.mention(chat.ann, chat.help, SUPPLY)
+    assert "Never share" in (await chat.mention(chat.ann, chat.help, warning)).text
+    assert "Never share" in (await chat.say(chat.ben, chat.help, warning)).text
+    assert "Never share" in (await chat.command(chat.ben, chat.help, "ask", warning)).text
+
+
+@on_discord
+async def test_a_question_that_waits_for_more_is_already_stored(chat, patient):
+    await switch(chat, chat.help, "help", "on")
+    async with all_at_once(chat, 2) as shown:
+        await send(chat, chat.help, "how do I reset my")
+        async with asyncio.timeout(PATIENCE):
+            while not await chat.docent.db.run("SELECT 1 FROM jobs WHERE job LIKE '%how do I reset my%'"):
+                await asyncio.sleep(0.01)
+        await send(chat, chat.help, "password")
+    assert ["Forgot" in each.text for each in shown] == [True]
+    assert not await chat.docent.db.run("SELECT 1 FROM jobs WHERE job IS NOT NULL")
+
+
+async def test_a_greeting_waits_for_no_database(chat):
+    await chat.mention(chat.ben, chat.general, "hello")
+    async with chat.docent.db.transaction():
+        assert "Hello" in (await chat.mention(chat.ann, chat.general, "hello")).text
+
+
+async def test_a_typed_reply_that_names_no_option_is_searched_with_its_own_words(chat):
+    [question] = await chat.mention(chat.ann, chat.general, "How do I install Docker?")
+    assert question.label("Linux") and question.label("Windows")
+    answer = await go_on(chat, question, "mac")
+    assert "brew install" in answer.text and "apt install" not in answer.text
