@@ -99,7 +99,7 @@ def _person(user: discord.User | discord.Member) -> Person:
 
 
 def _files(message: discord.Message) -> list[discord.Attachment]:
-    return [file for part in (message, *message.message_snapshots) for file in part.attachments]
+    return [*message.attachments, *(file for each in message.message_snapshots for file in each.attachments)]
 
 
 def _is_recording(file: discord.Attachment) -> bool:
@@ -116,7 +116,7 @@ def _attachments(message: discord.Message) -> tuple[Attachment, ...]:
 
 def _content(message: discord.Message) -> str:
     """A forward has no text of its own, only a snapshot of the original."""
-    return "\n".join(part.content for part in (message, *message.message_snapshots) if part.content)
+    return "\n".join(filter(None, [message.content, *(each.content for each in message.message_snapshots)]))
 
 
 def _quote(message: discord.Message) -> Quoted:

@@ -142,7 +142,7 @@ async def intents_of(text: str, embedder: Embedder, code: str) -> Intents:
 
 
 def _examples(code: str) -> dict[str, Intent]:
-    found = {}
+    found: dict[str, Intent] = {}
     for each in ("en", code):
         with suppress(FileNotFoundError):
             lists = tomllib.loads((files("rag.languages") / "examples" / f"{each}.toml").read_text("utf-8"))

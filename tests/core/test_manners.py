@@ -6,6 +6,9 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.core.answering import bursts
+from bot.core.answering.intake import Intake
+from bot.core.messages import Attention
+from tests.fakes.chat import ANN, OPERATOR, PUBLIC, chatting
 from tests.fakes.community import serving
 from tests.fakes.process import DOCS, PATIENCE, eventually
 
@@ -306,3 +309,18 @@ async def test_a_typed_reply_that_names_no_option_is_searched_with_its_own_words
     assert question.label("Linux") and question.label("Windows")
     answer = await go_on(chat, question, "mac")
     assert "brew install" in answer.text and "apt install" not in answer.text
+
+
+async def test_a_question_that_waits_for_its_rest_survives_a_crash(tmp_path):
+    async with chatting(tmp_path, PUBLIC + "[support]\nburst_seconds = 900\n") as chat:
+        await chat.say(OPERATOR, "/helpchannel on")
+        message = chat.incoming(ANN, "what is the maximum supply,", attention=Attention.OVERHEARD)
+        waiting = asyncio.create_task(chat.dispatcher.receive(chat, message, stored := asyncio.Event()))
+        await stored.wait()
+        waiting.cancel()
+        assert "84 million" not in str(chat.versions)
+    async with chatting(tmp_path) as chat:
+        recovering = asyncio.create_task(chat.docent.build(Intake).recover({"discord": chat}, stop := asyncio.Event()))
+        await eventually(lambda: "84 million" in str(chat.versions))
+        stop.set()
+        await recovering

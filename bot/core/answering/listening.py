@@ -19,7 +19,7 @@ from bot.core.state.turns import Turns
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.solutions import Solutions
 from bot.core.tasks import is_set_within
-from rag import Intent, KnowledgeBase, Outcome
+from rag import Intent, KnowledgeBase, Outcome, work_for
 from rag.text import words
 
 _EDIT_SECONDS = 900  # A later edit tidies up, and asks for nothing.
@@ -55,20 +55,25 @@ class Listener:
     async def hear(self, event: Event) -> Deferred | None:
         """Does what a message calls for, which is often nothing."""
         message = event.message
+        work_for("listening")  # so that a crowd's chatter holds up no answer
         if await self._is_idle_edit(message):
-            return _leave_alone(event)
+            event.warning.is_owed &= message.attention is Attention.ADDRESSED
+            return None
         is_invited = not message.is_edit and self._recent.take_invitation(message)
         standing = await self._standing(event, is_invited)
+        is_talking = standing in (Standing.CALLER, Standing.ASKER)
         if standing and not message.is_edit and await self.needs_safety_reply(event):
-            return await self.intake.ask(event, unasked=standing not in (Standing.CALLER, Standing.ASKER))
-        if await self.place_settings.get(event.place, "paused") or await self._is_for_staff(event, standing):
-            return _leave_alone(event)
-        if self.bursts.awaits(message) or await self._goes_on(event):
-            return await self.bursts.join(event, is_addressed=standing is Standing.CALLER)
-        if standing in (Standing.CALLER, Standing.ASKER):
-            return await self._converse(event, standing, is_invited)
-        self._recent.note(message)
-        return await self._overhear(event, standing) if standing else _leave_alone(event)
+            return await self.intake.ask(event, unasked=not is_talking)
+        if not (await self.place_settings.get(event.place, "paused") or await self._is_for_staff(event, standing)):
+            if self.bursts.awaits(message) or await self._goes_on(event):
+                return await self.bursts.join(event, is_addressed=standing is Standing.CALLER)
+            if is_talking:
+                return await self._converse(event, standing is Standing.CALLER, is_invited)
+            self._recent.note(message)
+            if standing:
+                return await self._overhear(event, standing)
+        event.warning.is_owed &= standing is Standing.CALLER  # Else people are talking to each other.
+        return None
 
     async def _standing(self, event: Event, is_invited: bool) -> Standing | None:
         """None where the bot does not listen."""
@@ -141,9 +146,9 @@ class Listener:
             return bool(message.attachments)
         return (await self.knowledge.intents(message.text)).best(_LIKELY) is Intent.QUESTION
 
-    async def _converse(self, event: Event, standing: Standing, is_invited: bool) -> Deferred | None:
+    async def _converse(self, event: Event, is_caller: bool, is_invited: bool) -> Deferred | None:
         """A message from someone who is talking with the bot."""
-        message, is_caller = event.message, standing is Standing.CALLER
+        message = event.message
         small_talk = await self.intake.small_talk(event, message)
         intent = await self._intent(event, is_caller, small_talk.outcome if small_talk else None)
         if intent is Intent.QUESTION:
@@ -262,8 +267,3 @@ class Listener:
         if (intent := (await self.knowledge.intents(message.text)).best()) is Intent.SOLVED:
             await self.solutions.mark(event)
         return intent
-
-
-def _leave_alone(event: Event) -> None:
-    """People are talking to each other, so not even a secret is the bot's business."""
-    event.warning.is_owed &= event.message.attention is Attention.ADDRESSED

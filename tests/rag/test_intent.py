@@ -1,0 +1,39 @@
+"""What a chat message is for, and whether it is finished."""
+
+import pytest
+
+from rag.languages.language import load_language
+from rag.models.catalog import MULTILINGUAL_EMBEDDER
+from rag.models.registry import Models
+from rag.understand.fragments import Ending, ending_of
+from rag.understand.intent import intents_of
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "ending"),
+    [
+        ("en", "how do I change the", Ending.CUT),
+        ("en", "it crashes on", Ending.CUT),
+        ("en", "this is the error:", Ending.CUT),
+        ("en", "what is the token for", Ending.LOOSE),
+        ("en", "how do i upgrade", Ending.LOOSE),
+        ("en", "how do i upgrade my plan", Ending.OPEN),
+        ("en", "what is the token for?", Ending.CLOSED),
+        ("es", "cómo cambio la", Ending.CUT),
+        ("zh", "怎么安装？", Ending.CLOSED),
+        ("en", "", Ending.OPEN),
+    ],
+)
+def test_how_a_message_ends(code, text, ending):
+    assert ending_of(text, load_language(code)) is ending
+
+
+async def test_another_language_is_judged_by_meaning_too():
+    embedder = await Models().embedder(MULTILINGUAL_EMBEDDER)
+    expected = {
+        "jaja vale, perfecto": "chatter",
+        "¿y dónde descargo la factura?": "question",
+        "prefiero hablar con alguien de verdad": "person",
+        "ya está arreglado": "solved",
+    }
+    assert {text: (await intents_of(text, embedder, "es")).best() for text in expected} == expected
