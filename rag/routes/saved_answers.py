@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 from cachetools import LRUCache
@@ -53,8 +53,8 @@ class _Shelf:
     vectors: Vectors
     scale: float
 
-    def closeness(self, cosine: float) -> float:
-        return 1 - (1 - cosine) / self.scale
+    def closeness(self, cosine: SupportsFloat) -> float:
+        return 1 - (1 - float(cosine)) / self.scale
 
 
 def saved_answer(saved: SavedAnswer, phrases: Phrases) -> Answer:

@@ -294,3 +294,21 @@ async def test_a_reply_to_a_hand_off_brings_no_history_into_another_community(ch
 async def test_nobody_else_can_vote_on_an_answer_in_a_private_chat(chat):
     action = (await chat.say(ANN, SUPPLY, Place("discord", None, "31"))).action("Not helpful")
     assert "expired" in (await chat.say(BEN, "", Place("discord", None, "32"), button=action)).text
+
+
+async def test_a_hand_off_and_its_buttons_outlive_a_restart_and_are_erased_with_their_asker(tmp_path):
+    async with chatting(tmp_path, CONFIG) as chat:
+        await (await staffed(chat)).say(OPERATOR, "/staff here", STAFF_ROOM)
+        await chat.press(ANN, answer := await chat.say(ANN, MISSING, THREAD), "human")
+        [call] = [shown for shown in chat.shown.values() if shown.reply.pings]
+    async with chatting(tmp_path, CONFIG) as chat:
+        assert MISSING in (await chat.say(MOD, "/waiting")).text
+        await chat.say(MOD, REPLY, STAFF_ROOM, call)
+        assert [each.address.place for each in chat.shown.values() if each.reply.pings == (ANN.key,)] == [THREAD]
+        assert "solved" in (await chat.press(ANN, answer, "Solved")).text
+        assert "Solved before" in (await chat.say(BEN, MISSING)).text
+        await chat.press(MOD, await chat.say(MOD, "/gaps"), "Dismiss 1")
+        await chat.say(MOD, "/pause everywhere")
+        assert (await chat.say(MOD, "/gaps")).text == "No open gaps." and await chat.say(BEN, SUPPLY, THREAD) is None
+        await chat.say(ANN, "/forget")
+        assert not await chat.docent.db.run("SELECT turn FROM solved UNION SELECT turn FROM handoffs")

@@ -82,7 +82,7 @@ async def test_the_loop_from_gap_to_saved_answer(community):
     offer = await community.with_buttons(thread, after=1)
     assert "Only staff" in await community.privately(discord.press(bob, offer, "Save answer"))
     assert MISSING in await community.command(mod, "gaps")
-    assert "live now" in await community.privately(discord.press(mod, offer, "Save answer"))
+    assert "get it from now on" in await community.privately(discord.press(mod, offer, "Save answer"))
 
     answer = await community.ask(bob, PARAPHRASE)
     assert REPLY in answer.content and "Saved by mod" in answer.content
@@ -119,7 +119,7 @@ async def test_staff_teach_through_a_form_and_members_get_none(community):
     await community.until(lambda: opened.modal)
     assert opened.form == {"Question": "", "Answer": message.content}
     typed = ("Where can I park my bicycle?", "Park your bicycle behind the old boathouse.")
-    assert "live now" in await community.privately(discord.submit(community.mod, opened, *typed))
+    assert "get it from now on" in await community.privately(discord.submit(community.mod, opened, *typed))
 
     question = await discord.say(discord.alice, discord.general, "Where do I park a bicycle?")
     await discord.menu(discord.bob, question, "Ask Docent")

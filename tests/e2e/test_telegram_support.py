@@ -64,7 +64,7 @@ async def test_the_loop_from_gap_to_saved_answer(tmp_path):
             offer = await group.say(mod, REPLY, reply_to=unanswered.reply_to)
             assert "Only staff" in await group.press(ben, offer, "Save answer")
             assert MISSING in await group.privately(mod, "/gaps")
-            assert "live now" in await group.press(mod, offer, "Save answer")
+            assert "get it from now on" in await group.press(mod, offer, "Save answer")
 
             answer = await group.say(ben, f"/ask {PARAPHRASE}")
             assert REPLY in answer.text and "Saved by Mod" in answer.text

@@ -175,3 +175,9 @@ async def test_switches_still_hold(chat):
     assert await chat.say(MEMBER, question, place("11", "17"), attention=Attention.OWN_THREAD) is None  # staff help
     assert await chat.say(MEMBER, question, place("38"), attention=Attention.OVERHEARD) is None
     assert "Helmets" in (await chat.say(MEMBER, question, place("13"), attention=Attention.OVERHEARD)).text
+
+
+async def test_what_was_set_for_a_whole_telegram_group_still_holds_in_its_topics(project):
+    await run_sql(project.state, "INSERT INTO switches VALUES ('telegram:-5', 'paused', 'telegram:-5', 'yes')")
+    async with upgraded(project) as chat:
+        assert await chat.docent.place_settings.get(Place("telegram", "-5", "-5", "42"), "paused")

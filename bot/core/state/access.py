@@ -94,7 +94,8 @@ class Staff(CachedStore):
         """Notes that staff are helping `person`. An empty `person` is everyone there."""
         await self._db.run(
             """INSERT INTO attended (place, person, community, expires) VALUES (?, ?, ?, ?)
-               ON CONFLICT (place, person) DO UPDATE SET expires = excluded.expires""",
+               ON CONFLICT (place, person) DO UPDATE SET expires = excluded.expires
+               WHERE excluded.expires > attended.expires""",
             *(place.key, person, place.community_key, time.time() + seconds),
         )
 
