@@ -40,6 +40,10 @@ EXACT = {
     "cabins with max 4 beds": "3, Pine, Birch, Alder",
     "which cabins only have wifi?": "1, Pine Lodge",
     "cabins with 4 beds and under $100": "1, Alder",
+    "cabins with 2 or 8 beds": "2, Pine, Rowan",
+    "were more cabins built in 2019 or 2023?": "2023, 2019",
+    "how many Upper and how many Lower cabins?": "2, Lower, Upper",
+    "which cabins cost less than Rowan but more than Birch?": "1, Pine Lodge",
     "newest cabin": "Rowan",
     "cabins without a sauna": "3, Pine Lodge, Alder, Rowan",
     "cabins with wifi and a grill": "1, Rowan",
@@ -57,6 +61,8 @@ EXACT = {
 DOUBTFUL = {
     "cheapest lakeside cabin": "could not apply “lakeside”",
     "which cabin has the most bookings?": "“unknown” could not be compared",
+    "cabins older than 5 years": "I took “5” to mean Built",
+    "which cabin has the most beds and area combined?": "could not apply “combined”",
     "cabins with pets": "I took “pets” to mean Pet free",
     "cabins with a barbecue": "I took “barbecue” to mean Extras: grill",
     "cabins built after 01/02/2020": "I took “01/02/2020” to mean",
@@ -87,6 +93,7 @@ async def test_a_result_is_exact_or_says_why_not(tmp_path):
 
         declined = await ask(knowledge, "Which cabins beat Birch on warmth, quiet, views, charm or mosquito levels?")
         assert declined.outcome == "unknown" and "Cabin, Valley, Beds" in declined.text
+        assert (await ask(knowledge, "Which valley has no sauna cabins?")).outcome == "unknown"
         assert (await ask(knowledge, "Where do I collect the key?")).sources[0].path == "keys.md"
 
 

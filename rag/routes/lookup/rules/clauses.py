@@ -186,7 +186,12 @@ def _united(s: Sentence, left: Clause, right: Clause) -> tuple[Condition, ...]:
     is_denied = any(s.kind(at) in ("not", "except") for at in range(left.last, right.last))
     # "Paris to Rome" is no choice between the two.
     is_route = not links and len(left.readings) > 1 and any(s.was(at) in FILLER for at in between)
-    if is_both or is_denied or is_route or not links <= {"and", "or", "versus", *DEGREES, "adjective", "column", "by"}:
+    if (
+        is_both
+        or is_denied
+        or is_route
+        or not links <= {"and", "or", "versus", *DEGREES, "adjective", "column", "by", "count"}
+    ):
         return ()
     if "column" in links and not links & {"versus", *DEGREES}:
         return ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from rag.routes.lookup.rules.literals import Literal
 from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
@@ -39,7 +40,7 @@ def comparisons(s: Sentence) -> list[Clause]:
         if s.kind(at) in _LITERALS:
             found += _with_literal(s, at, found[-1] if found else None)
         elif s.kind(at) in ("than", "same", *_OPERATORS):
-            found += _with_reference(s, at)
+            found += _with_reference(s, at, found[-1] if found else None)
         elif s.kind(at) in ("free", "negative", "positive"):
             found += _with_zero(s, at)
     return found
@@ -72,6 +73,12 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
     measure = _compared(s, comparison, previous)
     if not measure or (is_bare and measure.is_guess and s.marks[at].values):
         return
+    if _is_age(s, comparison, measure):  # "older than 5 years", where there is only a date
+        comparison.literals = [
+            replace(each, value=date.today().year - float(each.value)) for each in comparison.literals
+        ]
+        comparison.unit, comparison.unit_at = "", None
+        s.assumed[at] = f"{measure.fields[0][0].name} {comparison.operator} {comparison.literals[0].value:.0f}"
     readings = [reading for field in measure.fields if (reading := _condition(s, comparison, field))]
     if not readings:
         return
@@ -102,6 +109,14 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
     yield Clause(min(own + near), max(own + near), tuple(readings))
 
 
+def _is_age(s: Sentence, comparison: _Comparison, measure: Measure) -> bool:
+    literal, is_dated = comparison.literals[0], measure.fields[0][:1] in [(each,) for each in s.vocabulary.dates]
+    is_in_years = converted(1, comparison.unit or "year", "year") == 1
+    return (
+        is_dated and comparison.measure is not None and literal.kind == "number" and not literal.is_year and is_in_years
+    )
+
+
 def _around(s: Sentence, at: int) -> _Comparison:
     """The words that belong to a number: "over 5", "5 kg or more", "between 5 and 9"."""
 
@@ -122,6 +137,16 @@ def _around(s: Sentence, at: int) -> _Comparison:
         if is_to or (opens and s.kind(other - 1) == "and"):
             first = before if opens else at
             return with_unit(replace(found, operator="between", first=first, last=other, literals=[literal, second]))
+        is_bare = (
+            not _operator_at(s, before)[0]
+            and s.kind(other + 1) not in _SUFFIXES
+            and not (literal.until or second.until)
+        )
+        is_choice = s.kind(other - 1) in ("or", "versus") or (
+            s.kind(other - 1) == "and" and (second.is_year or second.kind == "date")
+        )
+        if is_bare and is_choice and second.kind == literal.kind:  # "7 or 8 gears"
+            return with_unit(replace(found, last=other, literals=[literal, second]))
     operator, measure = _operator_at(s, before)
     if operator:
         return replace(found, operator=operator, first=before, measure=measure)
@@ -266,7 +291,7 @@ def _condition(s: Sentence, comparison: _Comparison, field: Field) -> Condition 
         literals[0].value,
         *([literals[-1].until or literals[-1].value] if literals[1:] or literals[0].until else []),
     ]
-    if len(values) > 1 and operator != "between":  # a decade or a week
+    if literals[0].until and operator != "between":  # a decade or a week
         values, operator = (values, "between") if operator == "=" else ([values[operator in (">", "<=")]], operator)
     column = field[0] if field else Column("", "number", "")
     if column.kind == "date":
@@ -306,7 +331,7 @@ def _with_zero(s: Sentence, at: int) -> Iterator[Clause]:
         yield Clause(at, at, tuple(Condition(field, operator, (0.0,)) for field in measure.fields))
 
 
-def _with_reference(s: Sentence, at: int) -> Iterator[Clause]:
+def _with_reference(s: Sentence, at: int, previous: Clause | None) -> Iterator[Clause]:
     """Such as "More than Coffee", "above average", "stock below the reorder level", "the same colour as Wren"."""
     operator, measure = ("=", None) if s.kind(at) == "same" else _operator_at(s, at)
     target = s.beside(at, 1, "subject", "earlier")
@@ -333,6 +358,8 @@ def _with_reference(s: Sentence, at: int) -> Iterator[Clause]:
             if s.kind(side) == "column" and s.fields(side, *kinds)
         ]
         found = Measure(s.fields(sides[0], *kinds), sides[:1]) if sides else s.scaled(at)
+        if not found and previous and previous.last == s.beside(at, -1, "and"):  # "less than A but more than B"
+            found = Measure([previous.readings[0].columns], [])
         if not found:
             return
         measure = found._replace(marks=found.marks + (measure.marks if measure else []))

@@ -6,7 +6,7 @@ from rag.routes.lookup.grammar import in_any_language
 from rag.routes.lookup.rules.clauses import picks_rows
 from rag.routes.lookup.rules.comparisons import Clause
 from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
-from rag.routes.lookup.typed import Aggregate, Condition, Field, Group, Lookup, Order
+from rag.routes.lookup.typed import Aggregate, Condition, Field, Group, Lookup, Order, Period
 from rag.routes.lookup.vocabulary import name_words
 from rag.tables.schema import Column
 
@@ -70,7 +70,10 @@ class Draft:
         """Groups by what the question sets side by side, by what it is about, or by "who" or "where"."""
         s, vocabulary, rivals = self.s, self.s.vocabulary, self.rivals
         if not self.group and rivals and not vocabulary.naming.intersection(rivals.columns):
-            self.group = Group(rivals.columns, is_list=rivals.columns[0] in vocabulary.lists)
+            period: Period = "year" if len(str(rivals.values[0])) == len("2024") else "month"
+            is_dated = rivals.columns[0].kind == "date"
+            self.group = Group(rivals.columns, period if is_dated else None, rivals.columns[0] in vocabulary.lists)
+            s.take(s.find("year", "month"))
             s.take(at for at in s.find("column") if rivals.columns in s.marks[at].fields)
         if not self.group and self.head is not None and (group := self._grouping(self.head)):
             self.group = group
@@ -91,7 +94,11 @@ class Draft:
             weighs = picks_rows(s, clause) or s.has("sum", "average") or s.says("table_comparative", *degrees)
             # "The cheapest red or blue bike" is one bike.
             describes = s.was(clause.last + 1) == "subject" and any(s.marks[at].scales for at in degrees)
-            if s.has("versus") or (degrees and weighs and self.limit is None and not describes):
+            if (
+                s.has("versus")
+                or len(s.find("count")) > 1
+                or (degrees and weighs and self.limit is None and not describes)
+            ):
                 s.take(s.find("versus", "between"))
                 return first
         return None

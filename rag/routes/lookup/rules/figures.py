@@ -29,7 +29,10 @@ def read_extremes(draft: Draft) -> None:
 def read_aggregates(draft: Draft) -> None:
     s = draft.s
     for at in s.find(*FUNCTIONS):
-        if measure := _figure_of(draft, at):
+        if (order := draft.order) and order.column and order.limit == 1 and not draft.group:
+            # One row has no sum, unless of several columns: "the most goals and assists combined".
+            s.take([at] * ((order.column,) in s.fields(s.beside(at, 1, "count"), "number")))
+        elif measure := _figure_of(draft, at):
             columns, last = [draft.chosen(measure)], measure.marks[0]
             while s.kind(last + 1) == "and" and s.kind(last := s.beside(last + 1, 1)) and s.fields(last, "number"):
                 columns.append(draft.chosen(Measure(s.fields(last, "number"), [last])))
@@ -62,7 +65,9 @@ def read_count(draft: Draft) -> None:
     elif amounts and (amounts[0] == target or draft.adds_up(s.fields(amounts[0], "number")[0][0])):
         measure = Measure(s.fields(amounts[0], "number"), amounts[:1], is_guess=s.marks[amounts[0]].is_guess)
         draft.aggregates += [COUNT] * (amounts[0] != target) + [Aggregate("sum", draft.chosen(measure))]
-    elif target == draft.head and not draft.group and not draft.names_rows and draft.group_by_head():
+    elif (
+        (draft.rivals or (target == draft.head and not draft.group)) and not draft.names_rows and draft.group_by_head()
+    ):
         draft.aggregates.append(COUNT)
     elif not (draft.names_rows and (s.find("column") or _names_one_row(draft))):
         _count_rows(draft, target)
@@ -74,7 +79,9 @@ def _count_rows(draft: Draft, target: int) -> None:
     is_in_lots = not s.vocabulary.label or s.says("table_quantity", target)
     if quantity and is_in_lots:
         draft.aggregates += [Aggregate("sum", quantity), COUNT]
-    elif quantity and (not s.has("subject") or s.has("personal", "column")):
+    elif quantity and (
+        not s.has("subject") or s.has("personal") or any((quantity,) in each.fields for each in s.marks)
+    ):
         draft.aggregates += [COUNT, Aggregate("sum", quantity)]
     else:
         draft.aggregates.append(COUNT)

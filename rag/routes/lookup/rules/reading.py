@@ -41,6 +41,7 @@ class Reading:
         self._clauses = clauses(s)
         draft = Draft(s, self._clauses, limit, self._before)
         self._goals, self._names_rows = goals(draft), draft.names_rows
+        self._is_of_groups = draft.head is not None
         self._absorb_verbs()
         self._absorb_rates()
         self.left_over = [at for at in range(len(s.marks)) if s.kind(at) and s.kind(at) not in _HARMLESS]
@@ -163,6 +164,12 @@ class Reading:
         for at in self.left_over:
             if s.was(at) == "or" or (s.was(at) in ("not", "except") and s.was(s.beside(at, 1)) != "unknown"):
                 return True
+        if self._is_of_groups:  # "Which team has no injured players?" is not about the players that are fit.
+            denials = (each for each in self._clauses if s.says("table_no", each.first))
+            if any(s.was(each.last + 1) == "subject" for each in denials) or (
+                s.has("both") and not self.vocabulary.lists
+            ):
+                return True
         for left, right in pairwise(self._clauses):
             # "Except red shirts" denies the pair; "non-red shirts" does not.
             opener = s.was(left.first)
@@ -181,6 +188,8 @@ class Reading:
         checked = []
         if self._names_rows and s.says("table_whether", 0):  # "Is Kestrel red?" is answered by its colour.
             checked = [each for each in wanted if not picks_rows(s, each)]
+        elif s.says("table_whether", 0) and s.was(1) == "list" and s.says("table_every", 1):
+            checked = wanted[s.was(2) != "subject" :]  # "Are all road bikes red?"
         shown = tuple(column for each in checked for reading in each.readings for column in reading.columns)
         readings = product(*(each.readings for each in wanted if each not in checked))
         lookups = []

@@ -163,6 +163,8 @@ class Sentence:
 
     def is_verb(self, at: int) -> bool:
         """By its place or its ending. Before a name, "used" may as well describe it."""
+        if self.was(at - 1) == "each":
+            return False
         is_done = self.was(at - 1) in ("subject", "value") and self.says("table_do", *range(at))
         has_ending = self.word(at).endswith(tuple(self.grammar.language.entries("table_verb_endings")))
         is_third_person = (
