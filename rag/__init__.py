@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from rag.checks import setup_checks
     from rag.ingest.indexer import update_index
     from rag.ingest.pictures import Picture, PictureTooLargeError, read_picture
-    from rag.ingest.sources.community.store import Message, MessageStore, forget_author, open_messages
+    from rag.ingest.sources.community.store import Message, MessageStore, forget_authors, open_messages
     from rag.ingest.uploads import is_document, redact_file
     from rag.knowledge import KnowledgeBase
     from rag.languages.locale import Phrases
@@ -65,7 +65,7 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "read_picture": "ingest.pictures",
         "Message": "ingest.sources.community.store",
         "MessageStore": "ingest.sources.community.store",
-        "forget_author": "ingest.sources.community.store",
+        "forget_authors": "ingest.sources.community.store",
         "open_messages": "ingest.sources.community.store",
         "is_document": "ingest.uploads",
         "redact_file": "ingest.uploads",

@@ -103,9 +103,11 @@ class KnowledgeBase:
             and answer.text not in refused
         )
 
-    async def search(self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,)) -> list[Passage]:
+    async def search(
+        self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,), withheld: frozenset[str] = frozenset()
+    ) -> list[Passage]:
         """The passages that a hybrid search finds, best first, with no reranking."""
-        async with self._resources.context(frozenset(collections), Trace()) as ctx:
+        async with self._resources.context(frozenset(collections), Trace(), withheld=withheld) as ctx:
             return await search(ctx, text, (await embed(ctx, [text]))[text])
 
     async def has_section(self, path: str, title: str, collections: Collection[str]) -> bool:

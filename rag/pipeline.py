@@ -37,7 +37,9 @@ async def answer_question(
     if answer := canned_reply(question, resources.faq, resources.locale, resources.settings):
         return answer
     with nullcontext() if written_only or seen is not None else resources.gate.question():
-        async with resources.context(question.collections, trace, background=question.unasked, seen=seen) as ctx:
+        async with resources.context(
+            question.collections, trace, withheld=question.withheld, background=question.unasked, seen=seen
+        ) as ctx:
             # Understand: a follow-up becomes a question that stands alone.
             standalone = _understand(ctx, question)
 

@@ -39,7 +39,6 @@ class Resources:
         self.cache = AnswerCache(settings.cache)
         self._models = Models(settings.endpoints, budget)
         self._no_chat = ChatModels(LlmSettings(), budget, ())
-        self._source_keys = cache(settings.source_keys)
         self._analyzer = cache(lambda language: Analyzer(load_language(language)))
         self._locale = cache(lambda language: Locale(settings.language or language, settings))
         self.locale = self._locale("en")  # for replies that are made without the index
@@ -54,11 +53,12 @@ class Resources:
         collections: frozenset[str],
         trace: Trace,
         *,
+        withheld: frozenset[str] = frozenset(),
         background: bool = False,
         seen: Collection[str] | None = None,
     ) -> AsyncIterator[QueryContext]:
         """Opens the index for one question. `seen` makes it a recheck, with no chat model."""
-        async with self.index.snapshot(self._source_keys(collections)) as snapshot:
+        async with self.index.snapshot(self.settings.source_keys(collections) - withheld) as snapshot:
             embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
             reranker, paraphraser = reranker_for(self.settings, snapshot.language), paraphrase_embedder_for(embedder)
             yield QueryContext(

@@ -69,6 +69,7 @@ class Question:
     is_personal: bool = False  # it holds an attachment, so its answer is for this asker alone
     conversation: str = ""  # keeps a conversation in one arm of a split trial
     pictures: tuple[bytes, ...] = field(default=(), repr=False)  # JPEG, for a chat model with vision; set is_personal
+    withheld: frozenset[str] = frozenset()  # the keys of sources that may not be read here, whatever their collection
 
 
 @dataclass(frozen=True)

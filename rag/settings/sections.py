@@ -232,6 +232,10 @@ class RagSettings(SettingsModel):
         """With a folder for the files that operators send to each collection."""
         return [*self.sources, *map(self.uploads, sorted(self.collections))]
 
+    def replace_sources(self, sources: tuple[SourceSettings, ...]) -> None:
+        """The one setting that can change while Docent runs. All who hold these settings see it at once."""
+        self.__dict__["sources"] = sources
+
     def believed(self, source: SourceSettings) -> frozenset[str]:
         """The people and roles whose messages in a source are taken as fact."""
         return frozenset(source.staff)

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -89,6 +89,15 @@ class MessageStore:
         sql = f"SELECT id FROM messages WHERE source = ? {where} ORDER BY id"
         return [id for (id,) in await self._db.execute_fetchall(sql, [self._key, *values])]
 
+    async def threads(self) -> list[int]:
+        sql = "SELECT DISTINCT thread FROM messages WHERE source = ? AND thread != 0"
+        return [thread for (thread,) in await self._db.execute_fetchall(sql, [self._key])]
+
+    async def set_roles(self, author: str, roles: tuple[str, ...]) -> bool:
+        """On all that someone wrote, so that it is no longer believed once they lose a role."""
+        sql = "UPDATE messages SET roles = ?1 WHERE author = ?2 AND +source = ?3 AND roles != ?1"
+        return await self._change(sql, [(json.dumps(roles), author, self._key)])
+
     async def messages(self) -> AsyncIterator[Message]:
         """Thread by thread, oldest first."""
         async with self._db.execute(f"{_SELECT} ORDER BY thread, sent, id", [self._key]) as cursor:
@@ -153,18 +162,21 @@ async def open_messages(data_dir: Path, source: SourceSettings) -> AsyncIterator
         yield MessageStore(db, source.key(data_dir))
 
 
-async def forget_author(data_dir: Path, author: str, until: float) -> bool:
-    """Deletes what someone wrote until then, in every source, and never takes it in again. Says if there was any."""
+async def forget_authors(data_dir: Path, until: Mapping[str, float]) -> None:
+    """Deletes what people wrote until a time, in every source, and never takes it in again.
+
+    They are given by the `content_hash` of their keys, so that no list of them need be kept.
+    """
     async with _open(data_dir) as db, transaction(db):
-        await db.execute(
+        await db.executemany(
             "INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
-            [content_hash(author), until],
+            list(until.items()),
         )
-        sql = "DELETE FROM messages WHERE author = ? AND sent <= ? RETURNING source"
-        keys = {key for (key,) in await db.execute_fetchall(sql, [author, until])}
-        for key in keys:
-            await MessageStore(db, key).set_note("revision", secrets.token_hex(8))
-    return bool(keys)
+        for (author,) in await db.execute_fetchall("SELECT DISTINCT author FROM messages"):
+            if moment := until.get(content_hash(author)):
+                sql = "DELETE FROM messages WHERE author = ? AND sent <= ? RETURNING source"
+                for key in {key for (key,) in await db.execute_fetchall(sql, [author, moment])}:
+                    await MessageStore(db, key).set_note("revision", secrets.token_hex(8))
 
 
 async def keep_only(data_dir: Path, keys: Iterable[str]) -> None:
