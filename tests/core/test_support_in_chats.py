@@ -55,6 +55,7 @@ async def test_a_hand_off_goes_both_ways_and_the_bot_keeps_quiet_meanwhile(here)
     assert all(part in notice.text for part in ("Ann", MISSING, "found nothing", "https://"))
     assert "already" in (await here.press(here.ann, answer, "human")).text
     assert not await here.say(here.ann, answer.where, SUPPLY)
+    await here.say(here.mod, notice.where, "one moment", notice)
     assert MISSING in (await here.command(here.mod, here.general, "waiting")).text
 
     assert "Only staff" in (await here.say(here.ben, notice.where, "It is free for all, trust me.", notice)).text
@@ -74,6 +75,18 @@ async def test_a_hand_off_goes_both_ways_and_the_bot_keeps_quiet_meanwhile(here)
     assert "84 million" in (await here.mention(here.ann, answer.where, SUPPLY)).text
     assert "solved" in (await here.press(here.ann, passed, "Solved")).text
     assert "solved: 1; waiting for the staff: 0" in (await here.command(here.mod, here.general, "stats")).text
+
+
+async def test_the_member_goes_on_in_their_thread_and_closes_it_in_their_own_words(discord):
+    here = discord
+    answer, notice = await handed_off(here)
+    await here.say(here.mod, notice.where, "Which school are you at?", notice)
+    assert not await here.say(here.ben, answer.where, "I wonder about that too")
+    assert "art college" in (await here.say(here.ann, answer.where, "I am at the art college")).at(notice.where).text
+    passed = (await here.say(here.mod, notice.where, REPLY, notice)).at(answer.where)
+    [closed] = await here.say(here.ann, answer.where, "that solved it, it works now", passed)
+    assert "solved" in closed.text and not await here.say(here.ann, answer.where, "see you all at the art college")
+    assert "Nobody" in (await here.command(here.mod, here.general, "waiting")).text
 
 
 async def test_the_staff_chat_can_be_a_group_that_the_bot_does_not_serve(telegram):

@@ -305,6 +305,8 @@ async def test_a_hand_off_and_its_buttons_outlive_a_restart_and_are_erased_with_
         assert MISSING in (await chat.say(MOD, "/waiting")).text
         await chat.say(MOD, REPLY, STAFF_ROOM, call)
         assert [each.address.place for each in chat.shown.values() if each.reply.pings == (ANN.key,)] == [THREAD]
+        asked = await chat.say(ANN, "Where do I show my card?", THREAD, attention=Attention.OWN_THREAD)
+        assert asked.address.place == STAFF_ROOM
         assert "solved" in (await chat.press(ANN, answer, "Solved")).text
         assert "Solved before" in (await chat.say(BEN, MISSING)).text
         await chat.press(MOD, await chat.say(MOD, "/gaps"), "Dismiss 1")

@@ -116,6 +116,7 @@ class Listener:
             return False
         if is_helped := await self.staff.is_helping(event.place, event.sender.key):
             await self._note_if_solved(event)
+            await self.handoffs.take_follow_up(event)
         return is_helped
 
     async def _is_idle_edit(self, message: Incoming) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from bot.core.state.db.base import Store
-from bot.core.state.turns import within
+from bot.core.state.turns import Route, within
 
 _MOST_OFFERS = 3
 
@@ -32,6 +32,15 @@ class HandoffLog(Store):
     async def find(self, turn: str, conversation: str) -> str | None:
         """The handed-off turn, found by itself or by its conversation."""
         rows = await self._db.run("SELECT turn FROM handoffs WHERE turn = ? OR conversation = ?", turn, conversation)
+        return str(rows[0][0]) if rows else None
+
+    async def answered_from_elsewhere(self, thread: str) -> str | None:
+        """The thread's handed-off turn, if a staff reply was passed on to it and it is not solved."""
+        rows = await self._db.run(
+            """SELECT turn FROM handoffs JOIN turn_messages USING (turn) WHERE conversation = ? AND route = ?
+               AND NOT EXISTS (SELECT 1 FROM solved JOIN turns ON id = solved.turn WHERE place = ?)""",
+            *(thread, Route.TO_STAFF.value, thread),
+        )
         return str(rows[0][0]) if rows else None
 
     async def set_waiting(self, turn: str, is_waiting: bool) -> None:

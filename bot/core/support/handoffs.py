@@ -16,11 +16,12 @@ from bot.core.state.rate_limits import RateLimits
 from bot.core.state.turns import HANDOFF, Route, StoredTurn, Turns
 from bot.core.support.teaching import Teaching
 from bot.core.support.turn_links import TurnLinks, excerpt
-from rag import Answer, KnowledgeBase, Outcome
+from rag import Answer, Intent, KnowledgeBase, Outcome
 from rag.text import escape, words
 
 _SHORTEST_ANSWER = 4  # words; "one moment" is no answer
 _NAMED_PAGES = 3
+_PASSED_A_MINUTE = 5  # messages of one member
 
 
 @dataclass
@@ -91,11 +92,19 @@ class Handoffs:
         turn = await self.turns.get(found) if found else None
         if not turn or turn.person == event.sender.key or turn.community != place.community_key:
             return False
-        await self.log.set_waiting(turn.id, False)
-        await self._keep_quiet(place, turn)
+        await self._note_staff_reply(event, place, turn)
         if save := await self._offer_to_save(event, turn):
             await event.platform.show(message.address, save)
         return True
+
+    async def take_follow_up(self, event: Event) -> None:
+        """Passes on what the asker writes in their thread, while the staff answer it from their own chat."""
+        place = event.place
+        if not place.is_one_conversation or event.message.is_edit or await self.staff.is_helping(place, ""):
+            return
+        found = await self.log.answered_from_elsewhere(place.key)
+        if found and (turn := await self.turns.get(found)) and turn.person == event.sender.key:
+            await self._pass_to_staff(event, turn)
 
     async def carry(self, event: Event) -> bool:
         """Carries out a reply to a hand-off notice, a passed-on message or a prompt. False if it is none of those.
@@ -109,7 +118,7 @@ class Handoffs:
             case Route.TO_MEMBER, turn:
                 await self._pass_to_member(event, turn)
             case Route.TO_STAFF, turn if turn.person == event.sender.key:
-                await self._pass_to_staff(event, turn)
+                return await self._pass_to_staff(event, turn)
             case Route.TEACH, turn:
                 await self.teaching.answer_gap(event, turn, turn.query, event.message.text)
             case _:
@@ -151,22 +160,29 @@ class Handoffs:
         except DeliveryError:
             await event.say("not_passed_on")
             raise
-        await self.log.set_waiting(turn.id, False)
-        await self._keep_quiet(turn.where, turn)
+        await self._note_staff_reply(event, turn.where, turn)
         done = phrases("passed_on") + (f" {phrases('pass_text_only')}" if message.attachments else "")
         save = await self._offer_to_save(event, turn) or Reply("")
         await event.reply(f"{done} {save.text}".strip(), save.buttons)
 
-    async def _pass_to_staff(self, event: Event, turn: StoredTurn) -> None:
+    async def _pass_to_staff(self, event: Event, turn: StoredTurn) -> bool:
+        """False if the member says that it is solved. Neither that nor thanks need disturb the staff."""
         place, message = await self.place_settings.staff_chat(event.community), event.message
-        if self.knowledge.canned_reply(message.text, event.collections) or not (message.text or message.attachments):
-            return  # Thanks need not disturb them.
+        intent = (await self.knowledge.intents(message.text)).best() if words(message.text) else None
+        if intent is Intent.SOLVED:
+            return False
+        if self.knowledge.canned_reply(message.text, event.collections) or not (intent or message.attachments):
+            return True
         link = event.platform.link(event.place, message.id)
-        lines = [event.phrases("member_replies", name=escape(event.sender.name)), f"> {excerpt(message.text, 1500)}"]
+        said = " ".join([message.text, *(f"({each.name})" for each in message.attachments)])
+        lines = [event.phrases("member_replies", name=escape(event.sender.name)), f"> {excerpt(said, 1500)}"]
         text = "\n".join([*lines, "", f"[{event.phrases('open')}]({link})" if link else ""]).strip()
-        await self.log.set_waiting(turn.id, True)
-        if place and place != event.place:
+        if intent is not Intent.CHATTER:
+            await self.log.set_waiting(turn.id, True)
+        limit = {f"passed on {event.sender.key}": _PASSED_A_MINUTE}
+        if place and place != event.place and self.rate_limits.take_here(message.id, limit):
             await self._send(event, place, Reply(text), turn, Route.TO_MEMBER)
+        return True
 
     async def _send(
         self, event: Event, place: Place, reply: Reply, turn: StoredTurn, route: Route, reply_to: str | None = None
@@ -179,6 +195,11 @@ class Handoffs:
         text = event.message.text.strip()
         is_answer = len(words(text)) >= _SHORTEST_ANSWER and not text.endswith(("?", "？")) and turn.outcome != HANDOFF
         return await self.teaching.offer(event, turn) if is_answer and await self.log.count_offer(turn.id) else None
+
+    async def _note_staff_reply(self, event: Event, place: Place, turn: StoredTurn) -> None:
+        if len(words(event.message.text)) >= _SHORTEST_ANSWER:  # After "on it", they are still waiting.
+            await self.log.set_waiting(turn.id, False)
+        await self._keep_quiet(place, turn)
 
     async def _keep_quiet(self, place: Place, turn: StoredTurn) -> None:
         history, is_thread = self.settings.history, place.is_one_conversation

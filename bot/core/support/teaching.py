@@ -12,9 +12,9 @@ from bot.core.settings import Settings
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
 from bot.core.state.turns import StoredTurn
-from bot.core.support.turn_links import excerpt
+from bot.core.support.turn_links import excerpt, one_line
 from rag import KnowledgeBase
-from rag.text import escape, shorten, words
+from rag.text import escape, words
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ def taught(event: Event, question: str, **details: Any) -> StoredAnswer:
     return StoredAnswer(
         community=event.community,
         collections=" ".join(sorted(event.collections)),
-        question=shorten(question, 400),
+        question=one_line(question, 400),
         author=event.sender.key,
         author_name=event.sender.name,
         **details,

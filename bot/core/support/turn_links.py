@@ -1,5 +1,6 @@
 """Shows a stored question somewhere else: its words, and a link back to it."""
 
+import re
 from dataclasses import dataclass
 
 from bot.core.event import Event
@@ -7,9 +8,14 @@ from bot.core.state.turns import StoredTurn, Turns
 from rag.text import escape, shorten
 
 
+def one_line(text: str, length: int) -> str:
+    """A dash keeps a post's title apart from its body."""
+    return shorten(re.sub(r"(?<=\w)\n+(?=\w)", " – ", text), length)
+
+
 def excerpt(text: str, length: int) -> str:
     """Someone's words as one line of plain text."""
-    return escape(shorten(text, length))
+    return escape(one_line(text, length))
 
 
 @dataclass
