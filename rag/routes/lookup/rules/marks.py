@@ -292,7 +292,7 @@ def _by_meaning(new: Mark, asked: Asked, vocabulary: Vocabulary, likeness: Liken
     if conflict(word, name, asked.grammar.language) == "opposite" or (is_flag and word[:3] != name[:3].lower()):
         return new
     is_sure = score >= SAME and (best.kind != "value" or (score > SAME + LEAD and lead > 0.3))
-    is_sure = is_sure or (best.kind == "column" and len(word) > 5 and name.lower().startswith(word[:6]))
+    is_sure = is_sure or (best.kind == "column" and 5 < len(word) < len(name) + 3 and name.lower().startswith(word[:6]))
     return replace(new, kind=_kind([best]), meanings=(best,), is_guess=not is_sure)
 
 

@@ -155,7 +155,8 @@ class Reading:
             self._firmness + has_amount + is_asked + is_name - is_personal + (s.has("subject") and not self._names) / 2
         )
         is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not s.assumed)
-        is_anchored = bool(self._names) or is_of_rows or (is_near and has_amount)
+        is_spelt = any(not s.marks[at].is_misspelt for at in self._names)
+        is_anchored = is_spelt or is_of_rows or (is_near and has_amount)
         return is_anchored and len(self.left_over) <= _MOST_LEFT and strange < known
 
     def _is_tangled(self) -> bool:
