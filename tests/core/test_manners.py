@@ -134,6 +134,7 @@ async def test_a_question_may_come_before_the_mention_or_after_it(chat):
     await chat.say(chat.ann, chat.general, SUPPLY)
     await chat.say(chat.ben, chat.general, "lol no idea")
     assert "84 million" in (await chat.mention(chat.ann, chat.general, "^^")).text
+    assert "84 million" not in (await chat.mention(chat.ann, chat.general, "^^")).text
     assert "Go ahead" in (await chat.mention(chat.ben, chat.help, "got a quick question")).text
     assert not await chat.say(chat.ann, chat.help, SUPPLY)
     assert "first day" in (await chat.say(chat.ben, chat.help, INVOICES)).text
@@ -233,6 +234,7 @@ async def test_a_help_channel_answers_questions_however_worded_and_not_advice(ch
     assert "84 million" in (await chat.say(chat.ann, chat.help, "maximum supply of coins")).text
     assert "Forgot" in (await chat.say(chat.ben, chat.help, "i'd like to reset my password")).text
     assert not await chat.say(chat.ann, chat.help, "you just have to press Forgot on the sign-in page")
+    assert not await chat.say(chat.ben, chat.help, "invoices are sent on the first of the month btw")
 
 
 @on_discord

@@ -213,6 +213,7 @@ class Listener:
                 return await self.intake.ask(event, message.asking(quoted))
             await event.notice("cannot_see")
         elif is_caller and not message.quoted and (above := await self._question_above(message)):
+            self._recent.drop(message.place, above.id)
             return await self.intake.ask(event, message.asking(above))
         elif words(message.text) and await self.conversations.history(message):  # "What does this mean?"
             return await self.bursts.start(event)
@@ -226,6 +227,8 @@ class Listener:
         before = self._recent.before(message)
         own = [each for each in before if each.sender.key == message.sender.key]
         for each in own + [each for each in before if message.text and each not in own]:
+            if (turn := await self.conversations.turn_of(each)) and turn.answer:
+                continue
             if each.attachments or (words(each.text) and await self._is_request(each)):
                 return Quoted(each.id, each.text, each.sender, each.attachments)
         return None
@@ -253,10 +256,10 @@ class Listener:
 
     async def _is_request(self, message: Incoming) -> bool:
         """Generous, since a search in vain costs little and says nothing."""
-        lean = _ALL_BUT_SURE if self.knowledge.sounds_like_question(message.text) else _LIKELY
         intents = await self.knowledge.intents(message.text)
-        is_advice = intents.best() is Intent.ADVICE if "?" in message.text else intents.is_rather_advice
-        return intents.best(lean) is Intent.QUESTION and not is_advice
+        if self.knowledge.sounds_like_question(message.text):
+            return intents.best(_ALL_BUT_SURE) is Intent.QUESTION and intents.best() is not Intent.ADVICE
+        return intents.best(_LIKELY) is Intent.QUESTION and not intents.is_rather_advice
 
     async def _note_if_solved(self, event: Event) -> Intent | None:
         """Closes the question of someone who tells other people that it is solved. Gives the intent of an asker."""

@@ -6,7 +6,7 @@ from collections import deque
 
 from cachetools import TTLCache
 
-from bot.core.messages import Incoming
+from bot.core.messages import Incoming, Place
 
 _SECONDS = 300
 _INVITED_SECONDS = 60
@@ -29,6 +29,10 @@ class Recent:
         """Those noted in its place, latest first."""
         said, oldest = self._unanswered.get(message.place.key, ()), time.monotonic() - _SECONDS
         return [each for moment, each in reversed(said) if moment > oldest and each.id != message.id]
+
+    def drop(self, place: Place, message_id: str) -> None:
+        if said := self._unanswered.get(place.key):
+            self._unanswered[place.key] = deque((each for each in said if each[1].id != message_id), _MESSAGES)
 
     def invite(self, message: Incoming) -> asyncio.Event:
         """Takes its sender's next message there as meant for the bot. The event is set when that comes."""
