@@ -22,7 +22,7 @@ from rag.models.vector_cache import embed_once
 _LONGEST = 400  # characters that are read, half from each end
 _RIDGE = 0.3
 _EVEN = 0.1  # With this lean, as many questions are taken for remarks as remarks for questions.
-_CLEAR = 0.5
+_CLEAR = 0.4
 # Each word counts as the last of these lists that holds it.
 _WORD_CLASSES = (
     *("stop", "vague", "preposition", "pronoun", "demonstrative", "subject"),
@@ -52,6 +52,13 @@ class Intents:
     def is_rather_advice(self) -> bool:
         """Than a question."""
         return self.scores[Intent.ADVICE] > self.scores[Intent.QUESTION]
+
+    @property
+    def may_point(self) -> bool:
+        """Whether, in reply to someone's question, it passes that on: "can you help?"."""
+        scores = self.scores
+        passes_on = scores[Intent.POINTER] + scores[Intent.OPENING]
+        return passes_on > max(scores[Intent.QUESTION] / 2, scores[Intent.PERSON], scores[Intent.CHATTER] / 2)
 
     def best(self, lean: float = 0) -> Intent:
         """`lean` is the benefit of the doubt that a question gets over a remark."""

@@ -185,7 +185,7 @@ class Listener:
         intents = await self.knowledge.intents(message.text)
         if small_talk:
             return Intent.SOLVED if intents.best() is Intent.SOLVED else Intent.CHATTER
-        if intents.best() is Intent.OPENING and message.is_reply_to_person:  # "can you help?"
+        if is_caller and message.is_reply_to_person and intents.may_point:
             return Intent.POINTER
         if is_caller or not self._recent.advised.get(event.place.key):
             return intent if (intent := intents.best()) is Intent.QUESTION else intents.best(await self._lean(message))
