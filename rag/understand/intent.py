@@ -22,7 +22,7 @@ from rag.models.vector_cache import embed_once
 _LONGEST = 400  # characters that are read, half from each end
 _RIDGE = 0.3
 _EVEN = 0.1  # With this lean, as many questions are taken for remarks as remarks for questions.
-_CLEAR = 0.4
+_CLEAR, _SURE = 0.4, 0.5
 # Each word counts as the last of these lists that holds it.
 _WORD_CLASSES = (
     *("stop", "vague", "preposition", "pronoun", "demonstrative", "subject"),
@@ -70,7 +70,7 @@ class Intents:
         remark = scores[Intent.CHATTER] + scores[Intent.SOLVED] + scores[Intent.ADVICE] / 2
         if scores[Intent.QUESTION] + _EVEN + lean >= remark:
             return Intent.QUESTION
-        return top if top in (Intent.ADVICE, Intent.SOLVED) and scores[top] >= _CLEAR else Intent.CHATTER
+        return top if top in (Intent.ADVICE, Intent.SOLVED) and scores[top] >= _SURE else Intent.CHATTER
 
 
 class _Overlap:
@@ -117,18 +117,19 @@ class _Classifier:
         self._meanings = meanings
         self._overlaps = [_Overlap(sets) for sets in zip(*(form.sets for form in forms), strict=True)]
         self._signals = np.array([form.signals for form in forms])
-        kernel = np.stack([self._likeness(*each) for each in zip(meanings, forms, strict=True)])
+        kernel = np.stack([self._likeness(*each) for each in zip(meanings @ meanings.T, forms, strict=True)])
         wanted = np.array([[intent is each for each in Intent] for intent in examples.values()], np.float32)
         self._weights = np.linalg.solve(kernel + _RIDGE * np.eye(len(forms), dtype=np.float32), wanted)
 
     def __call__(self, meaning: _Array, form: _Form) -> Intents:
-        return Intents(dict(zip(Intent, (self._likeness(meaning, form) @ self._weights).tolist(), strict=True)))
+        cosines = np.einsum("ij,j", self._meanings, meaning)  # With @, starting threads would take longer than the sum.
+        return Intents(dict(zip(Intent, (self._likeness(cosines, form) @ self._weights).tolist(), strict=True)))
 
-    def _likeness(self, meaning: _Array, form: _Form) -> _Array:
+    def _likeness(self, cosines: _Array, form: _Form) -> _Array:
         """To each example. Meaning and wording count for more where the grammar is alike too."""
         words, letters, grammar = (overlap(each) for overlap, each in zip(self._overlaps, form.sets, strict=True))
         signals = np.exp(-(self._signals != form.signals).sum(axis=1) / 2)
-        meanings = (self._meanings @ meaning + 1) ** 2 / 2
+        meanings = (cosines + 1) ** 2 / 2
         return np.asarray((meanings + words + letters) * (1 + grammar) + signals, np.float32)
 
 
