@@ -118,7 +118,6 @@ class KnowledgeBase:
         """Loads every model, the FAQ and the tables, so that no question waits and a bad name shows at once."""
         await self.question_embedder()  # Opening the index loads its models.
         await self.is_answered_now(Question(_REHEARSAL), (), "")
-        await self.intents(_REHEARSAL)
         for role in ("answering", "planning"):
             if self._resources.chat.has(role):
                 await (await self._resources.chat.get(role)).rehearse()

@@ -43,6 +43,7 @@ async def run(arguments: argparse.Namespace) -> int:
             return 0
         is_current = await prepare_to_serve(app)
         await app.knowledge.warm_up()
+        await app.knowledge.intents("hello")  # It learns from its examples at the first message.
         start_upkeep(app, fingerprints, is_current=is_current)
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
