@@ -100,7 +100,7 @@ TABLES: dict[str, Callable[[Sections], bytes]] = {  # one long table, with merge
 def _index(converter: Converter, path: str, data: bytes) -> None:
     converted = converter.convert(path, data, lambda _: None)
     citer = Citer(path, converted, url=None, link="https://example.org", style="auto")
-    chunker = Chunker(lambda texts: [len(text.split()) for text in texts], 512, 300, 100)
+    chunker = Chunker(lambda texts: [len(text.split()) for text in texts], 512, 300)
     for chunk in chunker.chunks(converted.text, "page"):
         citer.url_of(chunk)
         citer.absolute(chunk.text)

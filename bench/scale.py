@@ -12,9 +12,9 @@ from bot.core.settings import Settings
 from rag import KnowledgeBase
 from rag.editions import Edition
 from rag.evaluate import evaluate, read_cases
-from rag.store.writer import ChunkRow, StoredDocument, Update, open_writer
+from rag.store.writer import ChunkRow, PieceRow, StoredDocument, Update, open_writer
 
-_PIECES = 2  # a chunk, as in the suites
+_PIECES = 4  # a chunk, as in the suites
 _TERMS = 60
 
 
@@ -26,9 +26,9 @@ async def pad(settings: Settings, numbers: range, words: list[str]) -> None:
             rows = []
             for number in range(start, min(start + 1000, numbers.stop)):
                 text = " ".join(random.choices(words, k=_TERMS))
-                pieces = {f"{number}:{piece}": "" for piece in range(_PIECES)}
+                pieces = [PieceRow(f"{number}:{piece}", "", text, 0, len(text), piece, 0) for piece in range(_PIECES)]
                 rows.append(ChunkRow(str(number), str(number), None, text, text, text, Edition(), pieces))
-            hashes = [digest for row in rows for digest in row.pieces]
+            hashes = [piece.hash for row in rows for piece in row.pieces]
             vectors = generator.standard_normal((len(hashes), int(writer.meta["dimensions"])), np.float32)
             await writer.save_embeddings(
                 writer.meta["embedder"], hashes, vectors / np.linalg.norm(vectors, axis=1)[:, None]

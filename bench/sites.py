@@ -50,7 +50,7 @@ def chunks_of(tree: Path) -> Iterator[tuple[str, str, str | None]]:
     listing = list_folder(source, lambda _: False)
     with tempfile.TemporaryDirectory() as mirror:
         site = site_of(source, listing, Path(mirror))
-    chunker = Chunker(lambda texts: [len(text) // 4 for text in texts], 512, 300, 300)
+    chunker = Chunker(lambda texts: [len(text) // 4 for text in texts], 512, 300)
 
     def sibling(path: str) -> bytes | None:
         entry = listing.find(site.located(path))

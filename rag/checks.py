@@ -90,7 +90,7 @@ async def _local_models(settings: RagSettings) -> AsyncIterator[Finding]:
     embedder = embedder_for(settings, language)
     wanted: list[tuple[ModelName | None, Role]] = [
         (embedder, "embedder"),
-        (paraphrase_embedder_for(embedder), "embedder"),
+        (paraphrase_embedder_for(embedder, reranker_for(settings, language)), "embedder"),
         (reranker_for(settings, language), "reranker"),
     ]
     for name, role in wanted:

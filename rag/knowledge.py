@@ -16,7 +16,8 @@ from rag.models.budget import Budget, MemoryBudget, Spend
 from rag.models.registry import Embedder
 from rag.pipeline import answer_question
 from rag.resources import Resources
-from rag.retrieve.steps import embed, search
+from rag.retrieve.query import make_query
+from rag.retrieve.rank import rank
 from rag.routes.canned import canned_reply, sanitize
 from rag.routes.faq_answers import FaqAnswerStore, MemoryFaqAnswerStore
 from rag.settings import RagSettings
@@ -106,9 +107,9 @@ class KnowledgeBase:
     async def search(
         self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,), withheld: frozenset[str] = frozenset()
     ) -> list[Passage]:
-        """The passages that a hybrid search finds, best first, with no reranking."""
+        """The passages that a hybrid search finds, best first, without the cross-encoder."""
         async with self._resources.context(frozenset(collections), Trace(), withheld=withheld) as ctx:
-            return await search(ctx, text, (await embed(ctx, [text]))[text])
+            return await rank(ctx, await make_query(ctx, text), 0)
 
     async def has_section(self, path: str, title: str, collections: Collection[str]) -> bool:
         async with self._resources.context(frozenset(collections), Trace()) as ctx:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rag.answer.write import explain_rows, write_answer
 from rag.context import QueryContext
 from rag.resources import Resources
-from rag.retrieve.grading import is_sure
+from rag.retrieve.confidence import is_sure
 from rag.retrieve.retrieve import retrieve
 from rag.routes.cache import cacheable
 from rag.routes.canned import canned_reply

@@ -60,7 +60,8 @@ class Resources:
         """Opens the index for one question. `seen` makes it a recheck, with no chat model."""
         async with self.index.snapshot(self.settings.source_keys(collections) - withheld) as snapshot:
             embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
-            reranker, paraphraser = reranker_for(self.settings, snapshot.language), paraphrase_embedder_for(embedder)
+            reranker = reranker_for(self.settings, snapshot.language)
+            paraphraser = paraphrase_embedder_for(embedder, reranker)
             yield QueryContext(
                 settings=self.settings,
                 snapshot=snapshot,

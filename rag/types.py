@@ -73,6 +73,15 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """Some lines of a passage."""
+
+    start: int
+    end: int
+    share: float  # how likely they are to be the best of all that were found
+
+
+@dataclass(frozen=True)
 class Passage:
     """A chunk of a document, as a search found it."""
 
@@ -88,12 +97,9 @@ class Passage:
     tags: tuple[str, ...] = ()  # the glossary's; filled in only for the answering call
     age: float = 0.0  # from 0, current, to 1
     similarity: float = 0.0  # cosine with the query
-    question_similarity: float = -1.0  # that of its closest synthetic question
-    coverage: float = 0.0  # the share of the query's terms that it has
-    is_verbatim: bool = False  # it has all of them, in a row
-    prior: float = 0.0  # what the search adds to the reranker's logit
     score: float = 0.0  # what it is ranked by
-    relevance: float | None = None  # the reranker's logit, if it read this passage
+    confidence: float = 0.0  # from 0 to 1, that it answers the question
+    pieces: tuple[Piece, ...] = ()
 
     @property
     def section(self) -> tuple[int, str]:
@@ -129,7 +135,7 @@ class PlanRecord:
 
     query: str
     confidence: float
-    gain: float | None = None  # how much it raised the reranker's best score
+    gain: float | None = None  # how much it raised the confidence, in log-odds
 
 
 @dataclass
@@ -171,7 +177,7 @@ class Answer:
     options: tuple[str, ...] = ()  # the readings that a clarifying question offers
     cited: tuple[Passage, ...] = ()
     attachments: tuple[File, ...] = ()
-    relevance: float | None = None  # the reranker's best logit
+    relevance: float | None = None  # the confidence, as log-odds
     seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
     trace: Trace = field(default_factory=Trace)
 

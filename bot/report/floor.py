@@ -49,7 +49,7 @@ def floor_card(records: Sequence[Record], current: float | None) -> Html:
     if min(len(scores.up), len(scores.down)) < FEWEST_EACH_WAY:
         reason = (
             f"Too few votes to suggest a floor. It takes {FEWEST_EACH_WAY} up-voted and {FEWEST_EACH_WAY} down-voted "
-            f"answers with a reranker score; there are {len(scores.up)} and {len(scores.down)}."
+            f"answers with a confidence; there are {len(scores.up)} and {len(scores.down)}."
         )
         return card(_TITLE, note(reason), now)
     if (floor := scores.best_floor()) is None:

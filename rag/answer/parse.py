@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rag.answer.ambiguity import MOST_OPTIONS
+from rag.answer.forks import MOST_OPTIONS
 from rag.answer.link_guard import LinkGuard
 from rag.languages.locale import Phrases
 from rag.models.chat import without_thinking

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rag.retrieve.confidence import is_unrelated
 from rag.retrieve.retrieval import Retrieval
 from rag.settings.sections import AnswerSettings
 from rag.store.snapshot import Snapshot
@@ -19,8 +20,9 @@ _BREADTH = {Intent.COMPARISON: 1.5, Intent.TEMPORAL: 1.5, Intent.ELABORATION: 1.
 
 async def select(retrieval: Retrieval, snapshot: Snapshot, settings: AnswerSettings) -> list[Passage]:
     breadth = _BREADTH.get(retrieval.intent, 1)
-    pool = retrieval.ranked[: round(settings.pool * breadth)]
     leaders = {part[0].id for part in retrieval.parts if part}
+    pool = [each for each in retrieval.ranked if each.id in leaders or not (settings.grading and is_unrelated(each))]
+    pool = pool[: round(settings.pool * breadth)]
     required = [position for position, passage in enumerate(pool) if passage.id in leaders]
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
     chosen = [pool[row] for row in mmr(await snapshot.vectors(pool), required, count, settings.diversity)]

@@ -6,48 +6,56 @@ import time
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
-from itertools import takewhile
 
-from rag.answer.ambiguity import MOST_OPTIONS, readings
+from rag.answer.excerpts import Quoter, unquoted
+from rag.answer.forks import settle_fork
 from rag.answer.parse import ReplyReader
 from rag.answer.prompt import answer_prompt
-from rag.answer.quote import trimmed
 from rag.answer.selection import select
 from rag.context import QueryContext
 from rag.models.chat import PICTURE_TOKENS, ModelError
-from rag.retrieve.grading import best_relevance, is_strong, is_sure, related
+from rag.retrieve.confidence import SURE, UNRELATED, UNSURE, best_confidence, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
-from rag.text import escape
-from rag.text.markdown import plain
 from rag.types import Answer, OnDraft, Outcome, Passage, Question
 from rag.understand.clarification import clarifying_text
 
 log = logging.getLogger(__name__)
 
 _DRAFT_SECONDS = 0.2
-_INTRODUCTION = 200  # characters
 
 
 async def write_answer(
     ctx: QueryContext, question: Question, retrieval: Retrieval, may_clarify: bool, on_draft: OnDraft | None
 ) -> Answer:
     """Answers from the passages, asks which is meant, or says that the documents do not have it."""
-    settings = ctx.settings.answer
-    if settings.grading:
-        retrieval = replace(retrieval, parts=[related(part, ctx.snapshot.size) for part in retrieval.parts])
-    relevance, floor = best_relevance(retrieval.ranked), settings.min_relevance
-    if not retrieval.ranked or (floor is not None and relevance is not None and relevance < floor):
+    settings, confidence = ctx.settings.answer, best_confidence(retrieval.ranked)
+    is_below_floor = settings.min_relevance is not None and log_odds(confidence) < settings.min_relevance
+    if not retrieval.ranked or is_below_floor or (settings.grading and confidence < UNRELATED):
         return Answer(Outcome.UNKNOWN, ctx.locale.phrases("unknown"))
-    if question.unasked and not is_sure(retrieval.ranked):
-        return replace(_quote(ctx, retrieval), outcome=Outcome.PARTIAL)
     may_clarify = may_clarify and settings.clarify and ctx.seen is None
-    if not ctx.chat.has("answering"):
-        if retrieval.wants_more:
-            retrieval = _without_quoted(retrieval, question)
-        return (await _ask_back(ctx, retrieval) if may_clarify else None) or _quote(ctx, await _led_in(ctx, retrieval))
-    with _model_may_fail(ctx, "Quoting a passage"):
-        return await _write(ctx, question, retrieval, may_clarify, on_draft)
-    return _quote(ctx, retrieval)
+    if ctx.chat.has("answering") and (confidence >= SURE or not question.unasked):
+        with _model_may_fail(ctx, "Quoting the documents"):
+            return await _write(ctx, question, retrieval, may_clarify, on_draft)
+    return _quote(ctx, question, retrieval, may_clarify)
+
+
+def _quote(ctx: QueryContext, question: Question, retrieval: Retrieval, may_clarify: bool) -> Answer:
+    """The reply that the confidence allows, with no chat model."""
+    passages, phrases, confidence = retrieval.ranked, ctx.locale.phrases, best_confidence(retrieval.ranked)
+    if confidence < UNSURE and ctx.settings.answer.grading:
+        return Answer(Outcome.UNKNOWN, phrases("unknown"))
+    said = [question.text, retrieval.wording, *(turn.question for turn in reversed(question.history))]
+    passages, options = settle_fork(
+        ctx, [each for each in passages if each.confidence == confidence or not is_unrelated(each)], said
+    )
+    if may_clarify and options:
+        return Answer(Outcome.CLARIFY, clarifying_text(phrases("clarify"), options), options=tuple(options))
+    quoter = Quoter(ctx.analyzer, phrases, set(ctx.analyzer.terms(retrieval.wording)), retrieval.length)
+    if retrieval.wants_more:
+        return quoter.unsure(unquoted(retrieval.ranked, "\n".join(turn.answer for turn in question.history)))
+    return (
+        quoter.sure(passages, ctx.settings.answer.quote_characters) if confidence >= SURE else quoter.unsure(passages)
+    )
 
 
 async def explain_rows(
@@ -121,40 +129,3 @@ async def _write(
     if not (answer := reader.read(reply)):
         raise ModelError("its reply had no valid verdict, or no valid citation")
     return answer
-
-
-async def _ask_back(ctx: QueryContext, retrieval: Retrieval) -> Answer | None:
-    best = retrieval.ranked[: 2 * MOST_OPTIONS]
-    options = readings(retrieval.query, best, await ctx.snapshot.vectors(best), ctx.analyzer)
-    text = clarifying_text(ctx.locale.phrases("clarify"), options)
-    return Answer(Outcome.CLARIFY, text, options=tuple(options)) if options else None
-
-
-async def _led_in(ctx: QueryContext, retrieval: Retrieval) -> Retrieval:
-    """A section that only introduces its subsections is quoted with them."""
-    best = retrieval.ranked[0]
-    if len(best.text) > _INTRODUCTION:
-        return retrieval
-    following = await ctx.snapshot.passages([best.id + step for step in (1, 2, 3)])
-    text = best.text
-    for each in takewhile(
-        lambda each: each.section[0] == best.section[0] and each.title.startswith(f"{best.title} > "), following
-    ):
-        more = f"\n\n**{escape(each.title.rpartition(' > ')[2])}**\n\n{each.text}"
-        if len(plain(text + more)) > ctx.settings.answer.quote_characters:
-            break
-        text += more
-    return replace(retrieval, parts=[[replace(best, text=text), *retrieval.ranked[1:]]])
-
-
-def _quote(ctx: QueryContext, retrieval: Retrieval) -> Answer:
-    ranked = retrieval.ranked
-    quote = trimmed(ranked[0].text, retrieval.query, ctx.analyzer, ctx.settings.answer.quote_characters)
-    outcome = Outcome.ANSWERED if is_strong(ranked) else Outcome.PARTIAL
-    return Answer(outcome, f"{ctx.locale.phrases('closest')}\n\n{quote}", cited=(ranked[0],))
-
-
-def _without_quoted(retrieval: Retrieval, question: Question) -> Retrieval:
-    said = "\n".join(turn.answer for turn in question.history)
-    new = [each for each in retrieval.ranked if each.text[:80] not in said and each.text[-80:] not in said]
-    return replace(retrieval, parts=[new]) if new else retrieval

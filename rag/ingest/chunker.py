@@ -1,4 +1,4 @@
-"""Cuts Markdown into chunks that follow its headings in pieces that fit the embedder's window."""
+"""Cuts Markdown into chunks that follow its headings."""
 
 import math
 import re
@@ -32,7 +32,6 @@ class Chunk:
     title: str
     text: str
     plain: str
-    pieces: tuple[str, ...]
     place: Place = Place()
 
 
@@ -45,12 +44,11 @@ class _Part:
 
 @dataclass(frozen=True)
 class Chunker:
-    """A chunk is what gets reranked and read. It is found through its pieces, as small texts embed more sharply."""
+    """A chunk is what gets reranked, and what a chat model reads."""
 
     count_tokens: CountTokens
-    window: int  # the embedder's: no piece, with its title, is longer
+    window: int  # the embedder's: a title takes a quarter of it at most
     chunk_tokens: int
-    piece_tokens: int
 
     def chunks(self, text: str, name: str, title: str | None = None) -> list[Chunk]:
         """Splits a document. `name` is its title if it neither opens with a heading nor declares a `title`."""
@@ -60,19 +58,10 @@ class Chunker:
             shown = " > ".join(headings) or name
             if place.page and not place.heading:
                 shown += f" > p. {place.page}"
-            room = self.window - self.count_tokens([context])[0] - 1
             for body in _packed(list(self._parts(blocks)), self.chunk_tokens):
                 if words := markdown.plain(body.text):
-                    pieces = [f"{context}\n{piece}".lstrip() for piece in self._pieces(words, body.tokens, room)]
-                    chunks.append(Chunk(shown, body.text, f"{context}\n{words}".lstrip(), tuple(pieces), place))
+                    chunks.append(Chunk(shown, body.text, f"{context}\n{words}".lstrip(), place))
         return chunks
-
-    def _pieces(self, words: str, tokens: int, room: int) -> list[str]:
-        limit = min(self.piece_tokens, room * 9 // 10)  # Counts of parts do not add up exactly.
-        if tokens <= limit and self._count([words], is_plain=True)[0] <= room:
-            return [words]
-        parts = list(self._split(words, limit, "", _BY_SENTENCE, is_plain=True))
-        return [piece.text for piece in _packed(parts, limit)]
 
     def _count(self, texts: Sequence[str], is_plain: bool = False) -> list[int]:
         """Plain text is not stripped again: a part that opens with "~~~" would count as nothing."""
@@ -108,23 +97,20 @@ class Chunker:
             else:
                 yield from self._split(block.text, limit, "\n\n", _BY_MEANING)
 
-    def _split(
-        self, text: str, limit: int, glue: str, ways: Sequence["_Way"], is_plain: bool = False
-    ) -> Iterator[_Part]:
+    def _split(self, text: str, limit: int, glue: str, ways: Sequence["_Way"]) -> Iterator[_Part]:
         split, inner_glue = ways[0] if ways else (_halves, "")
         parts = split(text)
-        for position, (part, tokens) in enumerate(zip(parts, self._count(parts, is_plain), strict=True)):
+        for position, (part, tokens) in enumerate(zip(parts, self._count(parts), strict=True)):
             before = inner_glue if position else glue
             if tokens <= limit or len(part) < 2:
                 yield _Part(part, tokens, before)
             else:
-                yield from self._split(part, limit, before, ways[1:], is_plain)
+                yield from self._split(part, limit, before, ways[1:])
 
 
 _Way = tuple[Callable[[str], list[str]], str]
 _BY_WORD: _Way = (lambda text: re.findall(r"(?:\S+\s*){1,20}", text), "")
 _BY_LINE: list[_Way] = [(lambda text: text.split("\n"), "\n"), _BY_WORD]
-_BY_SENTENCE: list[_Way] = [(sentences, " "), _BY_WORD]
 _BY_MEANING: list[_Way] = [(_LIST_ITEM.split, "\n"), (sentences, " "), *_BY_LINE]
 
 

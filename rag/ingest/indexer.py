@@ -10,7 +10,8 @@ from rag.errors import DocentError
 from rag.glossary import Glossary, load_glossary
 from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
-from rag.ingest.rows import prose_rows, table_rows
+from rag.ingest.pieces import PieceCutter
+from rag.ingest.rows import RowMaker
 from rag.ingest.scan import Scan, scan
 from rag.ingest.synthetic_questions import QuestionStore
 from rag.languages.detect import detect_language
@@ -28,7 +29,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import IndexReport, Progress, no_progress
 
-_RECIPE = "5"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "6"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -121,8 +122,11 @@ class _Run:
         if not found.documents:
             return
         embedder, index = await self.models.embedder(model_name(update.meta["embedder"])), self.settings.index
-        chunker = Chunker(embedder.count_tokens, embedder.window, index.chunk_tokens, index.piece_tokens)
-        analyzer = Analyzer(load_language(update.meta["language"]))
+        language, count = load_language(update.meta["language"]), embedder.count_tokens
+        maker = RowMaker(
+            Chunker(count, embedder.window, index.chunk_tokens),
+            PieceCutter(count, embedder.window, index.piece_tokens, language, Analyzer(language).terms),
+        )
         for done, (key, document) in enumerate(found.documents.items(), 1):
             source, entry = document.source, document.entry
             citer = Citer(
@@ -130,9 +134,9 @@ class _Run:
             )
             if document.sheets:
                 update.sheets[key] = citer.url, document.sheets
-                rows = table_rows(document, self.settings.tables.searched_rows, citer, chunker, analyzer)
+                rows = maker.table_rows(document, self.settings.tables.searched_rows, citer)
             else:
-                rows = prose_rows(key[0], document, citer, chunker, analyzer)
+                rows = maker.prose_rows(key[0], document, citer)
             update.documents[key] = document.stored(update.meta["recipe"]), rows
             self.progress("Chunking", done, len(found.documents))
 
@@ -157,7 +161,7 @@ class _Run:
         model = update.meta["embedder"]
         embedder = await self.models.embedder(model_name(model))
         pieces = {
-            key: text for _, rows in update.documents.values() for row in rows for key, text in row.pieces.items()
+            each.hash: each.embedded for _, rows in update.documents.values() for row in rows for each in row.pieces
         }
         await self._embed("Embedding", model, pieces, embedder.embed_passages)
         await self._embed("Embedding questions", model, question_texts, embedder.embed_queries)

@@ -1,14 +1,14 @@
 """Turns a document into the index's chunk rows. A table's row is written as a small document of its own."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from rag.editions import Edition, edition_of
 from rag.ingest.chunker import Chunk, Chunker
 from rag.ingest.citing import Citer
 from rag.ingest.deprecation import opens_as_deprecated
+from rag.ingest.pieces import PieceCutter
 from rag.ingest.scan import Document
-from rag.languages.terms import Analyzer
 from rag.store.writer import ChunkRow
 from rag.tables.schema import Cell, Column, Sheet
 from rag.text import content_hash, shorten
@@ -37,36 +37,42 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def prose_rows(
-    source_key: str, document: Document, citer: Citer, chunker: Chunker, analyzer: Analyzer
-) -> list[ChunkRow]:
-    path, converted = document.entry.path, document.converted
-    deprecated = converted.deprecated or opens_as_deprecated(converted.text, converted.title)
-    return [
-        _row(chunk, edition_of(path, chunk.title, deprecated).within(source_key), citer, analyzer)
-        for chunk in chunker.chunks(converted.text, document.name, converted.title)
-    ]
+@dataclass(frozen=True)
+class RowMaker:
+    chunker: Chunker
+    cutter: PieceCutter
 
+    def prose_rows(self, source_key: str, document: Document, citer: Citer) -> list[ChunkRow]:
+        path, converted = document.entry.path, document.converted
+        deprecated = converted.deprecated or opens_as_deprecated(converted.text, converted.title)
+        return [
+            replace(row, edition=edition_of(path, row.title, deprecated).within(source_key))
+            for row in self._rows(self.chunker.chunks(converted.text, document.name, converted.title), citer)
+        ]
 
-def table_rows(document: Document, limit: int, citer: Citer, chunker: Chunker, analyzer: Analyzer) -> list[ChunkRow]:
-    """Chunks for a table, one row each, so that a row's tags are never taken for its neighbour's."""
-    rows = []
-    for number, sheet in enumerate(document.sheets):
-        naming = _naming_column(sheet)
-        for at, cells in enumerate(sheet.rows[:limit]):
-            for chunk in chunker.chunks(_row_text(sheet, cells, naming), sheet.name, sheet.name):
-                rows.append(replace(_row(chunk, Edition(), citer, analyzer), place=(number, at)))
-    return rows
+    def table_rows(self, document: Document, limit: int, citer: Citer) -> list[ChunkRow]:
+        """Chunks for a table, one row each, so that a row's tags are never taken for its neighbour's."""
+        rows = []
+        for number, sheet in enumerate(document.sheets):
+            naming = _naming_column(sheet)
+            for at, cells in enumerate(sheet.rows[:limit]):
+                chunks = self.chunker.chunks(_row_text(sheet, cells, naming), sheet.name, sheet.name)
+                rows += [replace(row, place=(number, at)) for row in self._rows(chunks, citer)]
+        return rows
 
-
-def _row(chunk: Chunk, edition: Edition, citer: Citer, analyzer: Analyzer) -> ChunkRow:
-    return ChunkRow(
-        hash=content_hash(chunk.plain),
-        title=chunk.title,
-        url=citer.url_of(chunk),
-        terms=" ".join(analyzer.terms(chunk.plain)),
-        text=citer.absolute(chunk.text),
-        plain=chunk.plain,
-        edition=edition,
-        pieces={content_hash(piece): piece for piece in chunk.pieces},
-    )
+    def _rows(self, chunks: list[Chunk], citer: Citer) -> list[ChunkRow]:
+        texts = [citer.absolute(chunk.text) for chunk in chunks]
+        given = [(each.title, each.plain.rpartition("\n")[0], text) for each, text in zip(chunks, texts, strict=True)]
+        return [
+            ChunkRow(
+                hash=content_hash(chunk.plain),
+                title=chunk.title,
+                url=citer.url_of(chunk),
+                terms=" ".join(self.cutter.terms(chunk.plain)),
+                text=text,
+                plain=chunk.plain,
+                edition=Edition(),
+                pieces=pieces,
+            )
+            for chunk, text, pieces in zip(chunks, texts, self.cutter.pieces(given), strict=True)
+        ]

@@ -7,6 +7,7 @@ from rag.languages.language import Language, language_data, load_language
 from rag.languages.small_talk import SmallTalk
 from rag.languages.terms import Analyzer
 from rag.settings import RagSettings
+from rag.text import words
 
 _RETIRED = {"synonyms"}  # word lists that an older config may set, to no effect
 
@@ -36,4 +37,5 @@ class Locale:
         self.language = Language(code, data | {"phrases": phrases, "words": data.get("words", {}) | replaced})
         self.phrases = Phrases(self.language, settings.phrases)
         self.analyzer = Analyzer(self.language)
+        self.systems = [set(words(names)) for names in load_language("common").entries("systems")]
         self.small_talk = SmallTalk([self.language, load_language("common"), *([english] if code != "en" else [])])

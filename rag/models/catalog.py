@@ -26,8 +26,9 @@ def reranker_for(settings: RagSettings, language: str) -> str | Endpoint | None:
     return (settings.search.reranker or default) if settings.search.rerank_depth else None
 
 
-def paraphrase_embedder_for(embedder: str | Endpoint) -> str | None:
-    return PARAPHRASE_EMBEDDER if embedder == DEFAULT_EMBEDDER else None
+def paraphrase_embedder_for(embedder: str | Endpoint, reranker: str | Endpoint | None) -> str | None:
+    """It goes with either default model. An operator who has replaced both may have no way to download it."""
+    return PARAPHRASE_EMBEDDER if embedder == DEFAULT_EMBEDDER or reranker == DEFAULT_RERANKER else None
 
 
 def _is_english(settings: RagSettings, language: str) -> bool:

@@ -1,174 +1,144 @@
-"""Hybrid search: meaning and keywords, fused into one ranking."""
+"""Hybrid search: gathers the chunks that are near in meaning or share words, and measures each of their pieces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.context import QueryContext
 from rag.editions import OLD
-from rag.languages.terms import Analyzer, identifiers
-from rag.retrieve.history import Topic
-from rag.settings.sections import SearchSettings
-from rag.store.snapshot import Snapshot
-from rag.store.vectors import Owner, Vectors
+from rag.languages.parsed import ParsedText
+from rag.languages.terms import identifiers
+from rag.retrieve.query import Query
+from rag.retrieve.translations import in_language
+from rag.retrieve.versions import distinct, staleness
+from rag.retrieve.weights import Scores, Signals, group_max, weigh
+from rag.store.snapshot import StoredPiece
+from rag.store.vectors import Owner
 from rag.types import Passage
 
-Scores = NDArray[np.floating]
-
-_RETURNED = 50
-# The weights of each signal in the search's own score, which runs from 0 to 1...
-_TOPIC, _ASKED, _EXACT, _AGE = 2, 0.3, 1, 0.5
-# ...and in what it adds to the reranker's logit.
-_PRIOR_OWN, _PRIOR_TOPIC, _PRIOR_EXACT, _PRIOR_AGE = 20, 60, 10, 8
-_ON_TOPIC = 0.65  # a cosine; nearer counts no more, or the last answer's own passage would always win
-_NAME = 0.3  # what a rare name counts, where an identifier counts 1
-_PHRASE = 0.5
+_KEPT = 40  # chunks
+_LEADERS, _NEIGHBOURS = 3, (-1, 1, 2)  # An answer often follows the lines that describe the problem.
+_TOPIC = 1.5  # against the message's own vector, when the nearest are fetched
 _RARE = 5  # chunks
+_EVEN_WEIGHT = 0.8  # the `dense_weight` at which the fitted weights hold as they are
 
 
 @dataclass(frozen=True)
-class Query:
-    text: str
-    vector: Vectors  # empty for a search by keyword alone
-    names: Sequence[str] = ()  # products and quoted terms
-    topic: Topic | None = None
-    staleness: Scores | None = None  # for each chunk of the index
+class Candidates:
+    passages: list[Passage]
+    pieces: list[StoredPiece]
+    owners: NDArray[np.intp]  # each piece's place in `passages`
+    signals: Signals  # a value of each for every piece
+
+    @cached_property
+    def pages(self) -> NDArray[np.intp]:
+        return np.array([passage.document_id for passage in self.passages])[self.owners]
+
+    @cached_property
+    def previous(self) -> NDArray[np.intp]:
+        """The place of the piece before each in its page, or its own if that is not here."""
+        keys = list(zip(self.pages.tolist(), (piece.position for piece in self.pieces), strict=True))
+        places = {key: at for at, key in enumerate(keys)}
+        return np.array([places.get((page, position - 1), at) for at, (page, position) in enumerate(keys)])
+
+    def with_signals(self, more: Signals) -> Self:
+        return replace(self, signals=self.signals | more)
 
 
-@dataclass(frozen=True)
-class HybridSearch:
-    snapshot: Snapshot
-    analyzer: Analyzer  # of the documents' language
-    settings: SearchSettings
+async def search(ctx: QueryContext, query: Query) -> Candidates | None:
+    """The best chunks and their neighbours, with one version of each. None if nothing is found."""
+    snapshot, settings = ctx.snapshot, ctx.settings.search
+    keyword = snapshot.keyword_scores(query.terms)
+    keyword = keyword + settings.question_weight * snapshot.keyword_scores(query.terms, "questions")
+    keyword = keyword / (keyword.max(initial=0) or 1)
+    stale = await staleness(ParsedText(query.text, ctx.locale.language), snapshot) * settings.freshness
+    if not (pieces := await snapshot.pieces(await _nearest(ctx, query, keyword, stale))):
+        return None
+    scores = weigh("search", await _measure(ctx, query, pieces, keyword, stale))
+    best = list(dict.fromkeys(pieces[at].chunk for at in np.argsort(-scores, kind="stable")))[:_KEPT]
 
-    async def search(self, query: Query) -> list[Passage]:
-        """The best chunks, best first."""
-        settings, keywords = self.settings, self.snapshot.keywords
-        terms = list(dict.fromkeys(self.analyzer.terms(query.text)))
-        keyword = self._keyword_scores(terms, query.topic)
-        weight = query.topic.weight * settings.history_weight if query.topic else 0
-        topic = query.topic.vector * weight if query.topic else np.zeros_like(query.vector)
-        staleness = np.zeros_like(keyword) if query.staleness is None else query.staleness
-        exact = self._exact_matches(query)
+    around = [leader + step for leader in best[:_LEADERS] for step in _NEIGHBOURS]
+    passages = await snapshot.passages(list(dict.fromkeys(best + around)))
+    leading = {each.document_id for each in passages[:_LEADERS]}
+    passages = [each for each in passages if each.id in best or each.document_id in leading]
+    passages = in_language(passages, ctx.locale.language.code, snapshot.language)
+    if settings.freshness:
+        passages = await distinct(passages, query.text, snapshot, ctx.locale.language.code)
+    places = {passage.id: at for at, passage in enumerate(passages)}
+    pieces = await snapshot.pieces(list(places))
+    signals = await _measure(ctx, query, pieces, keyword, stale)
+    owners = np.array([places[piece.chunk] for piece in pieces])
+    signals["excluded"] = np.array([_is_about_excluded(ctx, query, each) for each in passages], float)[owners]
+    return Candidates(passages, pieces, owners, signals)
 
-        rows = await self._candidates(
-            (query.vector + _TOPIC * topic).astype(np.float32), keyword * (1 + exact), staleness
-        )
-        if not (ids := keywords.chunk_ids[rows].tolist()):
-            return []
-        own, on_topic = await self._closeness("pieces", ids, np.array([query.vector, topic], np.float32))
-        on_topic = np.minimum(on_topic, _ON_TOPIC * weight)
-        asked = np.full_like(own, -1)
-        if "questions" in self._owners:
-            [asked] = await self._closeness("questions", ids, query.vector[np.newaxis])
-            own += settings.question_weight * np.maximum(asked - own, 0)
-        verbatim = await self._verbatim(ids, terms)
-        dense, exact, staleness = settings.dense_weight, np.maximum(exact[rows], _PHRASE * verbatim), staleness[rows]
-        fused = dense * self._spread(own + _TOPIC * on_topic) + (1 - dense) * self._spread(keyword[rows])
-        if query.topic and query.topic.is_optional:  # The old subject must not crowd out the message's own.
-            fused = np.maximum(fused, dense * self._spread(own))
-        fused += _EXACT * exact - _AGE * staleness
-        prior = (
-            bool(dense) * (_PRIOR_OWN * own + _PRIOR_TOPIC * on_topic) + _PRIOR_EXACT * exact - _PRIOR_AGE * staleness
-        )
 
-        best = np.argsort(-fused, kind="stable")[: max(_RETURNED, settings.rerank_depth)]
-        coverage = self._coverage(terms, rows[best])
-        passages = await self.snapshot.passages([ids[at] for at in best])
-        return [
-            replace(
-                passage,
-                similarity=float(own[at]),
-                question_similarity=float(asked[at]),
-                coverage=float(share),
-                is_verbatim=bool(verbatim[at]),
-                prior=float(prior[at]),
-                score=float(fused[at]),
+async def _nearest(ctx: QueryContext, query: Query, keyword: Scores, stale: Scores) -> list[int]:
+    """The ids of the chunks that either search finds. Old ones are searched apart, so that they crowd out nothing."""
+    snapshot, settings = ctx.snapshot, ctx.settings.search
+    is_old, found = snapshot.keywords.ages >= OLD, []
+    for old in (False, True) if (is_old & snapshot.readable).any() else (False,):
+        if settings.dense_weight < 1 or not query.vector.size:
+            scores = keyword * (is_old == old) * (1 - stale / 2)
+            hits = np.flatnonzero(scores)
+            found += snapshot.keywords.chunk_ids[hits[np.argsort(-scores[hits])[: settings.depth // 3 + 1]]].tolist()
+        for owner in _owners(ctx) if settings.dense_weight and query.vector.size else ():
+            found += await snapshot.nearest_chunks(
+                owner, query.vector + _TOPIC * query.topic + query.last_question, settings.depth, old=old
             )
-            for passage, at, share in zip(passages, best, coverage, strict=True)
-        ]
+    return list(dict.fromkeys(found))
 
-    @property
-    def _owners(self) -> list[Owner]:
-        return (
-            ["pieces", "questions"]
-            if self.settings.question_weight and self.snapshot.keywords.has_questions
-            else ["pieces"]
+
+def _owners(ctx: QueryContext) -> list[Owner]:
+    has_questions = ctx.settings.search.question_weight and ctx.snapshot.keywords.has_questions
+    return ["pieces", "questions"] if has_questions else ["pieces"]
+
+
+async def _measure(
+    ctx: QueryContext, query: Query, pieces: Sequence[StoredPiece], keyword: Scores, stale: Scores
+) -> Signals:
+    snapshot, settings = ctx.snapshot, ctx.settings.search
+    chunks, owners = np.unique([piece.chunk for piece in pieces], return_inverse=True)
+    rows = np.searchsorted(snapshot.keywords.chunk_ids, chunks)[owners]
+    wanted = {term: rarity for term, rarity in query.terms.items() if term not in query.excluded}
+    codes = [term for term in query.terms if term[0].isalpha() and any(map(str.isdigit, term))]
+    exact = {name: 1.0 for name in (*identifiers(query.text), *codes) if 0 < snapshot.chunks_with(name) <= _RARE}
+    by_words = {
+        "bm25": keyword[rows],
+        "overlap": _held(wanted, pieces) / (sum(wanted.values()) or 1),
+        "identifier": np.minimum(1, _held(exact, pieces)),
+        "earlier_words": _held(query.earlier, pieces) / max(query.terms.values(), default=1),
+    }
+    names = ("cosine", "topic", "last_question", "chunk_cosine", "chunk_topic", "chunk_last_question")
+    by_meaning: Signals = dict.fromkeys((*names, "asked", "question_cosine"), np.zeros(len(pieces)))
+    if query.vector.size:
+        vectors, sought = (
+            np.array([piece.vector for piece in pieces]),
+            np.array([query.vector, query.topic, query.last_question]),
         )
-
-    async def _closeness(self, owner: Owner, ids: list[int], vectors: Vectors) -> Scores:
-        if not vectors.size:
-            return np.zeros((len(vectors), len(ids)), np.float32)
-        return await self.snapshot.closeness(owner, ids, vectors)
-
-    def _keyword_scores(self, terms: list[str], topic: Topic | None) -> Scores:
-        scores = self.snapshot.keyword_scores(terms) + self.settings.question_weight * self.snapshot.keyword_scores(
-            terms, "questions"
-        )
-        if topic:
-            scores += (
-                _ASKED * self.settings.history_weight * self.snapshot.keyword_scores(self.analyzer.terms(topic.asked))
-            )
-        return scores.astype(np.float32)
-
-    def _exact_matches(self, query: Query) -> Scores:
-        """Marks the chunks with an identifier or rare name from the query. Embeddings blur those."""
-        found = np.zeros(len(self.snapshot.readable), np.float32)
-        if self.settings.dense_weight < 1:
-            worth = dict.fromkeys(self.analyzer.terms(" ".join(query.names)), _NAME)
-            worth |= {name: 1 for name in identifiers(query.text) if len(name) > 4 and name[0].isalpha()}
-            for term, value in worth.items():
-                hits = self.snapshot.keyword_scores([term]) > 0
-                if hits.sum() <= min(_RARE, self.snapshot.size // 4):
-                    found[hits] = np.maximum(found[hits], value)
-        return found
-
-    async def _verbatim(self, ids: list[int], terms: list[str]) -> NDArray[np.bool_]:
-        """The few chunks that have the query's very words. A long chunk drowns one line for both models."""
-        if len(terms) > 1 and self.settings.dense_weight < 1:
-            found = await self.snapshot.have_phrase(ids, terms)
-            if found.sum() <= _RARE:
-                return found
-        return np.zeros(len(ids), bool)
-
-    async def _candidates(self, vector: Vectors, keyword: Scores, staleness: Scores) -> NDArray[np.intp]:
-        """Positions in the keyword index. Old chunks are searched apart, so that they crowd out nothing current."""
-        keywords, depth = self.snapshot.keywords, self.settings.depth
-        is_old = keywords.ages >= OLD
-        rows = []
-        for old in (False, True) if (is_old & self.snapshot.readable).any() else (False,):
-            if self.settings.dense_weight < 1:
-                rows.append(_best(keyword * (is_old == old) * (1 - staleness / 2), depth))
-            for owner in self._owners if self.settings.dense_weight and vector.size else ():
-                found = await self.snapshot.nearest_chunks(owner, vector, depth, old=old)
-                rows.append(np.searchsorted(keywords.chunk_ids, found))
-        return np.unique(np.concatenate(rows)) if rows else np.zeros(0, np.intp)
-
-    def _spread(self, scores: Scores) -> Scores:
-        """1 for the best, and 0 from the search's depth on."""
-        low = np.sort(scores)[-self.settings.depth :][0] if len(scores) > 1 else 0
-        spread: Scores = np.maximum(scores - low, 0) / ((scores.max() - low) or 1)
-        return spread
-
-    def _coverage(self, terms: Sequence[str], rows: NDArray[np.intp]) -> Scores:
-        hits = [self.snapshot.keyword_scores([term])[rows] > 0 for term in terms[:20]]
-        return np.mean(hits, axis=0, dtype=np.float32) if hits else np.zeros(len(rows), np.float32)
+        whole = np.equal.outer(np.arange(len(chunks)), owners).astype(np.float32) @ vectors
+        cosines = *sought @ vectors.T, *(sought @ whole.T / np.linalg.norm(whole, axis=1))[:, owners]
+        by_meaning |= dict(zip(names, cosines, strict=True))
+        if "questions" in _owners(ctx):
+            asked = (await snapshot.question_cosines(chunks.tolist(), query.vector))[owners]
+            by_meaning["question_cosine"] = asked
+            by_meaning["asked"] = settings.question_weight * np.maximum(asked - group_max(cosines[0], owners), 0)
+    dense = settings.dense_weight if query.vector.size else 0
+    meaning, words = min(1, dense / _EVEN_WEIGHT), min(1, (1 - dense) / (1 - _EVEN_WEIGHT))
+    scaled = {name: meaning * values for name, values in by_meaning.items()}
+    return scaled | {name: words * values for name, values in by_words.items()} | {"age": stale[rows]}
 
 
-def merge(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
-    """Each chunk once, with its best scores."""
-    best: dict[int, Passage] = {}
-    for ranking in rankings:
-        for passage in ranking:
-            seen = best.get(passage.id, passage)
-            scores = ("score", "similarity", "question_similarity", "coverage", "is_verbatim", "prior")
-            best[passage.id] = replace(
-                passage, **{name: max(getattr(seen, name), getattr(passage, name)) for name in scores}
-            )
-    return sorted(best.values(), key=lambda passage: -passage.score)
+def _held(weights: Mapping[str, float], pieces: Sequence[StoredPiece]) -> Scores:
+    """For each piece, the weight of the terms that it has."""
+    return np.array([sum(weights[term] for term in piece.terms.intersection(weights)) for piece in pieces], float)
 
 
-def _best(scores: Scores, count: int) -> NDArray[np.intp]:
-    hits = np.flatnonzero(scores > 0)
-    return hits if len(hits) <= count else hits[np.argpartition(-scores[hits], count)[:count]]
+def _is_about_excluded(ctx: QueryContext, query: Query, passage: Passage) -> bool:
+    """Whether its heading names what the member wants to do without, and it never speaks of doing without."""
+    if not query.excluded or query.excluded.isdisjoint(ctx.analyzer.terms(passage.title.rpartition(" > ")[2])):
+        return False
+    return not ParsedText(passage.plain, ctx.locale.language).positions("excluding", "disabling")

@@ -1,53 +1,105 @@
-"""Reorders the best candidates with a cross-encoder."""
+"""Reads the candidates that are in doubt more closely: chunks with a cross-encoder, and pieces word by word."""
 
-import statistics
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections import Counter
 
-from rag.models.registry import Embedder, Reranker
-from rag.types import Passage
+import numpy as np
+from numpy.typing import NDArray
+
+from rag.context import QueryContext
+from rag.models.registry import Tokens, token_embedder
+from rag.retrieve.hybrid import Candidates
+from rag.retrieve.query import Query, rarity
+from rag.retrieve.weights import Scores, Signals, weigh
+from rag.store.vectors import Vectors
+from rag.text.markdown import plain
 
 _PAIR_TOKENS = 448
-_LAST_LOOK = 12  # passages
-_PARAPHRASE_WEIGHT = 10  # half of what the search's own cosine counts
+_PAIR_CHARACTERS = 1800  # about that many tokens
+_READ_CHARACTERS = 1500  # for each pair that may be read, so that long chunks cost no more time than short ones
+# What is further behind the best is not read, so cannot overrule it.
+_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3  # in the search's score; in log-odds
+_MATCHED = 16  # pieces
+_PHRASE_TOKENS = 20
+_QUESTIONS_ALIKE = 0.15  # how much nearer any two questions are than a question and a passage
+_UNKNOWN_RARITY = 4  # A word that the documents lack is no more telling than a fairly rare one.
+_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\w)_(?=\w)")  # within setRetryBudget or max_idle
 
 
-async def rerank(reranker: Reranker, query: str, candidates: Sequence[Passage], depth: int) -> list[Passage]:
-    """The first `depth` candidates in a better order, then the rest."""
-    head = candidates[:depth]
-    logits = await reranker.score(query, [passage.plain for passage in head], _PAIR_TOKENS)
-    scored = [
-        replace(passage, relevance=logit, score=logit + passage.prior)
-        for passage, logit in zip(head, logits, strict=True)
-    ]
-    return [*sorted(scored, key=lambda passage: -passage.score), *candidates[depth:]]
+async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth: int) -> Signals:
+    """For each piece, how far the reranker puts its chunk ahead of the worst that it read."""
+    lead = np.zeros(len(found.passages))
+    doubtful = _in_doubt(weigh("shortlist", found.signals), _CHUNK_DOUBT)
+    chunks = np.array(list(dict.fromkeys(found.owners[doubtful].tolist())), int)[:depth]
+    sizes = np.cumsum([min(len(found.passages[at].plain), _PAIR_CHARACTERS) for at in chunks])
+    chunks = chunks[sizes <= max(depth * _READ_CHARACTERS, 2 * _PAIR_CHARACTERS)]
+    # It was trained on short queries, and only does harm on long ones.
+    if ctx.reranker and len(chunks) > 1 and query.length < 1:
+        with ctx.optional("rerank"):
+            texts = [found.passages[at].plain for at in chunks]
+            logits = np.array(await ctx.reranker.score(query.gist, texts, _PAIR_TOKENS))
+            lead[chunks] = (logits - logits.min()) * (1 - query.length)
+    return {"reranker": lead[found.owners]}
 
 
-def blend_scores(ranked: Sequence[Passage], earlier: Sequence[Passage]) -> list[Passage]:
-    """Gives the logits for another wording of the question half a say. That costs nothing, and a rewrite can err."""
-    before = {passage.id: passage.relevance for passage in earlier if passage.relevance is not None}
-    gaps = {
-        each.id: before[each.id] - each.relevance for each in ranked if each.id in before and each.relevance is not None
+async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Signals:
+    """Late interaction: how well each piece accounts for every word of the question, and its best phrase for them all.
+
+    A piece that is not read gets the worst that was. With no model for it, the cosine stands in.
+    """
+    read = _in_doubt(weigh("search", found.signals), _PIECE_DOUBT)[:_MATCHED]
+    signals = dict.fromkeys(("match", "phrase", "paraphrase"), found.signals["cosine"])
+    if not (embedder := token_embedder(ctx.question_embedder)):
+        return signals
+    with ctx.optional("word matching"):
+        texts = [query.gist, *(_text(found, at) for at in read)]
+        asked, *pieces = await embedder.embed_tokens([_JOINT.sub(" ", text) for text in texts])
+        words, weights, whole = _unit(asked.vectors), _weights(ctx, query, asked), _unit(asked.vectors.mean(axis=0))
+        measured = {
+            "match": [(words @ _unit(piece.vectors).T).max(axis=1) @ weights for piece in pieces],
+            "phrase": [(_phrases(piece.vectors) @ whole).max() for piece in pieces],
+            "paraphrase": [_unit(piece.vectors.mean(axis=0)) @ whole for piece in pieces],
+        }
+        for name, values in measured.items():
+            signals[name] = np.full(len(found.pieces), min(values), float)
+            signals[name][read] = values
+    # A synthetic question that is much like the member's stands for its chunk, whatever words that has.
+    return {
+        name: np.maximum(values, found.signals["question_cosine"] - _QUESTIONS_ALIKE)
+        for name, values in signals.items()
     }
-    usual = statistics.fmean(gaps.values()) if gaps else 0  # One wording scores higher throughout.
-    read = [
-        replace(each, score=each.score + (gaps.get(each.id, usual) - usual) / 2)
-        for each in ranked
-        if each.relevance is not None
-    ]
-    return [*sorted(read, key=lambda passage: -passage.score), *ranked[len(read) :]]
 
 
-async def rescore_by_paraphrase(embedder: Embedder, query: str, ranked: Sequence[Passage]) -> list[Passage]:
-    """A last look when the reranker sees no answer, as happens where the asker shares no word with the documents."""
-    head = [passage for passage in ranked[:_LAST_LOOK] if passage.relevance is not None]
-    [vector], vectors = (
-        await embedder.embed_queries([query]),
-        await embedder.embed_passages([each.plain for each in head]),
-    )
-    rescored = [
-        replace(passage, similarity=cosine, score=passage.score + _PARAPHRASE_WEIGHT * (cosine - passage.similarity))
-        for passage, cosine in zip(head, (vectors @ vector).tolist(), strict=True)
-    ]
-    rest = [replace(passage, similarity=0) for passage in ranked[len(head) :]]
-    return [*sorted(rescored, key=lambda passage: -passage.score), *rest]
+def _in_doubt(scores: Scores, margin: float) -> NDArray[np.intp]:
+    """The places of the pieces that may yet be the best, best first."""
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= scores.max() - margin)]
+
+
+def _text(found: Candidates, at: int) -> str:
+    passage, piece = found.passages[found.owners[at]], found.pieces[at]
+    context = passage.plain.rpartition("\n")[0]
+    return f"{context}\n{plain(passage.text[piece.start : piece.end])}"
+
+
+def _weights(ctx: QueryContext, query: Query, tokens: Tokens) -> Scores:
+    """How much each token of the question counts: by its word's rarity, shared among that word's tokens."""
+
+    def weight(term: str) -> float:
+        value = rarity(ctx, term) if ctx.snapshot.chunks_with(term) else min(rarity(ctx, term), _UNKNOWN_RARITY)
+        return float(max(value, 0.5) ** 0.75 * (1 if term in query.terms else 0.5))
+
+    counts = Counter(tokens.words)
+    words = {word: max(map(weight, ctx.analyzer.terms(word)), default=0) / count for word, count in counts.items()}
+    weights = np.array([words[word] for word in tokens.words])
+    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+
+
+def _phrases(vectors: Vectors) -> Vectors:
+    """A unit vector for each run of tokens."""
+    sums, length = np.cumsum(vectors, axis=0), min(_PHRASE_TOKENS, len(vectors) - 1)
+    return _unit(sums[length:] - sums[:-length])
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return unit

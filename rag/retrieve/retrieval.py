@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from rag.retrieve.grading import SEEN_LETTERS, best_relevance
-from rag.retrieve.history import Topic
+from rag.retrieve.confidence import best_confidence, log_odds
 from rag.types import Answer, Passage
 from rag.understand.planner import Intent
 
 _SEEN = 20
+SEEN_LETTERS = 8  # of a chunk's hash, where a question's record lists the chunks that were weighed
 
 
 @dataclass(frozen=True)
 class Retrieval:
     query: str
     parts: Sequence[Sequence[Passage]]  # a ranking for each sub-question
+    wording: str = ""  # what was searched for, with typos mended
+    length: float = 0  # of the message, from 0 to 1
     intent: Intent = Intent.FACTUAL
     used_history: bool = False
     wants_more: bool = False  # "tell me more", so the last answer's passage is no use
@@ -40,15 +42,6 @@ class Retrieval:
             answer,
             query=answer.query or self.query,
             retrieved=tuple(dict.fromkeys([*answer.retrieved, *(passage.path for passage in ranked)]))[:10],
-            relevance=best_relevance(ranked),
+            relevance=log_odds(best_confidence(ranked)),
             seen=tuple(passage.hash[:SEEN_LETTERS] for passage in ranked[:_SEEN]),
         )
-
-
-@dataclass(frozen=True)
-class FirstRound:
-    """The search in the asker's own words, which a plan builds on."""
-
-    retrieval: Retrieval
-    candidates: list[Passage]  # before reranking
-    topic: Topic | None

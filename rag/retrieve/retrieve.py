@@ -5,16 +5,15 @@ import re
 
 from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
-from rag.retrieve.grading import SEEN_LETTERS, is_strong
+from rag.retrieve.confidence import UNSURE, best_confidence
 from rag.retrieve.planned import follow_plan
-from rag.retrieve.retrieval import FirstRound, Retrieval
-from rag.retrieve.steps import conversation_topic, embed, rank, rescore_if_weak, search
+from rag.retrieve.query import Query, make_query
+from rag.retrieve.rank import rank
+from rag.retrieve.retrieval import SEEN_LETTERS, Retrieval
 from rag.types import Question
 from rag.understand.planner import Planner
 from rag.understand.rewrite import FollowUpKind, Rewrite
 from rag.understand.trial import Arm, trial_arm
-
-_RECHECK_SEARCHED, _RECHECK_RERANKED = 5, 2  # The reranker is the slow part, and what is new and good ranks high.
 
 
 async def retrieve(
@@ -37,7 +36,7 @@ async def retrieve(
         first = await _search_own_words(ctx, question, standalone)
         if planning:
             plan = await planning
-        elif may_plan and settings.when_weak and not is_strong(first.retrieval.parts[0]):
+        elif may_plan and settings.when_weak and best_confidence(first.ranked) < UNSURE:
             plan = await planner.plan(ctx, question, tables)
         else:
             plan = None
@@ -45,7 +44,7 @@ async def retrieve(
         if planning:
             planning.cancel()
     planned = await follow_plan(ctx, plan, question, standalone, first) if plan else None
-    return planned if planned and arm is not Arm.SHADOW else first.retrieval
+    return planned if planned and arm is not Arm.SHADOW else first
 
 
 def _has_parts(ctx: QueryContext, question: Question) -> bool:
@@ -56,27 +55,24 @@ def _has_parts(ctx: QueryContext, question: Question) -> bool:
     return joined or len(re.findall(r"\w\s*[?？]", question.text)) > 1 or bool(parsed.find("comparison"))
 
 
-async def _search_own_words(ctx: QueryContext, question: Question, standalone: Rewrite) -> FirstRound:
-    stands_alone = standalone.kind is FollowUpKind.NONE
-    # A guessed rewrite misleads the search more than it helps; the conversation's topic does that work.
-    query = (
-        standalone.query if standalone.kind is FollowUpKind.RESOLVED or not standalone.has_subject else question.text
-    )
-    vectors = await embed(ctx, [question.text, query])
-    topic = (
-        None if standalone.is_whole else await conversation_topic(ctx, question, vectors[question.text], stands_alone)
-    )
-    candidates = await search(ctx, query, vectors[query], topic)
-    ctx.trace.note("candidates", candidates)
-    if ctx.seen is None:
-        ranked = await rescore_if_weak(ctx, query, await rank(ctx, query, candidates, ctx.settings.search.rerank_depth))
-    else:
-        new = [each for each in candidates[:_RECHECK_SEARCHED] if each.hash[:SEEN_LETTERS] not in ctx.seen]
-        ranked = await rank(ctx, query, new[:_RECHECK_RERANKED], _RECHECK_RERANKED)
-    used_history, wants_more = (
-        not stands_alone or topic is not None,
-        not (standalone.has_subject or standalone.is_whole),
-    )
-    return FirstRound(
-        Retrieval(standalone.query, [ranked], used_history=used_history, wants_more=wants_more), candidates, topic
+async def own_query(ctx: QueryContext, question: Question, standalone: Rewrite) -> Query:
+    """The message in the asker's own words. The conversation steers the search, and is not written into it."""
+    if standalone.is_whole or not standalone.has_subject:
+        return await make_query(ctx, standalone.query, () if standalone.is_whole else question.history)
+    return await make_query(ctx, question.text, question.history, leans=standalone.kind is not FollowUpKind.NONE)
+
+
+async def _search_own_words(ctx: QueryContext, question: Question, standalone: Rewrite) -> Retrieval:
+    query, leans = await own_query(ctx, question, standalone), standalone.kind is not FollowUpKind.NONE
+    # A recheck is one of many, and only asks whether something new is sure.
+    ranked = await rank(ctx, query, ctx.settings.search.rerank_depth if ctx.seen is None else 0)
+    ranked = [each for each in ranked if each.hash[:SEEN_LETTERS] not in (ctx.seen or ())]
+    wants_more = not (standalone.has_subject or standalone.is_whole)
+    return Retrieval(
+        standalone.query,
+        [ranked],
+        query.text,
+        query.length,
+        used_history=leans or query.uses_history,
+        wants_more=wants_more,
     )

@@ -2,37 +2,39 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from rag.editions import VERSION, is_within, versions_in
+from rag.editions import OLD, VERSION, is_within, versions_in
 from rag.languages.parsed import ParsedText
-from rag.retrieve.hybrid import Scores
+from rag.retrieve.weights import Scores
 from rag.store.snapshot import Snapshot
 from rag.types import Passage
 
 _SAME_TEXT = 0.97  # cosines
 _SAME_SECTION = 0.85
+_PASSED_OVER = 1.5  # the staleness of an older release, where the latest is asked for
 
 
-async def staleness(question: ParsedText, snapshot: Snapshot) -> Scores | None:
+async def staleness(question: ParsedText, snapshot: Snapshot) -> Scores:
     """How far each chunk is from the version that the question is about: by default the current one."""
     keywords = snapshot.keywords
     if not keywords.ages.any():
-        return None
+        return keywords.ages
     if (wanted := versions_in(question.text)) and (named := await snapshot.chunks_of_versions(wanted)):
         found = np.maximum(keywords.ages, 0.5)
         rows = np.searchsorted(keywords.chunk_ids, named)
         found[rows] = keywords.ages[rows] / 10  # Of 0.21.1 and 0.21.3, asked about 0.21, the newer.
         return found
+    if question.find("latest") and (newest := await snapshot.chunks_of_newest_release()):
+        found = np.where(keywords.ages >= OLD, _PASSED_OVER, OLD)
+        found[np.searchsorted(keywords.chunk_ids, newest)] = 0
+        return found
     return keywords.ages / 10 if question.find("history") else keywords.ages
 
 
-async def collapse(candidates: Sequence[Passage], question: str, snapshot: Snapshot) -> list[Passage]:
-    """Of chunks that say the same, keeps the version that was asked for, else the newest, at the best one's rank."""
-    if not candidates:
-        return []
+async def distinct(candidates: Sequence[Passage], question: str, snapshot: Snapshot, language: str) -> list[Passage]:
+    """Of chunks that say the same, keeps the version that was asked for, else the newest, in the members' language."""
     wanted, vectors = versions_in(question), await snapshot.vectors(candidates)
     likeness = vectors @ vectors.T
     groups: list[list[int]] = []
@@ -43,14 +45,12 @@ async def collapse(candidates: Sequence[Passage], question: str, snapshot: Snaps
         else:
             groups.append([row])
 
-    def preference(passage: Passage) -> tuple[bool, float]:
-        version = passage.edition.version
-        return not (version and any(is_within(version, each) for each in wanted)), passage.age
+    def preference(passage: Passage) -> tuple[bool, float, bool, int]:
+        version, folders = passage.edition.version, passage.path.split("/")[:-1]
+        is_wanted = version and any(is_within(version, each) for each in wanted)
+        return not is_wanted, passage.age, language not in folders, len(folders)
 
-    return [
-        replace(min((candidates[row] for row in group), key=preference), score=candidates[group[0]].score)
-        for group in groups
-    ]
+    return [min((candidates[row] for row in group), key=preference) for group in groups]
 
 
 def _repeats(passage: Passage, other: Passage, likeness: float) -> bool:

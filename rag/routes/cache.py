@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from cachetools import TTLCache
 
 from rag.context import QueryContext
-from rag.retrieve.grading import is_sure
+from rag.retrieve.confidence import is_sure
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.wording import Wording, exact
 from rag.settings.sections import CacheSettings

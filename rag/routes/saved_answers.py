@@ -93,7 +93,7 @@ class SavedAnswerMatcher:
                 chosen = [found[0]]
             for saved in chosen:
                 if passages := await ctx.snapshot.section(saved.path or "", saved.heading or ""):
-                    return [replace(passage, question_similarity=1) for passage in passages[:_CANDIDATES]]
+                    return [replace(passage, confidence=1) for passage in passages[:_CANDIDATES]]
         return []
 
     async def _best(

@@ -81,7 +81,7 @@ class IndexSettings(SettingsModel):
         None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
     )
     chunk_tokens: int = Field(500, ge=32, description="The longest chunk.")
-    piece_tokens: int = Field(200, ge=16, description="The longest of the pieces that a chunk is embedded as.")
+    piece_tokens: int = Field(96, ge=16, description="About the longest of the pieces that are embedded and quoted.")
     questions: int = Field(3, ge=0, le=10, description="Synthetic questions a chunk, if a chat model is set.")
     question_batch: PositiveInt = Field(5, description="Chunks in one call for synthetic questions.")
     question_calls: PositiveInt = Field(4, description="Such calls at a time.")
@@ -170,7 +170,7 @@ class SearchSettings(SettingsModel):
         None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
     )
     rerank_depth: int = Field(
-        20, ge=0, le=200, description="Pairs that the reranker reads in each of two rounds at most."
+        20, ge=0, le=200, description="The most chunks that the reranker reads in a round; fewer if they are long."
     )
 
 
@@ -178,14 +178,16 @@ class AnswerSettings(SettingsModel):
     passages: int = Field(6, ge=1, le=20, description="Passages shown to the model.")
     pool: int = Field(15, ge=1, le=100, description="The best passages that those are chosen from.")
     diversity: float = Field(0.3, ge=0, le=1, description="How much MMR shuns passages like those already chosen.")
-    grading: bool = Field(True, description="Drop plainly unrelated passages.")
+    grading: bool = Field(True, description='Say "not in the docs" when the confidence is low.')
     min_relevance: float | None = Field(
-        None, description='Say "not in the docs" below this reranker score. `docent report` suggests one.'
+        None, description='Say "not in the docs" below this confidence, in log-odds. `docent report` suggests one.'
     )
     clarify: bool = Field(True, description="Ask one question back where the evidence fits several readings.")
     strict: bool = Field(False, description="Forbid assumptions and general knowledge in partial answers.")
     stream: bool = Field(True, description="Show an answer while it is being written.")
-    quote_characters: int = Field(900, ge=100, description="The longest quoted passage.")
+    quote_characters: int = Field(
+        900, ge=100, description="The longest quote in a sure answer; 70% more for a long post."
+    )
 
 
 class RagSettings(SettingsModel):

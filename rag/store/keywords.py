@@ -31,6 +31,13 @@ class KeywordIndex:
         }
         self.has_questions = "questions" in self._indexes
 
+    def rows_with(self, term: str) -> NDArray[np.int32]:
+        """The positions of the chunks whose text has the term."""
+        if not (index := self._indexes.get("text")) or (column := index.vocab_dict.get(term)) is None or not term:
+            return np.zeros(0, np.int32)
+        start, end = index.scores["indptr"][column : column + 2]
+        return np.asarray(index.scores["indices"][start:end])
+
     def scores(self, terms: Iterable[str], field: str = "text") -> NDArray[np.float32]:
         """A score for each of `chunk_ids`."""
         if field not in self._indexes or not (distinct := list(dict.fromkeys(terms))):

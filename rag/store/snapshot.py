@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiosqlite
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.editions import Edition, is_within
+from rag.editions import OLD, Edition, is_within
 from rag.glossary import Glossary
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
@@ -30,6 +30,16 @@ class Generation:
     tables: list[tuple[Table, frozenset[str]]]
     fenced: Collection[tuple[str, str]]  # documents that the next indexing will remove
     fenced_chunks: frozenset[int]
+
+
+class StoredPiece(NamedTuple):
+    chunk: int
+    start: int
+    end: int
+    position: int  # in its document
+    role: float  # up to 1 under a heading such as Solution, -1 under Symptom
+    terms: frozenset[str]
+    vector: Vectors
 
 
 class Snapshot:
@@ -59,6 +69,10 @@ class Snapshot:
     def keyword_scores(self, terms: Iterable[str], field: str = "text") -> NDArray[np.float32]:
         return np.where(self.readable, self.keywords.scores(terms, field), np.float32(0))
 
+    def chunks_with(self, term: str) -> int:
+        """How many readable chunks have the term."""
+        return int(np.count_nonzero(self.readable[self.keywords.rows_with(term)]))
+
     async def nearest_chunks(self, owner: Owner, vector: Vectors, count: int, *, old: bool) -> list[int]:
         nearest = partial(vectors.nearest_chunks, self._db, owner, vector, count, old=old, quantised=self._quantised)
         if self.sources == self.keywords.sources:
@@ -68,13 +82,29 @@ class Snapshot:
     def _unfenced(self, chunk_ids: Iterable[int]) -> list[int]:
         return [chunk_id for chunk_id in chunk_ids if chunk_id not in self._fenced_chunks]
 
-    async def closeness(self, owner: Owner, chunk_ids: Sequence[int], queries: Vectors) -> NDArray[np.float32]:
-        """For each query, each chunk's best cosine over its pieces or questions; -1 if it has none."""
-        rows, found = await self._vectors(owner, chunk_ids)
-        best = np.full((len(chunk_ids), len(queries)), -1, np.float32)
+    async def pieces(self, chunk_ids: Sequence[int]) -> list[StoredPiece]:
+        """The pieces of those chunks, in order."""
+        rows = await self._db.execute_fetchall(
+            """SELECT chunk_id, start, coalesce(stop, length(text)), position, role,
+                      coalesce(pieces.terms, chunks.terms) || ' ' || tag_terms, vector
+               FROM json_each(?) AS wanted
+               CROSS JOIN chunks ON chunks.id = wanted.value
+               CROSS JOIN pieces ON chunk_id = chunks.id
+               CROSS JOIN embeddings ON embeddings.hash = pieces.hash AND model = ?""",
+            (json.dumps(chunk_ids), self.embedder),
+        )
+        return [
+            StoredPiece(chunk, start, end, position, role, frozenset(terms.split()), np.frombuffer(vector, np.float32))
+            for chunk, start, end, position, role, terms, vector in rows
+        ]
+
+    async def question_cosines(self, chunk_ids: Sequence[int], vector: Vectors) -> NDArray[np.float32]:
+        """For each chunk, the cosine of its closest synthetic question; -1 if it has none."""
+        rows, found = await self._vectors("questions", chunk_ids)
+        best = np.full(len(chunk_ids), -1, np.float32)
         if len(rows):
-            np.maximum.at(best, rows, found @ queries.T)
-        return best.T
+            np.maximum.at(best, rows, found @ vector)
+        return best
 
     async def vectors(self, passages: Sequence[Passage]) -> Vectors:
         """One unit vector for each whole passage."""
@@ -116,14 +146,6 @@ class Snapshot:
         )
         return await self.passages([chunk_id for (chunk_id,) in rows])
 
-    async def have_phrase(self, chunk_ids: Sequence[int], terms: Sequence[str]) -> NDArray[np.bool_]:
-        rows = await self._db.execute_fetchall(
-            """SELECT instr(' ' || terms || ' ', ?) FROM json_each(?) AS wanted
-               CROSS JOIN chunks ON chunks.id = wanted.value ORDER BY wanted.key""",
-            (f" {' '.join(terms)} ", json.dumps(chunk_ids)),
-        )
-        return np.array([position > 0 for (position,) in rows])
-
     async def tags(self, passages: Sequence[Passage]) -> list[tuple[str, ...]]:
         """For each passage, labels such as "team: Billing"."""
         rows = await self._db.execute_fetchall(
@@ -160,9 +182,15 @@ class Snapshot:
             "SELECT id, version FROM editions WHERE version != '' AND series NOT IN (SELECT value FROM json_each(?))",
             (json.dumps(self._chapters),),
         )
-        matching = [edition for edition, version in editions if any(is_within(version, each) for each in wanted)]
+        return await self._chunks_of([row[0] for row in editions if any(is_within(row[1], each) for each in wanted)])
+
+    async def chunks_of_newest_release(self) -> list[int]:
+        sql = "SELECT id FROM editions WHERE is_release_note AND version != '' AND age < ?"
+        return await self._chunks_of([edition for (edition,) in await self._db.execute_fetchall(sql, (OLD,))])
+
+    async def _chunks_of(self, editions: Sequence[int]) -> list[int]:
         rows = await self._db.execute_fetchall(
-            "SELECT id FROM chunks WHERE edition_id IN (SELECT value FROM json_each(?))", (json.dumps(matching),)
+            "SELECT id FROM chunks WHERE edition_id IN (SELECT value FROM json_each(?))", (json.dumps(editions),)
         )
         found = np.array([chunk_id for (chunk_id,) in rows], np.int64)
         return list(found[self.readable[np.searchsorted(self.keywords.chunk_ids, found)]].tolist())

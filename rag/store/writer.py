@@ -42,6 +42,17 @@ class StoredDocument:
 
 
 @dataclass(frozen=True)
+class PieceRow:
+    hash: str
+    embedded: str  # the text that its vector is made from
+    terms: str
+    start: int
+    end: int
+    position: int
+    role: float
+
+
+@dataclass(frozen=True)
 class ChunkRow:
     hash: str
     title: str
@@ -50,7 +61,7 @@ class ChunkRow:
     text: str
     plain: str
     edition: Edition
-    pieces: dict[str, str]  # the texts to embed, by hash
+    pieces: list[PieceRow]
     place: tuple[int, int] | tuple[None, None] = (None, None)  # of a table's row: its sheet in the file, and its row
 
 
@@ -239,8 +250,12 @@ class IndexWriter:
             ],
         )
         await db.executemany(
-            "INSERT INTO pieces (chunk_id, hash) VALUES (?, ?)",
-            [(number, digest) for number, (_, row) in enumerate(chunks, last + 1) for digest in row.pieces],
+            "INSERT INTO pieces (chunk_id, hash, terms, start, stop, position, role) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (number, each.hash, each.terms, each.start, each.end, each.position, each.role)
+                for number, (_, row) in enumerate(chunks, last + 1)
+                for each in row.pieces
+            ],
         )
         await db.executemany(
             """INSERT INTO questions (chunk_id, hash, terms) SELECT id, ?2, ?3 FROM chunks

@@ -10,7 +10,7 @@ from rag.languages.parsed import ParsedText
 from rag.types import Turn
 from rag.understand.clarification import choice, options_offered
 
-_TOPIC_WORDS = 8
+_FRAGMENT_ENTITIES = 8
 _REPLY_WORDS = 3  # After a clarifying question, a statement this short answers it.
 _LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without end
 _SHOWS = re.compile(r"(?: \w+){0,2}:\s+\S")
@@ -65,11 +65,9 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
         return Rewrite(text, FollowUpKind.NONE)
     rest = ParsedText(_without_continuation(message), language)
     continues = rest.text != text
-    if pronoun := _dangling_pronoun(rest):
-        start, end = rest.span(pronoun)
-        topic = _topic(before, rest)
-        query = _with_entities(rest.text[:start] + topic + rest.text[end:], before, rest)
-        return Rewrite(query, FollowUpKind.RESOLVED if before.size <= 4 and rest.size <= 3 else FollowUpKind.UNSURE)
+    if _has_dangling_pronoun(rest):  # Words put in its place would garble the message, so the question goes in front.
+        is_plain = before.size <= 4 and rest.size <= 3
+        return Rewrite(f"{before.text} {text}", FollowUpKind.RESOLVED if is_plain else FollowUpKind.UNSURE)
     if _may_be_personal(rest):
         return Rewrite(text, FollowUpKind.UNSURE)
     if not rest.content and not rest.entities:
@@ -101,8 +99,8 @@ def _without_continuation(message: ParsedText) -> str:
     return text
 
 
-def _dangling_pronoun(message: ParsedText) -> range | None:
-    """The first pronoun, unless the message itself says what it stands for."""
+def _has_dangling_pronoun(message: ParsedText) -> bool:
+    """Whether the message leaves open what its first pronoun stands for."""
     impersonal, content = message.positions("impersonal"), message.content
     is_content, is_shouted = set(content), message.text.isupper()
     demonstratives = [
@@ -118,12 +116,12 @@ def _dangling_pronoun(message: ParsedText) -> range | None:
         if found.start not in impersonal and (is_shouted or not _is_acronym(message.part(found)))
     ]
     if not pronouns:
-        return None
+        return False
     first = min(pronouns, key=lambda found: found.start)
     earlier = [position for position in content if position < first.start]
     # One word right before it is its verb: "how do I install it?"
     has_antecedent = message.count(earlier) > 1 or (earlier and message.count(range(earlier[0], first.start)) > 2)
-    return None if has_antecedent else first
+    return not has_antecedent
 
 
 def _is_acronym(word: str) -> bool:
@@ -140,32 +138,13 @@ def _may_be_personal(message: ParsedText) -> bool:
 
 def _is_fragment(message: ParsedText, *, continues: bool) -> bool:
     """ "and on Windows?", "Q4?": a piece to put into the question before."""
-    if message.find("question") or message.size > 4 or len(message.entities) > _TOPIC_WORDS:
+    if message.find("question") or message.size > 4 or len(message.entities) > _FRAGMENT_ENTITIES:
         return False
     if not continues and ParsedText(message.text.partition(", ")[2], message.language).size > 1:
         return False  # "In Docker, volumes vanish" is a sentence.
     named = sum(len(entity.text.split()) for entity in message.entities if entity.kind not in ("name", "quoted"))
     length = message.count(range(len(message.words)))
     return continues or named >= length or bool(message.opening("preposition") and length < 5)
-
-
-def _topic(before: ParsedText, message: ParsedText) -> str:
-    """What the earlier question is about: its words from the first noun on, less what the message replaces."""
-    content, verbs = before.content, {position + 1 for position in before.positions("subject")}
-    verbs |= {
-        position + 1
-        for position in verbs - before.positions("subject")
-        if before.unspaced(position) and before.unspaced(position + 1)
-    }
-    nouns = [position for position in content if position not in verbs] or content
-    replaced = _same_phrase(before, message)
-    nouns = [position for position in nouns if not replaced or position < replaced.start] or nouns
-    nouns = [position for position in nouns if before.count(range(nouns[0], position)) < _TOPIC_WORDS]
-    topic, kinds = before.part(range(nouns[0], nouns[-1] + 1)), {entity.kind for entity in message.entities}
-    for entity in before.entities:
-        if entity.kind in kinds - {"name", "quoted"}:
-            topic = topic.replace(entity.text, "", 1)
-    return " ".join(topic.split())
 
 
 def _same_phrase(before: ParsedText, message: ParsedText) -> range | None:
@@ -204,10 +183,3 @@ def _substitute(before: ParsedText, fragment: ParsedText, language: Language) ->
     stem = query.text.rstrip(" ?!.？。")
     sure = fragment.opening("preposition")
     return Rewrite(f"{stem} {left.strip()}?", FollowUpKind.RESOLVED if sure else FollowUpKind.UNSURE)
-
-
-def _with_entities(query: str, before: ParsedText, message: ParsedText) -> str:
-    """Carries over the earlier entities that the message neither repeats nor replaces."""
-    kinds = {entity.kind for entity in message.entities}
-    carried = [entity.text for entity in before.entities if entity.kind not in kinds and entity.text not in query]
-    return f"{query} ({', '.join(carried)})" if carried else query

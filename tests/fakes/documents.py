@@ -45,7 +45,7 @@ async def reading(folder, readable=None):
 
 
 def sections(converted):
-    chunker = Chunker(lambda texts: [len(text.split()) for text in texts], 200, 100, 50)
+    chunker = Chunker(lambda texts: [len(text.split()) for text in texts], 200, 100)
     return [(chunk.title, chunk.text.strip()) for chunk in chunker.chunks(converted.text, "page", converted.title)]
 
 

@@ -13,6 +13,8 @@ from bot.telegram import render as telegram
 from bot.telegram.formatted import split
 from rag import Outcome
 from rag.ingest.chunker import Chunker
+from rag.ingest.pieces import PieceCutter
+from rag.languages.language import load_language
 from rag.models.chat import ModelError, json_object
 from rag.text import redact, tables_as_lists
 from rag.understand.planner import Plan
@@ -78,21 +80,27 @@ def count_tokens(texts):
     return [len(re.findall(r"\w{1,6}|\S", text)) + 2 for text in texts]
 
 
-CHUNKER = Chunker(count_tokens, window=60, chunk_tokens=50, piece_tokens=30)
+CHUNKER = Chunker(count_tokens, window=60, chunk_tokens=50)
+CUTTER = PieceCutter(count_tokens, 60, 30, load_language("en"), str.split)
+
+
+def embedded(chunk):
+    [pieces] = CUTTER.pieces([(chunk.title, chunk.plain.rpartition("\n")[0], chunk.text)])
+    return [piece.embedded for piece in pieces]
 
 
 def test_every_word_is_in_a_chunk_and_in_one_of_its_pieces():
     for text in mixtures(PROSE + BLOCKS):
         chunks = CHUNKER.chunks(text, "page")
         assert {word for chunk in chunks for word in words(f"{chunk.title} {chunk.text}")} == set(words(text)), text
-        assert all(set(words(" ".join(chunk.pieces))) == set(words(chunk.plain)) for chunk in chunks), text
+        assert all(set(words(" ".join(embedded(chunk)))) == set(words(chunk.plain)) for chunk in chunks), text
 
 
 def test_every_piece_fits_the_embedders_window():
     for text in mixtures(PROSE + BLOCKS + ODD):
         for chunk in CHUNKER.chunks(text, "page"):
-            assert chunk.text.strip() and chunk.pieces, text
-            assert max(count_tokens(chunk.pieces)) <= CHUNKER.window, text
+            assert chunk.text.strip() and embedded(chunk), text
+            assert max(count_tokens(embedded(chunk))) <= CHUNKER.window, text
 
 
 def test_discord_parts_fit_and_keep_every_word_in_order():

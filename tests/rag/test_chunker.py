@@ -1,6 +1,8 @@
 import pytest
 
 from rag.ingest.chunker import Chunker, Place
+from rag.ingest.pieces import PieceCutter
+from rag.languages.language import load_language
 
 
 def count_words(texts):
@@ -8,7 +10,7 @@ def count_words(texts):
 
 
 def chunks(text, name="page"):
-    return Chunker(count_words, window=60, chunk_tokens=50, piece_tokens=30).chunks(text, name)
+    return Chunker(count_words, window=60, chunk_tokens=50).chunks(text, name)
 
 
 def test_chunks_follow_headings_and_carry_their_path():
@@ -50,7 +52,9 @@ def test_each_part_of_a_long_table_has_its_header():
 @pytest.mark.parametrize("body", ["A short sentence. " * 200, "word " * 900, "- an item here\n" * 200])
 def test_long_text_fits_the_window_and_loses_nothing(body):
     found = chunks(f"# Long\n\n{body}")
-    assert max(count_words([piece for chunk in found for piece in chunk.pieces])) <= 60
+    cutter = PieceCutter(count_words, 60, 30, load_language("en"), str.split)
+    pieces = cutter.pieces([(chunk.title, chunk.plain.rpartition("\n")[0], chunk.text) for chunk in found])
+    assert max(count_words([piece.embedded for each in pieces for piece in each])) <= 60
     assert " ".join(chunk.text for chunk in found).split() == body.split()
 
 
@@ -71,7 +75,7 @@ def test_a_table_stays_with_its_caption(rows, layout):
 
 
 def test_a_chunk_says_where_it_lies_under_the_declared_title():
-    found = Chunker(count_words, 60, 50, 30).chunks("Intro.\n\n# Use\n\n## Use {#again}\n\nText.", "page", "Guide")
+    found = Chunker(count_words, 60, 50).chunks("Intro.\n\n# Use\n\n## Use {#again}\n\nText.", "page", "Guide")
     assert [(chunk.title, chunk.place) for chunk in found] == [
         ("Guide", Place()),
         ("Guide > Use", Place("Use", 1)),

@@ -13,7 +13,7 @@ def citer(path, text="", *, url=None, link=SITE, style="auto", slug=None):
 
 
 def urls(path, text="Words.", **options):
-    chunks = Chunker(lambda texts: [len(each.split()) for each in texts], 60, 50, 30).chunks(text, "page")
+    chunks = Chunker(lambda texts: [len(each.split()) for each in texts], 60, 50).chunks(text, "page")
     return [citer(path, text, **options).url_of(chunk) for chunk in chunks]
 
 

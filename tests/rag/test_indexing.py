@@ -8,6 +8,7 @@ from rag import KnowledgeBase
 from rag.ingest import indexer
 from rag.ingest.synthetic_questions import MemoryQuestionStore
 from rag.models.onnx.local import LocalEmbedder
+from rag.retrieve.confidence import UNSURE, log_odds
 from rag.store.writer import IndexWriter
 from tests.fakes.documents import DISTRACTORS, rows
 from tests.fakes.library import ask, indexed, settings_in
@@ -26,13 +27,14 @@ def questions_for(table):
 
 async def test_everyday_words_find_the_documents_own(tmp_path):
     facts = {
-        "What's the coin cap?": "The maximum supply is 84 million",
+        "How many coins can there be at most?": "The maximum supply is 84 million",
         "How much do devs make?": "Developer salary is 80k",
         "Can I send LTC privately?": "MWEB enables confidential transactions",
     }
     docs = DISTRACTORS | {f"note{number}.md": fact for number, fact in enumerate(facts.values())}
     async with indexed(tmp_path, docs=docs) as knowledge:
         answers = {question: await ask(knowledge, question) for question in facts}
+        assert "note0.md" in (await ask(knowledge, "What's the coin cap?")).retrieved[:3]  # too little to be sure of
     assert {question: answer.text for question, answer in answers.items() if facts[question] not in answer.text} == {}
 
 
@@ -48,8 +50,8 @@ async def test_a_synthetic_question_leads_to_its_parent_and_is_never_evidence(tm
     assert not any(question in prompt for question in asked)
 
     async with indexed(tmp_path / "off", scripted.config + "[index]\nquestions = 0\n", docs) as knowledge:
-        answer = await ask(knowledge, "why has my screen turned purple?")
-    assert answer.outcome == "unknown"
+        unaided = await ask(knowledge, "why has my screen turned purple?")
+    assert unaided.relevance < log_odds(UNSURE) < 0 < answer.relevance
 
 
 async def test_only_changed_text_is_embedded_or_sent_to_the_model(tmp_path, scripted, monkeypatch):

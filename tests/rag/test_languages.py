@@ -1,6 +1,7 @@
 import pytest
 
 from rag.languages.detect import detect_language
+from rag.models.catalog import reranker_for
 from tests.fakes.library import ask, indexed
 
 KNOWLEDGE = {
@@ -26,7 +27,7 @@ async def test_a_knowledge_base_in_another_language_works_by_default(tmp_path, c
         answer = await ask(knowledge, question)
         assert knowledge._resources.locale.language.code == code
     assert texts[1] in answer.text and "closest" not in answer.text
-    assert answer.cited[0].relevance is None
+    assert reranker_for(knowledge.settings, code) is None
 
 
 async def test_members_may_speak_another_language_than_the_docs(tmp_path):

@@ -14,6 +14,7 @@ from tests.fakes.process import DOCS
 SUPPLY = "What is the maximum supply?"
 BILLING = Turn("When are invoices sent?", "On the first day of each month.")
 NO_QUESTIONS = "[index]\nquestions = 0\n"
+IN_DOUBT = "What is there for Windows?"  # two pages fit, so the reranker is asked
 
 
 def plan(query, confidence=0.9, **more):
@@ -111,7 +112,7 @@ async def test_a_failing_model_gives_a_quote_that_is_not_cached(make, scripted, 
     working, scripted.answer = scripted.answer, failure
     async with make("retries = 0\nanswer_seconds = 2") as knowledge:
         answer = await ask(knowledge, SUPPLY)
-        assert answer.text == "The closest passage in the docs:\n\nThe maximum supply is 84 million coins."
+        assert answer.text == "**Supply** [1]\nThe maximum supply is 84 million coins."
         scripted.answer = working
         assert (await ask(knowledge, SUPPLY)).text == "The maximum supply is 84 million coins. [1]"
 
@@ -154,9 +155,9 @@ async def test_a_model_that_thinks_its_tokens_away_gives_way_and_a_split_emoji_i
 async def test_a_hosted_rerankers_outage_fills_no_cache(make, scripted):
     async with make(f'[search]\nreranker = {{model = "hosted_vllm/r", api_base = "{scripted.url}"}}') as knowledge:
         scripted.rerank_status = 400
-        assert "84 million" in (await ask(knowledge, SUPPLY)).text
+        assert "Windows" in (await ask(knowledge, IN_DOUBT)).text
         scripted.rerank_status = 200
-        assert [(await ask(knowledge, SUPPLY)).trace.cached for _ in range(2)] == [False, True]
+        assert [(await ask(knowledge, IN_DOUBT)).trace.cached for _ in range(2)] == [False, True]
 
 
 async def test_thinking_never_shows(knowledge, scripted):
@@ -207,11 +208,11 @@ async def test_every_part_of_a_compound_question_keeps_evidence(make, scripted):
     [prompt] = scripted.prompts("answer")
     assert prompt.count("<passage n=") == 2 and "84 million" in prompt and "To install Docker" in prompt
     stages = {stage.partition(":")[0] for stage, _ in answer.trace.steps}
-    assert {"route", "rewrite", "variant", "merged", "reranked", "outcome"} <= stages and answer.trace.llm_calls == 2
+    assert {"route", "rewrite", "plan", "ranked", "outcome"} <= stages and answer.trace.llm_calls == 2
 
 
 async def test_weak_evidence_is_searched_again_in_the_planners_words(knowledge, scripted):
-    question = "Who gets pinged again when it goes kaput?"
+    question = "Why is my thingamajig kaput?"
     assert (await ask(knowledge, question)).outcome == "unknown"
     scripted.plan = plan(question, parts=[{"question": question, "paraphrases": ["failed webhook delivery retry"]}])
     assert (await ask(knowledge, question)).sources[0].path == "webhooks.md"
@@ -257,8 +258,9 @@ async def test_a_prompt_fits_a_small_window_and_documents_stay_data(make, script
     [
         "rag.models.onnx.local.LocalReranker.score",
         "rag.models.onnx.local.LocalEmbedder.embed_queries",
+        "rag.models.onnx.local.LocalEmbedder.embed_tokens",
         "rag.routes.faq.Faq._match",
-        "rag.routes.saved_answers.SavedAnswerMatcher._close",
+        "rag.routes.saved_answers.SavedAnswerMatcher._best",
         "rag.routes.lookup.stage.TableLookups._answer",
     ],
 )
@@ -269,5 +271,5 @@ async def test_an_optional_step_that_fails_costs_no_answer_and_fills_no_cache(tm
     async with indexed(tmp_path, docs=DOCS | {"plans.csv": "plan,price\nTeam,20\nPro,50\n"}) as knowledge:
         with monkeypatch.context() as patch:
             patch.setattr(step, fail)
-            assert "84 million" in (await ask(knowledge, SUPPLY)).text
-        assert not (await ask(knowledge, SUPPLY)).trace.cached
+            assert "Windows" in (await ask(knowledge, IN_DOUBT)).text
+        assert not (await ask(knowledge, IN_DOUBT)).trace.cached

@@ -112,9 +112,7 @@ async def test_a_provider_can_embed_and_rerank(tmp_path):
 
     async def rerank(request):
         documents = (await request.json())["documents"]
-        results = [
-            {"index": n, "relevance_score": 1.0 if "webhook" in text else 0.0} for n, text in enumerate(documents)
-        ]
+        results = [{"index": n, "relevance_score": 1.0 if liked in text else 0.0} for n, text in enumerate(documents)]
         return web.json_response({"id": "1", "results": results, "usage": {"total_tokens": 1}})
 
     app = web.Application()
@@ -128,7 +126,11 @@ async def test_a_provider_can_embed_and_rerank(tmp_path):
     )
     try:
         async with indexed(tmp_path, config) as knowledge:
-            assert (await ask(knowledge, "What is the supply?")).retrieved[:2] == ("webhooks.md", "supply.md")
+            for liked, page in (("billing app", "billing.md"), ("Docker Desktop", "docker.md")):  # noqa: B007
+                knowledge.evict_answer("")
+                assert (await ask(knowledge, "What is there for Windows?")).retrieved[0] == page
+            liked = "webhook"  # It may not overrule a clear lead.
+            assert (await ask(knowledge, "What is the maximum supply?")).retrieved[0] == "supply.md"
     finally:
         await runner.cleanup()
 

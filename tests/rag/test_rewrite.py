@@ -24,8 +24,12 @@ def rewritten(*questions):
         ("Is there a fee over $100?", "what about $5,000?", "Is there a fee over $5,000?"),
         ("Who gets the 10% discount?", "and 25%?", "Who gets the 25% discount?"),
         ('What does "strict mode" do?', 'what about "safe mode"?', 'What does "safe mode" do?'),
-        ("How do I reset my password?", "can I undo it?", "can I undo password?"),
-        ("How do I install Docker on Linux?", "does it work on Windows?", "does Docker work on Windows?"),
+        ("How do I reset my password?", "can I undo it?", "How do I reset my password? can I undo it?"),
+        (
+            "How do I install Docker on Linux?",
+            "does it work on Windows?",
+            "How do I install Docker on Linux? does it work on Windows?",
+        ),
     ],
 )
 def test_rules_resolve_ellipsis_and_pronouns(before, message, query):

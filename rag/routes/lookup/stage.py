@@ -7,9 +7,9 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from rag.answer.ambiguity import MOST_OPTIONS
+from rag.answer.forks import MOST_OPTIONS
 from rag.context import QueryContext
-from rag.retrieve.grading import is_strong
+from rag.retrieve.confidence import is_sure
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.lookup.describe import Describer
 from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
@@ -95,7 +95,7 @@ class TableLookups:
         """The rows that bear on the question, if any, and whether it needs the docs as well."""
         rows, needs_docs = await self._planned(retrieval.lookup)
         paths = {each.table.path: each.table for each in self.vocabularies}
-        if rows or is_strong([passage for passage in retrieval.ranked if passage.path not in paths]):
+        if rows or is_sure([passage for passage in retrieval.ranked if passage.path not in paths]):
             return rows, needs_docs
         if (
             not tables.partial

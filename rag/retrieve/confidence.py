@@ -1,0 +1,97 @@
+"""How likely the passages that were found are to answer the question, and what each level of that allows."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rag.context import QueryContext
+from rag.retrieve.hybrid import Candidates
+from rag.retrieve.query import Query
+from rag.retrieve.weights import Scores, Signals, Weights, weigh
+from rag.types import Passage
+
+SURE = 0.8  # The bot answers with no reservation, also unasked.
+UNSURE = 0.35  # Below this, a quote would mislead more often than help, so it is "not in the docs".
+UNRELATED = 0.1  # Below this, not even a chat model is asked.
+
+_CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?")  # E1043, SQL0805N
+_RUNNERS_UP, _FEW = 30, 60  # pieces
+_RELATED = 0.3  # cosine
+_BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, however it stands out.
+_SHOWN = 3  # pieces, about what a sure reply holds
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the confidence needs to know of the question."""
+
+    length: float
+    unknown: float  # the share of its terms' weight that no document has
+    unknown_codes: frozenset[str]
+    has_known_code: bool
+
+
+def read_question(ctx: QueryContext, query: Query) -> Reading:
+    unknown = {term for term in query.terms if not ctx.snapshot.chunks_with(term)}
+    codes = set(filter(_CODE.fullmatch, query.terms))
+    share = sum(query.terms[term] for term in unknown) / (sum(query.terms.values()) or 1)
+    return Reading(query.length, share, frozenset(codes & unknown), bool(codes - unknown))
+
+
+def confidence(found: Candidates, question: Reading, shares: Scores, weights: Weights | None = None) -> float:
+    """From 0 to 1. `shares` say how likely each piece is to be the best."""
+    if _is_about_another_code(found, question, int(shares.argmax())):
+        return 0
+    return 1 / (1 + math.exp(-float(weigh("confidence", confidence_signals(found, question, shares), weights))))
+
+
+def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> Signals:
+    """Mostly how the best page stands out from the rest, which depends little on the embedder or the documents."""
+    signals, pages = found.signals, found.pages
+    page = pages == pages[shares.argmax()]
+    top, match = np.sort(shares[page])[-_SHOWN:].sum(), signals["match"][page].max()
+    runners_up = np.sort(signals["cosine"])[-_RUNNERS_UP:]
+    values = {
+        "bias": 1,
+        "share": math.log((top + 0.05) / (1.05 - top)),
+        "lead": (signals["cosine"] + signals["asked"])[page].max() - np.median(runners_up),
+        "long_keyword_lead": question.length * (signals["bm25"][page].max() - signals["bm25"][~page].max(initial=0)),
+        # Among a few pieces any one stands out, so what it says must count for more.
+        "few_rivals": (few := max(0, 1 - len(shares) / _FEW)),
+        "few_match": few * match,
+        "few_overlap": few * signals["overlap"][page].max(),
+        "match": match,
+        "no_match": max(0, _BARE_MATCH - signals["phrase"][page].max()),
+        "long_match": question.length * match,
+        "phrase": signals["phrase"][page].max(),
+        "unknown_words": question.unknown,
+        "length": question.length,
+        "follows_up": signals["topic"].any(),
+    }
+    return {name: np.array(value, float) for name, value in values.items()}
+
+
+def _is_about_another_code(found: Candidates, question: Reading, best: int) -> bool:
+    """E1042 reads much like E1043 to a model, and says nothing about it."""
+    shapes = {re.sub(r"\d", "0", code) for code in question.unknown_codes}
+    return not question.has_known_code and any(re.sub(r"\d", "0", term) in shapes for term in found.pieces[best].terms)
+
+
+def best_confidence(passages: Sequence[Passage]) -> float:
+    return max((passage.confidence for passage in passages), default=0)
+
+
+def is_sure(passages: Sequence[Passage]) -> bool:
+    return best_confidence(passages) >= SURE
+
+
+def is_unrelated(passage: Passage) -> bool:
+    return passage.confidence < UNRELATED and passage.similarity < _RELATED
+
+
+def log_odds(probability: float) -> float:
+    """The scale of `answer.min_relevance`: 0 is an even chance."""
+    return math.log((probability + 1e-4) / (1 - probability + 1e-4))

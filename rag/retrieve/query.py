@@ -1,0 +1,122 @@
+"""Turns a message, as a member typed it, into what is searched for."""
+
+import asyncio
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rag.context import QueryContext
+from rag.languages.parsed import ParsedText
+from rag.retrieve.spelling import respell
+from rag.store.vectors import Vectors
+from rag.text.strings import sentences
+from rag.types import Turn
+
+# The frames of a stack trace name the member's own files. Its error lines are what documents mention.
+_FRAME = re.compile(
+    r'^[ \t]*+(?:File "[^\n"]*", line \d.*(?:\n[ \t]{3,}+(?!File ").*){0,2}|Traceback \(most.*'
+    r"|at (?:[\w$.<>/]++\(|(?:\S+ ){0,3}\S+:\d).*|#\d+ +(?:0x|/).*|\.\.\. ?\d* ?(?:more)?|[ ^~]+)$",
+    re.M,
+)
+_SHORT_MESSAGE, _TITLE = 160, 250  # characters
+_TURNS, _TURN_CHARACTERS = 3, 1000
+_COMPLETE_TERMS, _SENTENCE_TERMS = 3, 2  # fewer may well be about the old subject, whatever the cosine
+_SAME_SUBJECT = 0.3  # cosine
+_FEW_TERMS, _MANY_TERMS = 6, 20
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str  # with typos mended and no stack frames
+    gist: str  # what the rerankers read
+    terms: dict[str, float]  # how telling each is: its inverse document frequency
+    excluded: frozenset[str]  # the terms after a word such as "without"
+    length: float  # from 0, a few words, to 1, a story or a forum post
+    vector: Vectors  # empty if the embedder failed
+    topic: Vectors  # of the last answers, weighted by how much the message leans on them
+    last_question: Vectors  # weighted likewise
+    earlier: dict[str, float]  # the terms of the last question, weighted likewise
+
+    @property
+    def uses_history(self) -> bool:
+        return bool(self.topic.any())
+
+
+async def make_query(
+    ctx: QueryContext, text: str, history: Sequence[Turn] = (), *, leans: bool = False, others: Sequence[str] = ()
+) -> Query:
+    """`leans` says that the text makes no sense without the history. `others` are further wordings of it."""
+    lines = dict.fromkeys(line.strip() for line in _FRAME.sub("", text).split("\n"))
+    text = respell(ctx, ctx.aliases.expand("\n".join(filter(None, lines)) or text))
+    gist, others = _gist(ctx, text), [ctx.aliases.expand(each) for each in others]
+    excluded, own = _excluded(ctx, text), set(ctx.analyzer.terms(text))
+    terms = _rarity(ctx, " ".join(others), 0.5) | _rarity(ctx, text)
+
+    before = (history[-1].query or history[-1].question)[-_SHORT_MESSAGE:] if history else ""
+    vector = topic = last = np.zeros(0, np.float32)
+    with ctx.trace.timed("embed"), ctx.optional("embed"):
+        vector = (await ctx.embedder.embed_queries(list(dict.fromkeys([text, gist, *others])))).mean(axis=0)
+        topic = last = np.zeros_like(vector)
+        if history and ctx.settings.search.history_weight:
+            topic, last = await _conversation(ctx, history, before)
+
+    # The less a message says, the more it leans on what came before.
+    is_continued = vector.size and (
+        leans or not _is_complete(ctx, text) or max(vector @ topic, vector @ last) >= _SAME_SUBJECT
+    )
+    weight = np.float32(ctx.settings.search.history_weight / (len(own) + 1) if is_continued else 0)
+    return Query(
+        text,
+        f"{before} {gist}".lstrip() if leans else gist,
+        terms,
+        excluded,
+        min(1, max(0, (len(own) - _FEW_TERMS) / (_MANY_TERMS - _FEW_TERMS))),
+        vector,
+        topic * weight,
+        last * weight,
+        _rarity(ctx, before, float(weight)),
+    )
+
+
+def rarity(ctx: QueryContext, term: str) -> float:
+    """The term's inverse document frequency, as BM25 has it."""
+    count = ctx.snapshot.chunks_with(term)
+    return math.log(1 + (ctx.snapshot.size - count + 0.5) / (count + 0.5))
+
+
+def _rarity(ctx: QueryContext, text: str, weight: float = 1) -> dict[str, float]:
+    return {term: weight * rarity(ctx, term) for term in dict.fromkeys(ctx.analyzer.terms(text))}
+
+
+def _gist(ctx: QueryContext, text: str) -> str:
+    """Of a long message, its title line or the sentences that ask, if they say enough."""
+    title, _, body = text.partition("\n")
+    asking = " ".join(each for each in sentences(text) if each.rstrip().endswith(("?", "？")))
+    gist = title if body and len(title) < _TITLE else asking
+    return gist if len(text) > _SHORT_MESSAGE and len(ctx.analyzer.terms(gist)) >= _COMPLETE_TERMS else text
+
+
+def _excluded(ctx: QueryContext, text: str) -> frozenset[str]:
+    parsed = ParsedText(text[:_TITLE], ctx.locale.language)
+    following = (next((at for at in parsed.content if at >= found.stop), None) for found in parsed.find("excluding"))
+    return frozenset(term for at in following if at is not None for term in ctx.analyzer.terms(parsed.words[at]))
+
+
+async def _conversation(ctx: QueryContext, history: Sequence[Turn], last_question: str) -> tuple[Vectors, Vectors]:
+    """The vectors of what the last answers said, and of the last question."""
+    said = [
+        (turn.answer if turn.informs else turn.query or turn.question)[:_TURN_CHARACTERS] for turn in history[-_TURNS:]
+    ]
+    answers, [asked] = await asyncio.gather(
+        ctx.embedder.embed_passages(said), ctx.embedder.embed_queries([last_question])
+    )
+    return answers.mean(axis=0), asked
+
+
+def _is_complete(ctx: QueryContext, text: str) -> bool:
+    """Whether it says enough to start a new subject."""
+    is_sentence = ParsedText(text, ctx.locale.language).opening("question")
+    return len(set(ctx.analyzer.terms(text))) >= (_SENTENCE_TERMS if is_sentence else _COMPLETE_TERMS)

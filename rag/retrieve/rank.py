@@ -1,0 +1,108 @@
+"""From a query to ranked passages: search, rerank, and weigh how likely each piece is to be the answer."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from rag.context import QueryContext
+from rag.retrieve.confidence import Reading, confidence, read_question
+from rag.retrieve.hybrid import Candidates, search
+from rag.retrieve.query import Query
+from rag.retrieve.rerank import cross_encode, match_words
+from rag.retrieve.weights import Scores, Signals, Weights, group_max, weigh
+from rag.types import Passage, Piece
+
+_OF_CHUNKS = ("cosine", "topic", "overlap", "identifier", "match", "paraphrase")
+_RUNS_ON = 0.25  # of a piece's share goes to the next, since the answer to a long message takes several
+
+
+async def rank(ctx: QueryContext, query: Query, depth: int) -> list[Passage]:
+    """The passages, best first, with their pieces' shares. The cross-encoder reads `depth` of them at most."""
+    if not (found := await gather(ctx, query, depth)):
+        return []
+    passages = weigh_passages(found, read_question(ctx, query))
+    ctx.trace.note(f"ranked: {query.text}", passages)
+    return passages
+
+
+async def gather(ctx: QueryContext, query: Query, depth: int) -> Candidates | None:
+    """The candidates, with every signal that the weights name."""
+    with ctx.trace.timed("search"):
+        if not (found := await search(ctx, query)):
+            return None
+    with ctx.trace.timed("rerank"):
+        found = found.with_signals(await match_words(ctx, query, found))
+        found = found.with_signals(_in_context(found, query.length) | _layout(found, query.length))
+        return found.with_signals(await cross_encode(ctx, query, found, depth))
+
+
+def weigh_passages(found: Candidates, question: Reading, weights: Weights | None = None) -> list[Passage]:
+    relevance = group_max(weigh("chunks", found.signals, weights) + weigh("rules", found.signals), found.owners)
+    cosines = group_max(found.signals["cosine"], found.owners)
+    shares = piece_shares(found, weights)
+    sureness = confidence(found, question, shares, weights)
+    pieces: list[list[Piece]] = [[] for _ in found.passages]
+    for piece, owner, share in zip(found.pieces, found.owners, shares.tolist(), strict=True):
+        pieces[owner].append(Piece(piece.start, piece.end, share))
+    relative = group_max(shares, found.owners) / shares.max()
+    passages = [
+        replace(
+            found.passages[owner],
+            similarity=float(cosines[at]),
+            score=float(relevance[at]),
+            confidence=sureness * float(relative[at]),
+            pieces=tuple(pieces[owner]),
+        )
+        for owner, at in zip(*np.unique(found.owners, return_index=True), strict=True)
+    ]
+    return sorted(passages, key=lambda passage: -passage.score)
+
+
+def piece_shares(found: Candidates, weights: Weights | None = None) -> Scores:
+    """How likely each piece is to be the best."""
+    scores = weigh("pieces", found.signals, weights) + weigh("rules", found.signals)
+    shares: Scores = np.exp(scores - scores.max())
+    shares += found.signals["runs_on"] * shares[found.previous]
+    shares /= shares.sum()
+    return shares
+
+
+def _in_context(found: Candidates, length: float) -> Signals:
+    """What a piece gains from its chunk, section and page. A long message tells the page better than the lines."""
+    sections = {passage.section: at for at, passage in enumerate(found.passages)}
+    section = np.array([sections[passage.section] for passage in found.passages])[found.owners]
+    signals, own, pages = found.signals, weigh("search", found.signals), found.pages
+    best = {f"best_{name}": group_max(signals[name], found.owners) for name in _OF_CHUNKS}
+    best["best_cosine"] += signals["asked"]  # A synthetic question stands for its chunk.
+    return best | {
+        "search": own,
+        "section_search": group_max(own, section),
+        "page_search": group_max(own, pages),
+        "section_match": group_max(signals["match"], section),
+        "long_page_bm25": length * group_max(signals["bm25"], pages),
+        "short_identifier": (1 - length) * signals["identifier"],
+        "long_match": length * signals["match"],
+        "long_previous": length * own[found.previous],
+        "runs_on": _RUNS_ON * length * (found.previous != np.arange(len(own))),
+    }
+
+
+def _layout(found: Candidates, length: float) -> Signals:
+    """What makes a piece look like an answer, whatever is asked."""
+    texts = [
+        found.passages[at].text[each.start : each.end] for each, at in zip(found.pieces, found.owners, strict=True)
+    ]
+    copies = Counter(texts)
+    roles, positions = np.array([(piece.role, piece.position) for piece in found.pieces], float).T
+    symptom = np.maximum(-roles, 0)
+    return {
+        "remedy": np.maximum(roles, 0),
+        "symptom": symptom,
+        "after_symptom": symptom[found.previous] * (1 - symptom),
+        "opens_page": (positions == 0).astype(float),
+        "long_depth_in_page": length * np.log1p(positions),
+        "size": np.log([min(len(text), 600) + 50 for text in texts]),
+        "has_code": np.array(["`" in text for text in texts], float),
+        "boilerplate": np.log([copies[text] for text in texts]),
+    }

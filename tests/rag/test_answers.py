@@ -1,0 +1,140 @@
+"""What a member sees with no chat model, on a manual of ten pages."""
+
+import pytest
+
+from rag import Outcome, Turn
+from tests.fakes.library import ask, indexed
+
+SIZES = "\n".join(f"| T{number} | {number * 13 + 5} |" for number in range(10, 160))
+STEPS = "\n".join(
+    f"{number}. {step} Wait until the status line at the bottom of the window says that this is done."
+    for number, step in enumerate(
+        [
+            "Stop the old server.",
+            "Copy the folder `worlds`.",
+            "Open port 7777.",
+            "Start the new server.",
+            "Tell players.",
+        ],
+        1,
+    )
+)
+MANUAL = {
+    "install.md": "# Installing\n\n## With Snap\n\nInstall Quill with Snap by running `snap install quill`.\n\n"
+    "## From the archive\n\nInstall Quill by unpacking `quill.tar.gz` and running `./setup`.\n",
+    "logs.md": "# Log files\n\n## Windows\n\nQuill writes its log to `%APPDATA%\\Quill\\logs`.\n\n"
+    "## macOS\n\nThe log is in `~/Library/Logs/Quill`.\n\n## Linux\n\nRead the log with `journalctl -u quill`.\n",
+    "errors.md": "# Errors\n\n## QL2207\n\nThe world file is damaged. Restore it from a snapshot.\n\n"
+    "## Address in use\n\n`OSError: [Errno 98] Address already in use` means that a second copy runs. "
+    "Stop it with `quill halt`.\n",
+    "snapshots.md": "# Snapshots\n\nTake a snapshot with `quill snap take`. The last twelve are kept.\n",
+    "tiers.md": "# Hosting\n\n## Hobby plan\n\n### Cost\n\nIt is 3 dollars a month.\n\n"
+    "### Players\n\nUp to 8 can join.\n\n"
+    "## Guild plan\n\n### Cost\n\nIt is 19 dollars a month.\n\n### Players\n\nUp to 250 can join.\n",
+    "tiles.md": f"# Tiles\n\nHardness of each tile:\n\n| Tile | Hardness |\n|---|---|\n{SIZES}\n",
+    "moving.md": f"# Moving to another machine\n\n{STEPS}\n",
+    "api.md": "# Scripting\n\n## getSpawnRadius\n\nReturns a number, 48 unless changed.\n\n"
+    "## kickIdlePlayers\n\nTakes minutes.\n",
+    "CHANGELOG.md": "# Changelog\n\n## 3.12.0\n\n- Boats can sink.\n\n## 3.9.0\n\n- Added weather.\n\n"
+    "## 3.2.0\n\n- Added maps.\n",
+    "login.md": "# Sign-in fails after an update\n\n## Symptom\n\nAfter updating the launcher, signing in fails, "
+    "the window goes blank, and the launcher shows the sign-in page again and again.\n\n"
+    "## Solution\n\nDelete `session.dat`, then restart.\n",
+}
+FRAMES = "".join(
+    f'  File "/srv/app/env/lib/net/part{number}.py", line {number}1, in bind_all\n    self.sock.bind(where)\n'
+    for number in range(9)
+)
+
+
+@pytest.fixture(scope="module")
+async def manual(tmp_path_factory):
+    async with indexed(tmp_path_factory.mktemp("manual"), "[cache]\nenabled = false\n", MANUAL) as knowledge:
+        yield knowledge
+
+
+@pytest.mark.parametrize(
+    ("message", "first", "fact"),
+    [
+        ("how do i take a snpashot", "Snapshots", "quill snap take"),
+        ("How do I install Quill without Snap?", "From the archive", "quill.tar.gz"),
+        ("whats the default spawn radius", "getSpawnRadius", "48"),
+        ("What changed in the newest version?", "3.12.0", "Boats"),
+        (
+            f"Traceback (most recent call last):\n{FRAMES}OSError: [Errno 98] Address already in use",
+            "Address in use",
+            "quill halt",
+        ),
+        ("what does QL2207 mean", "QL2207", "damaged"),
+        ("where are the logs on my mac", "macOS", "Library/Logs"),
+    ],
+)
+async def test_a_message_as_people_type_it_gets_its_answer_first(manual, message, first, fact):
+    answer = await ask(manual, message)
+    assert answer.outcome in (Outcome.ANSWERED, Outcome.PARTIAL)
+    assert answer.sources[0].title.endswith(first)
+    assert fact in answer.text
+
+
+@pytest.mark.parametrize(
+    "message", ["what does QL2209 mean", "who won the world cup", "can i pay with paypal or crypto"]
+)
+async def test_what_the_manual_lacks_is_declined(manual, message):
+    answer = await ask(manual, message)
+    assert (answer.outcome, answer.sources) == (Outcome.UNKNOWN, ())
+
+
+async def test_a_described_symptom_gets_the_solution(manual):
+    answer = await ask(manual, "cant sign in after updating the launcher, the window goes blank??")
+    assert "session.dat" in answer.text
+
+
+async def test_one_row_of_a_long_table_comes_with_its_header(manual):
+    answer = await ask(manual, "What is the hardness of tile T131?")
+    assert "| Tile | Hardness |\n|---|---|\n| T131 | 1708 |" in answer.text
+    assert answer.text.count("| T1") < 6
+
+
+async def test_steps_come_whole(manual):
+    answer = await ask(manual, "which port do I open when moving to another machine")
+    assert STEPS in answer.text
+
+
+async def test_a_fork_is_asked_about_until_the_member_has_said_which(manual):
+    asked = await ask(manual, "where are the log files")
+    assert (asked.outcome, set(asked.options)) == (Outcome.CLARIFY, {"Windows", "macOS", "Linux"})
+    told = await ask(manual, "where are the log files", Turn("how do I install it on windows", "Unpack the archive."))
+    assert told.outcome is not Outcome.CLARIFY
+    assert told.sources[0].title.endswith("Windows")
+
+
+async def test_a_reply_that_names_a_system_in_other_words_picks_it(manual):
+    asked = await ask(manual, "where are the log files")
+    answer = await ask(manual, "mac", Turn("where are the log files", asked.text, asked.query, asked.outcome))
+    assert answer.sources[0].title.endswith("macOS")
+
+
+async def test_a_follow_up_keeps_its_plan_and_its_own_words(manual):
+    assert (await ask(manual, "how many players can join")).outcome is Outcome.CLARIFY
+    answer = await ask(
+        manual, "and how many players?", Turn("What does the Guild plan cost?", "It is 19 dollars a month.")
+    )
+    assert answer.sources[0].title.endswith("Guild plan > Players")
+    assert (await ask(manual, "how do ppl restore those", "how long are snapshots kept")).query.endswith(
+        "how do ppl restore those"
+    )
+
+
+async def test_a_sure_reply_is_short_and_an_unsure_one_says_so(manual):
+    sure = await ask(manual, "How do I take a snapshot?")
+    assert sure.outcome is Outcome.ANSWERED
+    assert len(sure.text) < 200
+    unsure = await ask(manual, "tell me more", Turn("How do I take a snapshot?", sure.text, sure.query, sure.outcome))
+    assert unsure.outcome is Outcome.PARTIAL
+    assert unsure.text.startswith(manual.phrases("closest"))
+
+
+async def test_a_translated_copy_is_not_cited_for_the_same_words(tmp_path):
+    page = "# Ports\n\nOpen port 7777 in your firewall.\n"
+    async with indexed(tmp_path, docs={"fr/ports.md": page, "ports.md": page, "az/ports.md": page}) as knowledge:
+        assert [source.path for source in (await ask(knowledge, "Which port do I open?")).sources] == ["ports.md"]
