@@ -1,44 +1,33 @@
-"""Ranking quality and outcomes on each suite, with no chat model and default settings."""
+"""What members see, and the ranking, on each group of suites, with no chat model and default settings."""
 
 import asyncio
-import random
+import json
 import statistics
 from collections import Counter
 
-from bench.suites import read_rows
-from bench.workspace import MTRAG, parser, project
+from bench.workspace import ASIDE, FITTED, parser, suites
 from bot.cli.eval import run_cases
-from rag.evaluate import Case, read_cases
+from rag.evaluate import Run
 
-
-def _shares(counts: Counter[str]) -> str:
-    return f"n={counts.total()}: " + ", ".join(
-        f"{name} {count / counts.total():.1%}" for name, count in counts.most_common()
-    )
+_SHOWN = ("solved", "sure and right", "coverage", "declined", "nDCG@10")
 
 
 async def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--suites", nargs="+", default=[*MTRAG, "watsonx"])
-    arguments.add_argument("--off-topic", type=int, default=400, help="how many such messages to ask of watsonx")
+    arguments.add_argument("--groups", nargs="+", default=[*FITTED, *ASIDE], choices=[*FITTED, *ASIDE])
     options = arguments.parse_args()
-    ndcg, outcomes = {}, dict[str, Counter[str]]()
-    for name in options.suites:
-        settings = project(options.data / name, options.work / name)
-        run = await run_cases(settings, read_cases(options.data / name / "questions.jsonl.gz"))
-        means = {measure: each.mean for measure, each in run.estimates().items() if "@" in measure or measure == "MRR"}
-        print(name, *(f"{measure} {mean:.3f}" for measure, mean in means.items()), f"median {run.median_ms:.0f} ms")
-        ndcg[name] = means["nDCG@10"]
-        for label, counts in run.outcomes.items():
-            outcomes.setdefault(f"{name.partition('-')[0]} {label}", Counter()).update(counts)
-        if name == "watsonx" and options.off_topic:
-            others = [row for row in read_rows(options.data / "smalltalk", "messages") if row["label"] == "other"]
-            cases = [Case(question=row["text"]) for row in random.Random(0).sample(others, options.off_topic)]
-            outcomes["watsonx off-topic"] = (await run_cases(settings, cases)).outcomes["unlabelled"]
-    if set(MTRAG) <= ndcg.keys():
-        print(f"mtrag mean nDCG@10 {statistics.mean(ndcg[name] for name in MTRAG):.3f}")
-    for label, counts in outcomes.items():
-        print(label, _shares(counts))
+    for group in options.groups:
+        runs = [await run_cases(suite.settings, suite.cases) for suite in suites(options.data, options.work, [group])]
+        run = Run([case for each in runs for case in each.cases], [answer for each in runs for answer in each.answers])
+        shown = ((name, value) for name, value in run.estimates().items() if name in _SHOWN)
+        print(group, *(f"{name} {each.mean:.3f} ({each.low:.3f}, {each.high:.3f});" for name, each in shown))
+        ndcg = [statistics.mean(each.measures["nDCG@10"]) for each in runs]
+        print(f"  nDCG@10 by suite {[round(each, 3) for each in ndcg]}, mean {statistics.mean(ndcg):.3f}")
+        print(
+            f"  median {run.median_ms:.0f} ms; misses {dict(Counter(stage for stage, _, _ in run.misses))}", flush=True
+        )
+        replies = [[case.question, each.outcome, each.text] for case, each in zip(run.cases, run.answers, strict=True)]
+        (options.work / f"{group}.replies.json").write_text(json.dumps(replies, indent=1), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,27 @@
 """Writes a suite's corpus as a folder of Markdown and indexes it, as a user would."""
 
 import argparse
+import json
+import random
+import shutil
 import tempfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from bench.suites import read_rows
 from bot.cli.config import load_settings
 from bot.core.settings import Settings
+from rag.evaluate import Case, read_cases
+from rag.evaluate.judging import holds_answer
+from rag.text import read_text
 
 MTRAG = ("mtrag-cloud", "mtrag-clapnq", "mtrag-fiqa", "mtrag-govt")
+FITTED = ("techqa", "members", "manuals", "small", "tiny", "mtrag", "watsonx")
+ASIDE = ("techqa-aside", "manuals-aside")  # No weight or default was chosen on these.
+_QUESTIONS = Path(__file__).parent / "questions"
+_ASIDE = ("docusaurus", "myst")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -26,3 +39,79 @@ def project(suite: Path, folder: Path, config: str = "") -> Settings:
             (docs / f"{row['id']}.md").write_text(row["text"], encoding="utf-8")
     (folder / "config.toml").write_text(config, encoding="utf-8")
     return load_settings(folder / "config.toml")
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    group: str  # suites of one group are reported together, and left out of a fit together
+    settings: Settings
+    cases: list[Case]
+
+
+def suites(data: Path, work: Path, groups: Collection[str]) -> Iterator[Suite]:
+    """The suites of those groups, each with a project of its own. The samples lie beside `data`."""
+    for name in (*MTRAG, "watsonx", "techqa", "techqa-aside"):
+        group, suite = "mtrag" if name in MTRAG else name, data / name.removesuffix("-aside")
+        if group in groups:
+            cases = read_cases(suite / "questions.jsonl.gz")
+            if suite.name == "techqa":  # Every fourth question is kept aside.
+                cases = [case for at, case in enumerate(cases) if (at % 4 == 3) == (name in ASIDE)]
+            yield Suite(name, group, project(suite, work / suite.name), cases)
+    files = dict.fromkeys(sorted((data / "members").glob("*.gz")), "members")
+    files |= {
+        path: "manuals-aside" if path.stem in _ASIDE else "manuals" for path in sorted(_QUESTIONS.glob("*.jsonl"))
+    }
+    for path, group in files.items():
+        tree = f"docs-{path.name.partition('.')[0]}" if group == "members" else path.stem
+        if group in groups:
+            yield Suite(f"{group} {tree}", group, _manual(data, work, tree), read_cases(path))
+        if group == "manuals" and "small" in groups:
+            yield _ten_pages(data, work, tree, read_cases(path))
+        if group == "manuals" and "tiny" in groups:
+            yield from _few_sections(data, work, tree, read_cases(path))
+
+
+def _manual(data: Path, work: Path, tree: str, pages: Collection[str] = ()) -> Settings:
+    archive = tree if tree.startswith("docs-") else "generators"
+    if not (unpacked := work / "samples" / archive).exists():
+        shutil.unpack_archive(data.parent / "samples" / f"{archive}.tar.gz", unpacked)
+    (folder := work / f"{tree}{'-small' * bool(pages)}").mkdir(exist_ok=True)
+    source = json.dumps(str(unpacked if archive == tree else unpacked / tree))
+    include = json.dumps([f"/{page}" for page in pages])
+    (folder / "config.toml").write_text(f"sources = [{{ path = {source}, include = {include} }}]", encoding="utf-8")
+    return load_settings(folder / "config.toml")
+
+
+def _ten_pages(data: Path, work: Path, tree: str, cases: list[Case]) -> Suite:
+    """A manual cut down to ten pages, with the questions that those answer, and those that no page does."""
+    pages = random.Random(0).sample(sorted({path for case in cases for path in case.relevant}), 10)
+    kept = [case for case in cases if set(case.relevant) & set(pages)]
+    kept += [case for case in cases if not case.relevant][: len(kept) // 3] + _off_topic(data, random.Random(tree), 12)
+    return Suite(f"small {tree}", "small", _manual(data, work, tree, pages), kept)
+
+
+def _few_sections(data: Path, work: Path, tree: str, cases: list[Case]) -> Iterator[Suite]:
+    """A community's first notes: the few paragraphs that answer six questions, asked those and others."""
+    chance, root = random.Random(tree), _manual(data, work, tree).sources[0].path
+    answerable = [case for case in cases if case.relevant and not case.history]
+    for number in range(2):
+        (docs := work / f"{tree}-tiny-{number}" / "docs").mkdir(parents=True, exist_ok=True)
+        kept = []
+        for at, case in enumerate(chance.sample(answerable, 6)):
+            heading, paragraphs = "", read_text(Path(root or "", case.relevant[0])).split("\n\n")
+            for before, paragraph in pairwise(["", *paragraphs]):
+                heading = paragraph.strip().partition("\n")[0] if paragraph.lstrip().startswith("#") else heading
+                if holds_answer(case, paragraph):
+                    (docs / f"{at}.md").write_text(f"{heading}\n\n{before}\n\n{paragraph}", encoding="utf-8")
+                    kept.append(case.model_copy(update={"relevant": (f"{at}.md",)}))
+                    break
+        others = chance.sample([case for case in cases if not case.relevant], 3)
+        kept += others + _off_topic(data, chance, 3)
+        (docs.parent / "config.toml").write_text("", encoding="utf-8")
+        yield Suite(f"tiny {tree} {number}", "tiny", load_settings(docs.parent / "config.toml"), kept)
+
+
+def _off_topic(data: Path, chance: random.Random, count: int) -> list[Case]:
+    others = [row["text"] for row in read_rows(data / "smalltalk", "messages") if row["label"] == "other"]
+    return [Case(question=text, label="off topic") for text in chance.sample(others, count)]

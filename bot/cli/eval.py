@@ -15,6 +15,7 @@ from bot.core.app import open_app
 from bot.core.settings import Settings
 from rag import DocentError, Progress, no_progress
 from rag.evaluate import Case, Estimate, Run, ablations, draft_cases, evaluate, read_cases
+from rag.text import shorten
 
 _DIGITS = {"ms": 0, "calls": 2, "cost": 5}
 
@@ -32,7 +33,12 @@ async def run(arguments: argparse.Namespace) -> int:
         variants |= {f"no {stage}": changed for stage, changed in ablations(settings).items()}
     with progress_bar() as progress:
         runs = {name: await run_cases(variant, cases, progress) for name, variant in variants.items()}
-    (_print_json if arguments.json else print_comparison)(runs)
+    if arguments.json:
+        _print_json(runs)
+    else:
+        print_comparison(runs)
+        for stage, case, answer in sorted(runs["this config"].misses, key=lambda miss: miss[0]):
+            print(f"{stage}: {shorten(case.question, 100)} ({answer.outcome})")
     return 0
 
 
@@ -56,14 +62,16 @@ async def _draft(settings: Settings, arguments: argparse.Namespace) -> int:
 def print_comparison(runs: dict[str, Run]) -> None:
     """The first run with its intervals, and each other as its difference from the first."""
     (first_name, first), *others = runs.items()
-    names = list(first.measures)
-    table = Table("", *names, "median ms", caption="Means, with 95% intervals. Later rows are paired differences.")
-    table.add_row(
-        Text(first_name), *(_cell(name, each) for name, each in first.estimates().items()), f"{first.median_ms:.0f}"
-    )
-    for label, other in others:
-        cells = (_cell(name, each, "+") for name, each in other.gain_over(first).items())
-        table.add_row(Text(label), *cells, f"{other.median_ms:.0f}")
+    caption = "Means, with 95% intervals." + " Later columns are paired differences." * bool(others)
+    table = Table("", caption=caption)
+    for label in (first_name, *dict(others)):
+        table.add_column(Text(label))
+    gains = [other.gain_over(first) for _, other in others]
+    for name, value in first.estimates().items():
+        table.add_row(
+            name, _cell(name, value), *(_cell(name, each[name], "+") if name in each else "" for each in gains)
+        )
+    table.add_row("median ms", *(f"{each.median_ms:.0f}" for each in runs.values()))
     console = Console(width=max(Console().width, 160))
     console.print(table)
     for label, each in runs.items():
@@ -84,6 +92,7 @@ def _print_json(runs: dict[str, Run]) -> None:
             "difference": {measure: asdict(value) for measure, value in each.gain_over(first).items()},
             "median_ms": each.median_ms,
             "outcomes": each.outcomes,
+            "misses": [{"stage": stage, "question": case.question} for stage, case, _ in each.misses],
         }
         for name, each in runs.items()
     }

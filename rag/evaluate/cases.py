@@ -43,6 +43,12 @@ def first_problem(error: ValidationError) -> str:
 class Case(Request):
     relevant: tuple[str, ...] = ()  # documents that answer it, by path, with or without the ending
     label: str | None = None  # such as answerable, partial or unanswerable
+    must: tuple[str, ...] = ()  # a right reply holds one of these
+    answer: str | None = None  # or most of this
+
+    @property
+    def has_reference(self) -> bool:
+        return bool(self.must or self.answer)
 
 
 def read_cases(path: Path) -> list[Case]:

@@ -1,4 +1,4 @@
-"""Asks a set of questions, and measures the rankings and how sure one can be of their means."""
+"""Asks a set of questions, and measures the rankings, the replies, and how sure one can be of their means."""
 
 import math
 import posixpath
@@ -10,8 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rag.evaluate.cases import Case
+from rag.evaluate.judging import lost_at
 from rag.knowledge import KnowledgeBase
-from rag.types import Answer, Progress, no_progress
+from rag.types import Answer, Outcome, Progress, no_progress
+
+_SURE_AND_RIGHT = "sure and right"
 
 
 def ranking_scores(retrieved: Sequence[str], relevant: Sequence[str]) -> dict[str, float]:
@@ -36,7 +39,7 @@ class Estimate:
 
 def estimate(values: Sequence[float]) -> Estimate:
     """The mean with its 95% bootstrap interval."""
-    generator, sample = np.random.default_rng(0), np.array(values)
+    generator, sample = np.random.default_rng(0), np.array(values, float)
     means = [generator.choice(sample, len(sample)).mean() for _ in range(1000)]
     return Estimate(float(sample.mean()), *map(float, np.percentile(means, [2.5, 97.5])))
 
@@ -54,10 +57,29 @@ class Run:
             if case.relevant:
                 for name, value in ranking_scores(answer.retrieved, case.relevant).items():
                     values[name].append(value)
+            is_solved = bool(case.relevant) and not lost_at(case, answer)
+            if case.relevant:
+                values["solved"].append(is_solved)
+                values["coverage"].append(answer.outcome is Outcome.ANSWERED)
+            if case.label == "unanswerable":
+                values["declined"].append(answer.outcome in (Outcome.UNKNOWN, Outcome.CLARIFY))
+            if answer.outcome is Outcome.ANSWERED and (case.relevant or case.label == "unanswerable"):
+                values[_SURE_AND_RIGHT].append(is_solved)
         values["ms"] = [answer.trace.timings_ms["total"] for answer in self.answers]
         values["calls"] = [answer.trace.llm_calls for answer in self.answers]
         values["cost"] = [answer.trace.cost for answer in self.answers]
         return values
+
+    @property
+    def misses(self) -> list[tuple[str, Case, Answer]]:
+        """Each question that went wrong, after the stage that lost it."""
+        found = []
+        for case, answer in zip(self.cases, self.answers, strict=True):
+            if case.relevant and (stage := lost_at(case, answer)):
+                found.append((stage, case, answer))
+            elif case.label == "unanswerable" and answer.outcome not in (Outcome.UNKNOWN, Outcome.CLARIFY):
+                found.append(("not declined", case, answer))
+        return found
 
     @property
     def median_ms(self) -> float:
@@ -80,6 +102,7 @@ class Run:
         return {
             name: estimate([ours - their for ours, their in zip(values, theirs[name], strict=True)])
             for name, values in self.measures.items()
+            if name != _SURE_AND_RIGHT  # Each run is sure of other questions.
         }
 
 
