@@ -147,6 +147,7 @@ class Trace:
     tokens_in: int = 0
     tokens_out: int = 0
     cost: float = 0.0
+    model_failure: str | None = None  # why the chat model gave no answer; empty if it gave one, None if not asked
     cached: bool = False
     is_rewritten: bool = False
     arm: str | None = None  # in a trial: "shadow", "planner" or "rules"

@@ -14,6 +14,7 @@ from bot.core.conversations import Conversations
 from bot.core.dispatch import Dispatcher
 from bot.core.indexing.runner import Indexing
 from bot.core.insights.gaps import Gaps
+from bot.core.insights.model_alarm import ModelAlarm
 from bot.core.insights.stats import OutcomeLog
 from bot.core.platform import Platform
 from bot.core.settings import Settings
@@ -31,6 +32,7 @@ from bot.core.state.uploads import Uploads
 from bot.core.tasks import Tasks
 from rag import DocentError, KnowledgeBase
 from rag.sqlite import driver
+from rag.text import escape
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,7 @@ class App:
         self.retention = Retention(db, settings.history.turns)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self.outcomes = OutcomeLog()
+        self.outcomes.observers.append(ModelAlarm(self._announce_failures).observe)
         self._parts: dict[object, Any] = {type(part): part for part in (*vars(self).values(), Menu(GROUPS.values()))}
         self._parts[Database] = db
         self.records = self.build(Records)
@@ -80,6 +83,9 @@ class App:
 
     def attach(self, platform: Platform) -> None:
         self.platforms[platform.name] = platform
+
+    def _announce_failures(self, cause: str) -> None:
+        self.tasks.start(self.access.tell_operators(self.knowledge.phrases("model_failing", cause=escape(cause))))
 
     async def _announce_cap(self) -> None:
         log.warning("Today's spend cap is reached, so Docent quotes passages until midnight UTC.")

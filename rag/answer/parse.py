@@ -15,7 +15,7 @@ from rag.understand.clarification import clarifying_text
 _VERDICT = re.compile(
     r"[\s*#_\[`]*(?:(?i:verdict)[*:\s]+)?"
     # In lower case it must stand alone: "Unknown errors are..." is no verdict.
-    r"(ANSWERED|PARTIAL|CLARIFY|UNKNOWN|(?i:answered|partial|clarify|unknown)(?=[*_\]`.]*(?::|\s*$|[ \t]*\n)))\b"
+    r"(ANSWERED|PARTIAL|CLARIFY|UNKNOWN|(?i:answered|partial|clarify|unknown)(?=[*_\]`.]*(?::|\s*$|[ \t]*\n| \[\d)))\b"
     r"[*_\]`:.]*(?:[ \t]+[-—–])?\s*"
 )
 _OPTION = re.compile(r"^[^\S\n]*(?:[-*•]|\d[.)])\s+(.+)$", re.M)
@@ -45,7 +45,7 @@ class ReplyReader:
         """What may be shown of a reply that is still growing. Half a link cannot be checked, so it waits."""
         whole_words = _UNFINISHED.sub("", _UNFINISHED.sub("", without_thinking(partial), count=1), count=1)
         answer = self.read(whole_words)
-        return answer.text if answer and answer.cited else None
+        return answer.text if answer and answer.cited and answer.outcome is not Outcome.UNKNOWN else None
 
     def read(self, reply: str) -> Answer | None:
         """None if it has no valid verdict, or is an answer with no valid citation."""
@@ -54,7 +54,9 @@ class ReplyReader:
             return None
         outcome, body = Outcome(verdict[1].lower()), reply[verdict.end() :]
         if outcome is Outcome.UNKNOWN:
-            return Answer(outcome, self._phrases("unknown"))
+            nearest = tuple(cite(body, self._evidence)[1][:1])
+            pointer = f"\n\n{self._phrases('see_also')} [1]" if nearest else ""
+            return Answer(outcome, self._phrases("unknown") + pointer, cited=nearest)
         if _RAW_JSON.match(body) and not body.startswith("```"):
             return None
         if outcome is Outcome.CLARIFY:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rag.answer.passage_parts import in_parts
 from rag.retrieve.confidence import is_unrelated
 from rag.retrieve.retrieval import Retrieval
 from rag.settings.sections import AnswerSettings
@@ -14,7 +15,6 @@ from rag.types import Passage
 from rag.understand.planner import Intent
 
 MOST_PASSAGES = 20
-MOST_CHARACTERS = 2000
 _BREADTH = {Intent.COMPARISON: 1.5, Intent.TEMPORAL: 1.5, Intent.ELABORATION: 1.5, Intent.AGGREGATION: 2.5}
 
 
@@ -27,18 +27,7 @@ async def select(retrieval: Retrieval, snapshot: Snapshot, settings: AnswerSetti
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
     chosen = [pool[row] for row in mmr(await snapshot.vectors(pool), required, count, settings.diversity)]
     chosen = [replace(each, tags=tags) for each, tags in zip(chosen, await snapshot.tags(chosen), strict=True)]
-    return [part for passage in chosen for part in _within_limit(passage)][:MOST_PASSAGES]
-
-
-def _within_limit(passage: Passage) -> list[Passage]:
-    """A long chunk is shown in parts, not cut short."""
-    parts, text = [], passage.text
-    while len(text) > MOST_CHARACTERS:
-        breaks = (text.rfind(mark, MOST_CHARACTERS // 2, MOST_CHARACTERS) for mark in ("\n\n", "\n", " "))
-        end = next((position for position in breaks if position > 0), MOST_CHARACTERS)
-        parts.append(text[:end])
-        text = text[end:].lstrip("\n")
-    return [replace(passage, text=part) for part in (*parts, text)]
+    return [part for passage in chosen for part in in_parts(passage)][:MOST_PASSAGES]
 
 
 def mmr(vectors: Vectors, required: Sequence[int], count: int, diversity: float) -> list[int]:

@@ -13,7 +13,7 @@ from rag.answer.parse import ReplyReader
 from rag.answer.prompt import answer_prompt
 from rag.answer.selection import select
 from rag.context import QueryContext
-from rag.models.chat import PICTURE_TOKENS, ModelError
+from rag.models.chat import PICTURE_TOKENS, ModelError, OverCapError
 from rag.retrieve.confidence import SURE, UNRELATED, UNSURE, best_confidence, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
 from rag.types import Answer, OnDraft, Outcome, Passage, Question
@@ -68,7 +68,7 @@ async def explain_rows(
     [facts], written = rows.cited, None
     with _model_may_fail(ctx, "Showing the rows alone"):
         written = await _write(ctx, question, retrieval, False, on_draft, facts)
-    if not (written and written.cited):
+    if not written or written.outcome is Outcome.UNKNOWN:
         return unexplained
     cited = written.cited if any(each.id == facts.id for each in written.cited) else (*written.cited, facts)
     number = list(dict.fromkeys(each.section for each in cited)).index(facts.section) + 1
@@ -82,10 +82,12 @@ def _model_may_fail(ctx: QueryContext, instead: str) -> Iterator[None]:
     try:
         with ctx.trace.timed("answer"):
             yield
+        ctx.trace.model_failure = ""
     except (ModelError, TimeoutError) as error:
         cause = str(error) or "it was late"
         log.warning("%s, because the chat model gave no answer: %s.", instead, cause)
         ctx.trace.note("fallback", cause)
+        ctx.trace.model_failure = None if isinstance(error, OverCapError) else cause
         ctx.failed_steps.append("answer")
 
 
