@@ -8,6 +8,7 @@ from functools import partial
 from typing import Self
 
 from rag.ingest.indexer import update_index
+from rag.ingest.sources.community.listing import posts_fingerprint
 from rag.ingest.sources.folder import fingerprint
 from rag.ingest.synthetic_questions import MemoryQuestionStore, QuestionStore, QuestionWriter
 from rag.languages.locale import Phrases
@@ -223,9 +224,14 @@ class KnowledgeBase:
         return await self._index.sources()
 
     async def folder_fingerprints(self) -> list[str]:
-        """A text for each local source that changes when its files do."""
+        """A text for each local source that changes when its files or posts do."""
         local = [source for source in self.settings.sources if not source.is_remote]
-        return [await asyncio.to_thread(fingerprint, source, self.settings.data_dir) for source in local]
+        return [
+            await posts_fingerprint(self.settings, source)
+            if source.is_community
+            else await asyncio.to_thread(fingerprint, source, self.settings.data_dir)
+            for source in local
+        ]
 
     async def has_documents(self) -> bool:
         return await self._index.has_documents()

@@ -10,6 +10,8 @@ from typing import Literal, Self
 from rag.editions import Edition
 
 DEFAULT_COLLECTION = "default"
+# The path of a post from a chat or tracker is its time, with one of these endings, which no file format has.
+NOTICE, REPLY = ".notice", ".reply"
 OnDraft = Callable[[str], None]  # is given the answer so far
 
 Progress = Callable[[str, int, int], None]  # the stage, how much is done, and of how much
@@ -104,6 +106,10 @@ class Passage:
     @property
     def section(self) -> tuple[int, str]:
         return self.document_id, self.title
+
+    @property
+    def is_post(self) -> bool:
+        return self.path.endswith((NOTICE, REPLY))
 
     @property
     def label(self) -> str:

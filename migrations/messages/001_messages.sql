@@ -41,3 +41,11 @@ CREATE TABLE notes (
     value TEXT NOT NULL,
     PRIMARY KEY (source, key)
 );
+
+-- Counts edits and deletions, since either may change what an answer is found by.
+CREATE TRIGGER count_edit AFTER UPDATE ON messages BEGIN
+    INSERT INTO notes VALUES (old.source, 'rewrites', 1) ON CONFLICT DO UPDATE SET value = value + 1;
+END;
+CREATE TRIGGER count_deletion AFTER DELETE ON messages BEGIN
+    INSERT INTO notes VALUES (old.source, 'rewrites', 1) ON CONFLICT DO UPDATE SET value = value + 1;
+END;

@@ -63,6 +63,8 @@ def _distinct_parts(titles: Sequence[str]) -> dict[str, str]:
 
 def _are_branches(ctx: QueryContext, first: Passage, second: Passage) -> bool:
     """Whether the two have the same headings but for the name of a system, version or plan."""
+    if first.is_post or second.is_post:  # Their dates would pass for versions.
+        return False
     paths = [each.title.split(" > ") for each in (first, second)]
     if len(paths[0]) != len(paths[1]) or first.age != second.age or first.edition.is_release_note:
         return False

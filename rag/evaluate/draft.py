@@ -29,7 +29,10 @@ async def draft_cases(knowledge: KnowledgeBase, count: int) -> list[Case]:
     cases, problem = [], "its replies held none"
     for start in range(0, len(passages), _BATCH):
         batch = dict(enumerate(passages[start : start + _BATCH], 1))
-        prompt = "\n".join(tagged("passage", passage.plain, n=number) for number, passage in batch.items())
+        prompt = "\n".join(
+            tagged("passage", passage.text if passage.is_post else passage.plain, n=number)
+            for number, passage in batch.items()
+        )
         try:
             reply = await model.complete_json(_INSTRUCTIONS, prompt, 500, Trace())
         except ModelError as error:

@@ -11,11 +11,14 @@ from rag.glossary import Glossary, load_glossary
 from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
 from rag.ingest.pieces import PieceCutter
+from rag.ingest.post_rows import PostRowMaker
 from rag.ingest.rows import RowMaker
 from rag.ingest.scan import Scan, scan
+from rag.ingest.sources.community.store import keep_only
 from rag.ingest.synthetic_questions import QuestionStore
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
+from rag.languages.locale import Locale
 from rag.languages.terms import Analyzer
 from rag.models.budget import Budget
 from rag.models.catalog import embedder_for
@@ -27,7 +30,7 @@ from rag.store.tables import Rules
 from rag.store.vectors import Vectors
 from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
-from rag.types import IndexReport, Progress, no_progress
+from rag.types import NOTICE, REPLY, IndexReport, Progress, no_progress
 
 _RECIPE = "6"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
@@ -78,6 +81,7 @@ class _Run:
         question_texts = await self._attach_questions(update, found.report)
         if dry_run:
             return found.report
+        await keep_only(self.settings.data_dir, found.report.sources)
         await writer.restamp(found.touched)
         has_new_rules = not update.rules.meta.items() <= writer.meta.items()
         if update.documents or update.removed or update.questions or has_new_rules:
@@ -127,6 +131,7 @@ class _Run:
             Chunker(count, embedder.window, index.chunk_tokens),
             PieceCutter(count, embedder.window, index.piece_tokens, language, Analyzer(language).terms),
         )
+        posts = PostRowMaker(maker, Locale(self.settings.language or language.code, self.settings).phrases)
         for done, (key, document) in enumerate(found.documents.items(), 1):
             source, entry = document.source, document.entry
             citer = Citer(
@@ -135,6 +140,8 @@ class _Run:
             if document.sheets:
                 update.sheets[key] = citer.url, document.sheets
                 rows = maker.table_rows(document, self.settings.tables.searched_rows, citer)
+            elif document.post:
+                rows = posts.rows(document.post, citer, is_tracker=bool(source.github_issues))
             else:
                 rows = maker.prose_rows(key[0], document, citer)
             update.documents[key] = document.stored(update.meta["recipe"]), rows
@@ -145,7 +152,11 @@ class _Run:
         if not (wanted := self.settings.index.questions):
             return {}
         bare = await self.writer.chunks_without_questions([*update.removed, *update.documents])
-        prose = [chunks for key, (_, chunks) in update.documents.items() if key not in update.sheets]
+        prose = [
+            chunks
+            for key, (_, chunks) in update.documents.items()
+            if key not in update.sheets and not key[1].endswith((NOTICE, REPLY))
+        ]
         bare |= {chunk.hash: len(chunk.plain) for chunks in prose for chunk in chunks}
         analyzer, texts = Analyzer(load_language(update.meta["language"])), {}
         for chunk_hash, questions in (await self.questions.load(list(bare))).items():

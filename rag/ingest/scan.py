@@ -11,6 +11,8 @@ from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, C
 from rag.ingest.secrets import without_secrets
 from rag.ingest.sites.recognition import site_of
 from rag.ingest.sites.site import NO_SITE, PAGES, Site
+from rag.ingest.sources.community.listing import post_in
+from rag.ingest.sources.community.posts import Post
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import Mounts
@@ -35,6 +37,7 @@ class Document:
     sheets: tuple[Sheet, ...] = ()
     site: Site = NO_SITE
     had_secrets: bool = False
+    post: Post | None = None
 
     def stored(self, recipe: str) -> StoredDocument:
         return StoredDocument(self.stamp, self.hash, recipe)
@@ -228,6 +231,9 @@ class _SourceScan:
         return None
 
     def _convert(self, entry: Entry, data: bytes) -> Document:
+        if self.source.is_community:
+            post, digest = post_in(data), self._hash(entry, data, {})
+            return Document(self.source, entry, digest, "", Converted(post.text), self._stamp(entry, ()), post=post)
         partials: dict[str, bytes | None] = {}  # A missing one counts too, as it may appear.
 
         def sibling(path: str) -> bytes | None:
@@ -248,6 +254,8 @@ class _SourceScan:
     def _options(self, entry: Entry) -> str:
         """Stands for the settings that a file is read and cited by."""
         tables = self.settings.tables
+        if self.source.is_community:  # A post's title is a phrase.
+            return content_hash(str(self.settings.language), json.dumps(self.settings.phrases))[:8]
         if ending(entry.path) in PAGES:
             return f"{self.citing}:{self.site.stamp}"
         if ending(entry.path) == ".pptx" and self.settings.index.speaker_notes:

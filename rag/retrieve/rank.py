@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rag.context import QueryContext
 from rag.retrieve.confidence import Reading, confidence, read_question
 from rag.retrieve.hybrid import Candidates, search
+from rag.retrieve.posts import in_precedence
 from rag.retrieve.query import Query
 from rag.retrieve.rerank import cross_encode, match_words
 from rag.retrieve.weights import Scores, Signals, Weights, group_max, weigh
@@ -21,7 +23,7 @@ async def rank(ctx: QueryContext, query: Query, depth: int) -> list[Passage]:
     """The passages, best first, with their pieces' shares. The cross-encoder reads `depth` of them at most."""
     if not (found := await gather(ctx, query, depth)):
         return []
-    passages = weigh_passages(found, read_question(ctx, query))
+    passages = in_precedence(found, partial(weigh_passages, question=read_question(ctx, query)))
     ctx.trace.note(f"ranked: {query.text}", passages)
     return passages
 

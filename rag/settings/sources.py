@@ -87,6 +87,11 @@ class SourceSettings(SettingsModel):
                 raise ValueError("must be a full address, such as https://example.org/docs/")
         return url
 
+    @field_validator("staff")
+    @classmethod
+    def _any_case(cls, staff: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(each.lower() for each in staff)  # as GitHub's logins are
+
     @field_validator("git")
     @classmethod
     def _repository(cls, git: str | None, info: ValidationInfo) -> str | None:

@@ -17,7 +17,11 @@ from rag.store import vectors
 from rag.store.keywords import KeywordIndex
 from rag.store.vectors import Owner, Vectors
 from rag.tables.schema import Column, Table
-from rag.types import Passage
+from rag.types import NOTICE, REPLY, Passage
+
+# A post needs no synthetic questions, and its context holds a member's words.
+WANTS_QUESTIONS = f"""id NOT IN (SELECT chunk_id FROM questions) AND sheet_row IS NULL
+    AND document_id NOT IN (SELECT id FROM documents WHERE path GLOB '*{NOTICE}' OR path GLOB '*{REPLY}')"""
 
 
 @dataclass(frozen=True)
@@ -197,9 +201,7 @@ class Snapshot:
 
     async def chunks_without_questions(self) -> dict[str, str]:
         """Their plain text, by hash."""
-        rows = await self._db.execute_fetchall(
-            "SELECT hash, plain FROM chunks WHERE id NOT IN (SELECT chunk_id FROM questions) AND sheet_row IS NULL"
-        )
+        rows = await self._db.execute_fetchall(f"SELECT hash, plain FROM chunks WHERE {WANTS_QUESTIONS}")
         return {digest: plain for digest, plain in rows}
 
     async def _vectors(self, owner: Owner, chunk_ids: Sequence[int]) -> tuple[list[int], Vectors]:

@@ -21,6 +21,7 @@ from rag.sqlite import connect, driver, is_damage, migrate, transaction, verify
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
 from rag.store.keywords import write_keyword_index
+from rag.store.snapshot import WANTS_QUESTIONS
 from rag.store.tables import Rules, build_tables, insert_sheets, tag_passages
 from rag.store.vectors import Vectors
 from rag.tables.schema import Sheet
@@ -125,9 +126,7 @@ class IndexWriter:
     async def chunks_without_questions(self, leaving_out: Iterable[DocumentKey]) -> dict[str, int]:
         """The length of each, by hash, in all other documents."""
         rows = await self._db.execute_fetchall(
-            f"""SELECT hash, length(plain) FROM chunks
-                WHERE id NOT IN (SELECT chunk_id FROM questions) AND sheet_row IS NULL
-                AND document_id NOT IN ({_DOCUMENTS})""",
+            f"SELECT hash, length(plain) FROM chunks WHERE {WANTS_QUESTIONS} AND document_id NOT IN ({_DOCUMENTS})",
             (json.dumps(list(leaving_out)),),
         )
         return {digest: length for digest, length in rows}

@@ -1,5 +1,6 @@
 """Lists a source of any kind."""
 
+from rag.ingest.sources.community.listing import list_posts
 from rag.ingest.sources.entry import Listing, mirror_of
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import list_folder
@@ -10,6 +11,8 @@ from rag.types import Progress
 
 async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool, progress: Progress) -> Listing | None:
     """Lists a source's documents. None for a remote one that is not to be fetched and has no mirror yet."""
+    if source.is_community:
+        return await list_posts(settings, source, fetch, progress)
     mirror = mirror_of(settings.data_dir, source.key(settings.data_dir))
     if source.git:
         listing = await list_repository(source, mirror, fetch)

@@ -1,7 +1,6 @@
 """Keeps the messages of chats and issue trackers, whatever their platform. Readers write here; indexing reads."""
 
 import json
-import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields
@@ -10,8 +9,9 @@ from typing import Any, Literal
 
 import aiosqlite
 
+from rag.errors import DocentError
 from rag.settings import SourceSettings
-from rag.sqlite import connect, migrate, transaction
+from rag.sqlite import connect, driver, is_damage, migrate, transaction
 from rag.text import content_hash, redact
 from rag.text.redaction import redact_document
 
@@ -25,7 +25,7 @@ class Message:
     sent: float  # seconds since 1970
     text: str  # Markdown, with its embeds and text attachments. A mention of a member is written as "@member".
     url: str | None = None
-    thread: int = 0  # the id of the message that opens its thread or issue; 0 in an open channel
+    thread: int = 0  # the id of the message that opens its thread or issue; or of its topic; else 0
     reply_to: int | None = None
     title: str = ""  # of the thread that it opens
     edited: float = 0
@@ -76,7 +76,7 @@ class MessageStore:
 
     async def clear(self) -> bool:
         """Takes out every message and note, so that the source is read afresh."""
-        await self._db.execute("DELETE FROM notes WHERE source = ?", [self._key])
+        await self._db.execute("DELETE FROM notes WHERE source = ? AND key != 'rewrites'", [self._key])
         return await self._change("DELETE FROM messages WHERE source = ?", [(self._key,)])
 
     async def get(self, id: int) -> Message | None:
@@ -105,8 +105,16 @@ class MessageStore:
                 for row in rows:
                     yield _message(row)
 
+    async def count_trusted(self, believed: Iterable[str]) -> int:
+        """How many of the messages may be believed."""
+        sql = """WITH believed AS (SELECT value FROM json_each(?2)) SELECT count(*) FROM messages WHERE source = ?1
+                 AND (is_staff OR is_announcement OR is_pinned OR accepted OR author IN believed
+                      OR (roles != '[]' AND EXISTS (SELECT 1 FROM json_each(roles) WHERE value IN believed)))"""
+        [(count,)] = await self._db.execute_fetchall(sql, [self._key, json.dumps(list(believed))])
+        return int(count)
+
     async def note(self, key: str) -> str:
-        """What a reader noted, such as how far it got, or "". "revision" changes whenever the messages do."""
+        """What a reader noted, such as how far it got, or ""."""
         sql = "SELECT value FROM notes WHERE source = ? AND key = ?"
         return next((value for (value,) in await self._db.execute_fetchall(sql, [self._key, key])), "")
 
@@ -116,9 +124,7 @@ class MessageStore:
 
     async def _change(self, sql: str, rows: list[Any]) -> bool:
         async with transaction(self._db):
-            if changed := bool(rows) and (await self._db.executemany(sql, rows)).rowcount > 0:
-                await self.set_note("revision", secrets.token_hex(8))
-        return changed
+            return bool(rows) and (await self._db.executemany(sql, rows)).rowcount > 0
 
     def _row(self, message: Message) -> dict[str, Any]:
         clean = redact_document if message.is_staff or message.is_announcement else redact
@@ -137,8 +143,9 @@ def _storable(text: str) -> str:
 
 
 def _message(row: Iterable[Any]) -> Message:
-    values = dict(zip(_COLUMNS, row, strict=True))
-    return Message(**values | {name: tuple(json.loads(values[name])) for name in ("names", "roles")})
+    values: dict[str, Any] = dict(zip(_COLUMNS, row, strict=True))
+    values.update(names=tuple(json.loads(values["names"])), roles=tuple(json.loads(values["roles"])))
+    return Message(**values)
 
 
 def _file(data_dir: Path) -> Path:
@@ -147,13 +154,18 @@ def _file(data_dir: Path) -> Path:
 
 @asynccontextmanager
 async def _open(data_dir: Path) -> AsyncIterator[aiosqlite.Connection]:
-    db = await connect(_file(data_dir), vectors=False)
     try:
-        await migrate(db, "messages")
-        await db.execute_fetchall("PRAGMA secure_delete = ON")
-        yield db
-    finally:
-        await db.close()
+        db = await connect(_file(data_dir), vectors=False)
+        try:
+            await migrate(db, "messages")
+            await db.execute_fetchall("PRAGMA secure_delete = ON")
+            yield db
+        finally:
+            await db.close()
+    except driver.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        raise DocentError(f"{_file(data_dir)} is damaged. Delete it, and the chats are read again.") from error
 
 
 @asynccontextmanager
@@ -174,16 +186,13 @@ async def forget_authors(data_dir: Path, until: Mapping[str, float]) -> None:
         )
         for (author,) in await db.execute_fetchall("SELECT DISTINCT author FROM messages"):
             if moment := until.get(content_hash(author)):
-                sql = "DELETE FROM messages WHERE author = ? AND sent <= ? RETURNING source"
-                for key in {key for (key,) in await db.execute_fetchall(sql, [author, moment])}:
-                    await MessageStore(db, key).set_note("revision", secrets.token_hex(8))
+                await db.execute("DELETE FROM messages WHERE author = ? AND sent <= ?", [author, moment])
 
 
 async def keep_only(data_dir: Path, keys: Iterable[str]) -> None:
-    """Deletes the messages of the sources that are no longer in the config."""
+    """Deletes the messages of the sources that were indexed, and are no longer in the config."""
     if _file(data_dir).exists():
         async with _open(data_dir) as db:
-            stored = {key for (key,) in await db.execute_fetchall("SELECT DISTINCT source FROM notes")}
+            stored = {key for (key,) in await db.execute_fetchall("SELECT source FROM notes WHERE key = 'indexed'")}
             for key in stored.difference(keys):
                 await MessageStore(db, key).clear()
-                await db.execute("DELETE FROM notes WHERE source = ?", [key])

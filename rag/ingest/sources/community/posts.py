@@ -1,0 +1,148 @@
+"""Decides which messages are believed, and which question each one answers. No other words become passages."""
+
+import time
+from collections import OrderedDict, deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rag.ingest.sources.community.store import Message, MessageStore
+from rag.ingest.sources.community.wording import (
+    as_one_section,
+    as_question,
+    asks,
+    substance,
+    without_names,
+    without_quotes,
+)
+from rag.types import NOTICE, REPLY
+
+_RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
+_REMEMBERED, _NEARBY, _CHAIN = 20_000, 30, 8  # messages
+_ANSWER_WORDS, _REMARK_WORDS = 2, 3  # that state something
+
+
+@dataclass(frozen=True)
+class Post:
+    """Trusted words, ready to be quoted."""
+
+    id: int
+    sent: float
+    url: str | None
+    text: str
+    question: str  # or its thread's title: a way to find it, and never shown
+    is_reply: bool
+    state: str
+
+    @property
+    def path(self) -> str:
+        moment = time.strftime("%Y-%m-%d-%H%M%S", time.gmtime(self.sent))
+        return f"{moment}-{abs(self.id)}{REPLY if self.is_reply else NOTICE}"
+
+
+async def read_posts(store: MessageStore, believed: Collection[str]) -> list[Post]:
+    posts: list[Post] = []
+    thread = _Thread(0, believed)
+    async for message in store.messages():
+        if message.thread != thread.id:
+            posts += thread.posts()
+            thread = _Thread(message.thread, believed)
+        thread.add(message)
+    return [*posts, *thread.posts()]
+
+
+class _Thread:
+    """One thread, issue, topic or open channel. Only the first two have an opening message."""
+
+    def __init__(self, id: int, believed: Collection[str]) -> None:
+        self.id, self._believed = id, believed
+        self._opening: Message | None = None
+        self._earlier: OrderedDict[int, tuple[Message, Message | None]] = OrderedDict()  # each with the one before it
+        self._nearby: deque[Message] = deque(maxlen=_NEARBY)
+        self._drafts: list[tuple[Post, float]] = []  # each with the substance that it needs
+
+    def posts(self) -> Iterator[Post]:
+        return (post for post, needed in self._drafts if substance(post.text) >= needed)
+
+    def add(self, message: Message) -> None:
+        before = self._nearby[-1] if self._nearby else None
+        if message.id == self.id:
+            self._opening = message
+        self._earlier[message.id] = message, before
+        if len(self._earlier) > _REMEMBERED:
+            self._earlier.popitem(last=False)
+        self._nearby.append(message)
+        if self._is_trusted(message):
+            self._draft(message, before)
+
+    def _is_trusted(self, message: Message) -> bool:
+        if message.is_staff or message.is_announcement:
+            return True
+        if any(each in self._believed for each in (message.author, *message.roles)):
+            return True
+        # Staff vouched for the words that they saw. A pinned question is still a question.
+        return (
+            bool(message.accepted or message.is_pinned) and message.edited <= message.accepted and message.id != self.id
+        )
+
+    def _draft(self, message: Message, before: Message | None) -> None:
+        chain, opening = self._chain(message), self._opening
+        names = {name for each in (*chain, *self._nearby, opening or message) for name in each.names}
+        asked = [] if message.is_announcement and not message.thread else self._asked(chain)
+        question = as_question("\n".join([opening.title if opening else "", *(each.text for each in asked)]), names)
+        is_notice = message.is_announcement or (message.is_pinned and not chain) or message is opening
+        text = as_one_section(
+            without_names(message.text if is_notice else without_quotes(message.text), names, question)
+        )
+        if before and not is_notice and _runs_on(before, message) and self._is_trusted(before) and self._drafts:
+            post, needed = self._drafts[-1]
+            if post.is_reply and not before.is_announcement:
+                self._drafts[-1] = replace(post, text=f"{post.text}\n\n{text}".strip()), needed
+                return
+        post = Post(
+            message.id, message.sent, message.url, text, question, bool(asked), opening.state if opening else ""
+        )
+        self._drafts.append((post, _ANSWER_WORDS if asked or is_notice or message.is_pinned else _REMARK_WORDS))
+
+    def _chain(self, message: Message) -> list[Message]:
+        """What leads up to a message, oldest first."""
+        chain: list[Message] = []
+        while len(chain) < _CHAIN and (parent := self._parent(message)):
+            chain.insert(0, message := parent)
+        return chain
+
+    def _parent(self, message: Message) -> Message | None:
+        """What it replies to, or else the message before it, if it plainly follows from that."""
+        if message.reply_to and message.reply_to != message.id:
+            return self._earlier.get(message.reply_to, (None, None))[0]
+        before = self._earlier.get(message.id, (None, None))[1]
+        if not before or message.sent - before.sent > _IN_TURN:
+            return None
+        if self._is_trusted(before):
+            return None
+        if before.author == message.author:
+            return before if _runs_on(before, message) else None
+        return before if (self._is_trusted(message) or not asks(message.text)) and asks(before.text) else None
+
+    def _asked(self, chain: list[Message]) -> list[Message]:
+        """The asker's own messages, and questions put to staff. What others told the asker is left out."""
+        opening = self._opening
+        if opening and opening is not self._nearby[-1] and (not self._is_trusted(opening) or asks(opening.title)):
+            chain = [opening, *(each for each in chain if each is not opening)]
+            asked = [opening]
+        else:
+            # It may be advice if it replies to something unknown, or its thread has lost its opening.
+            asked = [each for each in chain[:1] if not self._is_trusted(each) and not each.reply_to]
+            asked = [each for each in asked if not self.id or asks(each.text)]
+        for before, each in pairwise(chain):
+            if self._is_trusted(each):
+                continue
+            is_put_to_staff = self._is_trusted(before) and each.reply_to == before.id and asks(each.text)
+            if is_put_to_staff or (asked and each.author == asked[0].author):
+                asked.append(replace(each, text=without_quotes(each.text)))
+        return asked
+
+
+def _runs_on(before: Message, message: Message) -> bool:
+    is_same_turn = before.author == message.author and message.reply_to in (None, before.reply_to, before.id)
+    return is_same_turn and message.sent - before.sent <= _RUNS_ON

@@ -1,0 +1,73 @@
+"""Where posts from a chat or tracker give way: to documents that answer too, and to later posts on the same thing."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rag.retrieve.confidence import best_confidence, is_sure
+from rag.retrieve.hybrid import Candidates
+from rag.retrieve.weights import group_max
+from rag.types import NOTICE, Passage
+
+_SAME_THING = 0.6  # the cosine between two posts
+_NEAR, _AS_NEAR = 0.2, 0.03  # how far behind a document, or a later post, may be in its cosine with the question
+_OVERRULED = 0.1  # what is left of the confidence in a post that gave way: enough for a link
+
+
+def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]]) -> list[Passage]:
+    """The passages as `weigh` ranks them, but for the posts that give way, which come last."""
+    ranked = weigh(found)
+    posts = np.array([each.is_post for each in found.passages])
+    if not posts.any():
+        return ranked
+    # Documents are judged among themselves, where the best of a poor lot stands out, so they must be near too.
+    cosines = found.signals["cosine"]
+    is_near = (cosines[~posts[found.owners]] >= cosines.max() - _NEAR).any()
+    if is_near and is_sure(documents := weigh(_only(found, ~posts))):
+        return _ahead(documents, ranked)
+    outdated = _outdated(found, max(ranked, key=lambda passage: passage.confidence))
+    return _ahead(weigh(_only(found, ~outdated)), ranked) if outdated.any() else ranked
+
+
+def _outdated(found: Candidates, best: Passage) -> NDArray[np.bool_]:
+    """Of the best notice and those that are on the same thing and fit the question as well, all but the newest."""
+    outdated = np.zeros(len(found.passages), bool)
+    if not best.path.endswith(NOTICE):
+        return outdated
+    cosine, overlap = (group_max(found.signals[name], found.owners) for name in ("cosine", "overlap"))
+    own = np.array([passage.id == best.id for passage in found.passages])[found.owners]
+    at = int(np.where(own, found.signals["cosine"], -1).argmax())
+    likeness = np.array([piece.vector for piece in found.pieces]) @ found.pieces[at].vector
+    # One that lacks a word of the question may be about the other server, plan or day.
+    fits = (overlap >= overlap[at] - 1e-6) | (cosine >= cosine[at] - _AS_NEAR)
+    rivals = fits & (likeness >= _SAME_THING)
+    paths = {found.passages[owner].path for owner in found.owners[rivals]} | {best.path}
+    older = sorted(path for path in paths if path.endswith(NOTICE))[:-1]
+    return np.array([passage.path in older for passage in found.passages])
+
+
+def _only(found: Candidates, kept: NDArray[np.bool_]) -> Candidates:
+    pieces = kept[found.owners]
+    return Candidates(
+        [passage for passage, is_kept in zip(found.passages, kept, strict=True) if is_kept],
+        [piece for piece, is_kept in zip(found.pieces, pieces, strict=True) if is_kept],
+        (np.cumsum(kept) - 1)[found.owners[pieces]],
+        {name: values[pieces] for name, values in found.signals.items()},
+    )
+
+
+def _ahead(first: list[Passage], ranked: list[Passage]) -> list[Passage]:
+    taken, floor = {passage.id for passage in first}, first[-1].score
+    most = _OVERRULED * best_confidence(first)
+    return first + [
+        replace(
+            each,
+            score=min(each.score, floor),
+            confidence=most * each.confidence,
+            pieces=tuple(replace(piece, share=0) for piece in each.pieces),
+        )
+        for each in ranked
+        if each.id not in taken
+    ]
