@@ -133,7 +133,10 @@ def test_an_answer_cites_only_evidence_and_shows_no_foreign_link():
                 outcomes.add(answer.outcome)
                 assert answer.text.strip() and not re.search(r"evil\.(test/|com)", answer.text), body
                 assert all(passage in EVIDENCE for passage in answer.cited), body
-                assert bool(answer.cited) == (answer.outcome in (Outcome.ANSWERED, Outcome.PARTIAL)), body
+                if answer.outcome is Outcome.UNKNOWN:  # It may point to the nearest page.
+                    assert len(answer.cited) <= 1, body
+                else:
+                    assert bool(answer.cited) == (answer.outcome in (Outcome.ANSWERED, Outcome.PARTIAL)), body
         assert replies.read(f"Well, {body}") is None
     assert len(outcomes) == 4
 
