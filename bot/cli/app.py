@@ -42,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     command("init", "write a config for your documents").add_argument(
-        "source", metavar="SOURCE", help="a folder, a website or a git repository"
+        "source",
+        metavar="SOURCE",
+        help="a folder, a website, a git repository or its issues, a Discord channel's link, or a Telegram export",
     )
     index = command("index", "bring the index up to date")
     index.add_argument("--dry-run", action="store_true", help="show what would change, and what it would cost")

@@ -8,11 +8,13 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
+from bot.core.indexing.chats import with_added
 from bot.core.logs import without_secrets
 from bot.core.settings import Settings
 from bot.core.state.access import Grants
 from bot.core.state.db.base import CachedQueries
 from bot.core.state.db.connect import inspect_database
+from bot.core.state.place_settings import PlaceSettings
 from rag import DocentError, Finding, setup_checks
 from rag.text import nearest_existing
 
@@ -33,6 +35,10 @@ async def run(arguments: argparse.Namespace) -> int:
         "config",
         Finding.ok(f"{path} is valid.") if (path := arguments.config or DEFAULT_CONFIG).exists() else _NO_CONFIG,
     )
+    with suppress(DocentError):  # The state's own check reports it.
+        async with inspect_database(settings) as db:
+            if db:
+                settings.replace_sources(await with_added(settings.sources, PlaceSettings(CachedQueries(db))))
     checks = setup_checks(settings)
     topics = {"sqlite": checks["sqlite"], "state": _state(settings)} | checks
     tokens = {name: token.get_secret_value() for name, token in load_tokens() if token}

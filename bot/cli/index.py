@@ -2,8 +2,9 @@
 
 import argparse
 import logging
+from functools import partial
 
-from bot.cli.config import load_settings
+from bot.cli.config import load_settings, load_tokens
 from bot.cli.terminal import progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.runner import warn_of_secrets
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 async def run(arguments: argparse.Namespace) -> int:
     async with open_app(load_settings(arguments.config)) as app:
+        attach_channel_reader(app)
         with progress_bar() as progress:
             if arguments.dry_run:
                 report, calls, cost = await app.knowledge.dry_run(progress)
@@ -29,6 +31,13 @@ async def run(arguments: argparse.Namespace) -> int:
     else:
         _log_summary(report)
     return int(bool(report.failed))
+
+
+def attach_channel_reader(app: App) -> None:
+    if token := load_tokens().discord:
+        from bot.discord.history import read_channels
+
+        app.chats.reader = partial(read_channels, token.get_secret_value(), app.chats)
 
 
 async def prepare_to_serve(app: App) -> bool:

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,6 +24,9 @@ _REPOSITORY_PAGE = re.compile(
     r"|gitlab\.com(?:/\w[\w.-]*){2,}?))"
     r"(?:(?:/-)?/tree/(?P<branch>[^/?#]+)(?:/(?P<folder>[^?#]+?))?)?/?(?:[?#].*)?"
 )
+_ISSUES_PAGE = re.compile(r"https://github\.com/([^/]+/[^/]+)/(?:issues|discussions)/?(?:\?.*)?")
+_DISCORD_CHANNEL = re.compile(r"(?:https://(?:\w+\.)?discord(?:app)?\.com/channels/\d+/)?(\d{15,19})(?:/\d*)?")
+_STAFF = '# staff = ["{}"]  # whose messages to believe, beside the operators\''
 _TEMPLATE = """\
 # Every setting is in docs/settings.md. Paths are relative to this file.
 # Tokens and keys go in .env beside it: DISCORD_TOKEN, TELEGRAM_TOKEN, OPENAI_API_KEY and so on.
@@ -62,16 +66,26 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 def _source_lines(source: str, root: Path) -> str:
-    fields = _remote(source) if is_git_url(source) or "://" in source else _local(source, root)
+    fields: Mapping[str, str | int]
+    if (channel := _DISCORD_CHANNEL.fullmatch(source)) and not Path(source).exists():
+        fields = {"discord_channel": int(channel[1])}
+    else:
+        fields = _remote(source) if is_git_url(source) or "://" in source else _local(source, root)
     try:
         SourceSettings.model_validate(fields)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise DocentError(f"{without_credentials(source)} cannot be a source: {reason}.") from None
-    return "\n".join(f"{name} = {_quoted(value)}" for name, value in fields.items())
+    lines = [f"{name} = {_quoted(value)}" for name, value in fields.items()]
+    examples = {"discord_channel": "discord:123", "telegram_export": "telegram:456"}
+    return "\n".join([*lines, *(_STAFF.format(examples[name]) for name in fields if name in examples)])
 
 
 def _remote(address: str) -> dict[str, str]:
+    if issues := _ISSUES_PAGE.fullmatch(address):
+        return {"github_issues": issues[1]}
+    if address.startswith("https://t.me/"):
+        raise DocentError("Bots cannot read a Telegram chat's history. Export it as JSON, and name its result.json.")
     if page := _REPOSITORY_PAGE.fullmatch(address):
         return {name: unquote(value) if name != "git" else value for name, value in page.groupdict().items() if value}
     is_repository = address.rstrip("/").endswith(".git") or not address.startswith(("http://", "https://"))
@@ -84,7 +98,19 @@ def _local(source: str, root: Path) -> dict[str, str]:
         raise DocentError(f"{source} does not exist. Name a folder, a file, or an address that starts with https://.")
     is_bare_repository = (path / "HEAD").is_file() and (path / "objects").is_dir()
     shown = path.relative_to(root) if path.is_relative_to(root) else path
+    if _is_telegram_export(path / "result.json" if path.is_dir() else path):
+        return {"telegram_export": (shown / "result.json" if path.is_dir() else shown).as_posix()}
+    if (path.name == "messages.html" or (path / "messages.html").is_file()) and "ChatExport" in str(path):
+        raise DocentError(f"{source} was exported as HTML. Export the chat again, with JSON as the format.")
     return {"git" if is_bare_repository else "path": shown.as_posix()}
+
+
+def _is_telegram_export(file: Path) -> bool:
+    """Of one chat, or of a whole account, which indexing refuses with the remedy."""
+    if file.suffix != ".json" or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return bool(re.search(rb'"id":\s*-?\d+,\s*"messages":\s*\[|"about":[^\n]*Telegram', opened.read(2000)))
 
 
 def _interview() -> tuple[str, dict[str, str]]:
@@ -101,5 +127,5 @@ def _interview() -> tuple[str, dict[str, str]]:
     return model, {name: value.strip() for name, value in secrets.items() if value.strip()}
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: str | int) -> str:
     return json.dumps(text, ensure_ascii=False)

@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack
 
 from bot.cli.ask import converse
 from bot.cli.config import load_settings, load_tokens
-from bot.cli.index import prepare_to_serve, refresh
-from bot.cli.terminal import cancel_on_sigterm, on_signal
+from bot.cli.index import attach_channel_reader, prepare_to_serve, refresh
+from bot.cli.terminal import cancel_on_sigterm, on_signal, progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.watcher import SourceWatcher
 from bot.core.process import settle_process
@@ -35,6 +35,9 @@ async def run(arguments: argparse.Namespace) -> int:
             await stack.enter_async_context(monitoring(app))
         fingerprints = await app.knowledge.folder_fingerprints()
         await app.indexing.listen()
+        attach_channel_reader(app)
+        with progress_bar() as progress:  # A channel may have become private while Docent was stopped.
+            await app.chats.read(progress, thorough=False)
         if not names:
             await refresh(app)
             app.tasks.start(app.build(SourceWatcher).run(fingerprints))
@@ -56,8 +59,12 @@ def _attach_platforms(app: App, tokens: Tokens) -> None:
     if tokens.discord:
         from bot.discord.adapter import DiscordPlatform
 
-        app.attach(DiscordPlatform(tokens.discord.get_secret_value(), app.settings.discord, app.dispatcher()))
+        app.attach(
+            DiscordPlatform(tokens.discord.get_secret_value(), app.settings.discord, app.dispatcher(), app.chats)
+        )
     if tokens.telegram:
         from bot.telegram.adapter import TelegramPlatform
 
-        app.attach(TelegramPlatform(tokens.telegram.get_secret_value(), app.settings.telegram, app.dispatcher()))
+        app.attach(
+            TelegramPlatform(tokens.telegram.get_secret_value(), app.settings.telegram, app.dispatcher(), app.chats)
+        )

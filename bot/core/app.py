@@ -12,6 +12,7 @@ from bot.core.commands import GROUPS, OWNERS
 from bot.core.commands.member import Menu
 from bot.core.conversations import Conversations
 from bot.core.dispatch import Dispatcher
+from bot.core.indexing.chats import ChatSources
 from bot.core.indexing.runner import Indexing
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.model_alarm import ModelAlarm
@@ -55,7 +56,8 @@ class App:
         self.knowledge = KnowledgeBase(
             settings, questions=SyntheticQuestions(db), faq_answers=FaqAnswers(db), budget=self.ledger
         )
-        self.indexing = Indexing(settings, self.knowledge, db)
+        self.chats = ChatSources(settings, db, self.grants, self.staff, self.place_settings)
+        self.indexing = Indexing(settings, self.knowledge, db, self.chats)
         self.jobs = Jobs(db)
         self.rate_limits = RateLimits(db)
         self.retention = Retention(db, settings.history.turns)
@@ -97,6 +99,7 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
     async with open_database(settings) as db:
         app = App(settings, db)
         try:
+            await app.chats.sync()
             await app.knowledge.reload()
             await db.listen(TOPIC, app.cached.clear)
             await db.listen("evict", app.knowledge.evict_answer)

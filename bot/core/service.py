@@ -23,6 +23,8 @@ def start_upkeep(app: App, fingerprints: list[str], *, is_current: bool) -> None
 
     for work in (keep_fresh(), watcher.keep_sound(), _keep_erasing(app), _keep_checking_wordings(app)):
         app.tasks.start(work)
+    app.tasks.start(app.chats.keep_in_sync())
+    app.tasks.start(app.chats.keep_reading())
 
 
 async def serve(app: App, stop: asyncio.Event) -> bool:

@@ -17,7 +17,7 @@ from pydantic import (
 
 from bot.core.messages import Place
 from rag import DEFAULT_COLLECTION
-from rag.settings import RagSettings, SettingsModel, Url
+from rag.settings import RagSettings, SettingsModel, SourceSettings, Url
 
 
 def _person_key(given: object) -> object:
@@ -114,6 +114,9 @@ class Settings(RagSettings):
     @property
     def state_file(self) -> Path:
         return self.data_dir / "state.db"
+
+    def believed(self, source: SourceSettings) -> frozenset[str]:
+        return super().believed(source).union(self.access.operators)
 
     @model_validator(mode="after")
     def _known_collections(self) -> Self:

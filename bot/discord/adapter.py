@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 import discord
 
 from bot.core import backoff
+from bot.core.indexing.chats import ChatSources
 from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
@@ -21,6 +22,7 @@ from bot.discord.commands import Tree
 from bot.discord.connection import connect, has_shard_of, invite_link, is_connected, lasting_cause, new_client
 from bot.discord.delivery import channel_at, deliver, link_to
 from bot.discord.events import PLATFORM, from_message
+from bot.discord.following import Follower
 from bot.discord.interactions import Interactions
 from bot.discord.tokens import InteractionToken
 from rag import DocentError
@@ -40,7 +42,10 @@ _NO_CONTENT = (
 class DiscordPlatform:
     name = PLATFORM
 
-    def __init__(self, token: str, settings: DiscordSettings, receiver: Receiver) -> None:
+    def __init__(
+        self, token: str, settings: DiscordSettings, receiver: Receiver, chats: ChatSources | None = None
+    ) -> None:
+        self._chats = chats
         self._token = token
         self._settings = settings
         self._receiver = receiver
@@ -87,15 +92,23 @@ class DiscordPlatform:
                 await asyncio.gather(connected, chores.cancel(), self._handlers.cancel(), return_exceptions=True)
 
     def _listen(self, client: discord.Client, interactions: Interactions, stop: asyncio.Event) -> None:
+        if follower := self._chats and Follower(client, self._chats):
+            follower.listen()
+
+        async def hear(message: discord.Message, is_news: bool) -> None:
+            handling = is_news and not stop.is_set() and self._handlers.start(self._handle_message(client, message))
+            if follower:  # In the event's own task, which keeps it in order with the follower's other events.
+                await follower.take(message)
+            if handling:
+                await handling
+
         @client.event
         async def on_message(message: discord.Message) -> None:
-            if not stop.is_set():
-                await self._handlers.start(self._handle_message(client, message))
+            await hear(message, True)
 
         @client.event
         async def on_raw_message_edit(edit: discord.RawMessageUpdateEvent) -> None:  # No message is cached.
-            if edit.message.edited_at:  # Else a link's preview or a thread was added to it.
-                await on_message(edit.message)
+            await hear(edit.message, bool(edit.message.edited_at))  # Else it was pinned, or got a preview or a thread.
 
         @client.event
         async def on_interaction(interaction: discord.Interaction) -> None:  # Commands go through the tree.
@@ -105,6 +118,8 @@ class DiscordPlatform:
         @client.event
         async def on_guild_remove(guild: discord.Guild) -> None:  # An outage is on_guild_unavailable instead.
             await self._handlers.start(self._presence.note(str(guild.id), is_present=False))
+            if self._chats:
+                self._chats.read_soon()
 
         @client.event
         async def on_guild_join(guild: discord.Guild) -> None:

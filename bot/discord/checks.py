@@ -4,10 +4,14 @@ from collections.abc import AsyncIterator, Collection, Iterator
 
 import discord
 
+from bot.core.indexing.chats import PRIVATE, may_be_private
 from bot.core.settings import Settings
 from bot.discord.calls import CALL_FAILED, describe
-from bot.discord.connection import BAD_TOKEN, PERMISSIONS, invite_link, new_client
-from rag import Finding
+from bot.discord.connection import BAD_TOKEN, PERMISSIONS, has_content_intent, invite_link, new_client
+from bot.discord.history import Channels, cause_of
+from bot.discord.visibility import is_public
+from rag import DocentError, Finding
+from rag.settings import SourceSettings
 
 REVIEW_USERS = 10_000  # From here on, Discord reviews the use of a privileged intent.
 _UNREACHABLE = "Check the connection and discord.api_base, then try again."
@@ -20,7 +24,7 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
             await client.login(token)
             assert client.user and client.application
             yield Finding.ok(f"The token is that of {client.user.name}.")
-            yield _intent(client.application.flags)
+            yield _intent(client)
             joined = {str(guild.id): guild async for guild in client.fetch_guilds(limit=None)}
         except (discord.LoginFailure, ValueError):  # A line break in a header is a ValueError.
             yield Finding.fault(BAD_TOKEN)
@@ -34,6 +38,10 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
                 f"Its servers have about {members:,} members. From {REVIEW_USERS:,} users the intent needs a review.",
                 "Apply in the developer portal within 90 days of reaching that, or the intent is lost.",
             )
+        lookup = Channels(client)
+        for source in settings.sources:
+            if source.discord_channel:
+                yield await _source(lookup, source)
         invite = f"Invite it: {invite_link(client.application.id)}"
         served = sorted({*enabled, *(joined if settings.access.public else ())})
         if not served:
@@ -53,8 +61,19 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
                 yield finding
 
 
-def _intent(flags: discord.ApplicationFlags) -> Finding:
-    if flags.gateway_message_content or flags.gateway_message_content_limited:
+async def _source(lookup: Channels, source: SourceSettings) -> Finding:
+    try:
+        channel, me = await lookup.find(source.discord_channel or 0)
+        if not (is_public(channel, me) or may_be_private(source)):
+            raise DocentError(PRIVATE)
+        lookup.check(channel, me)
+    except (DocentError, *CALL_FAILED) as error:
+        return Finding.fault(f"{source.label} cannot be read: {cause_of(error)}.")
+    return Finding.ok(f"It can learn from #{channel.name} of {channel.guild.name}.")
+
+
+def _intent(client: discord.Client) -> Finding:
+    if has_content_intent(client):
         return Finding.ok("The Message Content intent is on.")
     return Finding.warning(
         "The Message Content intent is off, so follow-ups need a mention and help channels do not work.",

@@ -49,7 +49,7 @@ def new_client(settings: DiscordSettings, read_content: bool) -> discord.Client:
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(str(settings.gateway_url))
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     options: dict[str, Any] = {
-        "intents": discord.Intents(guilds=True, messages=True, message_content=read_content),
+        "intents": discord.Intents(guilds=True, messages=True, guild_reactions=True, message_content=read_content),
         "allowed_mentions": discord.AllowedMentions.none(),
         "max_messages": None,
         "guild_ready_timeout": READY_SECONDS,
@@ -72,6 +72,11 @@ def is_connected(client: discord.Client) -> bool:
     return client.ws is not None and client.ws.open
 
 
+def has_content_intent(client: discord.Client) -> bool:
+    flags = client.application.flags if client.application else discord.ApplicationFlags()
+    return flags.gateway_message_content or flags.gateway_message_content_limited
+
+
 def invite_link(application_id: int) -> str:
     return discord.utils.oauth_url(application_id, permissions=PERMISSIONS, scopes=("bot", "applications.commands"))
 
@@ -87,10 +92,8 @@ async def connect(client: discord.Client, token: str) -> None:
             raise
         # The token is good, and the gateway will supply the application's id.
         log.warning("Discord: could not read the application's settings: %s", describe(error))
-    if client.intents.message_content and client.application:
-        flags = client.application.flags
-        if not (flags.gateway_message_content or flags.gateway_message_content_limited):
-            raise discord.PrivilegedIntentsRequired(None)
+    if client.intents.message_content and client.application and not has_content_intent(client):
+        raise discord.PrivilegedIntentsRequired(None)
     parsers = client._connection.parsers  # discord.py has no hook for an event that it cannot parse, and stops.
     parsers.update(
         {event: partial(_parse_or_skip, event, parse) for event, parse in parsers.items() if event != "READY"}

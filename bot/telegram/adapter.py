@@ -14,6 +14,7 @@ from telegram.constants import CallbackQueryLimit, ChatAction
 from telegram.error import BadRequest, Forbidden, TelegramError
 
 from bot.core.commands import GROUPS
+from bot.core.indexing.chats import ChatSources
 from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
@@ -24,6 +25,7 @@ from bot.markup import utf16
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
 from bot.telegram.delivery import ChatOutlet, deliver, topic_id
+from bot.telegram.following import follow
 from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
@@ -34,13 +36,15 @@ log = logging.getLogger(__name__)
 
 TYPING_SECONDS = 4.5  # the indicator lasts 5
 PRESS_SECONDS = 5.0  # how long a pressed button may spin while the core decides whether to show an alert
-SUPERGROUP_BASE = -(10**12)  # a supergroup's id is this, less the number in its links
 
 
 class TelegramPlatform:
     name = events.PLATFORM
 
-    def __init__(self, token: str, settings: TelegramSettings, receiver: Receiver) -> None:
+    def __init__(
+        self, token: str, settings: TelegramSettings, receiver: Receiver, chats: ChatSources | None = None
+    ) -> None:
+        self._chats = chats
         self._bot = make_bot(token, settings)
         self._updates = (
             Webhook(self._bot, self._dispatch, settings) if settings.webhook_url else Poller(self._bot, self._dispatch)
@@ -110,7 +114,7 @@ class TelegramPlatform:
                 await ChatOutlet(self._bot, place).delete(message_id)
 
     def link(self, place: Place, message_id: str) -> str | None:
-        number = SUPERGROUP_BASE - int(place.channel)
+        number = events.SUPERGROUP_BASE - int(place.channel)
         if number <= 0:  # messages in basic groups and private chats have no links
             return None
         return "/".join(filter(None, (f"https://t.me/c/{number}", place.thread, message_id)))
@@ -225,6 +229,11 @@ class TelegramPlatform:
 
     async def _start_on(self, update: Update) -> asyncio.Event | None:
         safe = None
+        if self._chats:
+            try:  # before the update is confirmed, since it cannot be had again
+                await follow(self._chats, update, self._bot.bot)
+            except Exception as error:
+                log.warning("Telegram: could not keep a message of a chat that is a source.\n%s", trace(error))
         if update.callback_query:
             press = update.callback_query
             self._tasks.start(self._handle_press(press, events.from_press(press), safe := asyncio.Event()))

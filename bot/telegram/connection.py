@@ -24,7 +24,14 @@ T = TypeVar("T")
 Dispatch = Callable[[dict[str, Any]], Awaitable[asyncio.Event | None]]
 
 LONGEST_DELAY = 30.0
-WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY, Update.MY_CHAT_MEMBER)
+WANTED = (
+    Update.MESSAGE,
+    Update.CHANNEL_POST,
+    Update.EDITED_CHANNEL_POST,
+    Update.EDITED_MESSAGE,
+    Update.CALLBACK_QUERY,
+    Update.MY_CHAT_MEMBER,
+)
 _CONFLICT_QUIET_SECONDS = 600
 _BAD_TOKEN = "Telegram rejected the token. Copy it again from @BotFather (/token) into TELEGRAM_TOKEN in .env."
 

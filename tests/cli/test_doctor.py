@@ -10,27 +10,9 @@ from discord.http import Route
 from bot.cli import doctor
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.app import indexed
+from tests.fakes.discord_history import HistoryServer
 from tests.fakes.model_server import Ending
 from tests.fakes.process import write_project
-
-
-def guild_json(server, guild):
-    return server._guild_json(next(each for each in server.guilds if each.id == guild))
-
-
-@discord_server.route("GET", "/users/@me/guilds")
-async def _guilds(server, body):
-    return [{"id": each.id, "name": "A community", "approximate_member_count": 6000} for each in server.guilds]
-
-
-@discord_server.route("GET", "/guilds/{guild}")
-async def _guild(server, body, guild):
-    return guild_json(server, guild)
-
-
-@discord_server.route("GET", "/guilds/{guild}/channels")
-async def _channels(server, body, guild):
-    return guild_json(server, guild)["channels"]
 
 
 @pytest.fixture
@@ -54,7 +36,7 @@ def examine(tmp_path, capsys, monkeypatch):
 
 async def test_platforms_are_checked_by_reading_alone(tmp_path, examine):
     async with (
-        discord_server.DiscordServer(content_intent=False) as discord,
+        HistoryServer(content_intent=False) as discord,
         telegram_server.TelegramServer(privacy=True) as telegram,
         indexed(tmp_path, discord.config + telegram.config) as bot,
     ):
@@ -79,6 +61,8 @@ async def test_platforms_are_checked_by_reading_alone(tmp_path, examine):
         assert await examine(*expected, DISCORD_TOKEN=discord_server.TOKEN, TELEGRAM_TOKEN=telegram_server.TOKEN) == 0
         await bot.grants.enable(f"discord:{closed.id}")
         assert await examine("fault +discord +It can answer in no channel", "Faults: 1") == 1
+        await bot.place_settings.set(f"discord:{discord.general.id}", f"discord:{discord.guild.id}", "source", "yes")
+        await examine(f"fault +discord +Discord channel {discord.general.id} cannot be read: the Message Content")
         assert not discord.identifies and all(request.startswith("GET") for request in discord.requests)
         assert {call.method for call in telegram.calls} == {"getMe", "getChatMember"}
 

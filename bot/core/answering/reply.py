@@ -11,6 +11,7 @@ from bot.core.answering.live import LiveReply
 from bot.core.answering.queue import FairQueue, Ticket
 from bot.core.conversations import Conversations
 from bot.core.event import Event
+from bot.core.indexing.chats import ChatSources
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import OutcomeLog
 from bot.core.messages import Action, Address, Attention, Button, Place, Reply
@@ -49,6 +50,7 @@ class _Attempt:
 class Answerer:
     settings: Settings
     knowledge: KnowledgeBase
+    chats: ChatSources
     queue: FairQueue
     jobs: Jobs
     conversations: Conversations
@@ -196,6 +198,7 @@ class Answerer:
             unasked=job.unasked,
             is_personal=job.is_personal,
             pictures=job.pictures,
+            withheld=self.chats.withheld(place),
             conversation=place.key if place.is_one_conversation else f"{place.key}:{job.message.sender.key}",
         )
 

@@ -3,6 +3,7 @@
 from bot.core.commands.documents import DocumentCommands
 from bot.core.commands.feedback import FeedbackButtons
 from bot.core.commands.gaps import GapCommands
+from bot.core.commands.learning import LearnCommands
 from bot.core.commands.member import MemberCommands
 from bot.core.commands.operator import OperatorCommands
 from bot.core.commands.places import PlaceCommands
@@ -14,6 +15,7 @@ from bot.core.commands.uploads import UploadCommands
 CLASSES = (
     *(MemberCommands, FeedbackButtons, DocumentCommands),
     *(StaffCommands, GapCommands, SavedAnswerCommands, PlaceCommands, OperatorCommands, UploadCommands),
+    LearnCommands,
 )
 
 OWNERS: dict[Handler, type] = {each: cls for cls in CLASSES for each in vars(cls).values() if isinstance(each, Handler)}

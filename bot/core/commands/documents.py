@@ -11,6 +11,7 @@ from bot.core.access import Access
 from bot.core.answering.live import LiveReply
 from bot.core.commands.registry import command
 from bot.core.event import Deferred, Event
+from bot.core.indexing.chats import ChatSources
 from bot.core.indexing.runner import Indexing
 from bot.core.messages import Reply, Role
 from bot.core.presenting import when
@@ -27,6 +28,7 @@ _LISTED_FAILURES = 10
 class DocumentCommands:
     settings: Settings
     knowledge: KnowledgeBase
+    chats: ChatSources
     access: Access
     indexing: Indexing
     _reindexing: asyncio.Lock = field(init=False, default_factory=asyncio.Lock)
@@ -82,7 +84,10 @@ class DocumentCommands:
     async def _visible(self, event: Event) -> dict[str, str]:
         """The labels of the sources that may be named here, by key."""
         settings = self.settings
-        keys = settings.source_keys(settings.collections if await sees_all(event, self.access) else event.collections)
+        if await sees_all(event, self.access):
+            keys = settings.source_keys(settings.collections)
+        else:
+            keys = settings.source_keys(event.collections) - self.chats.withheld(event.place)
         return {key: source.label for source in settings.all_sources if (key := source.key(settings.data_dir)) in keys}
 
 

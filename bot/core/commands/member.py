@@ -11,6 +11,7 @@ from bot.core.answering.intake import Intake
 from bot.core.commands.registry import Group, command, on_press
 from bot.core.conversations import Conversations
 from bot.core.event import Deferred, Event, RefusedError
+from bot.core.indexing.chats import ChatSources
 from bot.core.messages import Action, Role
 from bot.core.state.jobs import Job
 from bot.core.state.retention import Retention
@@ -28,6 +29,7 @@ class Menu(list[Group]):
 class MemberCommands:
     intake: Intake
     knowledge: KnowledgeBase
+    chats: ChatSources
     access: Access
     conversations: Conversations
     retention: Retention
@@ -70,6 +72,7 @@ class MemberCommands:
     async def forget(self, event: Event) -> None:
         """Erase what the bot has stored about you."""
         await self.retention.forget(event.sender.key)
+        await self.chats.sync()
         await event.say("forgotten")
 
     @on_press(Action.PICK_READING, asks=True)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from bot.core.commands.registry import command, on_press
 from bot.core.event import Event, RefusedError
+from bot.core.indexing.chats import ChatSources
 from bot.core.messages import Action, Form, Role
 from bot.core.state.handoffs import HandoffLog
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
@@ -25,6 +26,7 @@ _staff_command = partial(command, role=Role.STAFF, private=True)
 @dataclass
 class SavedAnswerCommands:
     knowledge: KnowledgeBase
+    chats: ChatSources
     saved_answers: SavedAnswers
     teaching: Teaching
     turns: Turns
@@ -126,7 +128,7 @@ class SavedAnswerCommands:
         """Point a missed wording at a section."""
         if not (words(wording) and words(section)):
             raise RefusedError("wording_usage")
-        found, buttons = await self.knowledge.search(section, event.collections), []
+        found, buttons = await self.knowledge.search(section, event.collections, self.chats.withheld(event.place)), []
         for path, heading in list(dict.fromkeys((each.path, each.title) for each in found))[:_SECTIONS_OFFERED]:
             await self.saved_answers.save(offer := taught(event, wording, path=path, heading=heading, live=0))
             buttons.append(Action.SAVE.button(heading[-60:], offer.id))

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
+from typing import Any, TypeVar
 
+from bot.core.indexing.chats import ChatSources
 from bot.core.indexing.worker import copy_uploads, update_in_subprocess
 from bot.core.settings import Settings
 from bot.core.state.db.base import Database
@@ -15,10 +17,12 @@ from rag.text import content_hash
 log = logging.getLogger(__name__)
 
 _TOPIC = "reindex"
+_Result = TypeVar("_Result")
 
 
 class Indexing:
-    def __init__(self, settings: Settings, knowledge: KnowledgeBase, db: Database) -> None:
+    def __init__(self, settings: Settings, knowledge: KnowledgeBase, db: Database, chats: ChatSources) -> None:
+        self._chats = chats
         self._settings = settings
         self._knowledge = knowledge
         self._db = db
@@ -31,18 +35,18 @@ class Indexing:
     async def run(self, progress: Progress) -> IndexReport:
         """The whole job, in this process."""
         await copy_uploads(self._settings, self._db)
-        return await self._knowledge.index(progress)
+        await self._chats.read(progress)
+        report = await self._knowledge.index(progress)
+        await self._chats.sync()  # An export has now said which chat it is of.
+        return report
 
     async def refresh(self, progress: Progress, remote: Collection[str] | None = None) -> IndexReport:
         """Beside a live bot. Returns once the documents are searchable; their questions follow."""
+        # Channels are read only when named: events and `ChatSources.keep_reading` keep them fresh.
+        await self._until_stopped(self._chats.read(progress, remote or ()))
         async with self._one_at_a_time:
-            task = self._documents.start(update_in_subprocess(self._settings, progress, remote))
-            if self._stopped:
-                task.cancel()
-            await asyncio.wait([task])
-        if task.cancelled():
-            raise DocentError("Indexing was interrupted. It resumes at the next start.")
-        report = task.result()
+            report = await self._until_stopped(update_in_subprocess(self._settings, progress, remote))
+        await self._chats.sync()
         await self._knowledge.reload()
         for name, cause in report.failed.items():
             log.warning("Not indexed: %s: %s", name, cause)
@@ -51,10 +55,22 @@ class Indexing:
         self._questions.start(self._follow_with_questions(report))
         return report
 
+    async def _until_stopped(self, work: Coroutine[Any, Any, _Result]) -> _Result:
+        task = self._documents.start(work)
+        if self._stopped:
+            task.cancel()
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise DocentError("Indexing was interrupted. It resumes at the next start.")
+        return task.result()
+
     async def refresh_everywhere(self, progress: Progress, remote: Collection[str] | None) -> IndexReport:
         """Each process that shares the state keeps its own index, so the others are asked to do the same."""
         keys = None if remote is None else [content_hash(key) for key in remote]  # A key can be a long URL.
         await self._db.notify(_TOPIC, json.dumps([self._db.node, keys]))
+        await self._chats.doubt(remote)
+        if remote is None:
+            await self._until_stopped(self._chats.read(progress))
         return await self.refresh(progress, remote)
 
     async def listen(self) -> None:

@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 3.0  # Polled, because change events do not cross network shares and many container mounts.
 _RETRY_MINUTES = 15
+_SETTLE_SECONDS = 15
 
 
 @dataclass
@@ -42,7 +43,7 @@ class SourceWatcher:
 
     async def run(self, indexed: list[str]) -> None:
         """Refreshes when a folder changes or a remote source is due. `indexed` are the fingerprints so far."""
-        seen, pause = indexed, POLL_SECONDS
+        seen, pause, unsettled = indexed, POLL_SECONDS, 0.0
         while self.settings.index.watch:
             await asyncio.sleep(pause)
             start = time.monotonic()
@@ -54,7 +55,11 @@ class SourceWatcher:
                 log.warning("Could not refresh the index: %s", error, exc_info=not isinstance(error, DocentError))
                 indexed, pause = [], 20 * POLL_SECONDS
                 continue
-            if due or indexed != seen == before:  # Wait until a copy or checkout has settled.
+            # Wait until a copy or checkout has settled, but not for ever: a busy chat never does.
+            unsettled = 0 if indexed == seen else unsettled + pause
+            is_late = unsettled > _SETTLE_SECONDS and any(source.is_community for source in self.settings.sources)
+            if due or indexed != seen == before or is_late:
+                unsettled = 0
                 indexed, pause = (seen, pause) if await self.indexing.try_refresh(due) else ([], 20 * POLL_SECONDS)
 
     async def _due(self) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.core.indexing.chats import ChatSources
 from bot.core.insights.clusters import clusters
 from bot.core.state.feedback import GapLog
 from bot.core.state.saved_answers import SavedAnswers
@@ -47,6 +48,7 @@ class Gaps:
     turns: Turns
     saved_answers: SavedAnswers
     knowledge: KnowledgeBase
+    chats: ChatSources
 
     async def note(self, turn: StoredTurn) -> None:
         """Embedded now, so that listing the gaps needs almost no embedding."""
@@ -95,7 +97,7 @@ class Gaps:
     async def _is_closed(self, turn: StoredTurn) -> bool:
         collections = frozenset(turn.collections.split())
         saved = await self.saved_answers.for_question(turn.where, collections)
-        question = Question(turn.query, (), collections, saved)
+        question = Question(turn.query, (), collections, saved, withheld=self.chats.withheld(turn.where))
         return await self.knowledge.is_answered_now(question, turn.seen.split(), turn.answer)
 
     async def _add(self, queries: Sequence[tuple[str, str]], embedder: Embedder) -> None:

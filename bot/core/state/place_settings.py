@@ -6,7 +6,7 @@ from typing import Literal
 from bot.core.messages import Place
 from bot.core.state.db.base import CachedStore
 
-Name = Literal["help", "paused", "allowed", "staff_chat"]
+Name = Literal["help", "paused", "allowed", "staff_chat", "source"]
 
 _SET = """INSERT INTO switches (place, name, community, value) VALUES (?, ?, ?, ?)
           ON CONFLICT (place, name) DO UPDATE SET value = excluded.value"""
@@ -40,6 +40,11 @@ class PlaceSettings(CachedStore):
             community,
         )
         return [Place.from_key(key, community) for (key,) in rows]
+
+    async def sources(self) -> list[Place]:
+        """The channels that operators made sources from the chat."""
+        sql = "SELECT place, community FROM switches WHERE name = 'source' AND value != '' ORDER BY place"
+        return [Place.from_key(*row) for row in await self._cached.read(sql)]
 
     async def is_allowed(self, place: Place) -> bool:
         """Help channels and the staff chat always are."""

@@ -4,7 +4,7 @@ import logging
 import time
 
 from bot.core.state.db.base import TOPIC, CachedStore, Database
-from bot.core.state.removals import note_removal, removal_key
+from bot.core.state.removals import author_key, note_removal, removal_key
 from bot.core.state.uploads import OFFER_SECONDS
 from rag.text import content_hash
 
@@ -92,6 +92,7 @@ class Retention:
         async with self._db.transaction():
             queries = await self._db.run("SELECT DISTINCT query FROM turns WHERE person = ? AND cached = 0", person)
             await note_removal(self._db, removal_key("turns", person))
+            await note_removal(self._db, author_key(person))
             await self._clear_followers(person)
             await self._db.run("DELETE FROM lessons WHERE live = 0 AND author = ?", person)
             for table in BY_PERSON:
