@@ -45,7 +45,7 @@ class Channels:
     async def find(self, id: int, last_server: str = "") -> tuple[Channel, discord.Member]:
         """The channel, and the bot as a member of its server. Raises DocentError."""
         try:
-            found = await self.client.fetch_channel(id)
+            found: object = await self.client.fetch_channel(id)
         except discord.NotFound as error:
             if not error.code:  # A proxy's page says nothing of the channel.
                 raise
