@@ -17,6 +17,7 @@ _EXCERPTS, _FURTHER_LINKS = 3, 2
 _TRIED = 16  # pieces
 # A piece is worth showing, or linking, if it has this share of the best one's likelihood.
 _WORTH_WHEN_SURE, _WORTH, _WORTH_A_LINK = 0.06, 0.01, 0.05
+_ANOTHER_SECTION = 3  # times that, since it costs the reader a change of subject
 _SHORT_CHUNK, _LONG_LIST = 400, 900  # characters
 _FEW_ROWS = 3
 
@@ -56,7 +57,9 @@ class Quoter:
         pieces.sort(key=lambda pair: -pair[1].share / math.sqrt(pair[1].end - pair[1].start + 200))
         chosen: dict[Passage, list[_Range]] = {}
         for passage, piece in pieces[:_TRIED]:
-            if piece.share < worth * pieces[0][1].share or len({each.section for each in (*chosen, passage)}) > most:
+            sections = {each.section for each in chosen}
+            least = worth if passage.section in sections else worth * _ANOTHER_SECTION
+            if piece.share < least * pieces[0][1].share or len(sections | {passage.section}) > most:
                 continue
             for ranges in self._extents(passage.text, piece, generous=not chosen):
                 wider = chosen | {passage: [*chosen.get(passage, ()), *ranges]}

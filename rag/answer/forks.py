@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rag.context import QueryContext
+from rag.retrieve.confidence import UNSURE
 from rag.text import shorten, words
 from rag.types import Passage
 
@@ -31,8 +32,8 @@ def settle_fork(ctx: QueryContext, passages: Sequence[Passage], said: Sequence[s
         own, systems = set(ctx.analyzer.terms(text)) - shared, _systems(ctx, text) - everywhere
         if chosen := {title for title, name in names.items() if own & terms[title] or systems & _systems(ctx, name)}:
             return _only(passages, chosen, names, best), []
-        if systems and _systems(ctx, " ".join(names.values())):  # one that the documents have no branch for
-            return list(passages), []
+        if systems and _systems(ctx, " ".join(names.values())):  # The documents have no branch for it.
+            return [replace(each, confidence=min(each.confidence, UNSURE)) for each in passages], []
     is_open = any(each.confidence >= _RIVAL * best.confidence for each in rivals)
     return list(passages), [shorten(name, 80) for name in names.values() if is_open]
 

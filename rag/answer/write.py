@@ -14,7 +14,7 @@ from rag.answer.prompt import answer_prompt
 from rag.answer.selection import select
 from rag.context import QueryContext
 from rag.models.chat import PICTURE_TOKENS, ModelError, OverCapError
-from rag.retrieve.confidence import SURE, UNRELATED, UNSURE, best_confidence, is_unrelated, log_odds
+from rag.retrieve.confidence import SURE, UNRELATED, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
 from rag.types import Answer, OnDraft, Outcome, Passage, Question
 from rag.understand.clarification import clarifying_text
@@ -53,9 +53,7 @@ def _quote(ctx: QueryContext, question: Question, retrieval: Retrieval, may_clar
     quoter = Quoter(ctx.analyzer, phrases, set(ctx.analyzer.terms(retrieval.wording)), retrieval.length)
     if retrieval.wants_more:
         return quoter.unsure(unquoted(retrieval.ranked, "\n".join(turn.answer for turn in question.history)))
-    return (
-        quoter.sure(passages, ctx.settings.answer.quote_characters) if confidence >= SURE else quoter.unsure(passages)
-    )
+    return quoter.sure(passages, ctx.settings.answer.quote_characters) if is_sure(passages) else quoter.unsure(passages)
 
 
 async def explain_rows(

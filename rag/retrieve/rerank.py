@@ -18,7 +18,7 @@ _PAIR_TOKENS = 448
 _PAIR_CHARACTERS = 1800  # about that many tokens
 _READ_CHARACTERS = 1500  # for each pair that may be read, so that long chunks cost no more time than short ones
 # What is further behind the best is not read, so cannot overrule it.
-_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3  # in the search's score; in log-odds
+_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.5  # in the search's score; in log-odds
 _MATCHED = 16  # pieces
 _PHRASE_TOKENS = 20
 _QUESTIONS_ALIKE = 0.15  # how much nearer any two questions are than a question and a passage

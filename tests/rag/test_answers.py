@@ -112,6 +112,7 @@ async def test_a_reply_that_names_a_system_in_other_words_picks_it(manual):
     asked = await ask(manual, "where are the log files")
     answer = await ask(manual, "mac", Turn("where are the log files", asked.text, asked.query, asked.outcome))
     assert answer.sources[0].title.endswith("macOS")
+    assert (await ask(manual, "where are the log files on android")).outcome is Outcome.PARTIAL
 
 
 async def test_a_follow_up_keeps_its_plan_and_its_own_words(manual):
