@@ -20,7 +20,7 @@ UNRELATED = 0.1  # Below this, not even a chat model is asked.
 _CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?")  # E1043, SQL0805N
 _RUNNERS_UP, _FEW = 30, 60  # pieces
 _RELATED = 0.3  # cosine
-_BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, however it stands out.
+_BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, so no page is sure, however it stands out.
 _SHOWN = 3  # pieces, about what a sure reply holds
 
 
@@ -45,7 +45,9 @@ def confidence(found: Candidates, question: Reading, shares: Scores, weights: We
     """From 0 to 1. `shares` say how likely each piece is to be the best."""
     if _is_about_another_code(found, question, int(shares.argmax())):
         return 0
-    return 1 / (1 + math.exp(-float(weigh("confidence", confidence_signals(found, question, shares), weights))))
+    signals = confidence_signals(found, question, shares)
+    chance = 1 / (1 + math.exp(-float(weigh("confidence", signals, weights))))
+    return min(chance, (SURE + UNSURE) / 2) if signals["no_match"] else chance
 
 
 def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> Signals:
@@ -53,6 +55,7 @@ def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> 
     signals, pages = found.signals, found.pages
     page = pages == pages[shares.argmax()]
     top, match = np.sort(shares[page])[-_SHOWN:].sum(), signals["match"][page].max()
+    phrase = signals["phrase"][page].max()
     runners_up = np.sort(signals["cosine"])[-_RUNNERS_UP:]
     values = {
         "bias": 1,
@@ -62,14 +65,14 @@ def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> 
         # Among a few pieces any one stands out, so what it says must count for more.
         "few_rivals": (few := max(0, 1 - len(shares) / _FEW)),
         "few_match": few * match,
-        "few_overlap": few * signals["overlap"][page].max(),
         "match": match,
-        "no_match": max(0, _BARE_MATCH - signals["phrase"][page].max()),
+        "no_match": max(0, _BARE_MATCH - phrase),
         "long_match": question.length * match,
-        "phrase": signals["phrase"][page].max(),
+        "phrase": phrase,
+        "long_phrase": question.length * phrase,
+        "long_cosine": question.length * signals["cosine"][page].max(),
         "unknown_words": question.unknown,
         "length": question.length,
-        "follows_up": signals["topic"].any(),
     }
     return {name: np.array(value, float) for name, value in values.items()}
 

@@ -84,6 +84,10 @@ async def test_what_the_manual_lacks_is_declined(manual, message):
     assert (answer.outcome, answer.sources) == (Outcome.UNKNOWN, ())
 
 
+async def test_a_page_that_only_stands_out_is_not_a_sure_answer(manual):
+    assert (await ask(manual, "do you host teamspeak as well?")).outcome is not Outcome.ANSWERED
+
+
 async def test_a_described_symptom_gets_the_solution(manual):
     answer = await ask(manual, "cant sign in after updating the launcher, the window goes blank??")
     assert "session.dat" in answer.text
