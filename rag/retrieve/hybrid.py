@@ -127,9 +127,14 @@ async def _measure(
             by_meaning["question_cosine"] = asked
             by_meaning["asked"] = settings.question_weight * np.maximum(asked - group_max(cosines[0], owners), 0)
     dense = settings.dense_weight if query.vector.size else 0
-    meaning, words = min(1, dense / _EVEN_WEIGHT), min(1, (1 - dense) / (1 - _EVEN_WEIGHT))
+    meaning, words = meaning_scale(dense), min(1, (1 - dense) / (1 - _EVEN_WEIGHT))
     scaled = {name: meaning * values for name, values in by_meaning.items()}
     return scaled | {name: words * values for name, values in by_words.items()} | {"age": stale[rows]}
+
+
+def meaning_scale(dense_weight: float) -> float:
+    """How much of their fitted weight the signals of meaning keep."""
+    return min(1, dense_weight / _EVEN_WEIGHT)
 
 
 def _held(weights: Mapping[str, float], pieces: Sequence[StoredPiece]) -> Scores:

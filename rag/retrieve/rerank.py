@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rag.context import QueryContext
 from rag.models.registry import Tokens, token_embedder
-from rag.retrieve.hybrid import Candidates
+from rag.retrieve.hybrid import Candidates, meaning_scale
 from rag.retrieve.query import Query, rarity
 from rag.retrieve.weights import Scores, Signals, weigh
 from rag.store.vectors import Vectors
@@ -60,9 +60,12 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
             "phrase": [(_phrases(piece.vectors) @ whole).max() for piece in pieces],
             "paraphrase": [_unit(piece.vectors.mean(axis=0)) @ whole for piece in pieces],
         }
+        scale = meaning_scale(ctx.settings.search.dense_weight)
         for name, values in measured.items():
-            signals[name] = np.full(len(found.pieces), min(values), float)
-            signals[name][read] = values
+            # By keywords alone, all get the first one's value: the order stays, and the confidence has its measure.
+            scaled = scale * np.array(values, float) + (1 - scale) * values[0]
+            signals[name] = np.full(len(found.pieces), scaled.min())
+            signals[name][read] = scaled
     # A synthetic question that is much like the member's stands for its chunk, whatever words that has.
     return {
         name: np.maximum(values, found.signals["question_cosine"] - _QUESTIONS_ALIKE)

@@ -41,6 +41,7 @@ async def test_a_word_inside_unspaced_text_is_found_by_keywords_alone(tmp_path):
     )
     async with indexed(tmp_path, config, docs) as knowledge:
         assert [(await ask(knowledge, word)).retrieved[0] for word in ("钱包", "財布")] == ["a.md", "c.md"]
+        assert "84 million" in (await ask(knowledge, "What is the maximum supply?")).text
 
 
 async def test_another_embedder_of_the_same_size_rebuilds_vectors_and_keeps_questions(tmp_path, scripted):
