@@ -25,7 +25,7 @@ SHOT = sent(as_jpeg(terminal(["$ hooks send", ERROR])))
 
 
 async def test_a_screenshot_is_a_question_and_one_that_is_not_read_gets_a_plain_line(tmp_path):
-    async with chatting(tmp_path, PUBLIC + "[limits]\nper_person = 6\n") as chat:
+    async with chatting(tmp_path, PUBLIC + "[limits]\nper_person = 6\n[support]\nburst_seconds = 0\n") as chat:
         reply = (await chat.say(ANN, "", attachments=SHOT)).text
         assert reply.startswith(f"I read this in your picture:\n```\n{ERROR}\n```") and "five times" in reply
         for picture, line in [

@@ -10,6 +10,7 @@ from rag.settings import Endpoint
 from tests.fakes.app import ask, indexed
 from tests.fakes.chat import ANN, BEN, OPERATOR, PUBLIC, chatting
 from tests.fakes.model_server import ModelServer
+from tests.fakes.process import QUOTED_SUPPLY
 
 pytestmark = pytest.mark.state
 
@@ -30,17 +31,17 @@ async def test_the_cap_holds_for_calls_at_once_and_across_a_restart_and_the_oper
     scripted.answer = [release := asyncio.Event(), "ANSWERED\n84 million [1]"]
     async with chatting(tmp_path, paid(scripted, 0.0006)) as chat:  # enough to reserve one call
         answers = asyncio.as_completed([ask(chat.docent, SUPPLY) for _ in range(3)])
-        assert ["closest passage" in (await next(answers)).text for _ in range(2)] == [True, True]
+        assert [QUOTED_SUPPLY in (await next(answers)).text for _ in range(2)] == [True, True]
         release.set()
         assert (await next(answers)).text == "84 million [1]" and len(scripted.calls) == 1
         assert not chat.told, "reservations that collide are no reason for alarm"
         replies = [(await chat.say(person, SUPPLY)).text for person in (ANN, BEN) * 5]
-        assert all("closest passage" in text for text in replies[-2:])
+        assert all(QUOTED_SUPPLY in text for text in replies[-2:])
         assert [person for person, text in chat.told if "spend cap" in text] == [OPERATOR.key]
         assert 0 < await spent(chat.docent) <= 0.0006
     scripted.calls.clear()
     async with chatting(tmp_path, paid(scripted, 0.0006)) as chat:
-        assert "closest passage" in (await chat.say(ANN, SUPPLY)).text
+        assert QUOTED_SUPPLY in (await chat.say(ANN, SUPPLY)).text
         assert not scripted.calls and not chat.told
 
 
@@ -67,9 +68,12 @@ async def test_a_hosted_reranker_counts_and_stops_at_the_cap(tmp_path, scripted)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COHERE_API_KEY", "made-up")
         async with indexed(tmp_path, f"[llm]\ndaily_dollars = 0.003\n[search]\n{reranker}") as bot:
-            for question in ("When are invoices sent?", SUPPLY):
+            for question in ("What is there for Windows?", "What do I need on Windows?"):  # Two pages fit each.
                 assert (await ask(bot, question)).cited
             assert len(scripted.prompts("rerank")) == 1 and await spent(bot) == pytest.approx(0.002)
+            await bot.db.run("UPDATE spend SET dollars = 0")
+            await ask(bot, question)
+            assert len(scripted.prompts("rerank")) == 2, "only the cap kept it from the reranker"
 
 
 @pytest.mark.parametrize("tenth", [Spend(dollars=0.1), Spend(tokens=100)])

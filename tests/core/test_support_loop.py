@@ -1,15 +1,19 @@
 import asyncio
+import re
 import tomllib
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from bot.core.answering import bursts
 from bot.core.commands import COMMANDS
 from bot.core.messages import Attention, Person, Place, Quoted, Role
 from bot.core.platform import DeliveryError
+from bot.core.state.db.copy import TABLES
 from tests.fakes.app import reindex
 from tests.fakes.chat import ANN, BEN, CHANNEL, ELSEWHERE, OPERATOR, PUBLIC, THREAD, attached, chatting
-from tests.fakes.process import DOCS
+from tests.fakes.process import DOCS, eventually
 
 pytestmark = pytest.mark.state
 
@@ -30,6 +34,12 @@ async def staffed(chat):
 async def chat(tmp_path):
     async with chatting(tmp_path, CONFIG) as chat:
         yield await staffed(chat)
+
+
+@pytest.fixture
+def close_together(monkeypatch):
+    """However busy the machine, a message counts as sent right after the one before."""
+    monkeypatch.setattr(bursts, "time", SimpleNamespace(monotonic=lambda: 0))
 
 
 async def teach(chat, question=MISSING, answer=REPLY, place=CHANNEL):
@@ -102,7 +112,8 @@ async def test_hand_offs_are_rate_limited_and_go_to_the_staff_room(chat):
 
 async def test_pause_retract_and_why(chat):
     answer = await chat.say(ANN, SUPPLY)
-    assert "reranker" in (await chat.say(MOD, "/why", reply_to=answer)).text
+    why = (await chat.say(MOD, "/why", reply_to=answer)).text
+    assert re.search(r"score [\d.]+, cosine [\d.]+, confidence [\d.]+ +supply.md", why)
     await chat.say(MOD, "/retract", reply_to=answer)
     assert answer.id not in chat.shown
     assert "route: search" in (await chat.say(MOD, "/why", reply_to=await chat.say(BEN, SUPPLY))).text
@@ -141,7 +152,7 @@ async def test_a_wording_leads_to_its_section_after_an_edit_too(chat, tmp_path):
     assert "nine times" in (await chat.say(BEN, "why does the thingy keep on knocking")).text
 
 
-async def test_a_help_channel_answers_a_burst_once_and_chatter_costs_no_call(tmp_path, scripted):
+async def test_a_help_channel_answers_a_burst_once_and_chatter_costs_no_call(tmp_path, scripted, close_together):
     async with chatting(tmp_path, CONFIG + scripted.config) as chat:
         assert await chat.say(ANN, SUPPLY, **OVERHEARD) is None
         await chat.say(OPERATOR, "/helpchannel on")
@@ -245,22 +256,33 @@ async def test_a_retraction_that_cannot_delete_says_so(chat, monkeypatch):
     assert "could not delete" in (await chat.say(MOD, "/retract", reply_to=await chat.say(ANN, SUPPLY))).text
 
 
-async def test_a_seed_phrase_split_over_a_burst_is_not_stored(chat):
+async def test_a_seed_phrase_split_over_a_burst_is_not_stored(chat, close_together):
     await chat.say(OPERATOR, "/helpchannel on")
     parts = (
         "What is the maximum supply? zoo wrong abandon ability able about",
         "above absent absorb abstract absurd abuse",
     )
     await asyncio.gather(*(chat.say(ANN, part, **OVERHEARD) for part in parts))
-    assert "secret" in chat.versions[-1] and not await chat.docent.db.run("SELECT 1 FROM turns")
+    assert "secret" in chat.versions[-1]
+    stored = str([await chat.docent.db.run(f"SELECT * FROM {table}") for table in TABLES])
+    assert [word for word in " ".join(parts).partition("?")[2].split() if re.search(rf"\b{word}\b", stored)] == []
 
 
-async def test_ending_a_trial_does_not_publish_the_answer_under_way(chat):
+async def test_ending_a_trial_does_not_publish_the_answer_under_way(chat, monkeypatch):
     await chat.say(OPERATOR, "/staff here", STAFF_ROOM)
     await chat.say(OPERATOR, "/helpchannel trial")
+    ask, answers, go_on = chat.docent.knowledge.ask, [], asyncio.Event()
+
+    async def held(*arguments):
+        answers.append(await ask(*arguments))
+        await go_on.wait()
+        return answers[0]
+
+    monkeypatch.setattr(chat.docent.knowledge, "ask", held)
     asking = asyncio.create_task(chat.say(ANN, SUPPLY, **OVERHEARD))
-    await asyncio.sleep(0.05)
+    assert (await eventually(lambda: answers))[0].outcome == "answered"
     await chat.say(OPERATOR, "/helpchannel off")
+    go_on.set()
     await asking
     assert not any("84 million" in each.text for each in chat.shown.values() if each.address.place == CHANNEL)
 

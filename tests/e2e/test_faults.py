@@ -13,7 +13,7 @@ from bot.cli.config import load_settings
 from rag.sqlite import driver
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.model_server import ModelServer
-from tests.fakes.process import eventually, running, write_project
+from tests.fakes.process import QUOTED_SUPPLY, eventually, running, write_project
 
 SUPPLY = "What is the maximum supply?"
 BEGINNING, END = "ANSWERED\nThe supply [1] is limited ", "to 84 million coins [1]."
@@ -176,13 +176,13 @@ async def test_a_model_that_dies_has_its_draft_replaced_by_a_quote(site):
     await site.until(lambda: asked.shows("The supply"))
     drafts = asked.ids
     die.set()
-    await site.until(lambda: asked.shows("closest passage"))
+    await site.until(lambda: asked.shows(QUOTED_SUPPLY))
     assert asked.ids == drafts and "limited" not in str(asked.replies)
 
 
 async def test_a_model_that_returns_nothing_gives_a_quote(site):
     site.model.answer = ""
-    await site.answers("closest passage")
+    await site.answers(QUOTED_SUPPLY)
 
 
 async def test_a_model_that_hangs_holds_up_nobody_else(site):

@@ -14,7 +14,7 @@ from bot.core.state.jobs import Job, Jobs
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.chat import ANN, chatting
 from tests.fakes.model_server import ModelServer
-from tests.fakes.process import PATIENCE, eventually, running, write_project
+from tests.fakes.process import PATIENCE, QUOTED_SUPPLY, eventually, running, write_project
 
 pytestmark = pytest.mark.postgres
 
@@ -164,7 +164,7 @@ async def test_the_spend_cap_holds_across_nodes(cluster):
     await cluster.value(f"UPDATE spend SET dollars = {CAP} - 1.5 * dollars")  # room for one more such call
     chats = await asyncio.gather(*(cluster.say(node, SUPPLY) for node in (0, 1, 2, 0, 1, 2)))
     await eventually(lambda: all(chat.sent for chat in chats))
-    assert sum("closest passage" in chat.sent[0].text for chat in chats) == 5
+    assert sum(QUOTED_SUPPLY in chat.sent[0].text for chat in chats) == 5
     assert len(cluster.model.prompts("answer")) == 2
     assert await cluster.value("SELECT max(dollars) FROM spend") <= CAP
     gate.set()

@@ -36,6 +36,7 @@ The billing app on Windows keeps receipts in the Documents folder.
     "supply.md": "# Supply\n\nThe maximum supply is 84 million coins.\n",
     "webhooks.md": "# Webhooks\n\nA failed webhook delivery is retried five times, one minute apart.\n",
 }
+QUOTED_SUPPLY = "[1]\nThe maximum supply is 84 million coins."  # as quoted with no chat model, after its heading
 
 
 def write_project(folder, config="", docs=DOCS):

@@ -74,9 +74,8 @@ async def test_the_cache_tells_look_alikes_apart(knowledge, first, second):
 async def test_the_cache_keeps_the_case_and_endings_of_flags_and_identifiers(tmp_path):
     async with indexed(tmp_path) as knowledge:
         for first, second in [("-v", "-V"), ("--tag", "--tags"), ("get_invoice", "get_invoices")]:
-            cached = [
-                (await ask(knowledge, f"What does docker {each} do?")).trace.cached for each in (first, first, second)
-            ]
+            questions = [f"What does docker {each} do on Linux?" for each in (first, first, second)]
+            cached = [(await ask(knowledge, question)).trace.cached for question in questions]
             assert cached == [False, True, False], first
 
 
