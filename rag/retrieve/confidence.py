@@ -14,13 +14,14 @@ from rag.retrieve.weights import Scores, Signals, Weights, weigh
 from rag.types import Passage
 
 SURE = 0.8  # The bot answers with no reservation, also unasked.
-UNSURE = 0.35  # Below this, a quote would mislead more often than help, so it is "not in the docs".
+UNSURE = 0.37  # Below this, a quote would mislead more often than help, so it is "not in the docs".
 UNRELATED = 0.1  # Below this, not even a chat model is asked.
 
 _CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?")  # E1043, SQL0805N
 _RUNNERS_UP, _FEW = 30, 60  # pieces
 _RELATED = 0.3  # cosine
 _BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, so no page is sure, however it stands out.
+_GOOD_MATCH = 0.53
 _SHOWN = 3  # pieces, about what a sure reply holds
 
 
@@ -47,7 +48,9 @@ def confidence(found: Candidates, question: Reading, shares: Scores, weights: We
         return 0
     signals = confidence_signals(found, question, shares)
     chance = 1 / (1 + math.exp(-float(weigh("confidence", signals, weights))))
-    return min(chance, (SURE + UNSURE) / 2) if signals["no_match"] else chance
+    # One shared word makes a page stand out, though it may say nothing of what is asked.
+    is_unaccounted = question.unknown > 1 / 2 and signals["match"] < _GOOD_MATCH
+    return min(chance, (SURE + UNSURE) / 2) if signals["no_match"] or is_unaccounted else chance
 
 
 def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> Signals:

@@ -29,7 +29,7 @@ _JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\w)_(?=\w)")  # within set
 async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth: int) -> Signals:
     """For each piece, how far the reranker puts its chunk ahead of the worst that it read."""
     lead = np.zeros(len(found.passages))
-    doubtful = _in_doubt(weigh("shortlist", found.signals), _CHUNK_DOUBT)
+    doubtful = _in_doubt(weigh("shortlist", found.signals) + weigh("rules", found.signals), _CHUNK_DOUBT)
     chunks = np.array(list(dict.fromkeys(found.owners[doubtful].tolist())), int)[:depth]
     sizes = np.cumsum([min(len(found.passages[at].plain), _PAIR_CHARACTERS) for at in chunks])
     chunks = chunks[sizes <= max(depth * _READ_CHARACTERS, 2 * _PAIR_CHARACTERS)]
