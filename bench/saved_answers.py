@@ -2,6 +2,7 @@
 
 Each line of the file has a "question", its "answer", a "paraphrase" and a "different" question; the last two may be
 lists. All the answers are saved at once, beside the documents, and each message is asked as a member would ask it.
+One that is shown under the "not sure" opening counts too, on both rows.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from rag import KnowledgeBase, Question, SavedAnswer
+from rag import KnowledgeBase, Outcome, Question, SavedAnswer
 from rag.settings import RagSettings
 
 
@@ -23,6 +24,7 @@ async def main() -> None:
     rows = [json.loads(line) for line in options.cases.read_text(encoding="utf-8").splitlines() if line.strip()]
     saved = tuple(SavedAnswer(str(number), row["question"], row["answer"]) for number, row in enumerate(rows))
     found: dict[str, list[bool]] = {"paraphrase": [], "different": []}
+    unsure = dict.fromkeys(found, 0)
     with tempfile.TemporaryDirectory() as folder:
         settings = RagSettings.model_validate({"data_dir": folder, "sources": [{"path": options.docs.resolve()}]})
         async with KnowledgeBase(settings) as knowledge:
@@ -30,14 +32,18 @@ async def main() -> None:
             for row, own in zip(rows, saved, strict=True):
                 for kind, results in found.items():
                     for text in [row[kind]] if isinstance(row[kind], str) else row[kind]:
-                        shown = (await knowledge.ask(Question(text, saved=saved))).faq
+                        answer = await knowledge.ask(Question(text, saved=saved))
+                        shown = answer.faq
                         results.append(shown == f"saved:{own.id}" if kind == "paraphrase" else bool(shown))
+                        unsure[kind] += results[-1] and answer.outcome is Outcome.PARTIAL
                         if options.errors and results[-1] != (kind == "paraphrase"):
                             given = saved[int(shown.partition(":")[2])].question if shown else None
                             print(f"{kind} of {own.question!r}: {text!r} got {given!r}")
     labels = "found from a paraphrase", "shown for a different question"
-    for label, results in zip(labels, found.values(), strict=True):
-        print(f"{label}: {sum(results)} of {len(results)} ({sum(results) / len(results):.1%})")
+    for label, (kind, results) in zip(labels, found.items(), strict=True):
+        count = sum(results)
+        share = f"{count} of {len(results)} ({count / len(results):.1%})"
+        print(f"{label}: {share}, {count - unsure[kind]} sure and {unsure[kind]} not sure")
 
 
 if __name__ == "__main__":

@@ -71,8 +71,9 @@ async def answer_question(
                 # Decide: a saved answer, a table's rows, or an answer from the passages.
                 rows, needs_docs = await lookups.after_search(tables, found)
                 evidence = lookups.evidence(tables, found)
-                if saved := await resources.saved_answers.match(ctx, found.query, question.saved, found.ranked):
-                    answer = saved_answer(saved, ctx.locale.phrases)
+                match = await resources.saved_answers.match(ctx, found.query, question.saved, found.ranked)
+                if match and (match.is_sure or not rows):
+                    answer = saved_answer(match.saved, ctx.locale.phrases, is_sure=match.is_sure)
                 elif rows and needs_docs and not question.unasked:
                     answer = await explain_rows(ctx, question, evidence, rows, on_draft)
                 else:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rag import SavedAnswer
+from rag import Outcome, SavedAnswer
 from tests.fakes.app import ask, indexed
 
 SAVED = tuple(
@@ -38,6 +38,16 @@ async def docent(tmp_path_factory):
 )
 async def test_a_saved_answer_is_for_its_own_question_in_any_words(docent, message, expected):
     assert (await ask(docent, message, saved=SAVED)).faq == (expected and f"saved:{expected}")
+
+
+async def test_a_likely_saved_answer_is_shown_as_not_sure_with_its_question(docent):
+    answer = await ask(docent, "any sightseeing walks for kids around the docks", saved=SAVED)
+    assert (answer.outcome, answer.faq) == (Outcome.PARTIAL, "saved:tour")
+    assert answer.text.startswith("I'm not sure") and SAVED[2].question in answer.text and "at ten" in answer.text
+
+
+async def test_the_same_question_with_another_verb_is_sure(docent):
+    assert (await ask(docent, "does it work on hetzner", saved=SAVED)).outcome is Outcome.FAQ
 
 
 async def test_a_follow_up_does_not_get_the_last_questions_saved_answer_again(docent):
