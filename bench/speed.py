@@ -51,6 +51,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peer", type=Path, help="the Python of the peer's environment")
     arguments.add_argument("--limit", type=int, default=40)
+    arguments.add_argument("--short", action="store_true", help="only the first indexing and the questions")
     options = arguments.parse_args()
     suite, folder = options.data / "mtrag-govt", options.work / "speed"
     shutil.rmtree(folder, ignore_errors=True)
@@ -63,8 +64,19 @@ def main() -> None:
     print(f"median question: {median:.0f} ms, {asked.megabytes} MB")
     print(f"cold ask: {fastest_of_three(folder, 'ask', questions[0]['question'])}")
 
-    large = options.work / "mtrag-fiqa"
-    project(options.data / large.name, large)
+    if options.peer:
+        command = [options.peer, options.data / "peer.py", suite, "--limit", str(options.limit)]
+        peer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
+        print(f"peer: {peer}")
+        print(f"questions are {peer['tuned']['median_ms'] / median:.1f}x as fast")
+        print(f"indexing is {peer['index_s'] / indexing.seconds:.1f}x as fast")
+    if not options.short:
+        reindexing_and_first_start(options.data, options.work)
+
+
+def reindexing_and_first_start(data: Path, work: Path) -> None:
+    large = work / "mtrag-fiqa"
+    project(data / large.name, large)
     docent(large, "index")
     print(f"reindex of {large.name}, nothing changed: {fastest_of_three(large, 'index')}")
     (large / "docs" / "added.md").write_text("One more page.")
@@ -75,18 +87,11 @@ def main() -> None:
 
     for language in ("en", "pt"):
         with tempfile.TemporaryDirectory() as empty:
-            project(options.data / "cloud-small", Path(empty), f'language = "{language}"')
+            project(data / "cloud-small", Path(empty), f'language = "{language}"')
             # The models are converted again, from the files that were already downloaded.
             hub = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
             first = docent(Path(empty), "ask", "What is a bucket?", XDG_CACHE_HOME=empty, HF_HOME=hub)
             print(f"first start, {language}: {first}")
-
-    if options.peer:
-        command = [options.peer, options.data / "peer.py", suite, "--limit", str(options.limit)]
-        peer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
-        print(f"peer: {peer}")
-        print(f"questions are {peer['tuned']['median_ms'] / median:.1f}x as fast")
-        print(f"indexing is {peer['index_s'] / indexing.seconds:.1f}x as fast")
 
 
 if __name__ == "__main__":
