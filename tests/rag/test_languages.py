@@ -26,7 +26,7 @@ async def test_a_knowledge_base_in_another_language_works_by_default(tmp_path, c
     async with indexed(tmp_path, docs={f"{number}.md": text for number, text in enumerate(texts)}) as knowledge:
         answer = await ask(knowledge, question)
         assert knowledge._resources.locale.language.code == code
-    assert texts[1] in answer.text and "closest" not in answer.text
+    assert texts[1] in answer.text and answer.outcome == "answered"
     assert reranker_for(knowledge.settings, code) is None
 
 
