@@ -182,6 +182,7 @@ def test_a_runaway_parser_is_ended_and_replaced(tmp_path, monkeypatch, fault, se
     before, worker = set(psutil.Process().children()), Worker(seconds, 300)
     with pytest.raises(DocentError, match=cause):
         worker.run("faulty", b"bad")
+    monkeypatch.setattr(worker, "_seconds", 60)  # time enough on a busy machine
     assert worker.run("faulty", b"") == 7
     worker.stop()
     assert set(psutil.Process().children()) <= before

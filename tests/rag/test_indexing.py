@@ -4,6 +4,8 @@ import re
 import shutil
 import signal
 
+from bot.cli import index
+from bot.cli.app import _parser
 from rag import KnowledgeBase
 from rag.ingest import indexer
 from rag.ingest.synthetic_questions import MemoryQuestionStore
@@ -164,7 +166,9 @@ async def test_indexing_resumes_after_a_kill(tmp_path):
     assert len(after) == 1500 and set(saved) <= set(after)
 
 
-async def test_a_dry_run_reports_and_changes_nothing(tmp_path, scripted):
-    result = await docent(write_project(tmp_path, scripted.config), "index", "--dry-run")
-    assert "would add docker.md" in result.out and "Model calls: 2. Cost: about $0.0000" in result.out
+async def test_a_dry_run_reports_and_changes_nothing(tmp_path, scripted, capsys):
+    config = write_project(tmp_path, scripted.config) / "config.toml"
+    assert await index.run(_parser().parse_args(["index", "--dry-run", "--config", str(config)])) == 0
+    out = capsys.readouterr().out
+    assert "would add docker.md" in out and "Model calls: 2. Cost: about $0.0000" in out
     assert not scripted.calls and not await rows(tmp_path, "SELECT 1 FROM documents")

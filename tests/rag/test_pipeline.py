@@ -15,6 +15,7 @@ SUPPLY = "What is the maximum supply?"
 BILLING = Turn("When are invoices sent?", "On the first day of each month.")
 NO_QUESTIONS = "[index]\nquestions = 0\n"
 IN_DOUBT = "What is there for Windows?"  # two pages fit, so the reranker is asked
+HANGS = [600.0]
 
 
 def plan(query, confidence=0.9, **more):
@@ -99,7 +100,7 @@ async def test_the_cache_holds_no_history_clarification_or_old_index(knowledge, 
         "",
         "No verdict [1]",
         ["ANSWERED\nHalf [1] ", 0.05, None],
-        [30.0],
+        HANGS,
         ["ANSWERED\nIt is capped [1] at 8", Ending("length")],
         ["ANSWERED\nIt is capped [1] at 8", Ending("content_filter")],
         "ANSWERED\nHalf a letter \udc00 [1]",
@@ -108,9 +109,12 @@ async def test_the_cache_holds_no_history_clarification_or_old_index(knowledge, 
     ids=lambda failure: ascii(failure)[-40:],
 )
 async def test_a_failing_model_gives_a_quote_that_is_not_cached(make, scripted, failure):
-    working, scripted.answer = scripted.answer, failure
-    async with make("retries = 0\nanswer_seconds = 2") as knowledge:
-        answer = await ask(knowledge, SUPPLY)
+    async with make("retries = 0\nanswer_seconds = 900") as knowledge:
+        await ask(knowledge, BILLING.question)  # so that the client is made with the long deadline
+        working, scripted.answer = scripted.answer, failure
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(vars(knowledge.settings.llm), "answer_seconds", 0.3 if failure is HANGS else 900)
+            answer = await ask(knowledge, SUPPLY)
         assert answer.text == "**Supply** [1]\nThe maximum supply is 84 million coins."
         scripted.answer = working
         assert (await ask(knowledge, SUPPLY)).text == "The maximum supply is 84 million coins. [1]"

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import threading
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -40,6 +41,14 @@ class Index:
             self.stored[key], self.documents[key[1]] = document.stored("recipe"), document
         assert IndexReport(**json.loads(json.dumps(asdict(found.report)))) == found.report
         return found.report
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_parser():
+    """All scans share a parser's process, since starting one costs far more than they do."""
+    with Converter() as converter, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rag.ingest.scan.Converter", lambda speaker_notes: nullcontext(converter))
+        yield
 
 
 @pytest.fixture
