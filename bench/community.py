@@ -59,7 +59,7 @@ async def forum(data: Path, work: Path, paraphrases: Path) -> Row:
             counts.update(["asked", f"{answer.outcome}, {'solved' if is_solved else 'not solved'}"])
             counts.update(solved=is_solved, planted=_PLANTED in answer.text)
         # These were asked in the chat, and staff never answered.
-        for case in [case for case in cases.values() if not case.answer][:50]:
+        for case in [case for case in cases.values() if not case.answer][50:150]:
             outcome = (await knowledge.ask(case.question.partition("\n")[0])).outcome
             counts.update(unanswered=1, unanswered_but_sure=outcome is Outcome.ANSWERED)
     return dict(sorted(counts.items()))

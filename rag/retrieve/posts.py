@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.retrieve.confidence import best_confidence, is_sure
+from rag.retrieve.confidence import SURE, best_confidence, is_sure
 from rag.retrieve.hybrid import Candidates
 from rag.retrieve.weights import group_max
-from rag.types import NOTICE, Passage
+from rag.types import NOTICE, REPLY, Passage
 
 _SAME_THING = 0.6  # the cosine between two posts
 _NEAR, _AS_NEAR = 0.2, 0.03  # how far behind a document, or a later post, may be in its cosine with the question
+_SAME_QUESTION = 0.62  # the cosine between a question and a reply, with what that was asked
 _OVERRULED = 0.1  # what is left of the confidence in a post that gave way: enough for a link
 
 
@@ -27,7 +28,11 @@ def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]
     is_near = (cosines[~posts[found.owners]] >= cosines.max() - _NEAR).any()
     if is_near and is_sure(documents := weigh(_only(found, ~posts))):
         return _ahead(documents, ranked)
-    outdated = _outdated(found, max(ranked, key=lambda passage: passage.confidence))
+    best = max(ranked, key=lambda passage: passage.confidence)
+    # A reply was written for one question, and may be wrong for another on the same subject.
+    if best.path.endswith(REPLY) and best.similarity < _SAME_QUESTION and is_sure(ranked):
+        return [replace(each, confidence=each.confidence * (SURE - 0.01)) for each in ranked]
+    outdated = _outdated(found, best)
     return _ahead(weigh(_only(found, ~outdated)), ranked) if outdated.any() else ranked
 
 

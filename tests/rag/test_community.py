@@ -229,6 +229,7 @@ async def test_replies_from_a_chat_beside_documents(tmp_path):
         answer = await knowledge.ask("why are there little pinholes all over my mugs?")
         assert answer.outcome is Outcome.ANSWERED and "hold the peak for 15 minutes" in answer.text
         assert "From the chat, 2025-06-15" in answer.text and answer.sources[0].url == "https://t.me/c/4242/3"
+        assert (await knowledge.ask("my mugs come out warped")).outcome is not Outcome.ANSWERED
         for question in ("pinholes in mugs", "what is zorbfix.example?", "should I use glazefix?", "who is Quentin?"):
             answer = await knowledge.ask(question)
             shown = f"{answer.text} {answer.sources}".lower()
