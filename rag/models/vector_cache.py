@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,20 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from rag.models.registry import Embedder
 from rag.text import content_hash
 
 _SAME = 0.999  # cosine
 
 
-async def embed_once(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
-    """Their vectors as queries. Those that were kept count only if the model still gives the first one."""
-    path = user_cache_path("docent") / "vectors" / f"{content_hash(embedder.name, *texts)}.npy"
+async def embed_once(
+    name: str, embed: Callable[[Sequence[str]], Awaitable[NDArray[np.float32]]], texts: Sequence[str]
+) -> NDArray[np.float32]:
+    """Their unit vectors, kept under `name`. They count only while `embed` still gives those of the first text."""
+    path = user_cache_path("docent") / "vectors" / f"{content_hash(name, *texts)}.npy"
     with suppress(OSError, ValueError, EOFError):
         kept: NDArray[np.float32] = await asyncio.to_thread(np.load, path)
-        if kept[0] @ (await embedder.embed_queries(texts[:1]))[0] > _SAME:
+        [first] = await embed(texts[:1])
+        if kept[0].shape == first.shape and (kept[0] * first).sum(axis=-1).min() > _SAME:
             return kept
-    vectors = await embedder.embed_queries(texts)
+    vectors = await embed(texts)
     with suppress(OSError):  # The folder may be read-only.
         await asyncio.to_thread(_keep, path, vectors)
     return vectors

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from importlib.resources import files
 from itertools import pairwise
 
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 
 from rag.languages.language import Language, load_language
 from rag.languages.parsed import ParsedText
-from rag.models.registry import Embedder
+from rag.models.registry import Embedder, Tokens, token_embedder
 from rag.models.vector_cache import embed_once
 
 _LONGEST = 400  # characters that are read, half from each end
 _RIDGE = 0.3
-_EVEN = 0.1  # With this lean, as many questions are taken for remarks as remarks for questions.
+_VIEW_WEIGHTS = np.array([1, 1.5, 0.5, 0.5], np.float32)  # in the order of `_views`
+_EVEN = 0.05  # With this lean, as many questions are taken for remarks as remarks for questions.
 _CLEAR, _SURE = 0.4, 0.5
 # Each word counts as the last of these lists that holds it.
 _WORD_CLASSES = (
@@ -112,25 +114,58 @@ class _Form:
 
 
 class _Classifier:
-    def __init__(self, examples: dict[str, Intent], meanings: _Array, language: Language) -> None:
+    def __init__(self, examples: dict[str, Intent], views: _Array, language: Language) -> None:
         forms = [_Form(text, language) for text in examples]
-        self._meanings = meanings
+        self._centre = views.mean(axis=0)
+        self._views = _unit(views - self._centre).swapaxes(0, 1).copy()  # by view, then example
         self._overlaps = [_Overlap(sets) for sets in zip(*(form.sets for form in forms), strict=True)]
         self._signals = np.array([form.signals for form in forms])
-        kernel = np.stack([self._likeness(*each) for each in zip(meanings @ meanings.T, forms, strict=True)])
+        kernel = _closeness(view @ view.T for view in self._views)
+        for row, form in zip(kernel, forms, strict=True):
+            row[:] = self._likeness(row, form)
+        kernel[np.diag_indices_from(kernel)] += _RIDGE
         wanted = np.array([[intent is each for each in Intent] for intent in examples.values()], np.float32)
-        self._weights = np.linalg.solve(kernel + _RIDGE * np.eye(len(forms), dtype=np.float32), wanted)
+        self._weights = np.linalg.solve(kernel, wanted)
 
-    def __call__(self, meaning: _Array, form: _Form) -> Intents:
-        cosines = np.einsum("ij,j", self._meanings, meaning)  # With @, starting threads would take longer than the sum.
-        return Intents(dict(zip(Intent, (self._likeness(cosines, form) @ self._weights).tolist(), strict=True)))
+    def __call__(self, views: _Array, form: _Form) -> Intents:
+        # With @, starting threads would take longer than the sum.
+        cosines = np.einsum("vij,vj->vi", self._views, _unit(views - self._centre))
+        scores = self._likeness(_closeness(cosines), form) @ self._weights
+        return Intents(dict(zip(Intent, scores.tolist(), strict=True)))
 
-    def _likeness(self, cosines: _Array, form: _Form) -> _Array:
+    def _likeness(self, closeness: _Array, form: _Form) -> _Array:
         """To each example. Meaning and wording count for more where the grammar is alike too."""
         words, letters, grammar = (overlap(each) for overlap, each in zip(self._overlaps, form.sets, strict=True))
         signals = np.exp(-(self._signals != form.signals).sum(axis=1) / 2)
-        meanings = (cosines + 1) ** 2 / 2
-        return np.asarray((meanings + words + letters) * (1 + grammar) + signals, np.float32)
+        return np.asarray((closeness + words + letters) * (1 + grammar) + signals, np.float32)
+
+
+def _closeness(cosines: Iterable[_Array]) -> _Array:
+    """A quadratic kernel on the cosines of each view that the embedder gives."""
+    kernels = (weight / 2 * (each + 1) ** 2 for weight, each in zip(_VIEW_WEIGHTS, cosines, strict=False))
+    return np.asarray(sum(kernels), np.float32)
+
+
+def _views(tokens: Tokens) -> _Array:
+    """The mean, which holds the topic, and how the start mark, the end mark and the last token differ from it.
+
+    With the topic taken away, those show what kind of sentence it is.
+    """
+    mean = tokens.vectors.mean(axis=0)
+    return np.stack([mean, *(tokens.vectors[[0, -1, -2]] - mean)])
+
+
+async def _embed(embedder: Embedder, code: str, texts: Sequence[str]) -> _Array:
+    """Unit vectors by text and view, from one pass. A model without token vectors gives only the first view."""
+    texts = [text.rstrip(".!。！ ") or text for text in texts]  # A full stop would hide the last word.
+    # The other views carry over badly from the English examples, and no other language has enough of its own.
+    if code == "en" and (by_token := token_embedder(embedder)):
+        return _unit(np.stack([_views(tokens) for tokens in await by_token.embed_tokens(texts)]))
+    return (await embedder.embed_queries(texts))[:, np.newaxis]
+
+
+def _unit(vectors: _Array) -> _Array:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9), np.float32)
 
 
 _learned: dict[tuple[str, str], _Classifier] = {}  # by embedder and language, on which alone it depends
@@ -141,12 +176,12 @@ async def intents_of(text: str, embedder: Embedder, code: str) -> Intents:
     language = load_language(code)
     if (key := (embedder.name, code)) not in _learned:
         examples = _examples(code)
-        meanings = await embed_once(embedder, list(examples))
-        _learned[key] = await asyncio.to_thread(_Classifier, examples, meanings, language)
+        views = await embed_once(f"intents by {embedder.name}", partial(_embed, embedder, code), list(examples))
+        _learned[key] = await asyncio.to_thread(_Classifier, examples, views, language)
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
-    [meaning] = await embedder.embed_queries([text])
-    return _learned[key](meaning, _Form(text, language))
+    [views] = await _embed(embedder, code, [text])
+    return _learned[key](views, _Form(text, language))
 
 
 def _examples(code: str) -> dict[str, Intent]:

@@ -3,7 +3,7 @@
 import pytest
 
 from rag.languages.language import load_language
-from rag.models.catalog import MULTILINGUAL_EMBEDDER
+from rag.models.catalog import MULTILINGUAL_EMBEDDER, PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
 from rag.understand.fragments import Ending, ending_of
 from rag.understand.intent import intents_of
@@ -37,3 +37,26 @@ async def test_another_language_is_judged_by_meaning_too():
         "ya está arreglado": "solved",
     }
     assert {text: (await intents_of(text, embedder, "es")).best() for text in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "asks"),
+    [
+        ("the labels print sideways", True),
+        ("i already turned that off", True),
+        ("should mention it's a company phone", True),
+        ("at the gym so can't look yet", False),
+        ("ignore that, I was reading the wrong page", False),
+        ("why didn't I try that sooner", False),
+    ],
+)
+async def test_a_statement_may_ask_and_a_question_may_not(text, asks):
+    embedder = await Models().embedder(PARAPHRASE_EMBEDDER)
+    assert ((await intents_of(text, embedder, "en")).best() == "question") is asks
+
+
+async def test_a_full_stop_changes_nothing():
+    embedder = await Models().embedder(PARAPHRASE_EMBEDDER)
+    assert await intents_of("Fine, I will wait.", embedder, "en") == await intents_of(
+        "Fine, I will wait", embedder, "en"
+    )
