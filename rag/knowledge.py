@@ -37,6 +37,7 @@ from rag.types import (
     Turn,
     no_progress,
 )
+from rag.understand.clarification import picks_option
 from rag.understand.fragments import Ending, ending_of, opens_question
 from rag.understand.intent import Intent, Intents, intents_of
 
@@ -162,6 +163,10 @@ class KnowledgeBase:
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
             return Intents({each: float(each is Intent.QUESTION) for each in Intent})
+
+    def picks_option(self, text: str, history: Sequence[Turn]) -> bool:
+        """Whether a chat message picks an option of the clarifying question that the history ends in."""
+        return picks_option(text, history, self._resources.locale.language)
 
     def ending_of(self, text: str) -> Ending:
         """How finished a chat message looks."""

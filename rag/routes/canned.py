@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from rag.languages.locale import Locale
-from rag.languages.parsed import ParsedText
 from rag.routes.faq import Faq, triggered
 from rag.settings import RagSettings
 from rag.text import REDACTED, redact, words
 from rag.types import Answer, Outcome, Question, Turn
-from rag.understand.clarification import choice, options_offered
+from rag.understand.clarification import picks_option
 
 
 def sanitize(question: Question, faq: Faq, locale: Locale, settings: RagSettings) -> tuple[Question, bool]:
@@ -39,8 +38,7 @@ def _small_talk(question: Question, faq: Faq, locale: Locale, settings: RagSetti
     """Greeting or thanks, unless it picks an option of the clarifying question before it, or is in the FAQ."""
     if not (settings.small_talk.enabled and (kind := locale.small_talk.classify(question.text))):
         return None
-    options = options_offered(question.history[-1]) if question.history else None
-    if options and choice(ParsedText(question.text, locale.language), options, locale.language):
+    if picks_option(question.text, question.history, locale.language):
         return None
     said = words(question.text)
     listed = (words(each) for entry in faq.entries(question.collections) for each in entry.questions)

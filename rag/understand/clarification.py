@@ -26,6 +26,12 @@ def options_offered(turn: Turn) -> list[str] | None:
     return _OPTION.findall(turn.answer) if asked else None
 
 
+def picks_option(text: str, history: Sequence[Turn], language: Language) -> bool:
+    """Whether the history ends in a clarifying question, and the text picks one of its options."""
+    options = options_offered(history[-1]) if history else None
+    return bool(options and choice(ParsedText(text, language), options, language))
+
+
 def choice(reply: ParsedText, options: Sequence[str], language: Language) -> str | None:
     """The option that the reply picks, by number or by name. A new question that mentions one picks nothing."""
     for number, option in enumerate(options, 1):

@@ -1,6 +1,7 @@
 """Decides whether a message is meant for the bot, from who wrote it, to whom, and what it means."""
 
 import asyncio
+import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -193,10 +194,12 @@ class Listener:
 
     async def _lean(self, message: Incoming) -> float:
         """High for someone who troubles to call the bot, has nothing to remark on yet, or has been asked something."""
+        history = await self.conversations.history(message)
+        if self.knowledge.picks_option(message.text, [turn.as_turn() for turn in history]):
+            return math.inf  # An option may read like any remark: "weekend".
         is_call = message.attention is Attention.ADDRESSED and not message.quoted
         if is_call and message.place.community:
             return _ALL_BUT_SURE
-        history = await self.conversations.history(message)
         if history[-1].outcome == Outcome.CLARIFY if history else is_call:
             return _ALL_BUT_SURE
         return _LIKELY if is_call else 0
