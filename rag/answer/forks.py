@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rag.context import QueryContext
+from rag.editions import versions_in
 from rag.retrieve.confidence import UNSURE
 from rag.text import shorten, words
 from rag.types import Passage
@@ -79,7 +80,10 @@ def _are_branches(ctx: QueryContext, first: Passage, second: Passage) -> bool:
         return True
     if not all(0 < len(name.split()) <= _NAME_WORDS for name in names):
         return False
-    is_version = all(re.fullmatch(r"(?:(?:v?\d+|x) ?)+", name) for name in names) and ours & theirs
+    is_version = all(map(versions_in, differing[0])) and all(
+        re.fullmatch(r"(?:(?:v?\d+|x) ?)+", name) for name in names
+    )
+    is_version = is_version and first.document_id == second.document_id  # Pages are numbered for many reasons.
     if is_version or any(word in ctx.locale.language.words("plans") for word in ours & theirs):
         return not any(word in ctx.locale.language.words("sequence") for word in ours & theirs)
     one, other = (set(ctx.analyzer.terms(each.text)) for each in (first, second))

@@ -143,3 +143,11 @@ async def test_a_translated_copy_is_not_cited_for_the_same_words(tmp_path):
     page = "# Ports\n\nOpen port 7777 in your firewall.\n"
     async with indexed(tmp_path, docs={"fr/ports.md": page, "ports.md": page, "az/ports.md": page}) as knowledge:
         assert [source.path for source in (await ask(knowledge, "Which port do I open?")).sources] == ["ports.md"]
+
+
+async def test_versions_are_a_fork_and_numbered_pages_are_not(tmp_path):
+    docs = {f"kb-2040{number}-7.md": f"To rename a world, {way}." for number, way in enumerate(["press F2", "edit it"])}
+    docs["upgrade.md"] = "# Upgrading\n\n## From 1.x\n\nExport, then upgrade.\n\n## From 2.x\n\nUpgrade in place.\n"
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        assert set((await ask(knowledge, "how do I upgrade")).options) == {"From 1.x", "From 2.x"}
+        assert "To rename a world" in (await ask(knowledge, "how do I rename a world")).text
