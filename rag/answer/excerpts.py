@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from rag.languages.locale import Phrases
 from rag.languages.terms import Analyzer
@@ -164,6 +165,7 @@ def _lines(text: str, ranges: Sequence[_Range]) -> str:
     return written
 
 
+@lru_cache(64)
 def _tidy(lines: str) -> str:
     """Without the padding, pictures and empty bullets that cost a reply its room."""
 

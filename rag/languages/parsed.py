@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -34,12 +34,17 @@ class Entity:
     end: int
 
 
+@lru_cache(8192)  # Several steps parse one message, and in Chinese every character is a word.
+def _folded(word: str) -> str:
+    return "".join(words(word))
+
+
 class ParsedText:
     def __init__(self, text: str, language: Language) -> None:
         self.text = text
         self.language = language
         self._spans = [match.span() for match in WORD.finditer(text)]
-        self.words = ["".join(words(text[start:end])) for start, end in self._spans]
+        self.words = [_folded(text[start:end]) for start, end in self._spans]
 
     def find(self, kind: str) -> list[range]:
         return list(self.language.words(kind).find(self.words))

@@ -23,6 +23,7 @@ from rag.types import Passage
 _KEPT = 40  # chunks
 _LEADERS, _NEIGHBOURS = 3, (-1, 1, 2)  # An answer often follows the lines that describe the problem.
 _TOPIC = 1.5  # against the message's own vector, when the nearest are fetched
+_NAMES_VERSION = 600  # characters; past them, a version is most likely a log's
 _RARE = 5  # chunks
 _EVEN_WEIGHT = 0.8  # the `dense_weight` at which the fitted weights hold as they are
 
@@ -55,7 +56,7 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     keyword = snapshot.keyword_scores(query.terms)
     keyword = keyword + settings.question_weight * snapshot.keyword_scores(query.terms, "questions")
     keyword = keyword / (keyword.max(initial=0) or 1)
-    stale = await staleness(ParsedText(query.text, ctx.locale.language), snapshot) * settings.freshness
+    stale = await staleness(ParsedText(query.text[:_NAMES_VERSION], ctx.locale.language), snapshot) * settings.freshness
     if not (pieces := await snapshot.pieces(await _nearest(ctx, query, keyword, stale))):
         return None
     scores = weigh("search", await _measure(ctx, query, pieces, keyword, stale))
@@ -69,7 +70,8 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     if settings.freshness:
         passages = await distinct(passages, query.text, snapshot, ctx.locale.language.code)
     places = {passage.id: at for at, passage in enumerate(passages)}
-    pieces = await snapshot.pieces(list(places))
+    pieces += await snapshot.pieces(list(places.keys() - {piece.chunk for piece in pieces}))
+    pieces = sorted((each for each in pieces if each.chunk in places), key=lambda each: places[each.chunk])
     signals = await _measure(ctx, query, pieces, keyword, stale)
     owners = np.array([places[piece.chunk] for piece in pieces])
     signals["excluded"] = np.array([_is_about_excluded(ctx, query, each) for each in passages], float)[owners]

@@ -25,7 +25,7 @@ _SHORT_MESSAGE, _TITLE = 160, 250  # characters
 _TURNS, _TURN_CHARACTERS = 3, 1000
 _COMPLETE_TERMS, _SENTENCE_TERMS = 3, 2  # fewer may well be about the old subject, whatever the cosine
 _SAME_SUBJECT = 0.3  # cosine
-_FEW_TERMS, _MANY_TERMS = 6, 20
+_FEW_TERMS, _MANY_TERMS, _MOST_TERMS = 6, 20, 300
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def rarity(ctx: QueryContext, term: str) -> float:
 
 
 def _rarity(ctx: QueryContext, text: str, weight: float = 1) -> dict[str, float]:
-    return {term: weight * rarity(ctx, term) for term in dict.fromkeys(ctx.analyzer.terms(text))}
+    return {term: weight * rarity(ctx, term) for term in list(dict.fromkeys(ctx.analyzer.terms(text)))[:_MOST_TERMS]}
 
 
 def _gist(ctx: QueryContext, text: str) -> str:
@@ -118,5 +118,5 @@ async def _conversation(ctx: QueryContext, history: Sequence[Turn], last_questio
 
 def _is_complete(ctx: QueryContext, text: str) -> bool:
     """Whether it says enough to start a new subject."""
-    is_sentence = ParsedText(text, ctx.locale.language).opening("question")
+    is_sentence = ParsedText(text[:_TITLE], ctx.locale.language).opening("question")
     return len(set(ctx.analyzer.terms(text))) >= (_SENTENCE_TERMS if is_sentence else _COMPLETE_TERMS)

@@ -16,7 +16,7 @@ from rag.text.markdown import plain
 
 _PAIR_TOKENS = 448
 _PAIR_CHARACTERS = 1800  # about that many tokens
-_READ_CHARACTERS = 650  # for each pair that may be read, so that long chunks cost no more time than short ones
+_READ_CHARACTERS = 550  # for each pair that may be read, so that long chunks cost no more time than short ones
 # What is further behind the best is not read, so cannot overrule it.
 _PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.5  # in the search's score; in log-odds
 _MATCHED = 16  # pieces

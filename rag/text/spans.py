@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal["paragraph", "label", "item", "step", "code", "header", "row"]
@@ -20,7 +21,8 @@ class Span:
     kind: Kind
 
 
-def spans(text: str) -> list[Span]:
+@lru_cache(64)  # An excerpt is tried in many ways.
+def spans(text: str) -> tuple[Span, ...]:
     """In order. Unlike a parser's blocks, they go inside lists and tables, and keep their place in the text."""
     found: list[Span] = []
     end, fence, is_adjacent = -1, "", False
@@ -38,7 +40,7 @@ def spans(text: str) -> list[Span]:
         elif bare:
             found[-1] = replace(found[-1], end=end)
         is_adjacent = bool(bare)
-    return found
+    return tuple(found)
 
 
 def _kind(line: str, above: Kind | None) -> Kind | None:

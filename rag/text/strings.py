@@ -25,6 +25,8 @@ def content_hash(*parts: str | bytes) -> str:
 
 def normalize(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     """Normalizes Unicode in slices, as unicodedata takes quadratic time on accents stacked on one letter."""
+    if len(text) <= _SLICE:
+        return unicodedata.normalize(form, text)
     parts, start = [], 0
     while len(text) - start > _SLICE:
         ends = range(start + _SLICE, start + _SLICE - _MOST_MARKS, -1)
