@@ -1,5 +1,6 @@
 """Reads the candidates that are in doubt more closely: chunks with a cross-encoder, and pieces word by word."""
 
+import asyncio
 import re
 from collections import Counter
 
@@ -54,12 +55,7 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
     with ctx.optional("word matching"):
         texts = [query.gist, *(_text(found, at) for at in read)]
         asked, *pieces = await embedder.embed_tokens([_JOINT.sub(" ", text) for text in texts])
-        words, weights, whole = _unit(asked.vectors), _weights(ctx, query, asked), _unit(asked.vectors.mean(axis=0))
-        measured = {
-            "match": [(words @ _unit(piece.vectors).T).max(axis=1) @ weights for piece in pieces],
-            "phrase": [(_phrases(piece.vectors) @ whole).max() for piece in pieces],
-            "paraphrase": [_unit(piece.vectors.mean(axis=0)) @ whole for piece in pieces],
-        }
+        measured = await asyncio.to_thread(_likeness, asked, _weights(ctx, query, asked), pieces)
         scale = meaning_scale(ctx.settings.search.dense_weight)
         for name, values in measured.items():
             # By keywords alone, all get the first one's value: the order stays, and the confidence has its measure.
@@ -70,6 +66,15 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
     return {
         name: np.maximum(values, found.signals["question_cosine"] - _QUESTIONS_ALIKE)
         for name, values in signals.items()
+    }
+
+
+def _likeness(asked: Tokens, weights: Scores, pieces: list[Tokens]) -> dict[str, list[float]]:
+    words, whole = _unit(asked.vectors), _unit(asked.vectors.mean(axis=0))
+    return {
+        "match": [(words @ _unit(piece.vectors).T).max(axis=1) @ weights for piece in pieces],
+        "phrase": [(_phrases(piece.vectors) @ whole).max() for piece in pieces],
+        "paraphrase": [float(_unit(piece.vectors.mean(axis=0)) @ whole) for piece in pieces],
     }
 
 

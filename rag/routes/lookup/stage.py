@@ -153,7 +153,10 @@ class TableLookups:
         asked = Asked(text[:_LONGEST], self.ctx.locale.language, self.ctx.settings.tables.date_order)
         is_open = before and len(before.lookups) == 1 and before.query.count(_THEN) < _LONGEST_CHAIN - 1
         last = {each.table: each for each in before.lookups} if before and is_open else {}
-        readings = [Reading(asked, each, {}, last.get(each.table)) for each in self.vocabularies]
+        # A long message, read against every table, would hold up other members' questions.
+        readings = await asyncio.to_thread(
+            lambda: [Reading(asked, each, {}, last.get(each.table)) for each in self.vocabularies]
+        )
         readings.sort(key=lambda each: (not each.follows, -each.relevance))
         if not any(each.lookups and not each.doubts for each in readings):
             readings = await self._by_meaning(asked, readings, last)
