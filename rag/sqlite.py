@@ -79,7 +79,8 @@ async def connect(path: Path, *, vectors: bool = True) -> aiosqlite.Connection:
 
     def open_file() -> driver.Connection:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        connection = driver.connect(path, isolation_level=None, timeout=30)
+        # A statement that is used again sorts a large table half as fast, and preparing one costs microseconds.
+        connection = driver.connect(path, isolation_level=None, timeout=30, cached_statements=0)
         try:
             if vectors:
                 load_vector_extension(connection)
