@@ -78,7 +78,3 @@ class Lookup:
     compares: bool = False  # It sets named rows or groups side by side.
     unapplied: tuple[str, ...] = ()  # the parts of the question that it ignores
     assumed: tuple[tuple[str, str], ...] = ()  # words, and what they were taken to mean
-
-    @property
-    def is_exact(self) -> bool:
-        return not self.unapplied and not self.assumed
