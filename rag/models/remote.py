@@ -12,6 +12,7 @@ from rag.errors import DocentError
 from rag.models.budget import Budget, Spend, spending
 from rag.models.chat import describe_failure, estimate_tokens, is_billed
 from rag.models.provider import OPENAI_LIKE, deployment, litellm, route
+from rag.normalizing import unit
 from rag.settings import Endpoint
 
 _BATCH = 64
@@ -84,8 +85,7 @@ class RemoteEmbedder(_Remote):
         ]
         replies = await asyncio.gather(*(self._embed(batch, kind) for batch in batches))
         vectors = np.array([row["embedding"] for reply in replies for row in reply.data], np.float32, ndmin=2)
-        unit: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        return unit
+        return unit(vectors)
 
     async def _embed(self, texts: list[str], kind: dict[str, str]) -> Any:
         most = self._model.spend(sum(self.count_tokens(texts)), 0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rag.context import QueryContext
 from rag.models.registry import Tokens, token_embedder
+from rag.normalizing import unit
 from rag.retrieve.hybrid import Candidates, meaning_scale
 from rag.retrieve.query import Query, rarity
 from rag.retrieve.weights import Scores, Signals, weigh
@@ -70,11 +71,11 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
 
 
 def _likeness(asked: Tokens, weights: Scores, pieces: list[Tokens]) -> dict[str, list[float]]:
-    words, whole = _unit(asked.vectors), _unit(asked.vectors.mean(axis=0))
+    words, whole = unit(asked.vectors), unit(asked.vectors.mean(axis=0))
     return {
-        "match": [(words @ _unit(piece.vectors).T).max(axis=1) @ weights for piece in pieces],
+        "match": [(words @ unit(piece.vectors).T).max(axis=1) @ weights for piece in pieces],
         "phrase": [(_phrases(piece.vectors) @ whole).max() for piece in pieces],
-        "paraphrase": [float(_unit(piece.vectors.mean(axis=0)) @ whole) for piece in pieces],
+        "paraphrase": [float(unit(piece.vectors.mean(axis=0)) @ whole) for piece in pieces],
     }
 
 
@@ -105,9 +106,4 @@ def _weights(ctx: QueryContext, query: Query, tokens: Tokens) -> Scores:
 def _phrases(vectors: Vectors) -> Vectors:
     """A unit vector for each run of tokens."""
     sums, length = np.cumsum(vectors, axis=0), min(_PHRASE_TOKENS, len(vectors) - 1)
-    return _unit(sums[length:] - sums[:-length])
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return unit
+    return unit(sums[length:] - sums[:-length])

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rag.models.registry import Embedder, Tokens, token_embedder
+from rag.normalizing import unit
 from rag.routes.faq_terms import Term, TermReader
 from rag.store.vectors import Vectors
 from rag.text.strings import fold
@@ -50,11 +51,6 @@ def term_gaps(question: ReadQuestion, other: ReadQuestion) -> Vectors:
         for term, cosine in zip(question.terms, cosines, strict=True)
     ]
     return np.array(gaps, np.float32)
-
-
-def unit(vectors: Vectors) -> Vectors:
-    scaled: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-    return scaled
 
 
 async def unrelated_distance(reader: TermReader, embedder: Embedder) -> float:

@@ -13,7 +13,8 @@ from rag.languages.guards import conflict
 from rag.languages.language import Language
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Embedder, token_embedder
-from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unit, unrelated_distance
+from rag.normalizing import unit
+from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unrelated_distance
 from rag.routes.faq_terms import TermReader
 from rag.text.strings import fold
 

@@ -14,8 +14,9 @@ from rag.languages.guards import conflict
 from rag.languages.language import Language
 from rag.languages.locale import Phrases
 from rag.models.registry import Embedder
+from rag.normalizing import unit
 from rag.retrieve.confidence import is_sure
-from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unit, unrelated_distance
+from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unrelated_distance
 from rag.routes.faq_terms import TermReader
 from rag.store.vectors import Vectors
 from rag.text import escape, shorten, words

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rag.editions import OLD, Edition, is_within
 from rag.glossary import Glossary
+from rag.normalizing import unit
 from rag.store import vectors
 from rag.store.keywords import KeywordIndex
 from rag.store.vectors import Owner, Vectors
@@ -115,8 +116,7 @@ class Snapshot:
         rows, found = await self._vectors("pieces", [passage.id for passage in passages])
         sums = np.zeros((len(passages), found.shape[1]), np.float32)
         np.add.at(sums, rows, found)
-        unit: Vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-        return unit
+        return unit(sums)
 
     async def passages(self, chunk_ids: Sequence[int]) -> list[Passage]:
         rows = await self._db.execute_fetchall(

@@ -19,6 +19,7 @@ from rag.languages.language import Language, load_language
 from rag.languages.parsed import ParsedText
 from rag.models.registry import Embedder, Tokens, token_embedder
 from rag.models.vector_cache import embed_once
+from rag.normalizing import unit
 
 _LONGEST = 400  # characters that are read, half from each end
 _RIDGE = 0.3
@@ -117,7 +118,7 @@ class _Classifier:
     def __init__(self, examples: dict[str, Intent], views: _Array, language: Language) -> None:
         forms = [_Form(text, language) for text in examples]
         self._centre = views.mean(axis=0)
-        self._views = _unit(views - self._centre).swapaxes(0, 1).copy()  # by view, then example
+        self._views = unit(views - self._centre).swapaxes(0, 1).copy()  # by view, then example
         self._overlaps = [_Overlap(sets) for sets in zip(*(form.sets for form in forms), strict=True)]
         self._signals = np.array([form.signals for form in forms])
         kernel = _closeness(view @ view.T for view in self._views)
@@ -129,7 +130,7 @@ class _Classifier:
 
     def __call__(self, views: _Array, form: _Form) -> Intents:
         # With @, starting threads would take longer than the sum.
-        cosines = np.einsum("vij,vj->vi", self._views, _unit(views - self._centre))
+        cosines = np.einsum("vij,vj->vi", self._views, unit(views - self._centre))
         scores = self._likeness(_closeness(cosines), form) @ self._weights
         return Intents(dict(zip(Intent, scores.tolist(), strict=True)))
 
@@ -160,12 +161,8 @@ async def _embed(embedder: Embedder, code: str, texts: Sequence[str]) -> _Array:
     texts = [text.rstrip(".!。！ ") or text for text in texts]  # A full stop would hide the last word.
     # The other views carry over badly from the English examples, and no other language has enough of its own.
     if code == "en" and (by_token := token_embedder(embedder)):
-        return _unit(np.stack([_views(tokens) for tokens in await by_token.embed_tokens(texts)]))
+        return unit(np.stack([_views(tokens) for tokens in await by_token.embed_tokens(texts)]))
     return (await embedder.embed_queries(texts))[:, np.newaxis]
-
-
-def _unit(vectors: _Array) -> _Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9), np.float32)
 
 
 _learned: dict[tuple[str, str], _Classifier] = {}  # by embedder and language, on which alone it depends

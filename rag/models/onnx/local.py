@@ -15,6 +15,7 @@ from rag.errors import DocentError
 from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
 from rag.models.registry import Tokens
 from rag.models.workers import map_texts
+from rag.normalizing import unit
 
 onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
 
@@ -84,11 +85,11 @@ class LocalEmbedder:
         return await map_texts(tokens, texts)
 
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = await map_texts(lambda text: _unit(self._vector(prefix + text) - self._common), texts)
+        vectors = await map_texts(lambda text: unit(self._vector(prefix + text) - self._common), texts)
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
 
     def _vector(self, text: str) -> NDArray[np.float32]:
-        return _unit(self._model.run(self._encode(text)).mean(axis=0))
+        return unit(self._model.run(self._encode(text)).mean(axis=0))
 
     def _encode(self, text: str) -> Encoding:
         return self._model.tokenize(text, self.window - self._model.special_tokens(pair=False))
@@ -152,10 +153,6 @@ class _Model:
 def _one_line(text: str) -> str:
     """Tokenizers refuse half of a surrogate pair, and byte-level ones spend a token on every line break and indent."""
     return " ".join(text.encode(errors="replace").decode().split())
-
-
-def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
-    return vector / np.linalg.norm(vector)
 
 
 def common_part(probe_vectors: NDArray[np.float32]) -> NDArray[np.float32]:
