@@ -3,6 +3,7 @@ from pathlib import Path
 
 from bot.cli.settings import reference
 from bot.core.commands import GROUPS
+from bot.core.messages import Role
 from tests.fakes.app import ask, indexed
 
 ROOT = Path(__file__).parents[2]
@@ -18,8 +19,15 @@ def test_every_page_has_a_title_and_something_to_say():
     assert [name for name, text in PAGES.items() if not text.startswith("# ") or len(text.split()) < 50] == []
 
 
-def test_every_chat_command_and_page_is_mentioned_and_every_link_leads_somewhere():
-    assert [name for name in GROUPS if f"`/{name}" not in PAGES["commands.md"]] == []
+def test_every_chat_command_is_listed_with_who_may_use_it():
+    roles = {"anyone": Role.MEMBER, "members": Role.MEMBER, "staff": Role.STAFF, "operators": Role.OPERATOR}
+    rows = re.findall(r"^\| (`/.*?) \| (\w+) \|", PAGES["commands.md"], re.M)
+    listed = {name: roles[who] for forms, who in rows for name in re.findall(r"`/(\w+)", forms)}
+    listed["setup"] = Role.MEMBER  # Anyone may try a code, which makes them an operator.
+    assert listed == {name: group.role for name, group in GROUPS.items()}
+
+
+def test_every_page_is_mentioned_and_every_link_leads_somewhere():
     assert [name for name in PAGES if f"docs/{name}" not in (ROOT / "README.md").read_text("utf-8")] == []
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[#)]", page.read_text("utf-8")):
