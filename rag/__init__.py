@@ -42,7 +42,10 @@ if TYPE_CHECKING:
     from rag.checks import setup_checks
     from rag.ingest.indexer import update_index
     from rag.ingest.pictures import Picture, PictureTooLargeError, read_picture
+    from rag.ingest.sources.community.github import recheck_thread
+    from rag.ingest.sources.community.posts import messages_of
     from rag.ingest.sources.community.store import Message, MessageStore, forget_authors, open_messages
+    from rag.ingest.sources.community.telegram_forms import telegram_link, telegram_markdown
     from rag.ingest.uploads import is_document, redact_file
     from rag.knowledge import KnowledgeBase
     from rag.languages.locale import Phrases
@@ -67,6 +70,10 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "MessageStore": "ingest.sources.community.store",
         "forget_authors": "ingest.sources.community.store",
         "open_messages": "ingest.sources.community.store",
+        "messages_of": "ingest.sources.community.posts",
+        "recheck_thread": "ingest.sources.community.github",
+        "telegram_link": "ingest.sources.community.telegram_forms",
+        "telegram_markdown": "ingest.sources.community.telegram_forms",
         "is_document": "ingest.uploads",
         "redact_file": "ingest.uploads",
         "options_offered": "understand.clarification",

@@ -1,6 +1,8 @@
 """Keeps an exported chat fresh from the updates that the bot gets, since a bot cannot read a chat's history."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import telegram
 from telegram import Chat, MessageEntity, Update, User
@@ -8,8 +10,10 @@ from telegram import Chat, MessageEntity, Update, User
 from bot.core.indexing.chats import ChatSources
 from bot.core.messages import Attention, Place
 from bot.markup import utf16
-from bot.telegram.events import PLATFORM, SUPERGROUP_BASE, from_message
-from rag import Message, MessageStore
+from bot.telegram.events import PLATFORM, from_message
+from rag import Message, MessageStore, telegram_link, telegram_markdown
+
+_AS_EXPORTED = {"text_mention": "mention_name", "url": "link", "expandable_blockquote": "blockquote"}
 
 
 async def follow(chats: ChatSources, update: Update, me: User) -> None:
@@ -28,7 +32,7 @@ async def _keep(
         if is_trusted and (kept := await _transcribe(store, pinned, link)):
             await store.put([replace(kept, is_pinned=True, accepted=message.date.timestamp())])
         return
-    if not await store.get(message.id):
+    if not await store.get(await _number(store, message)):
         incoming = from_message(message, me)
         if not is_trusted or (incoming and incoming.attention is Attention.ADDRESSED):
             return
@@ -43,26 +47,33 @@ async def _transcribe(store: MessageStore, message: telegram.Message, link: str 
     if (user and user.is_bot) or (not is_post and (message.via_bot or message.forward_origin)):
         return None
     text, edited = _markdown(message), message.edit_date.timestamp() if message.edit_date else 0
-    if stored := await store.get(message.id):
+    if stored := await store.get(number := await _number(store, message)):
         return replace(stored, text=text, edited=edited) if edited > stored.edited else stored
-    number, parent = SUPERGROUP_BASE - message.chat_id, _replied_to(message)
+    parent = _replied_to(message)
     topic = message.message_thread_id if message.is_topic_message else None
-    link = link or (f"https://t.me/c/{number}" if number > 0 else None)
     names = (user.full_name, user.first_name, user.username) if user else ()
     kept = Message(
-        id=message.id,
+        id=number,
         author=_author(message),
         sent=message.date.timestamp(),
         text=text,
-        url=link and "/".join(map(str, filter(None, (link, topic, message.id)))),
+        url=telegram_link(message.chat_id, topic, message.id, link),
         thread=topic or 0,
-        reply_to=parent.id if parent else None,
+        reply_to=await _number(store, parent) if parent else None,
         edited=edited,
         names=tuple(dict.fromkeys(filter(None, names))),
         is_staff=_is_official(message),
         is_announcement=_is_official(message) and not parent,
     )
     return kept if text else None
+
+
+async def _number(store: MessageStore, message: telegram.Message) -> int:
+    """Its id in the store. In a basic group each account numbers messages its own way, so the bot's are negated."""
+    if message.chat.type != Chat.GROUP:
+        return message.id
+    found = await store.find(_author(message), message.date.timestamp())
+    return found[0] if len(found) == 1 and found[0] > 0 else -message.id
 
 
 def _is_official(message: telegram.Message) -> bool:
@@ -82,25 +93,23 @@ def _replied_to(message: telegram.Message) -> telegram.Message | None:
 
 
 def _markdown(message: telegram.Message) -> str:
-    """Keeps code and links, and names nobody."""
-    whole, parts, done = message.text or message.caption or "", [], 0
-    entities = message.parse_entities() or message.parse_caption_entities()
-    for entity, written in sorted(entities.items(), key=lambda each: each[0].offset):
-        start = len(utf16.head(whole, entity.offset))
-        if start >= done and (reworded := _reworded(entity, written)):
-            parts += [whole[done:start], reworded]
-            done = start + len(written)
-    return "".join([*parts, whole[done:]]).strip()
+    outer_first = sorted(
+        message.entities or message.caption_entities,
+        key=lambda each: (each.offset, -each.length, not each.type.endswith("blockquote")),
+    )
+    text = message.text or message.caption or ""
+    return telegram_markdown(_parts(text, 0, outer_first)).strip()
 
 
-def _reworded(entity: MessageEntity, written: str) -> str | None:
-    match entity.type:
-        case MessageEntity.MENTION | MessageEntity.TEXT_MENTION:
-            return "@member"
-        case MessageEntity.CODE:
-            return f"`{written}`"
-        case MessageEntity.PRE:
-            return f"\n```{entity.language or ''}\n{written}\n```\n"
-        case MessageEntity.TEXT_LINK:
-            return f"[{written}]({entity.url})"
-    return None
+def _parts(text: str, offset: int, entities: Sequence[MessageEntity]) -> list[Any]:
+    """Text that begins at an offset, as an export has it. Entities are either apart, or one holds the other."""
+    parts: list[Any] = []
+    for at, entity in enumerate(entities):
+        if entity.offset >= offset:
+            before, end = utf16.head(text, entity.offset - offset), entity.offset + entity.length
+            written = utf16.head(text[len(before) :], entity.length)
+            inside = _parts(written, entity.offset, [each for each in entities[at + 1 :] if each.offset < end])
+            details = {"href": entity.url or "", "language": entity.language, "parts": inside}
+            parts += [before, {"type": _AS_EXPORTED.get(entity.type, entity.type), "text": written} | details]
+            text, offset = text[len(before) + len(written) :], end
+    return [*parts, text]

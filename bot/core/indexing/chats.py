@@ -28,6 +28,8 @@ PRIVATE = (
 
 # Reads channels into their stores. With the flag set, it may read again all that it has read before.
 ChannelReader = Callable[[list[SourceSettings], Progress, bool], Awaitable[None]]
+# Takes the ids of a chat and of messages in it, and gives those that are surely deleted.
+DeletionFinder = Callable[[int, list[int]], Awaitable[list[int]]]
 
 
 class ChatSources:
@@ -39,6 +41,7 @@ class ChatSources:
         self.settings = settings
         self.configured = settings.sources
         self.reader: ChannelReader | None = None  # Discord's, if there is a token
+        self.find_deleted: DeletionFinder | None = None  # Telegram's, while it is served
         self._db, self._grants, self._staff, self._place_settings = db, grants, staff, place_settings
         self._homes: dict[str, str | None] = {}  # by source: the one community that it is served in; None for any
         self._chats: dict[str, str] = {}  # by source: the key of its server or chat

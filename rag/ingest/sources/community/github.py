@@ -4,7 +4,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -15,11 +16,12 @@ import httpx
 
 from rag.errors import DocentError
 from rag.ingest.sources.community.github_api import GitHub, NotFoundError, RateLimitError
-from rag.ingest.sources.community.store import Message, MessageStore
+from rag.ingest.sources.community.posts import read_posts
+from rag.ingest.sources.community.store import Message, MessageStore, why_closed
 from rag.ingest.sources.web.fetching import AGENT
 from rag.settings import SourceSettings
 from rag.text import markdown
-from rag.types import DEFAULT_COLLECTION, Progress
+from rag.types import Progress
 
 _SWEEP_SECONDS = 7 * 86400  # GitHub does not list deletions, so everything is read again this often.
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -31,10 +33,13 @@ _SAID = "url body createdAt lastEditedAt authorAssociation author { __typename l
 _MORE = "pageInfo { hasNextPage endCursor }"
 _COMMENTS = f"""{_MORE} nodes {{ databaseId isAnswer isMinimized {_SAID}
     replies(first: 100) {{ nodes {{ databaseId isAnswer isMinimized {_SAID} }} }} }}"""
+_WHOLE = f"""number title closed updatedAt answerChosenAt answerChosenBy {{ login }} {_SAID}
+    comments(first: 30) {{ {_COMMENTS} }}"""
 _DISCUSSIONS = f"""query($owner: String!, $name: String!, $after: String) {{ repository(owner: $owner, name: $name) {{
-    discussions(first: 10, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{ {_MORE} nodes {{
-        number title closed updatedAt answerChosenAt answerChosenBy {{ login }} {_SAID}
-        comments(first: 30) {{ {_COMMENTS} }} }} }} }} }}"""
+    discussions(first: 10, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+        {_MORE} nodes {{ {_WHOLE} }} }} }} }}"""
+_ONE = f"""query($owner: String!, $name: String!, $number: Int!) {{
+    repository(owner: $owner, name: $name) {{ discussion(number: $number) {{ {_WHOLE} }} }} }}"""
 _FURTHER = f"""query($owner: String!, $name: String!, $number: Int!, $after: String) {{
     repository(owner: $owner, name: $name) {{
         discussion(number: $number) {{ comments(first: 100, after: $after) {{ {_COMMENTS} }} }} }} }}"""
@@ -58,6 +63,24 @@ _Page = tuple[list[Message], str, httpx.Response]  # with the next page's addres
 async def fetch_tracker(
     source: SourceSettings, believed: Collection[str], store: MessageStore, progress: Progress
 ) -> None:
+    async with _tracking(source, believed, store) as tracker:
+        await tracker.read(progress)
+
+
+async def recheck_thread(source: SourceSettings, believed: Collection[str], store: MessageStore, thread: int) -> bool:
+    """Reads one issue or discussion again, unless a refresh may need the requests. True if its posts have changed."""
+    if float(await store.note("scarce") or 0) > time.time():
+        return False
+    before = await read_posts(store, believed, thread)
+    async with _tracking(source, believed, store) as tracker:
+        await tracker.read_thread(thread)
+    return bool(await why_closed(source, store)) or before != await read_posts(store, believed, thread)
+
+
+@asynccontextmanager
+async def _tracking(
+    source: SourceSettings, believed: Collection[str], store: MessageStore
+) -> AsyncIterator["_Tracker"]:
     if (until := float(await store.note("limited") or 0)) > time.time():
         raise RateLimitError(until)
     headers = {"User-Agent": AGENT, "Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
@@ -66,8 +89,9 @@ async def fetch_tracker(
             raise DocentError("GITHUB_TOKEN has a space or an odd character in it. Copy it into .env again.")
         headers["Authorization"] = f"Bearer {token}"
     async with httpx.AsyncClient(headers=headers, timeout=60, follow_redirects=True) as client:
+        api = GitHub(client, source.github_api)
         try:
-            await _Tracker(GitHub(client, source.github_api), source, store, progress, set(believed)).read(bool(token))
+            yield _Tracker(api, source, store, set(believed), bool(token))
         except RateLimitError as error:
             await store.set_note("limited", str(error.until))
             raise
@@ -75,12 +99,7 @@ async def fetch_tracker(
             await store.set_note("closed", str(error))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise DocentError(f"{source.github_api} did not answer as GitHub's API does. Check github_api.") from error
-
-
-async def why_private(source: SourceSettings, store: MessageStore) -> str:
-    if source.collection == DEFAULT_COLLECTION and json.loads(await store.note("repository") or "{}").get("private"):
-        return "The repository is private. Give this source a collection, and map that to the places that may read it."
-    return ""
+        await store.set_note("scarce", str(api.scarce_until))
 
 
 @dataclass
@@ -88,26 +107,61 @@ class _Tracker:
     api: GitHub
     source: SourceSettings
     store: MessageStore
-    progress: Progress
     staff: set[str]
+    has_token: bool
 
-    async def read(self, has_token: bool) -> None:
-        store, root = self.store, f"{self.api.base}/repos/{self.source.github_issues}"
-        about = json.loads(await store.note("repository") or "{}")
-        if (response := await self.api.get(root, about.get("etag", ""))).status_code == 200:
-            about = {key: response.json().get(key) for key in ("private", "has_issues", "has_discussions")}
-            await store.set_note("repository", json.dumps(about | {"etag": response.headers.get("etag", "")}))
-        await store.set_note("closed", "")
-        if await why_private(self.source, store):
+    @property
+    def _root(self) -> str:
+        return f"{self.api.base}/repos/{self.source.github_issues}"
+
+    async def read(self, progress: Progress) -> None:
+        if not (about := await self._repository()):
             return
+        follow = partial(self._follow, progress)
         if about["has_issues"] is not False:
-            await self._follow("issues", [_ISSUE], partial(self._listed, f"{root}/issues?state=all&", _issue))
-            await self._follow("comments", [_COMMENT], partial(self._listed, f"{root}/issues/comments?", _comment))
-        if about["has_discussions"] and has_token:  # Only GraphQL has them, and it needs a token.
-            self.staff |= {each.author async for each in store.messages() if each.is_staff}
-            await self._follow("discussions", [_DISCUSSION, _DISCUSSION_COMMENT], self._discussions)
+            await follow("issues", [_ISSUE], partial(self._listed, "issues?state=all&", _issue))
+            await follow("comments", [_COMMENT], partial(self._listed, "issues/comments?", _comment))
+        if about["has_discussions"] and self.has_token:  # Only GraphQL has them, and it needs a token.
+            self.staff |= await self.store.staff()
+            await follow("discussions", [_DISCUSSION, _DISCUSSION_COMMENT], self._discussions)
 
-    async def _follow(self, name: str, kinds: list[int], read: Callable[[_Place], Awaitable[_Page]]) -> None:
+    async def read_thread(self, thread: int) -> None:
+        """Without a token, a private repository shows as a missing thread, so a request is saved until then."""
+        number, kind = divmod(thread, len(_KINDS))
+        if (kind == _DISCUSSION and not self.has_token) or (self.has_token and not await self._repository()):
+            return
+        try:
+            messages = await (self._one_issue(number) if kind == _ISSUE else self._one_discussion(number))
+        except NotFoundError:
+            await self._repository()
+            messages = []
+        await self.store.drop(set(await self.store.ids(thread)).difference(each.id for each in messages))
+        await self.store.put(messages)
+
+    async def _repository(self) -> dict[str, Any] | None:
+        """What it has, or None if it may not be served."""
+        about: dict[str, Any] = json.loads(await self.store.note("repository") or "{}")
+        if (response := await self.api.get(self._root, about.get("etag", ""))).status_code == 200:
+            about = {key: response.json().get(key) for key in ("private", "has_issues", "has_discussions")}
+            await self.store.set_note("repository", json.dumps(about | {"etag": response.headers.get("etag", "")}))
+        await self.store.set_note("closed", "")
+        return None if await why_closed(self.source, self.store) else about
+
+    async def _one_issue(self, number: int) -> list[Message]:
+        response = await self.api.get(url := f"{self._root}/issues/{number}")
+        issue = response.json()
+        # A renamed repository redirects too, so only the repository's own address tells a transfer.
+        if response.history and issue["repository_url"] != (await self.api.get(self._root)).json()["url"]:
+            return []
+        messages, page = [_issue(issue)], f"{url}/comments?per_page=100"
+        while page:
+            messages += map(_comment, (response := await self.api.get(page)).json())
+            page = _next_page(response)
+        return messages
+
+    async def _follow(
+        self, progress: Progress, name: str, kinds: list[int], read: Callable[[_Place], Awaitable[_Page]]
+    ) -> None:
         store, count = self.store, 0
         place = _Place(**json.loads(await store.note(name) or "{}"))
         if not place.next and time.time() - place.swept > _SWEEP_SECONDS:
@@ -123,7 +177,7 @@ class _Tracker:
             if not place.next:
                 break
             await store.set_note(name, json.dumps(asdict(place)))
-            self.progress(f"Reading {name}", count := count + len(messages), count + 100)
+            progress(f"Reading {name}", count := count + len(messages), count + 100)
         if not place.since:
             await store.drop({each for each in await store.ids() if each % len(_KINDS) in kinds}.difference(place.seen))
             place.swept = time.time()
@@ -134,32 +188,41 @@ class _Tracker:
             place = _Place(place.started - 60, place.swept)
         await store.set_note(name, json.dumps(asdict(place)))
 
-    async def _listed(self, url: str, convert: Callable[[Any], Message], place: _Place) -> _Page:
+    async def _listed(self, path: str, convert: Callable[[Any], Message], place: _Place) -> _Page:
         """In either order, a change between two pages makes an item come twice rather than never."""
         since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(place.since))
         order = f"sort=updated&direction=desc&since={since}" if place.since else "sort=created&direction=asc"
-        response = await self.api.get(place.next or f"{url}{order}&per_page=100", "" if place.next else place.etag)
+        url = place.next or f"{self._root}/{path}{order}&per_page=100"
+        response = await self.api.get(url, "" if place.next else place.etag)
         items = response.json() if response.status_code == 200 else []
         messages = [convert(item) for item in items if not re.search(r"/pull/\d+(#|$)", item["html_url"])]
-        return messages, response.links.get("next", {}).get("url", ""), response
+        return messages, _next_page(response), response
+
+    async def _query(self, query: str, **variables: object) -> tuple[Any, httpx.Response]:
+        owner, _, name = (self.source.github_issues or "").partition("/")
+        data, response = await self.api.query(query, owner=owner, name=name, **variables)
+        return data["repository"], response
 
     async def _discussions(self, place: _Place) -> _Page:
-        owner, _, name = (self.source.github_issues or "").partition("/")
-        query = partial(self.api.query, owner=owner, name=name)
-        data, response = await query(_DISCUSSIONS, after=place.next or None)
-        page, messages = data["repository"]["discussions"], []
+        data, response = await self._query(_DISCUSSIONS, after=place.next or None)
+        page, messages = data["discussions"], []
         fresh = [each for each in page["nodes"] if _time(each["updatedAt"]) >= place.since]
         for discussion in fresh:
-            comments = (more := discussion["comments"])["nodes"]
-            while after := _cursor(more):
-                data, _ = await query(_FURTHER, number=discussion["number"], after=after)
-                comments += (more := data["repository"]["discussion"]["comments"])["nodes"]
-            thread = self._discussion(discussion, comments)
+            thread = await self._discussion(discussion)
             await self.store.drop(set(await self.store.ids(thread[0].id)).difference(each.id for each in thread))
             messages += thread
         return messages, _cursor(page) if len(fresh) == len(page["nodes"]) else "", response
 
-    def _discussion(self, discussion: Any, comments: list[Any]) -> list[Message]:
+    async def _one_discussion(self, number: int) -> list[Message]:
+        self.staff |= await self.store.staff()
+        data, _ = await self._query(_ONE, number=number)
+        return await self._discussion(data["discussion"]) if data["discussion"] else []
+
+    async def _discussion(self, discussion: Any) -> list[Message]:
+        comments = (more := discussion["comments"])["nodes"]
+        while after := _cursor(more):
+            data, _ = await self._query(_FURTHER, number=discussion["number"], after=after)
+            comments += (more := data["discussion"]["comments"])["nodes"]
         thread, state = _id(discussion["number"], _DISCUSSION), "closed" if discussion["closed"] else "open"
         messages = [_said(discussion, thread, thread, title=discussion["title"], state=state)]
         answer = None
@@ -176,6 +239,10 @@ class _Tracker:
             return messages
         chosen = _time(discussion["answerChosenAt"])
         return [replace(each, accepted=chosen) if each.id == answer else each for each in messages]
+
+
+def _next_page(response: httpx.Response) -> str:
+    return response.links.get("next", {}).get("url", "")
 
 
 def _cursor(connection: Any) -> str:

@@ -30,6 +30,7 @@ class RateLimitError(DocentError):
 class GitHub:
     client: httpx.AsyncClient
     base: str
+    scarce_until: float = 0  # Set once less than a third of the hour's requests are left.
 
     async def get(self, url: str, etag: str = "") -> httpx.Response:
         """With an `etag` that still holds, the status is 304."""
@@ -43,7 +44,7 @@ class GitHub:
         if errors := response.json().get("errors"):
             if errors[0].get("type") == "RATE_LIMITED":  # It comes with status 200.
                 raise RateLimitError(time.time() + (_wait(response) or _LONGEST_WAIT))
-            raise DocentError(
+            raise (NotFoundError if errors[0].get("type") == "NOT_FOUND" else DocentError)(
                 f"GitHub did not list the discussions: {errors[0].get('message')}. Let GITHUB_TOKEN read them."
             )
         return response.json()["data"], response
@@ -55,6 +56,7 @@ class GitHub:
             except httpx.HTTPError as error:
                 problem = DocentError(f"GitHub cannot be reached: {str(error) or type(error).__name__}")
             else:
+                self.scarce_until = _scarce_until(response)
                 if (status := response.status_code) in (200, 304):
                     return response
                 problem = _refusal(response)
@@ -79,6 +81,11 @@ def _wait(response: httpx.Response) -> float | None:
     return None
 
 
+def _scarce_until(response: httpx.Response) -> float:
+    limit, left, reset = (response.headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset"))
+    return int(reset) if all(map(str.isdecimal, (limit, left, reset))) and 3 * int(left) < int(limit) else 0
+
+
 def _refusal(response: httpx.Response) -> DocentError:
     status, wait = response.status_code, _wait(response)
     if status == 429 or (status == 403 and (wait is not None or "rate limit" in response.text)):
@@ -87,6 +94,6 @@ def _refusal(response: httpx.Response) -> DocentError:
         return DocentError("GitHub refused GITHUB_TOKEN. It may have expired: put a new one in .env, or remove it.")
     if status == 403:
         return DocentError("GitHub refused the request. Let GITHUB_TOKEN read the repository's issues and discussions.")
-    if status == 404:
+    if status in (404, 410):
         return NotFoundError("GitHub has no such repository. Check its name; a private one needs GITHUB_TOKEN in .env.")
     return DocentError(f"GitHub answered {status} {response.reason_phrase}.")

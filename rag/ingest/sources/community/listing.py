@@ -6,7 +6,7 @@ from functools import partial
 
 from rag.errors import DocentError
 from rag.ingest.sources.community.posts import Post, read_posts
-from rag.ingest.sources.community.store import MessageStore, open_messages
+from rag.ingest.sources.community.store import MessageStore, open_messages, why_closed
 from rag.ingest.sources.community.telegram import import_export, stamp_of
 from rag.ingest.sources.entry import Entry, Listing
 from rag.settings import RagSettings, SourceSettings
@@ -23,7 +23,7 @@ async def list_posts(settings: RagSettings, source: SourceSettings, fetch: bool,
     async with open_messages(settings.data_dir, source) as store:
         problem = await _read(source, believed, store, fetch, progress) or await store.note("problem")
         await store.set_note("indexed", "yes")
-        if closed := await _why_closed(source, store):
+        if closed := await why_closed(source, store):
             return Listing(failed={"": closed})
         listing = Listing(list(map(_entry, await read_posts(store, believed))), {"": problem} if problem else {})
     if not listing.entries and not problem:
@@ -45,14 +45,6 @@ async def _read(
     except DocentError as error:
         return str(error)
     return ""
-
-
-async def _why_closed(source: SourceSettings, store: MessageStore) -> str:
-    if (closed := await store.note("closed")) or not source.github_issues:
-        return closed
-    from rag.ingest.sources.community.github import why_private
-
-    return await why_private(source, store)
 
 
 def _entry(post: Post) -> Entry:

@@ -4,7 +4,8 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from pathlib import PurePosixPath
 
 from rag.ingest.sources.community.store import Message, MessageStore
 from rag.ingest.sources.community.wording import (
@@ -15,7 +16,7 @@ from rag.ingest.sources.community.wording import (
     without_names,
     without_quotes,
 )
-from rag.types import NOTICE, REPLY
+from rag.types import NOTICE, REPLY, Passage
 
 _RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
 _REMEMBERED, _NEARBY, _CHAIN = 20_000, 30, 8  # messages
@@ -36,19 +37,33 @@ class Post:
 
     @property
     def path(self) -> str:
-        moment = time.strftime("%Y-%m-%d-%H%M%S", time.gmtime(self.sent))
-        return f"{moment}-{abs(self.id)}{REPLY if self.is_reply else NOTICE}"
+        return f"{_moment(self.sent)}-{abs(self.id)}{REPLY if self.is_reply else NOTICE}"
 
 
-async def read_posts(store: MessageStore, believed: Collection[str]) -> list[Post]:
+async def read_posts(store: MessageStore, believed: Collection[str], only: int | None = None) -> list[Post]:
+    """Of all threads, or `only` one."""
     posts: list[Post] = []
     thread = _Thread(0, believed)
-    async for message in store.messages():
+    async for message in store.messages(only):
         if message.thread != thread.id:
             posts += thread.posts()
             thread = _Thread(message.thread, believed)
         thread.add(message)
     return [*posts, *thread.posts()]
+
+
+async def messages_of(post: Passage, store: MessageStore) -> list[Message]:
+    """Those that a cited post was made of. None, if it is another source's."""
+    number = int(PurePosixPath(post.path).stem.rpartition("-")[2])
+    for first in filter(None, [await store.get(number), await store.get(-number)]):
+        if first.url == post.url and post.path.startswith(_moment(first.sent)):
+            pairs = pairwise([first, *await store.after(first, _CHAIN)] if post.path.endswith(REPLY) else [])
+            return [first, *(each for _, each in takewhile(lambda pair: _runs_on(*pair), pairs))]
+    return []
+
+
+def _moment(sent: float) -> str:
+    return time.strftime("%Y-%m-%d-%H%M%S", time.gmtime(sent))
 
 
 class _Thread:

@@ -14,8 +14,10 @@ from rag.settings import SourceSettings
 from rag.sqlite import connect, driver, is_damage, migrate, transaction
 from rag.text import content_hash, redact
 from rag.text.redaction import redact_document
+from rag.types import DEFAULT_COLLECTION
 
 _LONGEST = 100_000  # characters of a message, with its attachments
+_PRIVATE = "The repository is private. Give this source a collection, and map that to the places that may read it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,7 @@ class MessageStore:
 
     async def ids(self, thread: int | None = None) -> list[int]:
         """Of one thread (0: the open channel), or of all."""
-        where, values = ("", []) if thread is None else ("AND thread = ?", [thread])
+        where, values = _in_thread(thread)
         sql = f"SELECT id FROM messages WHERE source = ? {where} ORDER BY id"
         return [id for (id,) in await self._db.execute_fetchall(sql, [self._key, *values])]
 
@@ -93,14 +95,31 @@ class MessageStore:
         sql = "SELECT DISTINCT thread FROM messages WHERE source = ? AND thread != 0"
         return [thread for (thread,) in await self._db.execute_fetchall(sql, [self._key])]
 
+    async def staff(self) -> set[str]:
+        """Those whom the platform has vouched for."""
+        sql = "SELECT DISTINCT author FROM messages WHERE source = ? AND is_staff"
+        return {author for (author,) in await self._db.execute_fetchall(sql, [self._key])}
+
     async def set_roles(self, author: str, roles: tuple[str, ...]) -> bool:
         """On all that someone wrote, so that it is no longer believed once they lose a role."""
         sql = "UPDATE messages SET roles = ?1 WHERE author = ?2 AND +source = ?3 AND roles != ?1"
         return await self._change(sql, [(json.dumps(roles), author, self._key)])
 
-    async def messages(self) -> AsyncIterator[Message]:
-        """Thread by thread, oldest first."""
-        async with self._db.execute(f"{_SELECT} ORDER BY thread, sent, id", [self._key]) as cursor:
+    async def after(self, message: Message, count: int) -> list[Message]:
+        """The next ones in its thread."""
+        sql = f"{_SELECT} AND thread = ? AND (sent, id) > (?, ?) ORDER BY sent, id LIMIT ?"
+        values = [self._key, message.thread, message.sent, message.id, count]
+        return list(map(_message, await self._db.execute_fetchall(sql, values)))
+
+    async def find(self, author: str, sent: float) -> list[int]:
+        """The ids of what someone sent at that moment."""
+        sql = "SELECT id FROM messages WHERE author = ? AND sent = ? AND +source = ?"
+        return [id for (id,) in await self._db.execute_fetchall(sql, [author, sent, self._key])]
+
+    async def messages(self, thread: int | None = None) -> AsyncIterator[Message]:
+        """Of one thread, or thread by thread. Oldest first."""
+        where, values = _in_thread(thread)
+        async with self._db.execute(f"{_SELECT} {where} ORDER BY thread, sent, id", [self._key, *values]) as cursor:
             while rows := await cursor.fetchmany(1000):
                 for row in rows:
                     yield _message(row)
@@ -136,6 +155,16 @@ class MessageStore:
             "names": json.dumps(message.names),
             "roles": json.dumps(message.roles),
         }
+
+
+async def why_closed(source: SourceSettings, store: MessageStore) -> str:
+    """Why nothing of a source may be served, or "". It needs no request, so a change of collection counts at once."""
+    is_private = json.loads(await store.note("repository") or "{}").get("private")
+    return await store.note("closed") or (_PRIVATE if is_private and source.collection == DEFAULT_COLLECTION else "")
+
+
+def _in_thread(thread: int | None) -> tuple[str, list[int]]:
+    return ("", []) if thread is None else ("AND thread = ?", [thread])
 
 
 def _storable(text: str) -> str:

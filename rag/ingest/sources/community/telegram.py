@@ -13,13 +13,12 @@ import ijson
 
 from rag.errors import DocentError
 from rag.ingest.sources.community.store import Message, MessageStore
-from rag.text import content_hash, markdown
+from rag.ingest.sources.community.telegram_forms import SUPERGROUP_BASE, telegram_link, telegram_markdown
+from rag.text import content_hash
 from rag.types import Progress
 
 _BATCH = 2000
 _HOW = "In Telegram Desktop, open the group or channel, choose Export chat history, and set the format to JSON."
-_MARKS = {"bold": "**", "italic": "*", "strikethrough": "~~"}
-_NAMING = ("mention", "mention_name")
 
 
 @dataclass
@@ -35,7 +34,7 @@ class _Chat:
     @property
     def key(self) -> str:
         """As the Bot API numbers it."""
-        return str(-self.id if self.kind.endswith("_group") else -(10**12) - self.id)
+        return str(-self.id if self.kind.endswith("_group") else SUPERGROUP_BASE - self.id)
 
 
 def stamp_of(file: Path) -> str:
@@ -145,19 +144,16 @@ def _message(item: dict[str, Any], chat: _Chat, link: str | None) -> Message | N
     is_channel, number = chat.kind.endswith("channel"), int(item["id"])
     # What someone forwards to a group, or sends through a bot, is not in their own words.
     is_borrowed = "via_bot" in item or ("forwarded_from" in item and not is_channel and number not in chat.pins)
-    if item.get("type") != "message" or is_borrowed or not (text := _markdown(item.get("text", ""))).strip():
+    if item.get("type") != "message" or is_borrowed or not (text := telegram_markdown(item.get("text", ""))).strip():
         return None
     author, topic = _person(item.get("from_id")), chat.topics.get(number, 0)
     parent = None if "reply_to_peer_id" in item else item.get("reply_to_message_id")
-    base = link or (
-        None if chat.kind.endswith("_group") else f"https://t.me/c/{chat.id}"
-    )  # A basic group has no links.
     return Message(
         number,
         author,
         _time(item, "date"),
         text,
-        url=base and f"{base}/{f'{topic}/' if topic else ''}{number}",
+        url=telegram_link(int(chat.key), topic, number, link),
         thread=topic,
         reply_to=int(parent) if parent and parent != topic else None,
         edited=_time(item, "edited"),
@@ -171,7 +167,7 @@ def _message(item: dict[str, Any], chat: _Chat, link: str | None) -> Message | N
 
 def _person(peer: object) -> str:
     if channel := re.fullmatch(r"channel(\d+)", str(peer)):
-        return f"telegram:{-(10**12) - int(channel[1])}"
+        return f"telegram:{SUPERGROUP_BASE - int(channel[1])}"
     return f"telegram:{str(peer).removeprefix('user')}"
 
 
@@ -180,30 +176,3 @@ def _time(item: dict[str, Any], name: str) -> float:
     if seconds := item.get(f"{name}_unixtime"):
         return datetime.fromtimestamp(int(seconds), UTC).timestamp()
     return datetime.fromisoformat(item[name]).replace(tzinfo=UTC).timestamp() if item.get(name) else 0
-
-
-def _markdown(text: str | list[Any]) -> str:
-    return "".join(map(_formatted, [text] if isinstance(text, str) else text))
-
-
-def _formatted(part: str | dict[str, Any]) -> str:
-    if isinstance(part, str):
-        return "\n".join(map(markdown.literal, part.split("\n")))
-    kind, text = part.get("type"), str(part.get("text", ""))
-    if kind in _NAMING and not (kind == "mention" and text.lower().endswith("bot")):
-        return "@member"
-    if kind in ("code", "pre"):
-        ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-        if kind == "pre" or "\n" in text:
-            return f"\n{ticks}``{part.get('language', '')}\n{text}\n{ticks}``\n"
-        return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
-    if kind == "link":
-        return text
-    if kind == "text_link":
-        href = str(part.get("href", ""))
-        return "@member" if href.startswith("tg://user") else f"[{_formatted(text)}]({href.replace(')', '%29')})"
-    if kind == "blockquote":
-        return "\n" + "".join(f"> {line}\n" for line in _formatted(text).split("\n")) + "\n"
-    if kind in _MARKS and text.strip() and "\n" not in text.strip():
-        return text.replace(text.strip(), f"{_MARKS[kind]}{_formatted(text.strip())}{_MARKS[kind]}")
-    return _formatted(text)
