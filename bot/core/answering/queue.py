@@ -51,6 +51,7 @@ class FairQueue:
         return ticket
 
     async def take_slot(self, ticket: Ticket) -> None:
+        ticket.has_slot.clear()  # It may have had one before.
         self._wanting.setdefault(ticket.community, deque()).append(ticket)
         self._fill_slots()
         await ticket.has_slot.wait()

@@ -12,6 +12,7 @@ from bot.core.answering.queue import FairQueue, Ticket
 from bot.core.conversations import Conversations
 from bot.core.event import Event
 from bot.core.indexing.chats import ChatSources
+from bot.core.indexing.rechecks import Rechecks
 from bot.core.insights.gaps import Gaps
 from bot.core.insights.stats import OutcomeLog
 from bot.core.messages import Action, Address, Attention, Button, Place, Reply
@@ -61,6 +62,7 @@ class Answerer:
     outcomes: OutcomeLog
     handoffs: Handoffs
     solutions: Solutions
+    rechecks: Rechecks
 
     async def answer(self, event: Event, job: Job, ticket: Ticket) -> None:
         """Waits for the question's place in the queue, asks the knowledge base, and shows the answer."""
@@ -176,6 +178,13 @@ class Answerer:
             await self.jobs.save(job)
 
     async def _ask(self, attempt: _Attempt, address: Address, on_draft: OnDraft | None) -> Answer:
+        answer = await self.rechecks.answer(partial(self._work_out, attempt, address, on_draft))
+        self.outcomes.record(answer)
+        return answer
+
+    async def _work_out(
+        self, attempt: _Attempt, address: Address, on_draft: OnDraft | None, outdated: frozenset[str]
+    ) -> Answer:
         """Gets the answer. Only this step holds a slot, and nothing in it waits for the platform."""
         event, job = attempt.event, attempt.job
         try:
@@ -183,10 +192,10 @@ class Answerer:
             if not (answer := attempt.written):
                 async with nullcontext() if job.unasked else event.platform.typing(address):
                     question = await self._question(event, job, address.place, attempt.history)
+                    question = replace(question, withheld=question.withheld | outdated)
                     answer = await self.knowledge.ask(question, on_draft)
         finally:
             self.queue.free_slot(attempt.ticket)
-        self.outcomes.record(answer)
         return answer
 
     async def _question(self, event: Event, job: Job, place: Place, history: Sequence[StoredTurn] = ()) -> Question:
