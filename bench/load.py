@@ -59,7 +59,7 @@ class Load:
         await self._settled(asked)
         answered = [each for each in asked if OPENING in each.text]
         rate = len(answered) / (max(each.end for each in answered) - start)
-        print(f"crowd: {_outcomes(asked)}; {rate:.2f} uncached answers a second by the model (target 2, aim 5)")
+        print(f"crowd: {_outcomes(asked)}; {rate:.2f} uncached answers a second by the model (target 6, aim 10)")
         print(f"  model calls: {dict(Counter(call.kind for call in self.stage.model.calls))}")
         return asked
 

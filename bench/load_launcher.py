@@ -1,15 +1,16 @@
 """Runs `docent`, and writes the time and length of each stall of its event loop to stalls.txt."""
 
-import argparse
 import asyncio
 import time
+from collections.abc import Awaitable
 from pathlib import Path
 from unittest.mock import patch
 
-from bot.cli import app, serve
+# Nothing that loads numpy: `app.main` must first limit its threads, or they spin as they never do in `docent`.
+from bot.cli import app
 
 _TICK = 0.005
-_serve = serve.run
+_run = asyncio.run
 
 
 async def _watch() -> None:
@@ -22,14 +23,14 @@ async def _watch() -> None:
                 print(before, late, time.thread_time() - worked, file=stalls)
 
 
-async def _serve_watched(arguments: argparse.Namespace) -> int:
+async def _watched(command: Awaitable[int]) -> int:
     watcher = asyncio.create_task(_watch())
     try:
-        return await _serve(arguments)
+        return await command
     finally:
         watcher.cancel()
 
 
 if __name__ == "__main__":
-    with patch.object(serve, "run", _serve_watched):
+    with patch.object(asyncio, "run", lambda command: _run(_watched(command))):
         app.main()
