@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from rag.models.budget import Spend
 from rag.settings import Endpoint
 
 __all__ = ["Deployment", "Router", "deployment", "litellm"]
+
+log = logging.getLogger(__name__)
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
@@ -41,6 +44,14 @@ _SIGNED = ("bedrock", "sagemaker", "vertex_ai")  # They use the cloud's own cred
 _GATEWAYS = ("openrouter", "vercel_ai_gateway")  # They name a model maker/model, and charge about the maker's price.
 _CLOSED = ("openai", "anthropic", "gemini", "vertex_ai-language-models", "xai")  # Nobody runs their models at home.
 _PRIVATE_NAMES = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".ts.net")
+_MAKERS_KEYS = {  # the form of the keys that a provider issues, and its domain
+    "openai": ("sk-(proj|svcacct|admin)-|sk-.*T3BlbkFJ", "openai.com"),
+    "anthropic": ("sk-ant-", "anthropic.com"),
+    "gemini": ("AIza", "googleapis.com"),
+    "openrouter": ("sk-or-", "openrouter.ai"),
+    "groq": ("gsk_", "groq.com"),
+    "xai": ("xai-", "x.ai"),
+}
 
 
 @dataclass(frozen=True)
@@ -137,7 +148,7 @@ def route(endpoint: Endpoint) -> tuple[str, str, str | None]:
 
 
 def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
-    """The key that it names. Else its provider's usual key, unless that may be meant for another of `configured`.
+    """The key that it names. Else its provider's usual key, unless that may be meant for another host.
 
     None leaves it to litellm to find the usual key.
     """
@@ -153,7 +164,23 @@ def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
     if not _is_providers_own(endpoint) and any(_may_own(each, family, usual) for each in others):
         return NO_KEY
     borrows = family in (*openai_compatible_providers, "openai_like")
+    issuer, key = ("openai", os.environ.get("OPENAI_API_KEY", "").strip()) if borrows and not usual else (family, usual)
+    if key and _is_foreign(key, issuer, endpoint):
+        log.warning(
+            "%s is sent no key, since the one in %s_API_KEY was not issued by %s. Name its key with `api_key_env`.",
+            *(endpoint.model, issuer.upper(), urlsplit(route(endpoint)[2] or "").hostname or family),
+        )
+        return NO_KEY
     return usual or (NO_KEY if family == "openai" or (borrows and others) else None)
+
+
+def _is_foreign(key: str, issuer: str, endpoint: Endpoint) -> bool:
+    """Whether the key is plainly the issuer's own, and the endpoint neither the issuer's nor the operator's."""
+    if issuer not in _MAKERS_KEYS or (not endpoint.api_base and _place(endpoint)[0] == issuer):
+        return False
+    (form, domain), (_, provider, base) = _MAKERS_KEYS[issuer], route(endpoint)
+    is_issuers = f".{urlsplit(base or '').hostname}".endswith(f".{domain}")
+    return bool(re.match(form, key)) and not is_issuers and not _is_local(base, provider)
 
 
 def _place(endpoint: Endpoint) -> tuple[str, str]:

@@ -56,3 +56,26 @@ def test_beside_another_host_the_usual_key_goes_to_its_provider_alone():
 
 def test_naming_a_key_does_not_make_the_index_embed_again():
     assert model_key(Endpoint(model="openai/e", api_key_env="OWN_KEY")) == '{"model":"openai/e","api_base":null}'
+
+
+@pytest.mark.parametrize(
+    ("variable", "key", "model", "base", "is_sent"),
+    [
+        ("OPENAI", "sk-proj-abc", "openai/small", "https://llm.example.org/v1", False),
+        ("OPENAI", "sk-abcT3BlbkFJdef", "openai/gpt-4o", "https://notopenai.com/v1", False),
+        ("OPENAI", "sk-proj-abc", "together_ai/small", "https://llm.example.org/v1", False),
+        ("ANTHROPIC", "sk-ant-abc", "anthropic/small", "https://llm.example.org", False),
+        ("ANTHROPIC", "sk-ant-abc", "anthropic/small", "https://api.anthropic.com", True),
+        ("OPENAI", "sk-proj-abc", "openai/gpt-4o", None, True),
+        ("OPENAI", "sk-proj-abc", "openai/gpt-4o", "https://eu.api.openai.com/v1", True),
+        ("OPENAI", "sk-proj-abc", "openai/gpt-4o", "http://127.0.0.1:4000", True),
+        ("OPENAI", "sk-or-abc", "openai/small", "https://openrouter.ai/api/v1", True),
+        ("OPENAI", "sk-0123abcd", "openai/small", "https://llm.example.org/v1", True),
+    ],
+)
+def test_a_lone_host_gets_no_key_that_another_company_issued(monkeypatch, caplog, variable, key, model, base, is_sent):
+    monkeypatch.setenv(name := f"{variable}_API_KEY", key)
+    endpoint = Endpoint(model=model, api_base=base)
+    assert api_key(endpoint, [endpoint]) == (key if is_sent else "none")
+    assert ("api_key_env" in caplog.text) != is_sent and key not in caplog.text
+    assert api_key(Endpoint(model=model, api_base=base, api_key_env=name), []) == key
