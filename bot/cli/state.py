@@ -108,7 +108,7 @@ async def _to_carry_over(state: Path) -> CarryOver | None:
         async with inspect_sqlite(state) as db:
             return await CarryOver.read(db) if db else None
     except (DocentError, StateError):
-        print("The present state cannot be read, so whoever was removed or forgotten since the backup comes back.")
+        print("The present state cannot be read, so whatever was removed or forgotten since the backup comes back.")
         return None
 
 

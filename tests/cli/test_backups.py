@@ -19,6 +19,7 @@ from bot.core.state.db.connect import open_database
 from bot.core.state.db.copy import TABLES
 from bot.core.state.db.files import draft_in
 from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite, serving_alone
+from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.retention import Retention
 from bot.core.state.turns import Turns
 from bot.core.state.uploads import Uploads
@@ -127,6 +128,30 @@ async def test_a_restore_undoes_losses_but_no_removal_forgetting_or_spend(tmp_pa
             assert await db.run("SELECT question FROM turns ORDER BY 1") == [("Question 2?",), ("Question 3?",)]
             assert await db.run("SELECT dollars FROM spend") == [(1.5,)]
             assert not await db.run("SELECT code FROM setup_codes")
+
+
+async def test_a_restore_publishes_nothing_that_was_withdrawn(tmp_path, state):
+    async with open_sqlite(state) as db:
+        uploads, grants, places = Uploads(db), Grants(CachedQueries(db)), PlaceSettings(CachedQueries(db))
+        for name in ("gone", "edited then gone", "sent again", "sent anew", "lost"):
+            await uploads.save("default", name, b"first")
+        await grants.enable("discord:2")
+        await places.set("discord:7", "discord:1", "source", "on")
+        await command(backup, tmp_path)
+        await uploads.save("default", "edited then gone", b"second")
+        for name in ("gone", "edited then gone", "sent again", "sent anew"):
+            await uploads.remove("default", name)
+        await uploads.save("default", "sent again", b"first")
+        await uploads.save("default", "sent anew", b"without the private part")
+        await grants.disable("discord:2")
+        await places.set("discord:7", "discord:1", "source", "")
+        await db.run("DELETE FROM uploads WHERE name = 'lost'")
+    for _ in range(2):
+        await command(restore, tmp_path)
+        assert await enabled(state) == ["discord:1"]
+        async with open_sqlite(state) as db:
+            assert sorted(await Uploads(db).hashes("default")) == ["lost", "sent again"]
+            assert not await PlaceSettings(CachedQueries(db)).sources()
 
 
 async def test_every_table_is_copied(state):

@@ -33,6 +33,7 @@ class Grants(CachedStore):
         await self._cached.write("INSERT INTO communities (community) VALUES (?) ON CONFLICT DO NOTHING", community)
 
     async def disable(self, community: str) -> None:
+        await note_removal(self._db, removal_key("communities", community))
         await self._cached.write("DELETE FROM communities WHERE community = ?", community)
 
     async def move(self, old: str, new: str) -> None:

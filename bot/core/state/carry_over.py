@@ -6,7 +6,14 @@ from bot.core.state.db.base import Database, Row
 from bot.core.state.removals import note_removal, removal_key
 from bot.core.state.retention import BY_PERSON, Retention
 
-_ROLES = {"operators": ("person",), "staff": ("community", "member")}
+# By table, the columns that a removal is recorded under, and any more that tell one such row from another.
+_REMOVABLE = {
+    "operators": (("person",), ()),
+    "staff": (("community", "member"), ()),
+    "communities": (("community",), ()),
+    "uploads": (("collection", "name"), ("hash",)),
+    "lessons": (("community", "question"), ("id",)),
+}
 _SPEND = ("dollars", "tokens", "background_dollars", "background_tokens", "warned")
 
 
@@ -15,7 +22,8 @@ class CarryOver:
     """Only recorded removals count. A row that is merely missing may be the very loss that the restore is for."""
 
     removals: dict[str, float]  # when, by key
-    roles: set[str]  # the keys of those that are held, and so were given back if they were ever removed
+    held: set[tuple[str, Row]]  # by table, the rows that are there, and so were put back if they were ever removed
+    dropped_sources: list[Row]
     spend: list[Row]
     setup_codes: list[Row]
 
@@ -25,7 +33,8 @@ class CarryOver:
         removals = await db.run("SELECT key, created FROM removals") if await db.columns("removals") else []
         return cls(
             {key: created for key, created in removals},
-            set(await _roles(db)),
+            await _removable(db),
+            await db.run("SELECT place FROM switches WHERE name = 'source' AND value = ''"),
             await db.run(f"SELECT day, {', '.join(_SPEND)} FROM spend"),
             await db.run("SELECT code FROM setup_codes"),
         )
@@ -34,9 +43,12 @@ class CarryOver:
         """To a backup in SQLite."""
         known = {key: created for key, created in await db.run("SELECT key, created FROM removals")}
         later = {key: created for key, created in self.removals.items() if created > known.get(key, 0)}
-        for key, (table, ids) in (await _roles(db)).items():
-            if key in later and key not in self.roles:
-                await db.run(f"DELETE FROM {table} WHERE {' AND '.join(f'{n} = ?' for n in _ROLES[table])}", *ids)
+        for table, row in await _removable(db) - self.held:
+            names, more = _REMOVABLE[table]
+            if removal_key(table, *row[: len(names)]) in later:
+                await db.run(f"DELETE FROM {table} WHERE {' AND '.join(f'{n} = ?' for n in names + more)}", *row)
+        for (place,) in self.dropped_sources:
+            await db.run("UPDATE switches SET value = '' WHERE name = 'source' AND place = ?", place)
         people = " UNION ".join(f"SELECT person FROM {table}" for table in BY_PERSON)
         for (person,) in await db.run(f"{people} UNION SELECT author FROM lessons UNION SELECT sender FROM jobs"):
             if removal_key("turns", person) in later:
@@ -53,10 +65,9 @@ class CarryOver:
                     await db.run("DELETE FROM setup_codes WHERE code = ?", *code)
 
 
-async def _roles(db: Database) -> dict[str, tuple[str, Row]]:
-    """The table and ids of each, by its key."""
+async def _removable(db: Database) -> set[tuple[str, Row]]:
     return {
-        removal_key(table, *ids): (table, ids)
-        for table, columns in _ROLES.items()
-        for ids in await db.run(f"SELECT {', '.join(columns)} FROM {table}")
+        (table, tuple(row))
+        for table, (names, more) in _REMOVABLE.items()
+        for row in await db.run(f"SELECT {', '.join(names + more)} FROM {table}")
     }

@@ -1,4 +1,4 @@
-"""A record of who lost a role or asked to be forgotten, which a restore honours."""
+"""A record of what was removed and who asked to be forgotten, which a restore honours."""
 
 import time
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from bot.core.messages import Attachment
 from bot.core.state.db.base import Store
 from bot.core.state.db.files import keep_to_owner
+from bot.core.state.removals import note_removal, removal_key
 from rag.text import content_hash, write_whole
 
 OFFER_SECONDS = 3600
@@ -72,6 +73,7 @@ class Uploads(Store):
         )
 
     async def remove(self, collection: str, name: str) -> None:
+        await note_removal(self._db, removal_key("uploads", collection, name))
         await self._db.run("DELETE FROM uploads WHERE collection = ? AND name = ?", collection, name)
 
     async def copy_to(self, folders: Mapping[str, Path | None]) -> None:
