@@ -6,6 +6,7 @@ import threading
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
@@ -18,7 +19,7 @@ from rag.evaluate import Case
 from rag.ingest.formats.registry import MAX_BYTES, Converter
 from rag.ingest.scan import scan
 from rag.ingest.sources.folder import fingerprint
-from rag.ingest.sources.web import fetching
+from rag.ingest.sources.web import crawl, fetching
 from rag.settings import RagSettings, SourceSettings
 from rag.store.writer import StoredDocument
 from rag.text import content_hash
@@ -503,6 +504,9 @@ LOGIN = '<title>Acme</title><form><input type="password"></form><a href="/d/forg
         {"/d/a": LOGIN},
         {"/d/a": to("/login")},
         {"/d/a": to("/d/a")},
+        {"/d/a": "<title>Przerwa techniczna</title><p>Zapraszamy ponownie za kilka minut.</p>"},
+        {"/d/a": (200, {"Content-Type": "text/plain"}, "ただいまメンテナンス中です".encode())},
+        {"/d/a": to("/huolto")},
     ],
 )
 async def test_a_site_that_is_down_or_locked_keeps_its_pages(index, site, routes):
@@ -536,6 +540,37 @@ async def test_pages_that_the_owner_removed_leave(index, site, routes, left):
     for refresh in (None, None, []):
         await index.scan(source, refresh=refresh)
         assert public(index) == [f"{name}.html" for name in left]
+
+
+async def test_a_page_that_may_be_a_notice_is_believed_once_it_has_lasted(index, site, monkeypatch):
+    async def changes(hours, routes):
+        monkeypatch.setattr(crawl, "time", SimpleNamespace(time=lambda: 1e9 + hours * 3600))
+        site.routes = SITE | routes
+        report = await index.scan({"url": site.url + "/d/"})
+        return report.changed + report.removed
+
+    bare = {"/d/a": "<h1>Retirada</h1><p>Ya no existe.</p>", "/d/b": to("/otra")}
+    for hours, routes in ((0, {}), (1, bare), (2, {}), (8, bare), (8.5, bare)):
+        assert not await changes(hours, routes)
+    assert await changes(14, bare) == ["a.html", "b.html"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "heading", "is_believed"),
+    [
+        ('<div class="wrap"><nav id="menu"></nav>{}</div>', "Ferry: withdrawn", True),
+        ("{}", "Ferry: no more refunds", True),
+        ("{}", "Ferry: Wartung", False),
+    ],
+)
+async def test_a_page_that_its_owner_shortened_changes_at_once(index, site, layout, heading, is_believed):
+    def titled(title, text):
+        return layout.format(f'<h1>{title}</h1><p>{text}</p><a href="/a">more</a>')
+
+    site.routes = {"/": titled("Ferry: home", "Welcome."), "/a": titled("Ferry: refunds", "Ask at the quay. " * 50)}
+    await index.scan({"url": site.url})
+    site.routes["/a"] = titled(heading, "Nothing.")
+    assert (await index.scan({"url": site.url})).changed == ["a.html"] * is_believed
 
 
 async def test_pages_outlive_a_sitemap_that_is_down_but_not_one_that_is_emptied(index, site):

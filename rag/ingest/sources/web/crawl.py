@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import suppress
@@ -26,6 +27,7 @@ from rag.types import Progress
 _AT_A_TIME = 4
 _LONGEST_DELAY = 10  # seconds
 _FAILURES_IN_A_ROW = 20  # The site has gone down.
+_DOUBT_SECONDS = 3600
 _NOTICE = "it shows a maintenance or login page"
 _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|bz2|xz|7z|exe|msi|dmg|deb|rpm|apk|iso|whl|jar)")
 
@@ -184,6 +186,7 @@ class Crawl:
                 self._stand_ins[url] = (diverted.target,)
                 if is_gate(diverted.target):
                     raise DocentError(f"{_NOTICE}, {diverted.target}") from None
+                self._doubt(url, f"it redirects for now to {diverted.target}")
             raise
         public = without_credentials(reply.url)
         page = self.old[public] if reply.status == 304 else save_page(reply, public, self.folder)
@@ -191,8 +194,17 @@ class Crawl:
             self._stand_ins[url] = before.likeness(page)
         if not (reply.moved and public in before.indexed) and before.is_notice(url, page):
             raise DocentError(_NOTICE)
+        if not reply.moved and (public == url or public not in before.indexed) and before.is_stripped(url, page):
+            self._doubt(url, "a few lines without the site's layout have taken its place")
         self._failures = 0
-        return page
+        return replace(page, doubted=0)
+
+    def _doubt(self, url: str, what: str) -> None:
+        """Raises, which keeps the old page, until the change has lasted too long for an outage."""
+        since = self.old[url].doubted or time.time()
+        if time.time() - since < _DOUBT_SECONDS:
+            self.old[url] = replace(self.old[url], doubted=since)
+            raise DocentError(f"{what}. That may be an outage, so it is believed only if it lasts an hour")
 
     def _named(self) -> list[Page]:
         """Gives a path to each page that is to be indexed."""

@@ -1,14 +1,16 @@
 """Tells a site that is down or locked, but answers 200, from one that its owner changed."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from rag.ingest.sources.web.pages import Page
+from rag.text import content_hash, words
 
 _NOTICE = re.compile(
     r"maintenance|back (soon|shortly)|right back|unavailable|temporarily|just a moment|access denied"
@@ -17,6 +19,7 @@ _NOTICE = re.compile(
 )
 _GATE = re.compile(r"\b(log[_-]?in|sign[_-]?in|sso|o?auth2?|authorize|maintenance|status)\b", re.I)
 _LONGEST_NOTICE = 600  # characters
+_LANDMARKS = ("nav", "header", "footer", "main", "aside", "article")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class _Face:
     name: tuple[str, ...]  # its title and first heading
     is_notice: bool = False
     may_be_notice: bool = False  # by its text alone, which a real page can share
+    length: int = 0  # of its text
+    layout: frozenset[str] = frozenset()  # its landmarks, classes, ids, style sheets and scripts
 
 
 def is_gate(url: str) -> bool:
@@ -54,6 +59,33 @@ class Comparison:
             self.is_replaced(url, page) and self._face(page).is_notice and not self._face(self.indexed[url]).is_notice
         )
 
+    def is_stripped(self, url: str, page: Page) -> bool:
+        """Whether an indexed page has become a few lines on something else, which the site's template did not make.
+
+        That is how a notice looks in any language. An owner's edit keeps the layout, or some of the heading.
+        """
+        if not self.is_replaced(url, page):
+            return False
+        old, new = self._face(self.indexed[url]), self._face(page)
+        if new.length > _LONGEST_NOTICE or self._subject(old) & self._subject(new):
+            return False
+        if layout := old.layout & self._layout:
+            return len(layout & new.layout) < len(layout) / 2
+        return new.length < old.length
+
+    def _subject(self, face: _Face) -> set[str]:
+        """The words of its name, less those of the site's."""
+        return set(words(" ".join(face.name))) - self._site_name
+
+    @cached_property
+    def _site_name(self) -> set[str]:
+        names = [words(" ".join(self.name(page))) for page in self.indexed.values()]
+        return _in_most(names) if names[1:] else set()
+
+    @cached_property
+    def _layout(self) -> set[str]:
+        return _in_most([layout for page in self.indexed.values() if (layout := self._face(page).layout)])
+
     def may_be_notice(self, url: str, page: Page) -> bool:
         old = self.indexed.get(url)
         return old is not None and self._face(page).may_be_notice and not self._face(old).may_be_notice
@@ -73,8 +105,14 @@ class Comparison:
     def _face(self, page: Page) -> _Face:
         if page.hash not in self._faces:
             is_html = page.ending in (".html", ".htm")
-            self._faces[page.hash] = _read_face(self._folder / page.hash) if is_html else _Face((page.url,))
+            file = self._folder / page.hash
+            self._faces[page.hash] = _read_face(file) if is_html else _Face((content_hash(page.url),), length=page.size)
         return self._faces[page.hash]
+
+
+def _in_most(groups: Sequence[Iterable[str]]) -> set[str]:
+    counts = Counter(each for group in groups for each in set(group))
+    return {each for each, count in counts.items() if count > len(groups) / 2}
 
 
 def _read_face(file: Path) -> _Face:
@@ -85,7 +123,10 @@ def _read_face(file: Path) -> _Face:
     except etree.ParserError:  # It is blank.
         return _Face((), is_notice=True)
     name = tuple(str(root.xpath(f"normalize-space(({tags})[1])")) for tags in ("//title", "//h1|//h2|//h3"))
+    marks = root.xpath("//@class|//@id|//link[@rel='stylesheet']/@href|//script/@src", smart_strings=False)
+    layout = frozenset(map(sys.intern, [*" ".join(marks).split(), *(each.tag for each in root.iter(*_LANDMARKS))]))
     etree.strip_elements(root, "head", "script", "style", "nav", "footer", with_tail=False)
     text = " ".join(root.text_content().split())
     says_so = root.xpath("//input[@type='password']") or _NOTICE.search(" ".join(name).strip() or text)
-    return _Face(name, bool(says_so), bool(_NOTICE.search(text))) if len(text) <= _LONGEST_NOTICE else _Face(name)
+    is_short = len(text) <= _LONGEST_NOTICE
+    return _Face(name, is_short and bool(says_so), is_short and bool(_NOTICE.search(text)), len(text), layout)

@@ -41,6 +41,7 @@ class Page:
     unwanted: str = ""  # why it is only a way to other pages
     is_listed: bool = False  # in a sitemap or llms.txt
     path: str = ""  # empty unless it is indexed
+    doubted: float = 0  # since when its address has given something that may be an outage
 
     def entry(self, folder: Path) -> Entry:
         return Entry(self.path, f"{self.hash}:{self.url}", self.size, (folder / self.hash).read_bytes, self.url)
