@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import discord
 
@@ -41,13 +41,16 @@ class Part:
     users: tuple[int, ...] = ()  # whom a send notifies; an edit never does
     roles: tuple[int, ...] = ()
 
-    def allowed_mentions(self) -> discord.AllowedMentions:
-        return discord.AllowedMentions(
-            everyone=False,
-            users=[discord.Object(user) for user in self.users] or False,
-            roles=[discord.Object(role) for role in self.roles] or False,
-            replied_user=False,
-        )
+    def for_sending(self) -> dict[str, Any]:
+        """The arguments of a channel's or a webhook's `send`."""
+        users, roles = ([discord.Object(each) for each in ids] or False for ids in (self.users, self.roles))
+        return {
+            "content": self.text,
+            "view": self.view(),
+            "files": self.uploads(),
+            "allowed_mentions": discord.AllowedMentions(everyone=False, users=users, roles=roles, replied_user=False),
+            "suppress_embeds": True,
+        }
 
     def uploads(self) -> list[discord.File]:
         """The files, opened anew for each request, which uses them up."""
@@ -163,15 +166,7 @@ class InteractionOutlet(_Outlet):
         return ids
 
     async def _send(self, part: Part) -> str:
-        message = await self._webhook.send(
-            part.text,
-            view=part.view(),
-            files=part.uploads(),
-            allowed_mentions=part.allowed_mentions(),
-            ephemeral=self._private,
-            suppress_embeds=True,
-            wait=True,
-        )
+        message = await self._webhook.send(**part.for_sending(), ephemeral=self._private, wait=True)
         return str(message.id)
 
     async def _edit(self, message_id: int, part: Part) -> bool:
@@ -210,19 +205,11 @@ class ChannelOutlet(_Outlet):
             raise
 
     async def _post_once(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
-        send = partial(
-            self._channel.send,
-            part.text,
-            view=part.view(),
-            files=part.uploads(),
-            allowed_mentions=part.allowed_mentions(),
-            nonce=nonce,
-            suppress_embeds=True,
-        )
-        if reply_to is None:
-            return await send()
-        question = self._channel.get_partial_message(int(reply_to))
-        return await send(reference=question.to_reference(fail_if_not_exists=False))
+        arguments = part.for_sending()
+        if reply_to:
+            question = self._channel.get_partial_message(int(reply_to))
+            arguments["reference"] = question.to_reference(fail_if_not_exists=False)
+        return await self._channel.send(**arguments, nonce=nonce)
 
     async def _edit(self, message_id: int, part: Part) -> bool:
         earlier = self._channel.get_partial_message(message_id)
