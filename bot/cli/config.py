@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from bot.core.logs import set_up_logging
-from bot.core.settings import Settings, Tokens
+from bot.core.settings import PLATFORMS, Settings
 from rag import DEFAULT_COLLECTION, DocentError
 from rag.settings import read_toml, validated
 from rag.text import read_text
@@ -69,10 +69,9 @@ def export_secrets(config: Path | None) -> None:
         os.environ.update({name: value for name, value in secrets if not _key(name) and name not in os.environ})
 
 
-def load_tokens() -> Tokens:
-    return Tokens.model_validate(
-        {platform: os.environ.get(f"{platform.upper()}_TOKEN", "").strip() or None for platform in Tokens.model_fields}
-    )
+def load_tokens() -> dict[str, str]:
+    """By platform, for those that have one. They come from the environment or .env, and never from the config."""
+    return {name: token for name in PLATFORMS if (token := os.environ.get(f"{name.upper()}_TOKEN", "").strip())}
 
 
 def chosen_collections(arguments: argparse.Namespace, settings: Settings) -> frozenset[str]:

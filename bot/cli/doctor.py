@@ -22,6 +22,7 @@ _PATIENCE_SECONDS = 60  # for each finding, so that a bot in many servers is not
 _NO_CONFIG = Finding.warning(
     "There is no config.toml here, so the defaults hold.", "Run `docent init FOLDER`, or give --config."
 )
+_NO_TOKENS = Finding.warning("None is set, so Docent chats only here.", "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.")
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -31,24 +32,18 @@ async def run(arguments: argparse.Namespace) -> int:
         _show("config", Finding.fault(str(error), "Mend it, then run this again: the other checks depend on it."))
         await _report("sqlite", setup_checks(None)["sqlite"])
         return 1
-    _show(
-        "config",
-        Finding.ok(f"{path} is valid.") if (path := arguments.config or DEFAULT_CONFIG).exists() else _NO_CONFIG,
-    )
+    path = arguments.config or DEFAULT_CONFIG
+    _show("config", Finding.ok(f"{path} is valid.") if path.exists() else _NO_CONFIG)
     with suppress(DocentError):  # The state's own check reports it.
         async with inspect_database(settings) as db:
             if db:
                 settings.replace_sources(await with_added(settings.sources, PlaceSettings(CachedQueries(db))))
-    checks = setup_checks(settings)
+    checks, tokens = setup_checks(settings), load_tokens()
     topics = {"sqlite": checks["sqlite"], "state": _state(settings)} | checks
-    tokens = {name: token.get_secret_value() for name, token in load_tokens() if token}
     topics |= {name: _platform(name, token, settings) for name, token in tokens.items()}
     faults = sum([await _report(topic, findings) for topic, findings in topics.items()])
     if not tokens:
-        _show(
-            "tokens",
-            Finding.warning("None is set, so Docent chats only here.", "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."),
-        )
+        _show("tokens", _NO_TOKENS)
     print(f"Faults: {faults}." if faults else "No faults.")
     return int(bool(faults))
 

@@ -34,10 +34,10 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 def attach_channel_reader(app: App) -> None:
-    if token := load_tokens().discord:
+    if token := load_tokens().get("discord"):
         from bot.discord.history import read_channels
 
-        app.chats.reader = partial(read_channels, token.get_secret_value(), app.chats)
+        app.chats.reader = partial(read_channels, token, app.chats)
 
 
 async def prepare_to_serve(app: App) -> bool:

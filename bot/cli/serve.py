@@ -14,7 +14,6 @@ from bot.core.app import App, open_app
 from bot.core.indexing.watcher import SourceWatcher
 from bot.core.process import settle_process
 from bot.core.service import serve, start_upkeep
-from bot.core.settings import Tokens
 from bot.core.state.db.sqlite import serving_alone
 from rag import DEFAULT_COLLECTION
 
@@ -24,12 +23,11 @@ log = logging.getLogger(__name__)
 async def run(arguments: argparse.Namespace) -> int:
     cancel_on_sigterm()
     settings, tokens = load_settings(arguments.config), load_tokens()
-    names = [name for name, token in tokens if token]
     async with AsyncExitStack() as stack:
-        stack.enter_context(serving_alone(settings.state_file, () if settings.state_url else names))
+        stack.enter_context(serving_alone(settings.state_file, () if settings.state_url else tokens))
         app = await stack.enter_async_context(open_app(settings))
         _attach_platforms(app, tokens)
-        if names and settings.monitor.port is not None:
+        if tokens and settings.monitor.port is not None:
             from bot.core.insights.monitoring import monitoring
 
             await stack.enter_async_context(monitoring(app))
@@ -38,7 +36,7 @@ async def run(arguments: argparse.Namespace) -> int:
         attach_channel_reader(app)
         with progress_bar() as progress:  # A channel may have become private while Docent was stopped.
             await app.chats.read(progress, thorough=False)
-        if not names:
+        if not tokens:
             await refresh(app)
             app.tasks.start(app.build(SourceWatcher).run(fingerprints))
             log.info("Neither DISCORD_TOKEN nor TELEGRAM_TOKEN is set, so Docent chats here.")
@@ -55,16 +53,12 @@ async def run(arguments: argparse.Namespace) -> int:
         return 0 if await serve(app, stop) else 1
 
 
-def _attach_platforms(app: App, tokens: Tokens) -> None:
-    if tokens.discord:
+def _attach_platforms(app: App, tokens: dict[str, str]) -> None:
+    if token := tokens.get("discord"):
         from bot.discord.adapter import DiscordPlatform
 
-        app.attach(
-            DiscordPlatform(tokens.discord.get_secret_value(), app.settings.discord, app.dispatcher(), app.chats)
-        )
-    if tokens.telegram:
+        app.attach(DiscordPlatform(token, app.settings.discord, app.dispatcher(), app.chats))
+    if token := tokens.get("telegram"):
         from bot.telegram.adapter import TelegramPlatform
 
-        app.attach(
-            TelegramPlatform(tokens.telegram.get_secret_value(), app.settings.telegram, app.dispatcher(), app.chats)
-        )
+        app.attach(TelegramPlatform(token, app.settings.telegram, app.dispatcher(), app.chats))

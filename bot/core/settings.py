@@ -19,6 +19,8 @@ from bot.core.messages import Place
 from rag import DEFAULT_COLLECTION
 from rag.settings import RagSettings, SettingsModel, SourceSettings, Url
 
+PLATFORMS = ("discord", "telegram")
+
 
 def _person_key(given: object) -> object:
     if not re.fullmatch(r"(discord|telegram):\d+", str(given)):
