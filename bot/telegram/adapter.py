@@ -30,6 +30,7 @@ from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.render import render
 from bot.telegram.webhook import Webhook
+from rag import telegram_link
 from rag.text import escape
 
 log = logging.getLogger(__name__)
@@ -114,10 +115,7 @@ class TelegramPlatform:
                 await ChatOutlet(self._bot, place).delete(message_id)
 
     def link(self, place: Place, message_id: str) -> str | None:
-        number = events.SUPERGROUP_BASE - int(place.channel)
-        if number <= 0:  # messages in basic groups and private chats have no links
-            return None
-        return "/".join(filter(None, (f"https://t.me/c/{number}", place.thread, message_id)))
+        return telegram_link(int(place.channel), place.thread, message_id)
 
     def place_named(self, name: str, near: Place) -> Place | None:
         chat = re.fullmatch(r"(-\d+)(?::(\d+))?", name)

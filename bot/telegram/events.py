@@ -10,7 +10,6 @@ from bot.markup import utf16
 from bot.telegram.rich import rich_text
 
 PLATFORM = "telegram"
-SUPERGROUP_BASE = -(10**12)  # a supergroup's id is this, less the number in its links
 
 _MENTIONS = (MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
 _NEARLY_FULL = 3000  # The apps split a text of over 4,096 units, at a line's end where they can.
