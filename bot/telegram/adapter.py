@@ -24,6 +24,7 @@ from bot.core.tasks import Tasks, is_set_within
 from bot.markup import utf16
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
+from bot.telegram.deletions import find_deleted
 from bot.telegram.delivery import ChatOutlet, deliver, topic_id
 from bot.telegram.following import follow
 from bot.telegram.menus import Menus
@@ -187,6 +188,8 @@ class TelegramPlatform:
     async def _serve(self) -> None:
         await self._updates.open()
         self.is_ready = True
+        if self._chats:
+            self._chats.find_deleted = partial(find_deleted, self._bot)
         await optional("register the command menu", self._menus.register(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(
