@@ -1,9 +1,9 @@
 """Puts the parts together. Only the command line and the service see an App: a handler names the parts that it uses."""
 
+import inspect
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import fields
 from typing import Any, TypeVar
 
 from bot.core.access import Access
@@ -25,8 +25,7 @@ from bot.core.state.db.connect import open_database
 from bot.core.state.generated import FaqAnswers, SyntheticQuestions
 from bot.core.state.jobs import Jobs
 from bot.core.state.place_settings import PlaceSettings
-from bot.core.state.rate_limits import RateLimits
-from bot.core.state.retention import Departures, Retention
+from bot.core.state.retention import Retention
 from bot.core.state.spend import Ledger
 from bot.core.state.turns import Records, Turns
 from bot.core.state.uploads import Uploads
@@ -46,26 +45,23 @@ class App:
         self.db = db
         self.tasks = Tasks()
         self.platforms: dict[str, Platform] = {}  # those being served
-        self.cached = CachedQueries(db)
-        self.grants = Grants(self.cached)
-        self.staff = Staff(self.cached)
-        self.place_settings = PlaceSettings(self.cached)
-        self.departures = Departures(self.cached)
-        self.access = Access(self.grants, self.staff, settings.access, self.platforms)
         self.ledger = Ledger(db, settings.llm, self._announce_cap)
         self.knowledge = KnowledgeBase(
             settings, questions=SyntheticQuestions(db), faq_answers=FaqAnswers(db), budget=self.ledger
         )
-        self.chats = ChatSources(settings, db, self.grants, self.staff, self.place_settings)
-        self.indexing = Indexing(settings, self.knowledge, db, self.chats)
-        self.jobs = Jobs(db)
-        self.rate_limits = RateLimits(db)
         self.retention = Retention(db, settings.history.turns)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
-        self.outcomes = OutcomeLog()
-        self.outcomes.observers.append(ModelAlarm(self._announce_failures).observe)
         self._parts: dict[object, Any] = {type(part): part for part in (*vars(self).values(), Menu(GROUPS.values()))}
         self._parts[Database] = db
+        self.access = self.build(Access, settings=settings.access, platforms=self.platforms)
+        self.chats = self.build(ChatSources)
+        self.indexing = self.build(Indexing)
+        self.outcomes = self.build(OutcomeLog)
+        self.outcomes.observers.append(ModelAlarm(self._announce_failures).observe)
+        self.grants = self.build(Grants)
+        self.staff = self.build(Staff)
+        self.place_settings = self.build(PlaceSettings)
+        self.jobs = self.build(Jobs)
         self.records = self.build(Records)
         self.uploads = self.build(Uploads)
         self.turns = self.build(Turns)
@@ -73,10 +69,10 @@ class App:
         self.gaps = self.build(Gaps)
 
     def build(self, kind: type[_Part], **given: object) -> _Part:
-        """The one instance of a dataclass. Each field that is not given gets the part of its type."""
+        """The one instance of a class. Each parameter that is not given gets the part of its type."""
         if kind not in self._parts:
-            wanted: list[Any] = [each for each in fields(kind) if each.init and each.name not in given]  # type: ignore[arg-type]
-            self._parts[kind] = kind(**given, **{each.name: self.build(each.type) for each in wanted})
+            wanted = [each for each in inspect.signature(kind).parameters.values() if each.name not in given]
+            self._parts[kind] = kind(**given, **{each.name: self.build(each.annotation) for each in wanted})
         part: _Part = self._parts[kind]
         return part
 
@@ -101,7 +97,7 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
         try:
             await app.chats.sync()
             await app.knowledge.reload()
-            await db.listen(TOPIC, app.cached.clear)
+            await db.listen(TOPIC, app.build(CachedQueries).clear)
             await db.listen("evict", app.knowledge.evict_answer)
             await db.listen("forget", app.knowledge.evict_queries)
             yield app
