@@ -102,8 +102,8 @@ def are_chapters(chunks: Iterable[tuple[str, str, str, str]]) -> bool:
             return False
         name = title.partition(" > ")[0].replace(version, "")
         folders[version].setdefault(inside, _Page(name)).terms.update(terms.split())
-    order = sorted(folders, key=_numbers)
-    numbers = [_numbers(version) for version in order]
+    order = sorted(folders, key=_order)
+    numbers = [_order(version) for version in order]
     is_counted = _is_counted(numbers)
     # A second version begins at 2.0, and a second chapter at 2.1.
     if is_counted and numbers[0][0] != numbers[-1][0] and all(0 not in each for each in numbers):
@@ -117,10 +117,6 @@ def are_chapters(chunks: Iterable[tuple[str, str, str, str]]) -> bool:
     return not (twins > pages / 2 or (named > pages / 2 and not is_counted))
 
 
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
-
-
-def _is_counted(numbers: Collection[tuple[int, ...]]) -> bool:
+def _is_counted(numbers: Collection[tuple[float, ...]]) -> bool:
     """Whether each chapter's parts run from 1 with no gap, as the versions that are kept seldom do."""
     return all(each[-1] == 1 or (each[-1] > 1 and (*each[:-1], each[-1] - 1) in numbers) for each in numbers)

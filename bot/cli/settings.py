@@ -20,6 +20,10 @@ This page is the output of `docent settings`. Every key has a default, and paths
 Any key can be set from the environment, which wins over the file: `DOCENT_DATA_DIR=/srv/docent`,
 `DOCENT_LLM__MODEL=openai/gpt-6-luna`, `DOCENT_ACCESS__OPERATORS='["discord:123"]'`. Secrets come only from the
 environment, or from `.env` beside the config: `DISCORD_TOKEN`, `TELEGRAM_TOKEN` and your model provider's key.
+
+## What most operators need
+
+`llm.model` means `model` under `[llm]`.
 """
 _COMMON = (
     *("sources", "data_dir", "language", "llm.model", "llm.api_base", "llm.daily_dollars"),
@@ -35,15 +39,7 @@ async def run(arguments: argparse.Namespace) -> int:
 
 def reference() -> str:
     fields = dict(_fields(Settings, "")) | dict(_fields(SourceSettings, "[sources]."))
-    lines = [
-        _OPENING,
-        "## What most operators need",
-        "",
-        "`llm.model` means `model` under `[llm]`.",
-        "",
-        _HEAD,
-    ]
-    lines += [_row(key, fields.pop(key)) for key in _COMMON]
+    lines = [_OPENING, _HEAD, *(_row(key, fields.pop(key)) for key in _COMMON)]
     lines += ["", "## Advanced", "", "The defaults suit most communities."]
     tables: dict[str, list[str]] = {"": [], "[sources]": []}
     for name, field in fields.items():

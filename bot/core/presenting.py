@@ -49,6 +49,5 @@ def explanation(trace: Trace) -> str:
 
 
 def _scores(passage: Passage) -> str:
-    relevance = f", confidence {passage.confidence:.2f}"
     where = shorten(f"{passage.path}: {passage.title}", 80)
-    return f"  score {passage.score:.2f}, cosine {passage.similarity:.2f}{relevance}  {where}"
+    return f"  score {passage.score:.2f}, cosine {passage.similarity:.2f}, confidence {passage.confidence:.2f}  {where}"

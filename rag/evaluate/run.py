@@ -54,11 +54,10 @@ class Run:
         """Each measure's value for each question. Those of ranking need `relevant`."""
         values: dict[str, list[float]] = defaultdict(list)
         for case, answer in zip(self.cases, self.answers, strict=True):
+            is_solved = bool(case.relevant) and not lost_at(case, answer)
             if case.relevant:
                 for name, value in ranking_scores(answer.retrieved, case.relevant).items():
                     values[name].append(value)
-            is_solved = bool(case.relevant) and not lost_at(case, answer)
-            if case.relevant:
                 values["solved"].append(is_solved)
                 values["coverage"].append(answer.outcome is Outcome.ANSWERED)
             if case.label == "unanswerable":

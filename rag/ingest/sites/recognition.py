@@ -119,13 +119,7 @@ def _usual_root(generator: str, paths: list[str]) -> str:
     if generator in ("mdbook", "gitbook"):
         contents = [path for path in paths if posixpath.basename(path) == "SUMMARY.md"]
         return min(contents, key=len, default="").removesuffix("SUMMARY.md")
-    roots = ("content/en/", "content/") if generator == "hugo" else ()
-    return next(
-        (
-            root
-            for root in roots
-            if all(path.startswith(root) for path in paths if "/" in path)
-            and any(path.startswith(root) for path in paths)
-        ),
-        "",
-    )
+    for root in ("content/en/", "content/") if generator == "hugo" else ():
+        if (nested := [path for path in paths if "/" in path]) and all(path.startswith(root) for path in nested):
+            return root
+    return ""

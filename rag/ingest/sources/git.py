@@ -51,29 +51,22 @@ def _fetch(source: SourceSettings, repository: Path) -> None:
 
 
 def _listing(source: SourceSettings, repository: Path) -> Listing:
-    files: dict[str, Entry] = {}
-    listing, selection = Listing(find=files.get), Selection(source)
     prefix = f"{source.folder}/" if source.folder else ""
-    everything: dict[str, str] = {}
-
-    def config(path: str) -> Entry | None:
-        if not (details := everything.get(posixpath.normpath(prefix + path), "")).startswith("100"):  # a plain file
-            return None
-        _, _, blob, size = details.split()
-        return Entry(path, blob, int(size), partial(_git, repository, "cat-file", "blob", blob))
-
-    listing.config = config
-    for line in _git(repository, "ls-tree", "-r", "-l", "-z", _REF).decode(errors="replace").split("\0"):
+    plain_files: dict[str, Entry] = {}  # by their names in the repository, since a config may lie above the folder
+    files: dict[str, Entry] = {}
+    listing = Listing(find=files.get, config=lambda path: plain_files.get(posixpath.normpath(prefix + path)))
+    selection = Selection(source)
+    for line in _git(repository, "ls-tree", "-r", "-l", "-z", _REF).decode(errors="replace").split("\0")[:-1]:
         details, _, name = line.partition("\t")
-        everything[name], path = details, name.removeprefix(prefix)
+        (mode, kind, blob, size), path = details.split(), name.removeprefix(prefix)
+        if kind == "blob" and mode != _LINK_MODE:
+            plain_files[name] = Entry(path, blob, int(size), partial(_git, repository, "cat-file", "blob", blob))
         is_listed = not any(map(is_hidden, path.split("/")))
-        if not path or not name.startswith(prefix) or (not is_listed and is_private(path)):
+        if not name.startswith(prefix) or (not is_listed and is_private(path)):
             continue
-        mode, kind, blob, size = details.split()
-        if kind != "blob" or mode == _LINK_MODE:
+        if not (entry := plain_files.get(name)):
             listing.skip(path, "a link" if kind == "blob" else "a submodule; add it as a source of its own")
             continue
-        entry = Entry(path, blob, int(size), partial(_git, repository, "cat-file", "blob", blob))
         if not is_private(path):
             files[path] = entry
         if is_listed and selection.admits(path, listing):
