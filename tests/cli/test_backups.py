@@ -21,6 +21,7 @@ from bot.core.state.db.files import draft_in
 from bot.core.state.db.sqlite import SqliteDatabase, open_sqlite, serving_alone
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.retention import Retention
+from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
 from bot.core.state.turns import Turns
 from bot.core.state.uploads import Uploads
 from rag import DocentError, KnowledgeBase, sqlite
@@ -137,6 +138,9 @@ async def test_a_restore_publishes_nothing_that_was_withdrawn(tmp_path, state):
             await uploads.save("default", name, b"first")
         await grants.enable("discord:2")
         await places.set("discord:7", "discord:1", "source", "on")
+        taught = {"community": "discord:1", "collections": "default", "author": "a", "author_name": "A"}
+        for name in ("gone", "lost"):
+            await SavedAnswers(db).save(StoredAnswer(id=name, question=name, **taught))
         await command(backup, tmp_path)
         await uploads.save("default", "edited then gone", b"second")
         for name in ("gone", "edited then gone", "sent again", "sent anew"):
@@ -145,12 +149,15 @@ async def test_a_restore_publishes_nothing_that_was_withdrawn(tmp_path, state):
         await uploads.save("default", "sent anew", b"without the private part")
         await grants.disable("discord:2")
         await places.set("discord:7", "discord:1", "source", "")
+        await SavedAnswers(db).remove("gone")
         await db.run("DELETE FROM uploads WHERE name = 'lost'")
+        await db.run("DELETE FROM lessons")
     for _ in range(2):
         await command(restore, tmp_path)
         assert await enabled(state) == ["discord:1"]
         async with open_sqlite(state) as db:
             assert sorted(await Uploads(db).hashes("default")) == ["lost", "sent again"]
+            assert await db.run("SELECT id FROM lessons") == [("lost",)]
             assert not await PlaceSettings(CachedQueries(db)).sources()
 
 

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, field, fields
 
 from bot.core.messages import Place
 from bot.core.state.db.base import Store, marks
+from bot.core.state.removals import note_removal, removal_key
 from rag import SavedAnswer
 
 
@@ -47,7 +48,9 @@ class SavedAnswers(Store):
             await self._db.run(f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks(astuple(saved))})", *astuple(saved))
 
     async def remove(self, saved: str) -> None:
-        await self._db.run("DELETE FROM lessons WHERE id = ?", saved)
+        async with self._db.transaction():
+            for names in await self._db.run("DELETE FROM lessons WHERE id = ? RETURNING community, question", saved):
+                await note_removal(self._db, removal_key("lessons", *names))
 
     async def get(self, saved: str) -> StoredAnswer | None:
         return next(iter(await self._select("id = ?", saved)), None)
