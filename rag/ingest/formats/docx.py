@@ -10,13 +10,12 @@ from lxml import etree
 
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
+from rag.ingest.formats.docx_styles import OFF, Styles, value
 from rag.ingest.formats.equations import from_office
 from rag.ingest.formats.html import to_markdown
 from rag.ingest.formats.html_widgets import spell_out
 from rag.ingest.formats.office import XML_PARSER
 from rag.ingest.formats.types import Converted
-
-_OFF = ("0", "false", "off")
 
 
 def read(data: bytes) -> Converted:
@@ -41,7 +40,7 @@ def _as_shown(file: io.BytesIO) -> tuple[io.BytesIO, tuple[str, ...]]:
         # The document's own styles come before those of its building blocks.
         names = sorted((name for name in archive.namelist() if name.endswith((".xml", ".rels"))), key=len)
         parts = {name: root for name in names if (root := _parsed(archive.read(name))) is not None}
-        styles = _Styles(next((root for root in parts.values() if root.tag.endswith("}styles")), etree.Element("none")))
+        styles = Styles(list(parts.values()))
         for name, root in parts.items():
             if root.tag.endswith(("}document", "}footnotes", "}endnotes")):
                 _prune(root, styles)
@@ -59,50 +58,7 @@ def _parsed(data: bytes) -> Any:
         return None
 
 
-def _value(parent: Any, path: str) -> str | None:
-    """Of the property at `path`. One that is there with no value is switched on."""
-    found = None if parent is None else parent.find("/".join(f"{{*}}{step}" for step in path.split("/")))
-    return None if found is None else _attribute(found, "val") or "on"
-
-
-def _attribute(element: Any, name: str) -> str:
-    return str(element.get(f"{{{etree.QName(element).namespace}}}{name}", ""))
-
-
-class _Styles:
-    def __init__(self, root: Any) -> None:
-        self._styles = {_attribute(style, "styleId"): style for style in root.iterfind("{*}style")}
-        usual = (
-            name
-            for name, style in self._styles.items()
-            if _attribute(style, "type") == "paragraph" and _attribute(style, "default") not in ("", *_OFF)
-        )
-        self._usual = next(usual, None)
-        self._everywhere = _value(root, "docDefaults/rPrDefault/rPr/vanish")
-
-    def hides(self, run: Any) -> bool:
-        """The run's own setting wins over its styles."""
-        paragraph, table = (next(run.iterancestors(tag), None) for tag in ("{*}p", "{*}tbl"))
-        setting = (
-            _value(run, "rPr/vanish")
-            or self._vanish(_value(run, "rPr/rStyle"))
-            or self._vanish(_value(paragraph, "pPr/pStyle") or self._usual)
-            or self._vanish(_value(table, "tblPr/tblStyle"))
-            or self._everywhere
-        )
-        return setting not in (None, *_OFF)
-
-    def _vanish(self, name: str | None) -> str | None:
-        seen = set()
-        while name in self._styles and name not in seen:
-            seen.add(name)
-            if setting := _value(self._styles[name], "rPr/vanish"):
-                return None if setting in _OFF else setting  # A style cannot show what another hides.
-            name = _value(self._styles[name], "basedOn")
-        return None
-
-
-def _prune(root: Any, styles: _Styles) -> None:
+def _prune(root: Any, styles: Styles) -> None:
     for run in list(root.iter("{*}r")):
         if styles.hides(run):
             run[:] = run.findall("{*}fldChar")  # A field's start and end must stay paired.
@@ -111,10 +67,10 @@ def _prune(root: Any, styles: _Styles) -> None:
             # Its text is also in the fallback for older readers.
             next(drawing.iterancestors("{*}AlternateContent"), drawing).clear()
     for row in list(root.iter("{*}tr")):
-        if _value(row, "trPr/hidden") not in (None, *_OFF):
+        if value(row, "trPr/hidden") not in (None, *OFF):
             row.getparent().remove(row)
     for cell in list(root.iter("{*}tc")):
-        if _value(cell, "tcPr/cellDel"):
+        if value(cell, "tcPr/cellDel"):
             cell[:] = cell.findall("{*}tcPr")
 
 
@@ -126,6 +82,6 @@ def _spell_out(root: Any) -> None:
             etree.SubElement(run, f"{word}t").text = " ".join(from_office(equation).split())
             parent.replace(equation, run)
     for row in root.iter("{*}tr"):
-        skipped = _value(row, "trPr/gridBefore") or ""
+        skipped = value(row, "trPr/gridBefore") or ""
         for _ in range(min(int(skipped), 63) if skipped.isdecimal() else 0):  # Word allows 63 columns.
             row.find("{*}trPr").addnext(etree.Element(f"{word}tc"))

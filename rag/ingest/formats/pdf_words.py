@@ -1,32 +1,29 @@
 """The words that a page of a PDF shows, and where."""
 
-import ctypes
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import groupby
 from typing import Any
 
 from pypdfium2 import raw
 
 from rag.ingest.formats.equations import raised
 from rag.ingest.formats.layout import Span
+from rag.ingest.formats.pdf_hidden import Painting, address, area, touch
 
 BREAK = "\x02"  # how PDFium marks a hyphen at the end of a line
 
-_Box = tuple[float, float, float, float]  # left, bottom, right and top, in PDF's coordinates
-_UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _FEW_CHARACTERS = 60  # such as a page number, or a scanner's stamp
 
 
 class Page:
-    def __init__(self, page: Any) -> None:
-        self._bounds: _Box = page.get_bbox()
-        objects = list(page.get_objects())
-        self._pictures = [_on_page(each) for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-        self._unpainted = {_address(each.raw) for each in objects if _is_unpainted(each)}
-        self._drawings = sum(each.type == raw.FPDF_PAGEOBJ_PATH for each in objects)
-        with closing(page.get_textpage()) as text:
-            self.words = list(_words(self._characters(text.raw)))
+    def __init__(self, page: Any, is_scan: bool = False) -> None:
+        self.painting = Painting(page, is_scan)
+        characters, unseen = self._read(page)
+        if self.painting.remove(unseen):  # PDFium drops text that repeats what lies under it, seen or not.
+            characters, _ = self._read(page)
+        self.words = list(_words(characters))
 
     @property
     def is_garbled(self) -> bool:
@@ -37,36 +34,54 @@ class Page:
     @property
     def is_picture(self) -> bool:
         """Whether any words that it shows are likely to be in a picture, or drawn as outlines."""
+        pictures = self.painting.pictures
         if not self.words:
-            return bool(self._pictures) or self._drawings > _FEW_CHARACTERS
-        is_covered = sum(map(_area, self._pictures)) > _area(self._bounds) / 2
+            return bool(pictures) or self.painting.drawings > _FEW_CHARACTERS
+        is_covered = sum(map(area, pictures)) > area(self.painting.bounds) / 2
         return is_covered and sum(len(word.text) for word in self.words) < _FEW_CHARACTERS
 
-    def _characters(self, text: Any) -> Iterator[Span]:
-        """With a blank one between words. The page is turned so that most of its text runs to the right."""
-        count, rect = raw.FPDFText_CountChars(text), raw.FS_RECTF()
+    def _read(self, page: Any) -> tuple[list[Span], set[int | None]]:
+        """The characters that are shown, and the texts that show none."""
+        shown: list[Span] = []
+        unseen, seen = set(), set()
+        with closing(page.get_textpage()) as text:
+            for is_shown, group in groupby(self._characters(text.raw), lambda each: each[2]):
+                run = list(group)
+                # A dot or dash is too small to judge by.
+                is_kept = is_shown or (
+                    len(marks := "".join(each.text for _, each, _ in run).strip()) == 1 and not marks.isalnum()
+                )
+                shown += [each for _, each, _ in run] if is_kept else [Span("", 0, 0, 0, 0)]
+                if self.painting.has_doubts:
+                    owners = (raw.FPDFText_GetTextObject(text.raw, at) for at, each, _ in run if each.text.strip())
+                    (seen if is_kept else unseen).update(map(address, owners))
+        return shown, unseen - seen
+
+    def _characters(self, text: Any) -> Iterator[tuple[int, Span, bool]]:
+        """Each with its index and whether it is shown, and a blank one between words.
+
+        The page is turned so that most of its text runs to the right.
+        """
+        count, rect, painting = raw.FPDFText_CountChars(text), raw.FS_RECTF(), self.painting
         along, across = _direction(text, count)
+        has_doubts, is_shown = painting.has_doubts, True
         for index in range(count):
             code = raw.FPDFText_GetUnicode(text, index)
             character = BREAK if code in (0xFFFE, 0xAD) else chr(code) if 0 < code < 0x110000 else "\ufffd"
             if character.isspace() and raw.FPDFText_IsGenerated(text, index):
-                yield Span("", 0, 0, 0, 0)
+                yield index, Span("", 0, 0, 0, 0), is_shown
                 continue
             raw.FPDFText_GetLooseCharBox(text, index, rect)
             box = left, bottom, right, top = rect.left, rect.bottom, rect.right, rect.top
-            if self._is_shown(text, index, box):
+            if touch(box, painting.bounds):
+                if has_doubts and not character.isspace():
+                    is_shown = painting.shows(text, index, character, box)
                 xs = left * along + bottom * across, right * along + top * across
                 ys = left * across - bottom * along, right * across - top * along
-                yield Span(character, min(xs), min(ys), max(xs), max(ys))
-
-    def _is_shown(self, text: Any, index: int, box: _Box) -> bool:
-        """Invisible text on a picture is how a scan holds its words."""
-        if self._unpainted and _address(raw.FPDFText_GetTextObject(text, index)) in self._unpainted:
-            return any(_touch(box, picture) for picture in self._pictures)
-        return _touch(box, self._bounds)
+                yield index, Span(character, min(xs), min(ys), max(xs), max(ys)), is_shown
 
 
-def _words(characters: Iterator[Span]) -> Iterator[Span]:
+def _words(characters: list[Span]) -> Iterator[Span]:
     word: Span | None = None
     last, power, is_ended = Span("", 0, 0, 0, 0), "", False
     for each in characters:
@@ -111,30 +126,3 @@ def _direction(text: Any, count: int) -> tuple[int, int]:
             a, b = matrix.a, matrix.b
             seen.append((1 if a > 0 else -1, 0) if abs(a) >= abs(b) else (0, 1 if b > 0 else -1))
     return max(seen, key=seen.count, default=(1, 0))
-
-
-def _is_unpainted(item: Any) -> bool:
-    if item.type != raw.FPDF_PAGEOBJ_TEXT:
-        return False
-    mode, colour = raw.FPDFTextObj_GetTextRenderMode(item.raw), [ctypes.c_uint() for _ in "rgba"]
-    is_filled = mode == raw.FPDF_TEXTRENDERMODE_FILL and raw.FPDFPageObj_GetFillColor(item.raw, *colour)
-    return mode in _UNPAINTED or bool(is_filled and not colour[3].value)
-
-
-def _on_page(item: Any) -> _Box:
-    box: _Box = item.get_bounds()
-    while (item := item.container) is not None:
-        box = item.get_matrix().on_rect(*box)
-    return box
-
-
-def _address(pointer: Any) -> int | None:
-    return ctypes.cast(pointer, ctypes.c_void_p).value
-
-
-def _area(box: _Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
-
-
-def _touch(one: _Box, other: _Box) -> bool:
-    return one[0] <= other[2] and other[0] <= one[2] and one[1] <= other[3] and other[1] <= one[3]

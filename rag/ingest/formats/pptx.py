@@ -10,16 +10,19 @@ from rag.errors import EmptiedError
 from rag.ingest.formats import office
 from rag.ingest.formats.cells import Cell, plain_table, table
 from rag.ingest.formats.equations import raised
+from rag.ingest.formats.pptx_hidden import Pruner, is_shown
 from rag.ingest.formats.types import Converted
 from rag.text.markdown import literal
 
 
 def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
     deck, sections, shown = Presentation(office.checked(data)), [], []
+    pruner = Pruner()
     for number, slide in enumerate(deck.slides, 1):
         if slide.element.get("show") in ("0", "false"):
             continue
-        shapes = [shape for shape in slide.shapes if _is_shown(shape) and _is_on_slide(shape, deck)]
+        pruner.prune(slide)
+        shapes = [shape for shape in slide.shapes if is_shown(shape) and _is_on_slide(shape, deck)]
         shown += [shape.element for shape in shapes]
         for properties in slide.element.xpath(".//a:r/a:rPr[@baseline > 0]"):
             properties.getparent().text = raised(properties.getparent().text)
@@ -36,10 +39,6 @@ def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
     return Converted("\n\n".join(sections), unread=unread)
 
 
-def _is_shown(shape: Any) -> bool:
-    return not shape.element.xpath("./*/p:cNvPr[@hidden='1' or @hidden='true']")
-
-
 def _is_on_slide(shape: Any, deck: Any) -> bool:
     """Authors park drafts beside the slide, where no audience sees them."""
     if None in (shape.left, shape.top, shape.width, shape.height, deck.slide_width, deck.slide_height):
@@ -50,7 +49,7 @@ def _is_on_slide(shape: Any, deck: Any) -> bool:
 def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
     for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
         if isinstance(shape, GroupShape):
-            yield from _blocks(filter(_is_shown, shape.shapes))
+            yield from _blocks(filter(is_shown, shape.shapes))
         elif shape.has_text_frame:
             yield _lines(shape.text_frame.text)
         elif getattr(shape, "has_table", False):
