@@ -15,6 +15,7 @@ from rag.languages.locale import Phrases
 from rag.languages.parsed import ParsedText
 from rag.models.budget import Budget, MemoryBudget, Spend
 from rag.models.registry import Embedder
+from rag.models.workers import triage
 from rag.pipeline import answer_question
 from rag.resources import Resources
 from rag.retrieve.query import make_query
@@ -68,6 +69,7 @@ class KnowledgeBase:
         self._resources = Resources(settings, faq_answers or MemoryFaqAnswerStore(), budget)
         self._index = self._resources.index
         self._health = IndexHealth(settings, self._index)
+        self._question_embedder: Embedder | None = None
 
     async def __aenter__(self) -> Self:
         await self.reload()
@@ -90,7 +92,8 @@ class KnowledgeBase:
 
     async def written_reply(self, question: Question) -> Answer | None:
         """What `ask` would give, if that is a canned reply or an FAQ entry's text. It calls no chat model."""
-        return await self._answer(question, written_only=True)
+        with triage():
+            return await self._answer(question, written_only=True)
 
     def canned_reply(self, text: str, collections: frozenset[str], history: Sequence[Turn] = ()) -> Answer | None:
         """What `ask` would give, if that needs no index: a safety reply, a greeting or thanks."""
@@ -159,7 +162,8 @@ class KnowledgeBase:
     async def intents(self, text: str) -> Intents:
         """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed."""
         try:
-            return await intents_of(text, await self.question_embedder(), self._resources.locale.language.code)
+            with triage():
+                return await intents_of(text, await self.question_embedder(), self._resources.locale.language.code)
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
             return Intents({each: float(each is Intent.QUESTION) for each in Intent})
@@ -183,8 +187,10 @@ class KnowledgeBase:
 
     async def question_embedder(self) -> Embedder:
         """The best model at hand for comparing one question with another."""
-        async with self._resources.context(frozenset(), Trace()) as ctx:
-            return ctx.question_embedder
+        if not self._question_embedder:  # Every chat message needs it, and must not cost a connection to the index.
+            async with self._resources.context(frozenset(), Trace()) as ctx:
+                self._question_embedder = ctx.question_embedder
+        return self._question_embedder
 
     def evict_answer(self, digest: str) -> None:
         """Drops from the cache every answer whose text has this `content_hash`; with "", all."""
@@ -221,7 +227,8 @@ class KnowledgeBase:
             return await writer.write(chunks, progress)
 
     async def reload(self) -> None:
-        """Takes up the documents' language. Call it after another process has run `update_index`."""
+        """Takes up the index's language and embedder. Call it after another process has run `update_index`."""
+        self._question_embedder = None
         await self._resources.read_language()
 
     async def sources(self) -> dict[str, SourceStatus]:

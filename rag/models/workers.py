@@ -1,13 +1,13 @@
-"""The threads that local models run on: one for each usable core, shared by all models."""
+"""The threads that local models run on: one for each usable core, shared by all models, and one for triage."""
 
 import asyncio
 import functools
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +20,7 @@ _BATCH = 64
 
 _shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 _share: ContextVar[asyncio.Semaphore | None] = ContextVar("share", default=None)
+_is_triage = ContextVar("is_triage", default=False)
 
 
 def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
@@ -32,28 +33,52 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
         return cores
 
 
-def _give_way() -> None:
+def _give_way(niceness: int) -> None:
     """So that the event loop gets a core at once. On Linux, each thread has its own priority."""
     if sys.platform == "linux":
-        os.nice(5)
+        os.nice(niceness)
+
+
+@functools.cache
+def _threads() -> int:
+    return usable_cores()
 
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="model", initializer=_give_way)
+    return ThreadPoolExecutor(_threads(), "model", _give_way, (5,))
+
+
+@functools.cache
+def _triage_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "triage", _give_way, (1,))
 
 
 def work_for(owner: str) -> None:
     """Puts this task's texts in a line with `owner`'s others, so that a crowd of them delays nobody else's."""
-    _share.set(_shares.setdefault(owner, asyncio.Semaphore(2 * usable_cores())))  # enough to keep every thread busy
+    _share.set(_shares.setdefault(owner, asyncio.Semaphore(2 * _threads())))  # enough to keep every thread busy
+
+
+@contextmanager
+def triage() -> Iterator[None]:
+    """Gives the block's texts a thread of their own. For the few short ones that decide whether a search is needed.
+
+    Behind the searches they would hold up every message, and ahead of them a flood of chatter would stop all answers.
+    """
+    before = _is_triage.set(True)
+    try:
+        yield
+    finally:
+        _is_triage.reset(before)
 
 
 async def map_texts(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     """`function` of each text, in order, computed off the event loop."""
+    pool, share = (_triage_pool(), None) if _is_triage.get() else (_pool(), _share.get())
 
     async def compute(text: str) -> T:
-        async with _share.get() or nullcontext():
-            return await asyncio.get_running_loop().run_in_executor(_pool(), function, text)
+        async with share or nullcontext():
+            return await asyncio.get_running_loop().run_in_executor(pool, function, text)
 
     results: list[T] = []
     for start in range(0, len(texts), _BATCH):
