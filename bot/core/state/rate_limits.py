@@ -1,9 +1,11 @@
 """Rate limits that hold when messages arrive together, at one process or at several."""
 
+import asyncio
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from cachetools import LRUCache
 
@@ -13,12 +15,23 @@ from rag.text import content_hash
 log = logging.getLogger(__name__)
 
 _Uses = dict[str, float]  # the time of each, by its id
+_TOGETHER = 100  # requests in one transaction
+
+
+@dataclass(eq=False)
+class _Request:
+    use: str
+    limits: Mapping[str, int]
+    seconds: float
+    is_granted: bool | None = None  # None until it is stored
 
 
 class RateLimits:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._here: LRUCache[str, _Uses] = LRUCache(10_000)
+        self._waiting: list[_Request] = []
+        self._storing: asyncio.Event | None = None  # set when the transaction under way ends
 
     def take_here(self, use: str, limits: Mapping[str, int], seconds: float = 60) -> bool:
         """Like `take`, by this process's own count alone."""
@@ -35,7 +48,7 @@ class RateLimits:
         if not self.take_here(use, limits, seconds):
             return False
         try:
-            if await self._take_shared(use, limits, time.time(), seconds):
+            if await self._take_shared(_Request(use, limits, seconds)):
                 return True
         except StateError as error:
             log.error("Could not store a rate limit's count: %s", error)
@@ -44,13 +57,37 @@ class RateLimits:
             self._here.get(key, {}).pop(use, None)
         return False
 
-    async def _take_shared(self, use: str, limits: Mapping[str, int], now: float, seconds: float) -> bool:
+    async def _take_shared(self, request: _Request) -> bool:
+        """Group commit: the requests that arrive during one transaction share the next, which the first one runs."""
+        self._waiting.append(request)
+        try:
+            while request.is_granted is None:
+                if self._storing:
+                    await self._storing.wait()
+                    continue
+                self._storing = ended = asyncio.Event()
+                try:
+                    await self._store([each for each in self._waiting if each.is_granted is None][:_TOGETHER])
+                finally:
+                    self._storing = None
+                    ended.set()
+            return request.is_granted
+        finally:
+            self._waiting.remove(request)
+
+    async def _store(self, requests: Sequence[_Request]) -> None:
+        now, keys, granted = time.time(), {key for each in requests for key in each.limits}, set()
         async with self._db.transaction():
-            stored = await self._write(dict.fromkeys(limits, "{}"), now, "updated = excluded.updated")  # locks the rows
-            if (after := _with_use(stored, use, limits, now, seconds)) is None:
-                return False
-            await self._write({key: json.dumps(uses) for key, uses in after.items()}, now, "used = excluded.used")
-        return True
+            stored = await self._write(dict.fromkeys(keys, "{}"), now, "updated = excluded.updated")  # locks the rows
+            for each in requests:
+                before = {key: stored[key] for key in each.limits}
+                if (after := _with_use(before, each.use, each.limits, now, each.seconds)) is not None:
+                    stored |= after
+                    granted.add(each)
+            if granted:
+                await self._write({key: json.dumps(uses) for key, uses in stored.items()}, now, "used = excluded.used")
+        for each in requests:
+            each.is_granted = each in granted
 
     async def _write(self, used: Mapping[str, str], now: float, change: str) -> dict[str, _Uses]:
         """Always in the keys' order, so that there is no deadlock."""

@@ -34,28 +34,32 @@ class SqliteDatabase:
         self._connection = connection
         self._path = path
         self._lock = asyncio.Lock()
-        self._owner: asyncio.Task[Any] | None = None
+        self._owner: asyncio.Task[Any] | None = None  # of the open transaction
+        self._ended = asyncio.Event()
         self._listeners: dict[str, Callable[[str], None]] = {}
 
     async def run(self, sql: str, *parameters: object) -> list[Row]:
+        """The connection's thread keeps statements in order. A lock would add turns of the event loop to each."""
+        while self._owner and self._owner is not asyncio.current_task():
+            await self._ended.wait()
         with _plain_errors(self._path):
-            if self._owner is asyncio.current_task():
-                return list(await self._connection.execute_fetchall(sql, parameters))
-            async with self._lock:
-                return list(await self._connection.execute_fetchall(sql, parameters))
+            return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def columns(self, table: str) -> list[str]:
         return [name for (name,) in await self.run("SELECT name FROM pragma_table_info(?)", table)]
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
-        with _plain_errors(self._path):
-            async with self._lock, transaction(self._connection):
-                self._owner = asyncio.current_task()
-                try:
-                    yield
-                finally:
-                    self._owner = None
+        async with self._lock:
+            await asyncio.sleep(0)  # The statements that waited for the last one go first.
+            self._owner, self._ended = asyncio.current_task(), asyncio.Event()
+            try:
+                with _plain_errors(self._path):
+                    async with transaction(self._connection):
+                        yield
+            finally:
+                self._owner = None
+                self._ended.set()
 
     async def claim_jobs(self, condition: str, parameters: Sequence[object], limit: int) -> list[Row]:
         """Only one process serves a platform from this file, so any other that had a row is gone."""
