@@ -1,6 +1,7 @@
 """What a reader of a file does not see is not indexed."""
 
 import io
+import struct
 
 import pytest
 import xlsxwriter
@@ -137,3 +138,23 @@ def test_the_old_excel_format_hides_them_too(convert):
     page.row(2).hidden = page.col(1).hidden = True
     book.save(file)
     assert read_sheets("a.xls", convert("a.xls", file.getvalue()).grids, None)[0].rows == [["Oak", 5], ["Yew", 7]]
+
+
+@pytest.mark.parametrize(("is_filtered", "kept"), [(False, ["Oak"]), (True, ["Oak", "Elm"])])
+def test_the_old_excel_format_keeps_a_filters_rows(convert, is_filtered, kept):
+    def record(kind, body=b""):
+        return struct.pack("<HH", kind, len(body)) + body
+
+    book, file = xlwt.Workbook(), io.BytesIO()
+    page = book.add_sheet("Trees")
+    for at, row in enumerate([("Tree", "Age"), ("Oak", 5), ("Elm", 6), ("Yew", 7)]):
+        for column, cell in enumerate(row):
+            page.write(at, column, cell)
+    page.row(2).hidden = page.row(3).hidden = True
+    # xlwt writes no filters, so their records are added: the name of the range A1:B3, and that it is in use.
+    name = struct.pack("<HBBHHH4x2B", 0x21, 0, 1, 11, 0, 1, 0, 0x0D) + struct.pack("<B5H", 0x3B, 0, 0, 2, 0, 1)
+    links = record(0x1AE, struct.pack("<HH", 1, 0x401)) + record(0x17, struct.pack("<4H", 1, 0, 0, 0))
+    book._Workbook__all_links_rec = lambda: links + record(0x18, name)
+    page._Worksheet__colinfo_rec = lambda: record(0x9B) * is_filtered
+    book.save(file)
+    assert [row[0] for row in read_sheets("a.xls", convert("a.xls", file.getvalue()).grids, None)[0].rows] == kept

@@ -3,6 +3,7 @@
 import io
 import posixpath
 import re
+import struct
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ Area = tuple[range, range]  # rows and columns
 _LAST_COLUMN = 16_384
 _PADDING = 30_000  # between a cell's edge and its text, in EMU
 _COLOUR = re.compile(r"\[[A-Za-z]{3}")  # in a number format, such as [Red]
+_FILTER_MODE, _DIMENSIONS = 0x9B, 0x200  # records of an .xls sheet, in their order
 _WHOLE_SHEET = "A1:XFD1048576"
 
 
@@ -90,6 +92,7 @@ def _in_xls(data: bytes, names: Iterable[str]) -> dict[str, View]:
         sheet.name: View(
             {at for at, row in sheet.rowinfo_map.items() if row.hidden},
             {at for at, column in sheet.colinfo_map.items() if column.hidden or not column.width},
+            list(_xls_filters(book, sheet.number)),
             formats={
                 (row, column): code
                 for row in range(sheet.nrows)
@@ -105,6 +108,19 @@ def _in_xls(data: bytes, names: Iterable[str]) -> dict[str, View]:
         )
         for sheet in map(book.sheet_by_name, names)
     }
+
+
+def _xls_filters(book: Any, sheet: int) -> Iterator[Filter]:
+    """xlrd gives a filter's range, but passes over the record that says it is in use."""
+    for name in book.name_obj_list:
+        if name.builtin and name.name == "_FilterDatabase" and name.scope == sheet:
+            at, kind = book._sh_abs_posn[sheet], None
+            while kind not in (_FILTER_MODE, _DIMENSIONS) and at + 4 <= len(book.mem):
+                kind, size = struct.unpack_from("<HH", book.mem, at)
+                at += 4 + size
+            if kind == _FILTER_MODE:
+                _, top, end, left, _ = name.area2d(clipped=False)
+                yield Filter(range(top + 1, end), {left: None})
 
 
 def _in_xlsx(data: bytes, names: Iterable[str]) -> dict[str, View]:
