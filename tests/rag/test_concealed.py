@@ -79,6 +79,11 @@ def test_pdf(convert, stream, shown, page):
     assert sorted(said(found).split()) == sorted(f"open {shown}".split())
 
 
+def test_a_form_is_hidden_with_the_layer_that_it_is_drawn_on(convert):
+    data = pdf(text("open", y=700) + "/OC /Off BDC /X Do EMC", form=text("staff"))
+    assert said(convert("a.pdf", data.replace(b"/OC 5 0 R", b""))) == "open"
+
+
 def test_a_pdf_annotation_covers_text_and_may_leave_none(convert):
     page = "/Annots[<</Subtype/Square/Rect[40 590 200 615]/IC[0 0 0]/C[0 0 0]>>]"
     with pytest.raises(EmptiedError):

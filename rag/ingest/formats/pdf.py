@@ -10,6 +10,7 @@ import pypdfium2
 from rag.errors import DocentError
 from rag.ingest.formats import layout
 from rag.ingest.formats.cells import plain_table
+from rag.ingest.formats.pdf_hidden import Known
 from rag.ingest.formats.pdf_words import BREAK, Page
 from rag.ingest.formats.types import UNREADABLE, Converted, page_mark
 from rag.text.markdown import literal
@@ -34,11 +35,11 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
                 outline[target.get_index()][_key(entry.get_title())] = min(entry.level + 2, 6)
         if scan:
             return Converted(_rejoined(_markdown(_recognized(document[scan - 1]), outline[scan - 1])))
-        pages, scans, is_scan = [], [], False
+        pages, scans, known = [], [], Known.of(data)
         for index in range(len(document)):
             with closing(document[index]) as each:
-                page = Page(each, is_scan)
-            is_garbled, is_scan = page.is_garbled, page.painting.is_scan
+                page = Page(each, known)
+            is_garbled = page.is_garbled
             scans += [index + 1] if is_garbled or page.is_picture else []
             pages.append(page_mark(index + 1) + ("" if is_garbled else _markdown(page.words, outline[index])))
     return Converted(_rejoined("".join(pages)), scans=tuple(scans))

@@ -5,7 +5,9 @@ with and without it, and what changes no pixel is hidden. A page with no such te
 """
 
 import ctypes
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -26,11 +28,22 @@ _MOST_SHAPES = 500  # Past this, drawing the page is quicker than comparing each
 _MOST_OVERLAYS = 4
 
 
-class Painting:
-    """`is_scan` says that an earlier page was found to be a scan with its text underneath."""
+@dataclass
+class Known:
+    """What holds for all the pages of a file."""
 
-    def __init__(self, page: Any, is_scan: bool) -> None:
-        self._page, self.is_scan = page, is_scan
+    has_layered_forms: bool  # PDFium names the layer of marked content, but not that of a form.
+    is_scan: bool = False  # with its text under the pictures, as some page has shown
+
+    @classmethod
+    def of(cls, data: bytes) -> "Known":
+        """A form's dictionary is never compressed."""
+        return cls(bool(re.search(rb"/OC\s*(?:<<|\d+\s+\d+\s+R)", data)))
+
+
+class Painting:
+    def __init__(self, page: Any, known: Known) -> None:
+        self._page, self._known = page, known
         self.bounds: Box = page.get_bbox()
         self._objects = list(page.get_objects())
         self.pictures = [_on_page(each) for each in self._objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
@@ -75,7 +88,7 @@ class Painting:
         colours = np.array([_colour(each)[:3] for each in self._texts.values()])
         is_scanned = np.array([key in self._scanned for key in keys])
         order = np.array([at for at, each in enumerate(self._objects) if each.type == raw.FPDF_PAGEOBJ_TEXT])
-        is_odd = (colours.min(axis=1) > _PALE) | [_may_be_on_layer(each) for each in self._texts.values()]
+        is_odd = (colours.min(axis=1) > _PALE) | [_may_be_on_layer(each, self._known) for each in self._texts.values()]
         is_covered, is_under_scan = np.full(len(keys), len(shapes) > _MOST_SHAPES), np.full(len(keys), False)
         lefts, bottoms, rights, tops = np.array(boxes).reshape(-1, 4).T
         is_on_scan = False
@@ -89,8 +102,10 @@ class Painting:
             if fill:
                 is_odd |= overlaps & (np.abs(colours - fill).max(axis=1) < 255 - _PALE)
         under = {keys[at]: boxes[at] for at in np.flatnonzero(is_under_scan)}
-        if under and (self.is_scan or self._looks_scanned(under)):
-            self.is_scan, self._scanned, is_scanned = True, self._scanned | under.keys(), is_scanned | is_under_scan
+        if under and (self._known.is_scan or self._looks_scanned(under)):
+            self._known.is_scan = True
+            self._scanned |= under.keys()
+            is_scanned |= is_under_scan
         for at in np.flatnonzero(is_covered | ((is_odd | is_under_scan) & ~is_scanned)):
             if touch(box := _on_page(self._texts[keys[at]]), self.bounds):
                 self._doubted[keys[at]] = box
@@ -194,16 +209,13 @@ def _is_solid(path: Any) -> bool:
     return bool(fill.value or (raw.FPDFPageObj_GetStrokeWidth(path.raw, width) and width.value > _RULE))
 
 
-def _may_be_on_layer(text: Any) -> bool:
-    """PDFium names the layers of marked text, but not that of a form."""
-    if text.container is not None:
-        return True
-    for index in range(raw.FPDFPageObj_CountMarks(text.raw)):
+def _may_be_on_layer(item: Any, known: Known) -> bool:
+    for index in range(raw.FPDFPageObj_CountMarks(item.raw)):
         name, size = (ctypes.c_ushort * 3)(), ctypes.c_ulong()
-        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(text.raw, index), name, ctypes.sizeof(name), size)
+        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(item.raw, index), name, ctypes.sizeof(name), size)
         if bytes(name) == "OC\0".encode("utf-16-le"):
             return True
-    return False
+    return item.container is not None and (known.has_layered_forms or _may_be_on_layer(item.container, known))
 
 
 def _on_page(item: Any) -> Box:

@@ -10,7 +10,7 @@ from pypdfium2 import raw
 
 from rag.ingest.formats.equations import raised
 from rag.ingest.formats.layout import Span
-from rag.ingest.formats.pdf_hidden import Painting, address, area, touch
+from rag.ingest.formats.pdf_hidden import Known, Painting, address, area, touch
 
 BREAK = "\x02"  # how PDFium marks a hyphen at the end of a line
 
@@ -18,8 +18,8 @@ _FEW_CHARACTERS = 60  # such as a page number, or a scanner's stamp
 
 
 class Page:
-    def __init__(self, page: Any, is_scan: bool = False) -> None:
-        self.painting = Painting(page, is_scan)
+    def __init__(self, page: Any, known: Known) -> None:
+        self.painting = Painting(page, known)
         characters, unseen = self._read(page)
         if self.painting.remove(unseen):  # PDFium drops text that repeats what lies under it, seen or not.
             characters, _ = self._read(page)
