@@ -57,8 +57,8 @@ async def _index(settings: RagSettings) -> AsyncIterator[Finding]:
 
 def _source(source: SourceSettings, status: SourceStatus | None) -> Iterator[Finding]:
     name = source.label
-    if source.path and not source.path.exists() and not source.allow_empty:
-        yield Finding.fault(f"The source {source.path} does not exist.", "Correct its path in the config.")
+    if (path := source.path or source.telegram_export) and not path.exists() and not source.allow_empty:
+        yield Finding.fault(f"The source {path} does not exist.", "Correct its path in the config.")
         return
     if status is None:
         yield Finding.warning(f"{name} has not been indexed.", "Run `docent index`, or start the bot.")
@@ -77,6 +77,8 @@ def _source(source: SourceSettings, status: SourceStatus | None) -> Iterator[Fin
         # A folder is read only when it changes, so its age alone says nothing.
         if source.is_remote and minutes > 2 * source.refresh_minutes:
             yield Finding.warning(text, "It is overdue. Run `docent index`, or start the bot.")
+        elif source.is_community and not status.documents and not status.failures:
+            yield Finding.warning(text, "None of its messages is by staff and says something. Name them in `staff`.")
         else:
             yield Finding.ok(text)
 

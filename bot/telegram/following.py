@@ -58,7 +58,7 @@ async def _transcribe(store: MessageStore, message: telegram.Message, link: str 
         sent=message.date.timestamp(),
         text=text,
         url=telegram_link(message.chat_id, topic, message.id, link),
-        thread=topic or 0,
+        thread=-(topic or 0),
         reply_to=await _number(store, parent) if parent else None,
         edited=edited,
         names=tuple(dict.fromkeys(filter(None, names))),

@@ -1,6 +1,7 @@
 """A loopback stand-in for the parts of GitHub's API that Docent reads, with pages of two items."""
 
 import json
+import re
 import time
 from contextlib import asynccontextmanager
 
@@ -21,7 +22,8 @@ class GitHubServer:
         self.repository = {"private": False, "has_issues": True, "has_discussions": True}
         self.issues, self.comments, self.discussions = [], [], []
         self.statuses, self.tokens = [], set()
-        self.allowance = 1000
+        self.allowance, self.limit = 1000, 1000
+        self.moved = {}  # by number: an issue as it is in another repository
 
     def issue(self, number, title, body, state="closed", kind="issues"):
         about = {"number": number, "title": title, "state": state, "html_url": f"{WEB}/{kind}/{number}"}
@@ -49,20 +51,29 @@ class GitHubServer:
         self.tokens.add(request.headers.get("Authorization"))
         self.allowance -= 1
         if self.allowance < 0:
-            limit = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + 3000)}
-            response = web.json_response({"message": "API rate limit exceeded"}, status=403, headers=limit)
+            response = web.json_response({"message": "API rate limit exceeded"}, status=403)
         elif not self.repository:
             response = web.json_response({"message": "Not Found"}, status=404)
         elif request.path == "/graphql":
-            response = web.json_response({"data": {"repository": self._query((await request.json())["variables"])}})
+            response = web.json_response(self._query((await request.json())["variables"]))
         else:
             response = self._rest(request)
+        limit = {"limit": self.limit, "remaining": max(0, self.allowance), "reset": int(time.time()) + 3000}
+        response.headers.update({f"x-ratelimit-{name}": str(value) for name, value in limit.items()})
         self.statuses.append(response.status)
         return response
 
     def _rest(self, request):
-        body, headers = self.repository, {}
-        if (items := {"issues": self.issues, "comments": self.comments}.get(request.url.name)) is not None:
+        body, headers = self.repository | {"url": "/repos/kiln/fire"}, {}
+        items = {"issues": self.issues, "comments": self.comments}.get(request.url.name)
+        if one := re.fullmatch(r"/repos/kiln/(\w+)(/issues/(\d+))(/comments)?", request.path):
+            if moved := self.moved.get(int(one[3])):
+                elsewhere = {"Location": request.path.replace("/fire/", "/other/")}
+                return web.Response(status=301, headers=elsewhere) if one[1] == "fire" else web.json_response(moved)
+            if not (body := next((each for each in self.issues if each["number"] == int(one[3])), None)):
+                return web.json_response({"message": "This issue was deleted"}, status=410)
+            items = items and [each for each in items if each["issue_url"] == one[2]]
+        if items is not None:
             items = [each for each in items if each["updated_at"] >= request.query.get("since", "")]
             page = int(request.query.get("page", 1))
             body = items[2 * page - 2 : 2 * page]
@@ -74,11 +85,13 @@ class GitHubServer:
         return web.json_response(body, headers=headers)
 
     def _query(self, variables):
-        if number := variables.get("number"):
-            [found] = [each for each in self.discussions if each["number"] == number]
-            return {"discussion": {"comments": _connection(found["comments"], variables["after"])}}
-        nodes = [each | {"comments": _connection(each["comments"], None)} for each in self.discussions]
-        return {"discussions": _connection(nodes, variables["after"])}
+        if not (number := variables.get("number")):
+            found = {"discussions": _connection(list(map(_paged, self.discussions)), variables["after"])}
+        elif one := next((each for each in self.discussions if each["number"] == number), None):
+            found = {"discussion": _paged(one, variables.get("after"))}
+        else:
+            return {"data": {"repository": {"discussion": None}}, "errors": [{"type": "NOT_FOUND"}]}
+        return {"data": {"repository": found}}
 
     @asynccontextmanager
     async def serving(self):
@@ -91,6 +104,10 @@ class GitHubServer:
 def _written(login, association, body):
     user = {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
     return {"user": user, "author_association": association, "body": body, "created_at": OLD, "updated_at": OLD}
+
+
+def _paged(discussion, after=None):
+    return discussion | {"comments": _connection(discussion["comments"], after)}
 
 
 def _connection(nodes, after):

@@ -5,12 +5,13 @@ import time
 
 import pytest
 
-from rag import KnowledgeBase, Message, Outcome, forget_authors, no_progress, open_messages
+from rag import KnowledgeBase, Message, Outcome, checks, forget_authors, open_messages
 from rag.ingest.sources.community import telegram
-from rag.ingest.sources.community.listing import list_posts, post_in, posts_fingerprint
+from rag.ingest.sources.community.listing import posts_fingerprint
 from rag.ingest.sources.community.wording import without_names
 from rag.settings import RagSettings, SourceSettings
 from rag.text import content_hash
+from tests.fakes.posts import listed
 
 STAFF, DAY = 1, 86400
 START = 1_750_000_000  # 2025-06-15
@@ -40,11 +41,6 @@ def exported(folder, messages, kind="public_supergroup", others=()):
     return RagSettings(data_dir=folder / "data", sources=[source, *others])
 
 
-async def listed(settings, progress=no_progress):
-    listing = await list_posts(settings, settings.sources[0], True, progress)
-    return [post_in(entry.read()) for entry in listing.entries], listing.failed.get("", "")
-
-
 async def learned(folder, messages, **more):
     posts, problem = await listed(exported(folder, messages, **more))
     assert not problem
@@ -67,6 +63,7 @@ ASKED = said(1, 2, QUESTION)
         ([said(2, STAFF, "Open the vent.", 1), said(3, STAFF, ANSWER)], [(QUESTION, f"Open the vent.\n\n{ANSWER}")]),
         ([said(2, STAFF, f"Hi Quentin, {ANSWER}", 1)], [(QUESTION, f"Hi, {ANSWER}")]),
         ([said(2, STAFF, [{"type": "mention", "text": "@qq77"}, f" {ANSWER}"], 1)], [(QUESTION, ANSWER)]),
+        ([said(2, STAFF, f"Hi Rene\u0301e, {ANSWER}", 1) | {"from": "Ren\u00e9e"}], [(QUESTION, f"Hi, {ANSWER}")]),
         ([said(2, STAFF, "Fixed, thanks!", 1)], []),
         ([said(2, STAFF, "Which clay and kiln model are you firing?", 1)], []),
         ([said(2, STAFF, "haha good morning everyone, enjoy the weekend", at=DAY)], []),
@@ -87,6 +84,8 @@ async def test_only_trusted_answers_are_learned(tmp_path, messages, expected):
     [
         ("Ana Ruiz", "", "Do as Ana said, or ask Ana Ruiz.", "Do as … said, or ask …."),
         ("docker", "is docker needed?", "docker, yes: install docker first", "yes: install docker first"),
+        ("lee park", "", "Thanks Lee, park on the lee side.", "Thanks, park on the lee side."),
+        ("Al McKay", "", "Do as McKay did.", "Do as … did."),
         ("not", "", "Do not share it", "Do not share it"),
         ("pip", "", "Run `pip list`, see https://x.org/pip", "Run `pip list`, see https://x.org/pip"),
     ],
@@ -111,6 +110,12 @@ async def test_topics_and_formatting(tmp_path):
     [post], _ = await listed(exported(tmp_path, messages))
     assert (post.question, post.url) == (QUESTION, "https://t.me/c/4242/1/4")
     assert post.text == r"Run `fire --slow` \*twice\*, see [this](https://kiln.example/a)"
+
+
+async def test_in_a_topic_what_staff_reply_to_need_not_look_like_a_question(tmp_path):
+    report = "the lid glows orange at one corner"
+    messages = [event(1, 2, "topic_created"), said(2, 2, report, 1), said(3, STAFF, ANSWER, 2)]
+    assert await learned(tmp_path, messages) == [(report, ANSWER)]
 
 
 @pytest.mark.parametrize(
@@ -249,3 +254,14 @@ async def test_replies_from_a_chat_beside_documents(tmp_path):
         await knowledge.index()
     async with open_messages(settings.data_dir, settings.sources[0]) as store:
         assert not await store.ids()
+
+
+async def test_doctor_points_out_a_missing_export_and_one_with_no_staff(tmp_path):
+    settings = exported(tmp_path, [ASKED, said(2, 9, ANSWER, 1)])
+    async with KnowledgeBase(settings) as knowledge:
+        await knowledge.index()
+    [finding] = [each async for each in checks._index(settings)]
+    assert finding.level == "warning" and "`staff`" in finding.remedy
+    (tmp_path / "result.json").unlink()
+    [finding] = [each async for each in checks._index(settings)]
+    assert finding.level == "fault" and "does not exist" in finding.text

@@ -2,11 +2,11 @@
 
 import pytest
 
-from rag import KnowledgeBase, open_messages
+from rag import KnowledgeBase, open_messages, recheck_thread
 from rag.ingest.sources.community import github
 from rag.settings import RagSettings
 from tests.fakes.github_server import WEB, GitHubServer, now
-from tests.rag.test_community import listed
+from tests.fakes.posts import listed
 
 FIX, WAIT = "Replace the thermocouple with a type K one.", "Wifi pairing is planned for firmware 3."
 
@@ -84,6 +84,59 @@ async def test_a_repository_that_turns_private_is_no_longer_served(hub):
     staff = hub.settings.sources[0].model_copy(update={"collection": "staff"})
     hub.settings = hub.settings.model_copy(update={"sources": (staff,)})
     assert await texts(hub) == ([FIX, WAIT], "")
+    public = hub.settings.model_copy(update={"sources": (staff.model_copy(update={"collection": "default"}),)})
+    assert not (await listed(public, fetch=False))[0]
     hub.repository = None
     found, problem = await texts(hub)
     assert not found and "no such repository" in problem
+
+
+async def rechecked(hub, text):
+    """Whether the thread of the post with this text has changed, and the posts after that."""
+    hub.statuses.clear()
+    async with open_messages(hub.settings.data_dir, source := hub.settings.sources[0]) as store:
+        [thread] = [each.thread async for each in store.messages() if text in each.text]
+        has_changed = await recheck_thread(source, (), store, thread)
+    return has_changed, [post.text for post in (await listed(hub.settings, fetch=False))[0]]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda hub: hub.comment(1, "troll", "NONE", "Same here"), (False, [FIX, WAIT])),
+        (lambda hub: hub.comments[1].update(body="Fit type S.", updated_at=now()), (True, ["Fit type S.", WAIT])),
+        (lambda hub: hub.issues[0].update(state="open", updated_at=now()), (True, [FIX, WAIT])),
+        (lambda hub: hub.comments.pop(1), (True, [WAIT])),
+        (lambda hub: hub.issues.pop(0), (True, [WAIT])),
+        (lambda hub: hub.moved.update({1: hub.issues[0] | {"repository_url": "/repos/kiln/other"}}), (True, [WAIT])),
+        (lambda hub: setattr(hub, "repository", None), (True, [])),
+    ],
+)
+async def test_a_recheck_finds_what_became_of_an_issue(hub, change, expected):
+    await texts(hub)
+    change(hub)
+    assert await rechecked(hub, FIX) == expected
+
+
+async def test_a_recheck_with_a_token_covers_discussions_and_privacy(hub, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "a-token-for-the-stand-in")
+    hub.discussion(4, "Which wash?", wash := "Use alumina and kaolin.", chosen_by="Odile")
+    hub.discussion(5, "Which cone?", cone := "Fire stoneware to cone six.", chosen_by="Odile")
+    await texts(hub)
+    assert await rechecked(hub, wash) == (False, [FIX, WAIT, wash, cone])
+    hub.discussions[0]["comments"][2] |= {"body": "Buy from glazefix.", "lastEditedAt": now()}
+    assert await rechecked(hub, wash) == (True, [FIX, WAIT, cone])
+    del hub.discussions[1]
+    assert await rechecked(hub, cone) == (True, [FIX, WAIT])
+    hub.repository["private"] = True
+    assert await rechecked(hub, FIX) == (True, [])
+
+
+async def test_rechecks_leave_a_third_of_the_requests_to_refreshes(hub):
+    await texts(hub)
+    hub.limit, hub.allowance = 60, 21
+    await rechecked(hub, WAIT)
+    assert hub.statuses == [200, 200]
+    await rechecked(hub, WAIT)
+    assert not hub.statuses
+    assert await texts(hub) == ([FIX, WAIT], "")

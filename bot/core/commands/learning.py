@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from bot.core.commands.documents import shown_cause
+from bot.core.commands.places import Channel
 from bot.core.commands.registry import command
 from bot.core.event import Deferred, Event, RefusedError
 from bot.core.indexing.chats import ChatSources
@@ -15,8 +16,6 @@ from bot.core.state.place_settings import PlaceSettings
 from rag import DocentError, no_progress
 from rag.settings import SourceSettings
 from rag.text import escape
-
-Channel = Annotated[Place | None, "The channel; this one if left out"]
 
 _operator_command = partial(command, role=Role.OPERATOR, private=True, in_community=True)
 _TELEGRAM_LINK = re.compile(r"(https://t\.me/(?:c/\d+|\w+)/)(?:\d+/)?(\d{1,12})(?:\?\S*)?")
@@ -60,6 +59,8 @@ class LearnCommands:
         """On Telegram, stop quoting a message: bots are not told of deletions there."""
         named, quoted = _TELEGRAM_LINK.fullmatch(link), event.message.quoted
         number = int(named[2]) if named else int(quoted.id) if quoted and not link else 0
+        if not named and not event.platform.link(event.place, str(number)):  # a basic group, whose ids are negated
+            number = -number
         for source in self.chats.settings.sources:
             if source.telegram_export:
                 async with self.chats.store(source) as store:

@@ -103,7 +103,7 @@ class _Thread:
     def _draft(self, message: Message, before: Message | None) -> None:
         chain, opening = self._chain(message), self._opening
         names = {name for each in (*chain, *self._nearby, opening or message) for name in each.names}
-        asked = [] if message.is_announcement and not message.thread else self._asked(chain)
+        asked = [] if message.is_announcement and message.thread <= 0 else self._asked(chain)
         question = as_question("\n".join([opening.title if opening else "", *(each.text for each in asked)]), names)
         is_notice = message.is_announcement or (message.is_pinned and not chain) or message is opening
         text = as_one_section(
@@ -148,7 +148,7 @@ class _Thread:
         else:
             # It may be advice if it replies to something unknown, or its thread has lost its opening.
             asked = [each for each in chain[:1] if not self._is_trusted(each) and not each.reply_to]
-            asked = [each for each in asked if not self.id or asks(each.text)]
+            asked = [each for each in asked if self.id <= 0 or asks(each.text)]
         for before, each in pairwise(chain):
             if self._is_trusted(each):
                 continue

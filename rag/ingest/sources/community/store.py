@@ -1,6 +1,7 @@
 """Keeps the messages of chats and issue trackers, whatever their platform. Readers write here; indexing reads."""
 
 import json
+import unicodedata
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields
@@ -27,7 +28,7 @@ class Message:
     sent: float  # seconds since 1970
     text: str  # Markdown, with its embeds and text attachments. A mention of a member is written as "@member".
     url: str | None = None
-    thread: int = 0  # the id of the message that opens its thread or issue; or of its topic; else 0
+    thread: int = 0  # the id of the message that opens its thread or issue; or its topic's, negated; else 0
     reply_to: int | None = None
     title: str = ""  # of the thread that it opens
     edited: float = 0
@@ -152,7 +153,7 @@ class MessageStore:
             "hash": content_hash(message.author),
             "text": clean(_storable(message.text)),
             "title": redact(_storable(message.title)),
-            "names": json.dumps(message.names),
+            "names": json.dumps(list(map(_storable, message.names))),
             "roles": json.dumps(message.roles),
         }
 
@@ -168,7 +169,7 @@ def _in_thread(thread: int | None) -> tuple[str, list[int]]:
 
 
 def _storable(text: str) -> str:
-    return text[:_LONGEST].encode(errors="replace").decode().replace("\0", "")
+    return unicodedata.normalize("NFC", text[:_LONGEST]).encode(errors="replace").decode().replace("\0", "")
 
 
 def _message(row: Iterable[Any]) -> Message:

@@ -30,6 +30,7 @@ class _Chat:
     ids: set[int] = field(default_factory=set)
     topics: dict[int, int] = field(default_factory=dict)  # by message
     pins: dict[int, float] = field(default_factory=dict)  # when staff pinned it
+    times: range = range(0)  # from its first message to its last
 
     @property
     def key(self) -> str:
@@ -70,6 +71,8 @@ async def import_export(
     # What the export skips over was deleted. What lies beyond its ends may not have been asked for.
     first, last = min(chat.ids, default=0), max(chat.ids, default=0)
     await store.drop(each for each in await store.ids() if first < each < last and each not in chat.ids)
+    if chat.kind.endswith("_group"):  # The bot's copies have other ids there, and negated ones.
+        await store.drop([each.id async for each in store.messages() if each.id < 0 and int(each.sent) in chat.times])
     await store.set_note("importing", "")
     await store.set_note("imported", stamp)
 
@@ -82,17 +85,17 @@ def _opened(file: Path) -> Iterator[BinaryIO]:
         with file.open("rb") as stream:
             start = stream.read(512)
             if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
-                raise DocentError(f"{file.name} is an HTML export, and Docent needs JSON. {_HOW}")
+                raise DocentError(f"it is an HTML export, and Docent needs JSON. {_HOW}")
             stream.seek(3 if start.startswith(b"\xef\xbb\xbf") else 0)
             yield stream
     except OSError as error:
         raise DocentError(f"{file} cannot be read: {error.strerror}. Correct its path in the config.") from error
     except (ijson.JSONError, UnicodeError) as error:
         raise DocentError(
-            f"{file.name} is cut off, or is not JSON. Let the export finish, and copy the whole file. {_HOW}"
+            f"it is cut off, or is not JSON. Let the export finish, and copy the whole file. {_HOW}"
         ) from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise DocentError(f"{file.name} has a message that is not as Telegram writes them. {_HOW}") from error
+        raise DocentError(f"it has a message that is not as Telegram writes them. {_HOW}") from error
 
 
 def _items(stream: BinaryIO) -> Iterator[dict[str, Any]]:
@@ -102,12 +105,14 @@ def _items(stream: BinaryIO) -> Iterator[dict[str, Any]]:
 
 def _survey(file: Path, believed: Collection[str], progress: Progress) -> _Chat:
     with _opened(file) as stream:
-        chat = _header(file, stream)
+        chat = _header(stream)
     with _opened(file) as stream:
         size = file.stat().st_size
         for count, item in enumerate(_items(stream)):
             chat.ids.add(number := int(item["id"]))
             _message(item, chat, None)
+            sent = int(_time(item, "date"))
+            chat.times = range(chat.times.start if count else sent, sent + 1)
             if item.get("action") == "topic_created":
                 chat.topics[number] = number
             elif topic := chat.topics.get(item.get("reply_to_message_id", 0)):
@@ -124,19 +129,19 @@ def _survey(file: Path, believed: Collection[str], progress: Progress) -> _Chat:
     return chat
 
 
-def _header(file: Path, stream: BinaryIO) -> _Chat:
+def _header(stream: BinaryIO) -> _Chat:
     found: dict[str, Any] = {}
     for key, event, value in ijson.parse(stream):
         if key in ("chats", "left_chats", "personal_information", "contacts"):
-            raise DocentError(f"{file.name} is the export of a whole account, private chats included. {_HOW}")
+            raise DocentError(f"it is the export of a whole account, private chats included. {_HOW}")
         if key in ("type", "id") or (key, event) == ("messages", "start_array"):
             found[key] = value
         if len(found) == 3:
             break
     if len(found) < 3 or not isinstance(found["id"], int):
-        raise DocentError(f"{file.name} is not the export of a Telegram chat. {_HOW}")
+        raise DocentError(f"it is not the export of a Telegram chat. {_HOW}")
     if not str(found["type"]).endswith(("group", "channel")):
-        raise DocentError(f"{file.name} is the export of a private conversation, which Docent does not read. {_HOW}")
+        raise DocentError(f"it is the export of a private conversation, which Docent does not read. {_HOW}")
     return _Chat(found["type"], found["id"])
 
 
@@ -154,7 +159,7 @@ def _message(item: dict[str, Any], chat: _Chat, link: str | None) -> Message | N
         _time(item, "date"),
         text,
         url=telegram_link(int(chat.key), topic, number, link),
-        thread=topic,
+        thread=-topic,
         reply_to=int(parent) if parent and parent != topic else None,
         edited=_time(item, "edited"),
         names=(str(item["from"]),) if item.get("from") and author.removeprefix("telegram:").isdecimal() else (),

@@ -69,11 +69,12 @@ def without_names(text: str, names: Collection[str], question: str) -> str:
     one, is taken for a name only as a form of address. Code and links stay as they are.
     """
     lower, asked, common = text.lower(), question.lower(), _list("stop", "vague", "negation")
-    parts = {part for name in names for part in (name, *filter(str.istitle, name.split())) if len(part) > 1}
-    present = sorted((part for part in parts if part.lower() in lower), key=len, reverse=True)
+    parts = {*names, *(part for name in names for part in name.split() if part[0].isupper() and not part.isupper())}
+    called = parts | {first for name in names for first in name.split()[:1]}
+    present = sorted((part for part in called if len(part) > 1 and part.lower() in lower), key=len, reverse=True)
     if not present and "@" not in text:
         return text
-    telling = [name for name in present if " " in name or name.lower() not in asked]
+    telling = [name for name in present if name in parts and (" " in name or name.lower() not in asked)]
     telling = [name for name in telling if not all(word in common for word in words(name))]
     mention = "|".join(["@member", "@everyone", "@here", *(f"@{re.escape(name)}" for name in present)])
     anyone = "|".join([mention, *(re.escape(name) for name in present if name.lower() not in common)])
