@@ -13,7 +13,7 @@ from pptx.dml.color import RGBColor
 from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.shapes import MSO_SHAPE
 
-from rag.errors import EmptiedError
+from rag.errors import DocentError, EmptiedError
 from rag.text import words
 from tests.fakes.documents import word_file
 from tests.fakes.documents import word_run as run
@@ -88,6 +88,9 @@ def test_a_pdf_annotation_covers_text_and_may_leave_none(convert):
     page = "/Annots[<</Subtype/Square/Rect[40 590 200 615]/IC[0 0 0]/C[0 0 0]>>]"
     with pytest.raises(EmptiedError):
         convert("a.pdf", pdf(text("staff"), page))
+    with pytest.raises(DocentError) as damaged:
+        convert("a.pdf", pdf("?" * 40))
+    assert not isinstance(damaged.value, EmptiedError)
 
 
 LINES = [f"line {letter} of what the scanner made out" for letter in "abcde"]

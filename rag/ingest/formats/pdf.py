@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pypdfium2
 
-from rag.errors import DocentError
+from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats import layout
 from rag.ingest.formats.cells import plain_table
 from rag.ingest.formats.pdf_hidden import Known
@@ -36,12 +36,16 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
         if scan:
             return Converted(_rejoined(_markdown(_recognized(document[scan - 1]), outline[scan - 1])))
         pages, scans, known = [], [], Known.of(data)
+        shows_text = hides_text = False
         for index in range(len(document)):
             with closing(document[index]) as each:
                 page = Page(each, known)
+            shows_text, hides_text = shows_text or bool(page.words), hides_text or page.hides_text
             is_garbled = page.is_garbled
             scans += [index + 1] if is_garbled or page.is_picture else []
             pages.append(page_mark(index + 1) + ("" if is_garbled else _markdown(page.words, outline[index])))
+    if hides_text and not (shows_text or scans):  # A file with no text at all may be damaged.
+        raise EmptiedError("all of its text is hidden")
     return Converted(_rejoined("".join(pages)), scans=tuple(scans))
 
 

@@ -21,6 +21,7 @@ class Page:
     def __init__(self, page: Any, known: Known) -> None:
         self.painting = Painting(page, known)
         characters, unseen = self._read(page)
+        self.hides_text = bool(unseen)
         if self.painting.remove(unseen):  # PDFium drops text that repeats what lies under it, seen or not.
             characters, _ = self._read(page)
         self.words = list(_words(characters))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
 
-from rag.errors import DocentError, EmptiedError
+from rag.errors import DocentError
 from rag.ingest.formats.types import MARK, UNREADABLE, Converted, page_mark
 from rag.text import words
 
@@ -31,7 +31,7 @@ def filled_in(document: Converted, read: Callable[..., Converted]) -> Converted:
         problems[f"only {MOST_PAGES} scanned pages of a file are read. Split it, or run OCR on it"] = rest
     unread = tuple(f"{_named(numbers)}: {why}" for why, numbers in problems.items())
     if not any(pages.values()):
-        raise (DocentError if unread else EmptiedError)("; ".join(["it has no text", *unread]))
+        raise DocentError("; ".join(["it has no text", *unread]))
     text = "".join(page_mark(number) + text for number, text in pages.items() if text)
     return replace(document, text=text.strip(), unread=unread, scans=())
 
