@@ -20,14 +20,16 @@ class WordList:
 
     def __init__(self, entries: Iterable[str]) -> None:
         self.entries = {tuple(words(entry)) for entry in entries} - {()}
-        self._longest = max(map(len, self.entries), default=0)
+        self._longest = {entry[0]: len(entry) for entry in sorted(self.entries, key=len)}  # by first word
 
     def __contains__(self, word: str) -> bool:
         return (word,) in self.entries
 
     def length_at(self, message: Sequence[str], start: int) -> int:
         """The length of the longest entry that starts there, or 0."""
-        lengths = range(min(self._longest, len(message) - start), 0, -1)
+        if start >= len(message) or not (longest := self._longest.get(message[start])):
+            return 0
+        lengths = range(min(longest, len(message) - start), 0, -1)
         return next((length for length in lengths if tuple(message[start : start + length]) in self.entries), 0)
 
     def find(self, message: Sequence[str]) -> Iterator[range]:

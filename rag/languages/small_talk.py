@@ -57,7 +57,11 @@ class SmallTalk:
     def classify(self, text: str) -> Outcome | None:
         if len(text) > _LONGEST:
             return None
-        message = [self._respelled(word) for word in words(_DECORATION.sub("", text))]
+        message = []
+        for word in map(self._respelled, words(_DECORATION.sub("", text))):
+            if word not in self._known:  # Most messages end here, with the rest not respelled.
+                return None
+            message.append(word)
         if any(self._asking.find(message)):
             return None
         # "Thanks, is that all?" is made of padding, but asks something.

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import itertools
 import json
 import logging
 import re
@@ -28,6 +29,7 @@ FRAMING_TOKENS = 60  # the chat template's own
 _TIMED_OUT = 408
 _REST_SECONDS = 60  # A model that hung is tried last for this long, so that one asker waits for it and not all.
 _CHARACTERS_A_TOKEN = 10  # More than any text averages. Some servers ignore the limit that they are sent.
+_PIECES_A_TURN = 10  # of the event loop: about a millisecond
 _STATUSES = {
     400: "the request was refused",
     401: "the key was refused",
@@ -184,12 +186,14 @@ class ChatModel:
             async with asyncio.timeout(call.time_left(patience)):
                 pieces = await self._send(name, prompt, call, stream=True)
             try:
-                while True:
+                for number in itertools.count(1):
                     async with asyncio.timeout(call.time_left(patience)):
                         piece = await anext(pieces, None)
                     if piece is None:
                         break
                     call.note_piece(piece)
+                    if not number % _PIECES_A_TURN:  # Those that have already arrived are read without a pause.
+                        await asyncio.sleep(0)
                     yield call.text("ignore")
             finally:
                 await pieces.aclose()

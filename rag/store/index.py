@@ -20,6 +20,8 @@ from rag.types import SourceStatus
 
 Fenced = Callable[[Collection[tuple[str, str]]], Collection[tuple[str, str]]]  # picks documents, by source and path
 
+_FULL_CACHES = 4  # connections. The further ones that a crowd opens share the system's cache, and keep few pages.
+
 
 class DamagedIndexError(DocentError):
     def __init__(self) -> None:
@@ -86,6 +88,7 @@ class Index:
         self._files = IndexFiles(data_dir)
         self._fenced = fenced
         self._idle: list[aiosqlite.Connection] = []
+        self._in_use = 0
         self._identity: int | None = None  # of the file that the idle connections read
         self._loaded: Generation | None = None
         self._loading = asyncio.Lock()
@@ -127,8 +130,11 @@ class Index:
                     await each.close()
             is_new = not self._idle
             db = await connect(self._files.database) if is_new else self._idle.pop()
+            self._in_use += 1
             try:
                 if is_new:
+                    if self._in_use > _FULL_CACHES:
+                        await db.execute("PRAGMA cache_size = -256")  # KiB
                     await migrate(db, "index")
                 await db.execute("BEGIN")
                 yield db
@@ -136,6 +142,8 @@ class Index:
             except BaseException:
                 await db.close()
                 raise
+            finally:
+                self._in_use -= 1
             if keep_open and identity == self._identity:
                 self._idle.append(db)
             else:
