@@ -17,8 +17,10 @@ T = TypeVar("T")
 
 # A long job queues this many texts at a time, so that a question waits for one batch at most.
 _BATCH = 64
+# Enough to keep the thread busy. With more, a backlog would come back to the event loop all in one turn.
+_TRIAGE_AT_ONCE = 4
 
-_shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+_shares: WeakValueDictionary[str | None, asyncio.Semaphore] = WeakValueDictionary()  # by owner; None is triage
 _share: ContextVar[asyncio.Semaphore | None] = ContextVar("share", default=None)
 _is_triage = ContextVar("is_triage", default=False)
 
@@ -74,7 +76,9 @@ def triage() -> Iterator[None]:
 
 async def map_texts(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     """`function` of each text, in order, computed off the event loop."""
-    pool, share = (_triage_pool(), None) if _is_triage.get() else (_pool(), _share.get())
+    pool, share = _pool(), _share.get()
+    if _is_triage.get():
+        pool, share = _triage_pool(), _shares.setdefault(None, asyncio.Semaphore(_TRIAGE_AT_ONCE))
 
     async def compute(text: str) -> T:
         async with share or nullcontext():
