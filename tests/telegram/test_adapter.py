@@ -84,7 +84,7 @@ async def test_membership(rig):
     assert not await rig.platform.is_member(str(rig.group.id), Person(f"discord:{rig.ann['id']}", "Namesake"))
 
 
-@pytest.mark.parametrize("faults", [[404], [502] * 5, ["drop"] * 5])
+@pytest.mark.parametrize("faults", [[404], [502] * 5, ["drop"] * 10])  # aiohttp itself retries a dropped GET
 async def test_a_failed_download_does_not_show_the_token(rig, caplog, faults):
     (log,) = (await rig.hear(document=rig.server.document("a.log", b"12345"))).attachments
     rig.server.fail("download", *faults)
