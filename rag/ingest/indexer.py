@@ -10,7 +10,8 @@ from rag.errors import DocentError
 from rag.glossary import Glossary, load_glossary
 from rag.ingest.chunker import Chunker
 from rag.ingest.citing import Citer
-from rag.ingest.pieces import PieceCutter
+from rag.ingest.paid_vectors import inherited_vectors
+from rag.ingest.pieces import PieceCutter, embedded_text
 from rag.ingest.post_rows import PostRowMaker
 from rag.ingest.rows import RowMaker
 from rag.ingest.scan import Scan, scan
@@ -23,7 +24,7 @@ from rag.languages.terms import Analyzer
 from rag.models.budget import Budget
 from rag.models.catalog import embedder_for
 from rag.models.registry import Models, model_key, model_name
-from rag.settings import RagSettings
+from rag.settings import Endpoint, RagSettings
 from rag.sqlite import driver
 from rag.store.health import building_for
 from rag.store.tables import Rules
@@ -32,7 +33,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import NOTICE, REPLY, IndexReport, Progress, no_progress
 
-_RECIPE = "6"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "7"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -171,13 +172,25 @@ class _Run:
     async def _publish(self, update: Update, question_texts: dict[str, str]) -> None:
         model = update.meta["embedder"]
         embedder = await self.models.embedder(model_name(model))
+        if isinstance(model_name(model), Endpoint):
+            await self._inherit_vectors(model, update)
         pieces = {
             each.hash: each.embedded for _, rows in update.documents.values() for row in rows for each in row.pieces
         }
+        if model != self.writer.meta.get("embedder"):  # Documents that cannot be read just now need its vectors too.
+            for digest, plain, text in await self.writer.pieces([*update.removed, *update.documents]):
+                pieces.setdefault(digest, embedded_text(plain.rpartition("\n")[0], text))
         await self._embed("Embedding", model, pieces, embedder.embed_passages)
         await self._embed("Embedding questions", model, question_texts, embedder.embed_queries)
-        update.meta["dimensions"] = str((await embedder.embed_queries(["width"])).shape[1])
+        width = await self.writer.dimensions(model) or (await embedder.embed_queries(["width"])).shape[1]
+        update.meta["dimensions"] = str(width)
         await self.writer.publish(update)
+
+    async def _inherit_vectors(self, model: str, update: Update) -> None:
+        for key, (_, chunks) in update.documents.items():
+            if old := await self.writer.chunks_of_first_release(key, model):
+                found = inherited_vectors(old, chunks)
+                await self.writer.save_embeddings(model, found.keys(), found.values())
 
     async def _embed(
         self, stage: str, model: str, texts: dict[str, str], embed: Callable[[Sequence[str]], Awaitable[Vectors]]

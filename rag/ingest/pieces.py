@@ -57,12 +57,16 @@ class PieceCutter:
         """Each piece's place, and the text to embed for it."""
         limit = self.piece_tokens * _BYTES_A_TOKEN
         while True:
-            found = [(*at, f"{context}\n{markdown.plain(text[slice(*at)])}".lstrip()) for at in cut(text, limit)]
+            found = [(*at, embedded_text(context, text[slice(*at)])) for at in cut(text, limit)]
             # A token is at least a byte, so most pieces need no counting.
             long = [each for _, _, each in found if len(each.encode(errors="replace")) > self.window - 8]
             if limit < 32 or max(self.count_tokens(long), default=0) <= self.window:
-                return found or [(0, len(text), f"{context}\n{markdown.plain(text)}")]
+                return found or [(0, len(text), embedded_text(context, text))]
             limit = limit * 2 // 3
+
+
+def embedded_text(context: str, piece: str) -> str:
+    return f"{context}\n{markdown.plain(piece)}".lstrip()
 
 
 def _size(text: str, span: Span) -> int:

@@ -9,11 +9,13 @@ import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass, field
-from operator import attrgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
 import aiosqlite
+import numpy as np
 from filelock import AsyncFileLock
 
 from rag.editions import OLD, Edition, ages, are_chapters
@@ -131,6 +133,15 @@ class IndexWriter:
         )
         return {digest: length for digest, length in rows}
 
+    async def pieces(self, leaving_out: Iterable[DocumentKey]) -> list[tuple[str, str, str]]:
+        """Each piece of all other documents: its hash, its chunk's plain text, and its own Markdown."""
+        rows = await self._db.execute_fetchall(
+            f"""SELECT pieces.hash, plain, text, start, stop FROM chunks JOIN pieces ON chunk_id = chunks.id
+                WHERE document_id NOT IN ({_DOCUMENTS})""",
+            (json.dumps(list(leaving_out)),),
+        )
+        return [(digest, plain, text[start:stop]) for digest, plain, text, start, stop in rows]
+
     async def unembedded(self, model: str, hashes: Iterable[str]) -> list[str]:
         rows = await self._db.execute_fetchall(
             """SELECT value FROM json_each(?)
@@ -139,10 +150,30 @@ class IndexWriter:
         )
         return [digest for (digest,) in rows]
 
-    async def save_embeddings(self, model: str, hashes: Sequence[str], embeddings: Vectors) -> None:
+    async def save_embeddings(self, model: str, hashes: Iterable[str], embeddings: Iterable[Vectors]) -> None:
         rows = [(model, digest, vector.tobytes()) for digest, vector in zip(hashes, embeddings, strict=True)]
         async with transaction(self._db):
             await self._db.executemany("INSERT OR IGNORE INTO embeddings (model, hash, vector) VALUES (?, ?, ?)", rows)
+
+    async def dimensions(self, model: str) -> int | None:
+        """The width of that embedder's vectors, if any is stored."""
+        rows = await self._db.execute_fetchall("SELECT vector FROM embeddings WHERE model = ? LIMIT 1", (model,))
+        return next((len(np.frombuffer(vector, np.float32)) for (vector,) in rows), None)
+
+    async def chunks_of_first_release(self, key: DocumentKey, model: str) -> list[tuple[str, list[Vectors]]]:
+        """The plain text and the pieces' vectors of each of a document's chunks, if Docent 0.1.0 indexed it."""
+        rows = await self._db.execute_fetchall(
+            """SELECT chunks.id, plain, vector FROM documents
+               CROSS JOIN chunks ON document_id = documents.id
+               CROSS JOIN pieces ON chunk_id = chunks.id AND pieces.terms IS NULL
+               CROSS JOIN embeddings ON embeddings.hash = pieces.hash AND model = ?
+               WHERE source = ? AND path = ? ORDER BY pieces.id""",
+            (model, *key),
+        )
+        return [
+            (plain, [np.frombuffer(vector, np.float32) for *_, vector in pieces])
+            for (_, plain), pieces in groupby(rows, itemgetter(0, 1))
+        ]
 
     async def restamp(self, stamps: Mapping[DocumentKey, str]) -> None:
         """Stores new stamps for documents that were touched but not changed."""
