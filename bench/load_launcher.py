@@ -1,12 +1,12 @@
 """Runs `docent`, and writes the time and length of each stall of its event loop to stalls.txt."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable
 from pathlib import Path
 from unittest.mock import patch
 
-# Nothing that loads numpy: `app.main` must first limit its threads, or they spin as they never do in `docent`.
 from bot.cli import app
 
 _TICK = 0.005
@@ -32,5 +32,7 @@ async def _watched(command: Awaitable[int]) -> int:
 
 
 if __name__ == "__main__":
+    if "numpy" in sys.modules:
+        sys.exit("numpy was loaded before `docent` could limit its threads. They would spin, and spoil every figure.")
     with patch.object(asyncio, "run", lambda command: _run(_watched(command))):
         app.main()

@@ -77,7 +77,7 @@ def triage() -> Iterator[None]:
 async def map_texts(function: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     """`function` of each text, in order, computed off the event loop."""
     pool, share = _pool(), _share.get()
-    if _is_triage.get():
+    if _is_triage.get() and len(texts) <= _TRIAGE_AT_ONCE:  # A whole FAQ that has changed needs every core.
         pool, share = _triage_pool(), _shares.setdefault(None, asyncio.Semaphore(_TRIAGE_AT_ONCE))
 
     async def compute(text: str) -> T:
