@@ -8,9 +8,10 @@ from contextlib import AsyncExitStack
 import pytest
 from filelock import AsyncFileLock
 
-from tests.fakes.discord_server import TOKEN, DiscordServer, User
+from tests.fakes.discord_process import Installation
+from tests.fakes.discord_server import DiscordServer, User
 from tests.fakes.model_server import ModelServer
-from tests.fakes.process import DOCS, PATIENCE, eventually, running, write_project
+from tests.fakes.process import DOCS, PATIENCE, write_project
 
 DOCKER = "How do I install Docker on Linux?"
 BILLING = "When are invoices sent?"
@@ -18,29 +19,17 @@ SUPPLY = "What is the maximum supply?"
 FOLLOW_UP = "and on Windows?"
 
 
-class Scene:
+class Scene(Installation):
     """One installation. Starting it is slow, so the tests share it, each in a channel of its own."""
 
     def __init__(self, folder, discord, model, stack):
-        self.folder, self.discord, self.model, self._stack = folder, discord, model, stack
+        super().__init__(folder, discord, stack)
+        self.model = model
         self.alice, self.bob = discord.alice, discord.bob
         self.channels = [discord.add_channel() for _ in range(20)]
         self.threadless = [discord.add_channel(denied={"create_public_threads"}) for _ in range(5)]
         self.stranger = User("stranger")
         self.elsewhere = discord.add_channel(guild=discord.add_guild(self.stranger))
-
-    async def start(self):
-        self.discord.commands = {}
-        self.bot = await self._stack.enter_async_context(running(self.folder, DISCORD_TOKEN=TOKEN))
-        await self.bot.logged("Discord: connected as Docent")
-        await self.until(lambda: self.discord.commands)
-
-    async def until(self, check):
-        def checked():
-            assert "Traceback" not in self.bot.log, self.bot.log
-            return check()
-
-        return await eventually(checked, lambda: f"{self.bot.log}\n{self.discord.requests[-20:]}")
 
     async def shows(self, where, pattern):
         """Waits for a channel or a command's response to match."""

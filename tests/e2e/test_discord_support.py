@@ -5,33 +5,26 @@ from contextlib import AsyncExitStack, closing
 
 import pytest
 
-from tests.fakes.discord_server import FORUM, TOKEN, DiscordServer, Role, User
-from tests.fakes.process import eventually, running, write_project
+from tests.fakes.discord_process import Installation
+from tests.fakes.discord_server import FORUM, DiscordServer, Role, User
+from tests.fakes.process import write_project
 
 MISSING, PARAPHRASE = "Is there a student discount?", "Do students get a discount?"
 REPLY = "Yes, students pay half price with a valid card."
 
 
-class Community:
+class Community(Installation):
     def __init__(self, folder, discord, stack):
-        self.folder, self.discord, self._stack = folder, discord, stack
+        super().__init__(folder, discord, stack)
         self.operator, self.mod = User("olga"), User("mod", roles=(discord.guild.staff_role,))
         self.role = f"<@&{discord.guild.staff_role}>"
         self.staff_room, self.forum = discord.add_channel(), discord.add_channel(FORUM)
         discord.guild.members += [self.operator, self.mod]
 
-    async def start(self):
-        self.discord.commands = {}
-        self.bot = await self._stack.enter_async_context(running(self.folder, DISCORD_TOKEN=TOKEN))
-        await self.bot.logged("Discord: connected as Docent")
-        await self.until(lambda: self.discord.commands)
-
     async def until(self, check):
-        def checked():
-            assert "Traceback" not in self.bot.log and not self.discord.refused, (self.bot.log, self.discord.refused)
-            return check()
-
-        return await eventually(checked, lambda: f"{self.bot.log}\n{self.discord.requests[-20:]}")
+        found = await super().until(lambda: self.discord.refused or check())
+        assert not self.discord.refused
+        return found
 
     async def privately(self, acting):
         """The response to a command, button or form, which only its user may see."""

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tests.fakes.model_server import ModelServer, generic_questions
-from tests.fakes.process import eventually, running, write_project
+from tests.fakes.process import running, write_project
 from tests.fakes.telegram_server import BOT, TOKEN, TelegramServer, flood
 
 DOCKER = "How do I install Docker on Linux?"
@@ -30,8 +30,7 @@ class Stage:
             await self.bot.logged("Telegram: connected as @docent_bot")
 
     async def until(self, check):
-        await eventually(lambda: check() or "Traceback" in self.bot.log, lambda: self.telegram.calls[-5:])
-        assert "Traceback" not in self.bot.log, self.bot.log
+        await self.bot.until(check, lambda: self.telegram.calls[-5:])
 
     async def ask(self, chat, user, text, until="", **fields):
         """Says something, waits for the bot's new messages to hold `until`, and returns them."""

@@ -1,6 +1,6 @@
 """The support loop on Telegram: the whole process, with no chat model."""
 
-from tests.fakes.process import eventually, running, write_project
+from tests.fakes.process import running, write_project
 from tests.fakes.telegram_server import TOKEN, TelegramServer
 
 MISSING, PARAPHRASE = "Is there a student discount?", "Do students get a discount?"
@@ -12,11 +12,7 @@ class Group:
         self.telegram, self.chat, self.bot = telegram, telegram.group(*members), None
 
     async def until(self, check):
-        def checked():
-            assert "Traceback" not in self.bot.log, self.bot.log
-            return check()
-
-        return await eventually(checked, lambda: f"{self.bot.log}\n{self.chat.sent}")
+        return await self.bot.until(check, lambda: self.chat.sent)
 
     async def say(self, user, text, **fields):
         """Returns the bot's reply."""

@@ -95,6 +95,15 @@ class Running:
         assert match, f"The process ended without logging {pattern!r}:\n{self.log}"
         return match
 
+    async def until(self, check, describe=lambda: ""):
+        """Like `eventually`, but fails as soon as the log holds a traceback."""
+
+        def checked():
+            assert "Traceback" not in self.log, self.log
+            return check()
+
+        return await eventually(checked, lambda: f"{self.log}\n{describe()}")
+
     async def stop(self, how=signal.SIGTERM):
         """Signals the process and returns its exit status."""
         if self.process.returncode is None:

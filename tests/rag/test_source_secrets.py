@@ -1,5 +1,9 @@
-from tests.rag.test_redaction import TOKEN
-from tests.rag.test_sources import Index, write
+import random
+import string
+
+from tests.fakes.scanning import Index, write
+
+TOKEN = "".join(random.Random(36).choices(string.ascii_letters + string.digits, k=36))
 
 
 async def test_a_key_is_cut_from_any_format_and_its_file_is_named_until_it_is_mended(tmp_path):

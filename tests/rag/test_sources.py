@@ -1,10 +1,9 @@
 import gzip
-import json
 import shutil
 import subprocess
 import threading
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -14,34 +13,14 @@ from pydantic import ValidationError
 from bot.core.state.db.sqlite import open_sqlite
 from bot.report.page import report_page
 from bot.report.trends import Period
-from rag import IndexReport, no_progress
 from rag.evaluate import Case
 from rag.ingest.formats.registry import MAX_BYTES, Converter
-from rag.ingest.scan import scan
 from rag.ingest.sources.folder import fingerprint
 from rag.ingest.sources.web import crawl, fetching
-from rag.settings import RagSettings, SourceSettings
+from rag.settings import SourceSettings
 from rag.store.writer import StoredDocument
 from rag.text import content_hash
-
-
-class Index:
-    """Remembers what scans found, as the real index would."""
-
-    def __init__(self, root):
-        self.root, self.stored, self.documents = root, {}, {}
-
-    async def scan(self, *sources, refresh=None):
-        settings = RagSettings.model_validate({"sources": sources}, context={"root": self.root})
-        self.first = settings.sources[0].key(settings.data_dir)
-        found = await scan(settings, self.stored, no_progress, "recipe", refresh=refresh)
-        for key in found.removed:
-            del self.stored[key]
-            self.documents.pop(key[1], None)
-        for key, document in found.documents.items():
-            self.stored[key], self.documents[key[1]] = document.stored("recipe"), document
-        assert IndexReport(**json.loads(json.dumps(asdict(found.report)))) == found.report
-        return found.report
+from tests.fakes.scanning import Index, write
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -55,12 +34,6 @@ def one_parser():
 @pytest.fixture
 def index(tmp_path):
     return Index(tmp_path)
-
-
-def write(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text, encoding="utf-8")
 
 
 class Handler(BaseHTTPRequestHandler):
