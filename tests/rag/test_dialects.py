@@ -132,6 +132,8 @@ def test_text_that_only_looks_like_markup_stays(text):
         ('<QA question="Rain?" answer="We ride." />', "**Rain?** We ride."),
         ("<Props type={{ size: { description: 'In cm' } }} />", "- size: description: In cm"),
         ("Go with [`make`][m].\n\n[m]: https://m.org", "Go with [`make`](https://m.org)."),
+        ("A _fast_{: .big} and __red__{lang=en} bike", "A _fast_ and __red__ bike"),
+        (r"Cost: $\sum_{k=1} c_{k=n}$", r"Cost: $\sum_{k=1} c_{k=n}$"),
         ("Ride&#x20;on &copy;", "Ride on ©"),
         ("Intro.\n* TOC\n{:toc}\n\n{% if false %}Unseen.{% endif %}", "Intro."),
         (

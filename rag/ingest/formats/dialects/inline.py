@@ -140,7 +140,8 @@ _RULES: list[_Rule] = [
         _attribute_line,
     ),
     (rf"(?<!\\)\[([^\[\]\n]++)\]{_ATTRIBUTES}", _span),
-    (rf"(?<=[)`*_:]){_ATTRIBUTES}|\{{: *[.#][^{{}}\n]*+\}}|\{{::?/?(?:nomarkdown|options)[^{{}}\n]*\}}", ""),
+    (rf"(?<![\w\\}}])(__?[^_\n]{{1,300}}+__?){_ATTRIBUTES}", r"\1"),  # after emphasis, and not a subscript: x_{i=0}
+    (rf"(?<=[)`*:]){_ATTRIBUTES}|\{{: *[.#][^{{}}\n]*+\}}|\{{::?/?(?:nomarkdown|options)[^{{}}\n]*\}}", ""),
     (r":(?:material|octicons|fontawesome|simple|lucide)-([\w-]++):( ?)", lambda _, found: _icon(found[1], found[2])),
     (r"(?<![\w+])\+\+([a-z][\w-]*+(?:\+[\w-]++)*+)\+\+(?!\w)", lambda _, found: found[1].title()),  # keys
     (r"^\*\[([^\[\]\n]++)\]: *", r"\1: "),  # abbreviations
