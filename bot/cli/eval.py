@@ -14,7 +14,7 @@ from bot.cli.terminal import progress_bar
 from bot.core.app import open_app
 from bot.core.settings import Settings
 from rag import DocentError, Progress, no_progress
-from rag.evaluate import Case, Estimate, Run, ablations, draft_cases, evaluate, read_cases
+from rag.evaluate import Case, Estimate, Run, ablations, draft_cases, evaluate, read_cases, write_cases
 from rag.text import shorten
 
 _DIGITS = {"ms": 0, "calls": 2, "cost": 5}
@@ -53,8 +53,7 @@ async def _draft(settings: Settings, arguments: argparse.Namespace) -> int:
         raise DocentError(f"{arguments.questions} already exists. Name a new file for the draft.")
     async with open_app(settings) as app:
         cases = await draft_cases(app.knowledge, arguments.draft)
-    lines = [case.model_dump_json(exclude_none=True) + "\n" for case in cases]
-    arguments.questions.write_text("".join(lines), encoding="utf-8")
+    write_cases(arguments.questions, cases)
     print(f"Wrote {len(cases)} model-written questions to {arguments.questions}. Read them before you trust them.")
     return 0
 

@@ -1,7 +1,6 @@
 """`docent report`: the page, or the voted answers as a question set."""
 
 import argparse
-import gzip
 import json
 import time
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from bot.core.state.turns import Record
 from bot.report.page import report_page
 from bot.report.trends import Period
 from rag import DEFAULT_COLLECTION, DocentError
-from rag.evaluate import Case
+from rag.evaluate import Case, write_cases
 
 _DAYS = 30
 _MOST_DAYS = 3650
@@ -48,12 +47,7 @@ async def _export(app: App, path: Path, since: float) -> None:
     cases = voted_cases(await app.records.since(since))
     if not cases:
         raise DocentError("No answer in a public channel or group was voted on, so there are no questions to export.")
-    lines = "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in cases).encode()
-    try:
-        with path.open("xb") as file:
-            file.write(gzip.compress(lines) if path.suffix == ".gz" else lines)
-    except FileExistsError:
-        raise DocentError(f"{path} already exists. Name a new file for the questions.") from None
+    write_cases(path, cases)
     print(f"Wrote {len(cases)} voted question{'s' * (len(cases) != 1)} to {path}. Run: docent eval {path}")
 
 

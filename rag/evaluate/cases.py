@@ -1,6 +1,7 @@
 """A file of questions with their labels."""
 
 import gzip
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -65,3 +66,13 @@ def read_cases(path: Path) -> list[Case]:
     if not cases:
         raise DocentError(f"{path} holds no questions. Write one JSON object a line, or use --draft.")
     return cases
+
+
+def write_cases(path: Path, cases: Iterable[Case]) -> None:
+    """To a new file, as `read_cases` reads it."""
+    lines = "".join(case.model_dump_json(exclude_defaults=True) + "\n" for case in cases).encode()
+    try:
+        with path.open("xb") as file:
+            file.write(gzip.compress(lines) if path.suffix == ".gz" else lines)
+    except FileExistsError:
+        raise DocentError(f"{path} already exists. Name a new file for the questions.") from None

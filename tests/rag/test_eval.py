@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from rag.evaluate import draft_cases
+from rag.evaluate import draft_cases, read_cases, write_cases
 from rag.evaluate.run import ranking_scores
 from tests.fakes.library import indexed
 from tests.fakes.process import docent, write_project
@@ -39,3 +39,6 @@ async def test_a_model_drafts_questions_with_their_documents(tmp_path, scripted)
     async with indexed(tmp_path, scripted.config, {"a.md": "Alpha.", "b.md": "Beta."}) as knowledge:
         cases = await draft_cases(knowledge, 5)
     assert sorted(case.relevant for case in cases) == [("a.md",), ("b.md",)]
+    for name in ("draft.jsonl", "draft.jsonl.gz"):
+        write_cases(tmp_path / name, cases)
+        assert read_cases(tmp_path / name) == cases
