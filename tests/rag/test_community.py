@@ -86,6 +86,7 @@ async def test_only_trusted_answers_are_learned(tmp_path, messages, expected):
         ("docker", "is docker needed?", "docker, yes: install docker first", "yes: install docker first"),
         ("lee park", "", "Thanks Lee, park on the lee side.", "Thanks, park on the lee side."),
         ("Al McKay", "", "Do as McKay did.", "Do as … did."),
+        ("ana", "", "Look in the bin, ana. It is there.", "Look in the bin. It is there."),
         ("not", "", "Do not share it", "Do not share it"),
         ("pip", "", "Run `pip list`, see https://x.org/pip", "Run `pip list`, see https://x.org/pip"),
     ],

@@ -82,13 +82,14 @@ def without_names(text: str, names: Collection[str], question: str) -> str:
     opening = re.compile(rf"^(?:(?:{mention})(?!{edge})[,:]? *|(?:{anyone})[,:，] *)+", re.I)
     greeted = re.compile(rf"\b(\w+(?: you)?),? (?:{anyone})(?= *(?:[,.!:—]|- |$))", re.I | re.M)
     named = re.compile(rf"(?<!{edge})(?:{'|'.join([f'(?i:{mention})', *map(re.escape, telling)])})(?!{edge})")
+    closing = re.compile(rf", {named.pattern}(?=[.!?](?:\s|$))")
 
     def greeting(found: re.Match[str]) -> str:
         return found[1] if _list("greeting", "thanks").length_at(words(found[1]), 0) else found[0]
 
     def cleaned(prose: str) -> str:
         pieces = _ADDRESS.split(prose)
-        pieces[::2] = [named.sub(_NOBODY, greeted.sub(greeting, piece)) for piece in pieces[::2]]
+        pieces[::2] = [named.sub(_NOBODY, closing.sub("", greeted.sub(greeting, each))) for each in pieces[::2]]
         return "".join(pieces)
 
     return markdown.outside_code(opening.sub("", text.lstrip()), cleaned)
