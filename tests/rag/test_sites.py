@@ -12,6 +12,13 @@ from rag.settings import RagSettings
 from rag.types import Passage, no_progress
 
 LINK = "https://example.org/"
+SUMMARY = """* [Home](README.md)
+## Getting around
+* [A](x/a/README.md)
+  * [B](misc/b.md)
+* [C](misc/c.md)
+## Questions <a href="#faq" id="faq"></a>
+* [D](d.md)"""
 HUGO = 'baseURL = "https://example.org/"\n[permalinks.page]\nnews = "/:year/:slug/"\n[languages.en]\n[languages.fr]'
 DOCUSAURUS = (
     "export default {\n  url: 'https://example.org',\n  presets: [['classic', { docs: { routeBasePath: 'help' } }]] }"
@@ -55,6 +62,9 @@ def citer(found, name):
         ({"docs/.vitepress/config.mts": "rewrites: { 'en/:rest*': ':rest*' }"}, "", "docs/en/b.md", "", "b.html"),
         ({"docs/conf.py": "project = 'x'"}, "docs", "docs/b.md", "", "b.html"),
         ({".gitbook.yaml": "root: ./docs/"}, "", "docs/a/README.md", "", "a"),
+        ({".gitbook.yaml": "", "SUMMARY.md": SUMMARY}, "", "misc/b.md", "", "getting-around/a/b"),
+        ({".gitbook.yaml": "", "SUMMARY.md": SUMMARY}, "", "misc/c.md", "", "getting-around/c"),
+        ({".gitbook.yaml": "", "SUMMARY.md": SUMMARY}, "", "d.md", "", "faq/d"),
         ({".obsidian/app.json": "{}"}, "", "Ride Rules.md", "", "Ride+Rules"),
         ({"c.md": "{{< tabs >}}"}, "", "B.md", "", "b/"),
         ({"c.md": "`{{< tabs >}}`"}, "", "B.md", "", "B/"),

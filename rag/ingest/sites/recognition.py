@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from rag.errors import DocentError
 from rag.ingest.formats import front_matter
+from rag.ingest.sites import gitbook
 from rag.ingest.sites.configs import CONFIGS, OLD_HUGO, Config
 from rag.ingest.sites.signs import generator_of
 from rag.ingest.sites.site import MARKDOWN, PAGES, Site, ending_of, names_of
@@ -43,6 +44,8 @@ def site_of(source: SourceSettings, listing: Listing, mirror: Path) -> Site:
         links = (unquote(link["target"].strip("<>")) for link in LINK.finditer(contents))
         chapters = sorted(posixpath.normpath(link).removesuffix(".md") for link in links)
         site = replace(site, options={**site.options, "chapters": chapters})
+    if site.generator == "gitbook" and not site.prefix and (contents := _text(listing.find(f"{site.root}SUMMARY.md"))):
+        site = replace(site, options={**site.options, "addresses": gitbook.addresses(contents)})
 
     @cache
     def fields_of(path: str) -> dict[str, str]:

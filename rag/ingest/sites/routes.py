@@ -161,7 +161,9 @@ def _vitepress(stem: str, _: Fields, options: Options) -> str:
     return _as_folder(stem, "index") or f"{stem}.html"
 
 
-def _gitbook(stem: str, *_: object) -> str | None:
+def _gitbook(stem: str, _: Fields, options: Options) -> str | None:
+    if stem in (listed := options.get("addresses", {})):
+        return str(listed[stem])
     return None if stem == "SUMMARY" else (_as_folder(stem, "readme") or stem).rstrip("/").lower().replace(" ", "-")
 
 
