@@ -152,6 +152,21 @@ def test_other_markup(text, expected):
     assert shown(text, year="1999") == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{% if site.internal %}Staff.{% else %}Open.{% endif %}", "Open."),
+        ("{% unless site.internal %}Open.{% else %}Staff.{% endunless %}", "Open."),
+        ("{% if site.plan == 'pro' %}Ten.{% elsif site.plan == 'free' %}One.{% else %}None.{% endif %}", "One."),
+        ("{%- if site.internal -%}{% if other %}Staff.{% else %}Staff.{% endif %}{%- endif -%}Open.", "Open."),
+        ("{% if other %}Maybe. {% else %}Or not.{% endif %}", "Maybe. Or not."),
+        ("`{% if false %}` hides `{% endif %}`", "`{% if false %}` hides `{% endif %}`"),
+    ],
+)
+def test_only_the_branch_that_the_site_shows_is_read(text, expected):
+    assert shown(text, "jekyll", internal="false", plan="free") == expected
+
+
 def test_what_only_one_generator_shows():
     assert shown("---\ndescription: For all.\n---\n# Rides\nWeekly.", "gitbook") == "For all.\n\nWeekly."
     assert shown('```console\n<font color="red">Flat</font>\n```', "mkdocs") == "```console\nFlat\n```"

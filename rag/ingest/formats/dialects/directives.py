@@ -186,14 +186,13 @@ _NAMES: dict[Callable[[Directive, Page], str], str] = {
     _labelled: "tab tabitem grouptab codegroupitem update accordion expandable",
     _titled: "details dropdown expand collapse toggle rubric topic sidebar table",
     _layout: "tabs tabset tabpane codegroup grid griditem container div span columns column steps stepper html vpre"
-    " unless else elif elsif case when block glossary buttonref buttonlink margin epigraph",
+    " if unless else elif elsif case when block glossary buttonref buttonlink margin epigraph",
     _include: "include includerelative includecached includemarkdown literalinclude readfile snippet codesnippet",
     _reference: "ref relref link posturl",
     _embed: "embed contentref file",
     _picture: "image img figure figuremd",
     _list_table: "listtable",
     _only: "only",
-    lambda tag, page: "" if tag.argument == "false" and tag.body else _layout(tag, page): "if",
     lambda tag, page: page.variables.get(f"page.{tag.argument}") or page.variables.get(tag.argument, "…"): "param",
     lambda tag, _: (
         f"<mark>({words})</mark>" if (words := tag.option("text") or tag.body or tag.argument) else ""

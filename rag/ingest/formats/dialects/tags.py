@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rag.ingest.formats.dialects.conditions import chosen
 from rag.ingest.formats.dialects.directives import CODE, Directive, key_of, shown
 from rag.ingest.formats.dialects.page import Page
 from rag.ingest.sites.site import MARKDOWN
@@ -79,6 +80,7 @@ def with_fences(text: str, page: Page) -> str:
 def untagged(text: str, page: Page) -> str:
     if not _TOKEN.search(text):
         return text
+    text = chosen(text, page)
     tokens = list(markdown.matches_outside(_TOKEN, text, page.literal_spans(text)))
     last_closing = {_part(token, "name"): token.start() for token in tokens if _part(token, "closing")}
     stack, start = [_Element("")], 0
