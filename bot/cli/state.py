@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from bot.cli.config import load_settings
-from bot.core.settings import Settings, Tokens
+from bot.core.settings import PLATFORMS, Settings
 from bot.core.state.carry_over import CarryOver
 from bot.core.state.db.base import Database, StateError
 from bot.core.state.db.connect import inspect_database, open_database, secure_data
@@ -73,7 +73,7 @@ async def restore(arguments: argparse.Namespace) -> int:
     if not file.is_file():
         raise DocentError(f"There is no file {file}.")
     secure_data(settings)
-    with serving_alone(settings.state_file, Tokens.model_fields):
+    with serving_alone(settings.state_file, PLATFORMS):
         try:
             kept = await _restore(file, settings)
         except StateError as error:
@@ -132,7 +132,7 @@ async def move_state(arguments: argparse.Namespace) -> int:
         raise DocentError('There is nowhere to move it. Set state_url = "postgresql://..." first.')
     if not settings.state_file.is_file():
         raise DocentError(f"There is no state at {settings.state_file}, so nothing to move.")
-    with serving_alone(settings.state_file, Tokens.model_fields):
+    with serving_alone(settings.state_file, PLATFORMS):
         async with open_sqlite(settings.state_file) as source, open_database(settings) as target:
             rows = await copy_state(source, target)
     print(f"Copied {rows} rows to PostgreSQL. Delete {settings.state_file} once all is well: nothing in it expires.")

@@ -164,8 +164,8 @@ def api_key(endpoint: Endpoint, configured: Collection[Endpoint]) -> str | None:
     if not _is_providers_own(endpoint) and any(_may_own(each, family, usual) for each in others):
         return NO_KEY
     borrows = family in (*openai_compatible_providers, "openai_like")
-    issuer, key = ("openai", os.environ.get("OPENAI_API_KEY", "").strip()) if borrows and not usual else (family, usual)
-    if key and _is_foreign(key, issuer, endpoint):
+    issuer = "openai" if borrows and not usual else family
+    if _is_foreign(usual or os.environ.get(f"{issuer.upper()}_API_KEY", "").strip(), issuer, endpoint):
         log.warning(
             "%s is sent no key, since the one in %s_API_KEY was not issued by %s. Name its key with `api_key_env`.",
             *(endpoint.model, issuer.upper(), urlsplit(route(endpoint)[2] or "").hostname or family),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import tinycss2
-from bs4 import BeautifulSoup, NavigableString, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString
 from tinycss2.color3 import RGBA, parse_color
 
 from rag.ingest.formats.colours import BLACK, WHITE, blends_in

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 import tinycss2
-from bs4 import BeautifulSoup, NavigableString, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString
 from soupsieve import SelectorSyntaxError
 
 from rag.ingest.formats.comments import OPENABLE

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -106,9 +107,9 @@ class Painting:
             self._known.is_scan = True
             self._scanned |= under.keys()
             is_scanned |= is_under_scan
-        for at in np.flatnonzero(is_covered | ((is_odd | is_under_scan) & ~is_scanned)):
-            if touch(box := _on_page(self._texts[keys[at]]), self.bounds):
-                self._doubted[keys[at]] = box
+        for key in compress(keys, is_covered | ((is_odd | is_under_scan) & ~is_scanned)):
+            if touch(box := _on_page(self._texts[key]), self.bounds):
+                self._doubted[key] = box
         if self._doubted.keys() - self._scanned:
             self._compare()
 

@@ -44,7 +44,8 @@ class Page:
     def _read(self, page: Any) -> tuple[list[Span], set[int | None]]:
         """The characters that are shown, and the texts that show none."""
         shown: list[Span] = []
-        unseen, seen = set(), set()
+        unseen: set[int | None] = set()
+        seen: set[int | None] = set()
         with closing(page.get_textpage()) as text:
             for is_shown, group in groupby(self._characters(text.raw), lambda each: each[2]):
                 run = list(group)

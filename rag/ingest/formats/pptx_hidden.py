@@ -57,7 +57,8 @@ class Pruner:
         layout = slide.slide_layout
         pages = slide.element, layout.element, layout.slide_master.element
         colours = self._theme(layout.slide_master.part)
-        names = next((each.attrib for page in pages for each in page.iter("{*}overrideClrMapping", "{*}clrMap")), {})
+        mappings = (each for page in pages for each in page.iter("{*}overrideClrMapping", "{*}clrMap"))
+        names: Any = next(mappings, {})
         theme = {**colours, **{name: colours.get(meant) for name, meant in names.items()}}
         paper = _paper(pages, theme)
         # What is animated is seen, or out of the way, at some time.
