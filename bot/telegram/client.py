@@ -16,6 +16,7 @@ from bot.core import backoff
 from bot.core.logs import without_secrets
 from bot.core.platform import DeliveryError
 from bot.core.settings import TelegramSettings
+from bot.telegram.transport import transport
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -73,8 +74,8 @@ def make_bot(token: str, settings: TelegramSettings) -> Client:
         base_url=f"{base}/bot",
         base_file_url=f"{base}/file/bot",
         # Patient, because a send that times out may have arrived, and its retry would be a duplicate.
-        request=_Request(read_timeout=30, pool_timeout=30),
-        get_updates_request=_Request(connection_pool_size=1),
+        request=_Request(read_timeout=30, pool_timeout=30, httpx_kwargs={"transport": transport()}),
+        get_updates_request=_Request(connection_pool_size=1, httpx_kwargs={"transport": transport()}),
     )
 
 
