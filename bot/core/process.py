@@ -1,9 +1,11 @@
 """What each of Docent's processes sets up first."""
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from bot.core.logs import set_up_logging
 
@@ -23,3 +25,6 @@ def settle_process() -> None:
     """Before serving. Collections become small and frequent, and skip what start-up loaded, so none stalls the loop."""
     gc.freeze()
     gc.set_threshold(2000)
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # glibc keeps what start-up has freed. Other C libraries lack the call.
+            ctypes.CDLL(None).malloc_trim(0)
