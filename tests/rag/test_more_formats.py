@@ -118,3 +118,81 @@ def test_other_json_is_left_out(convert, text):
 def test_bad_files_are_refused_with_the_cause(convert, path, text, cause):
     with pytest.raises(DocentError, match=cause):
         convert(path, text)
+
+
+def test_a_notebooks_cells_are_read_as_jupyter_shows_them(convert):
+    widget = {"text/plain": "<IPython.core.display.HTML object>", "text/html": "<b>4</b>"}
+    cells = [
+        {"cell_type": "markdown", "source": "# One\n```sh\nls"},
+        {"cell_type": "markdown", "source": "# Two"},
+        {"cell_type": "code", "source": "", "outputs": [{"text": "10%\r90%\rdone\r\n"}, {"data": widget}]},
+    ]
+    found = convert("a.ipynb", json.dumps({"cells": cells}))
+    assert sections(found) == [("One", "```sh\nls\n```"), ("One > Two", "```\ndone\n```")]
+    assert "HTML" in found.unread[0]
+
+
+def test_asciidoc_in_its_older_and_rarer_forms(convert):
+    text = """Ferry
+=====
+:boat: the big \\
+  blue boat
+
+Night trips
+-----------
+Take {boat}, "`Luna`". It`'s 2*3*4 m{startsb}sic{endsb}.(((index term)))
+// staff
+
+-----
+ferry
+
+night
+-----
+
+== Fees ==
+
+[NOTE.small]
+Pay on board.
+
+++++
+<p hidden>staff</p>
+++++
+"""
+    assert sections(convert("a.adoc", text)) == [
+        ("Ferry > Night trips", "Take the big blue boat, “Luna”. It’s 2\\*3\\*4 m[sic].\n\n```\nferry\n\nnight\n```"),
+        ("Ferry > Fees", "**Note:**\nPay on board."),
+    ]
+
+
+def test_openapi_follows_merge_keys_and_says_what_a_call_needs(convert):
+    text = """openapi: 3.1.0
+servers: [{url: 'https://{port}.example.org', variables: {port: {default: dover}}}]
+x-page: &page {name: page, in: query, schema: {type: integer}}
+x-errors: &errors {429: {description: Too fast, headers: {Retry-After: {description: Seconds}}}}
+components: {securitySchemes: {login: {flows: {password: {tokenUrl: /token, scopes: {trips: See trips}}}}}}
+paths:
+  /trips:
+    get:
+      security: [{login: [trips]}]
+      parameters: [{<<: *page, name: offset}]
+      responses: {<<: [*errors], 200: {description: Trips}}
+"""
+    lines = convert("api.yaml", text).text.split("\n")
+    assert {
+        "- `port` (default dover)",
+        "- tokenUrl: `/token`",
+        "- Scope `trips`: See trips",
+        "Authentication: `login` with `trips`",
+        "- `offset` (integer; in query)",
+        "Response 429: Too fast",
+        "- `Retry-After` (in header): Seconds",
+        "Response 200: Trips",
+    } <= set(lines)
+
+
+def test_a_malformed_rst_table_is_kept_as_typed_and_one_in_another_file_is_named(convert):
+    grid = "+-----+---+\n| Deck | 3 |\n+-----+---+"
+    code = ".. code-block:: yaml\n   :caption: ferry.yml\n\n   decks: 2"
+    found = convert("a.rst", f":orphan:\n\n{grid}\n\n.. csv-table::\n   :file: fees.csv\n\n{code}\n")
+    assert found.text == f"```\n{grid}\n```\n\nferry.yml\n\n```yaml\ndecks: 2\n```"
+    assert ["csv-table" in each for each in found.unread] == [True]

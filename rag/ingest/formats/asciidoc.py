@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from rag.ingest.formats.asciidoc_source import VERBATIM, Source
 from rag.ingest.formats.cells import Cell, plain_table, table
+from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.dialects.files import Files
 from rag.ingest.formats.types import Converted, Sibling
 from rag.text import decode
@@ -20,9 +21,13 @@ _TERM = re.compile(r"([^`]{1,200}?|`[^`]{1,200}`)(?:::++|;;)(?: ++(.*))?")
 _DELIMITER = re.compile(r"={4,}|\*{4,}|_{4,}|--|\+|'''|<<<|toc::\[\]")
 _CELL = re.compile(r"(?:(?<!\S)(?:(\d{1,3})?(?:\.(\d{1,3}))?([+*]))?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)\|")
 _CODE = re.compile(r"`\+([^`]{1,500})\+`|`([^`]{1,500})`|(?<![\w+])\+(?![\s+])([^+]{1,500})\+(?![\w+])")
+_CURLY_QUOTES = re.compile(r'(?<![^\s(])"`([^`]{1,500})`"')
 _INLINE = [
     (re.compile(pattern), form)
     for pattern, form in [
+        (r"(?<=\w)\*(?=\w)", r"\\*"),
+        (r"\(\(\([^()]{1,200}\)\)\)|(?:indexterm|anchor):[\w-]{0,80}\[[^\]]{0,200}\]", ""),
+        (r"icon:([\w-]{1,80})\[[^\]]{0,200}\]", r"(\1)"),
         (r"(?<![\w*\\])\*(?![\s*])([^*]{1,500})(?<!\s)\*(?![\w*])", r"**\1**"),
         (r"(?:\[\.[\w. -]{1,80}\]|(?<![\w#/&]))##?(?![\s#])([^#]{1,500})(?<!\s)##?(?!\w)", r"\1"),
         (r"\[\[[\w:.-]{1,200}(?:,[^\]]{0,200})?\]\]| \+$", ""),
@@ -56,7 +61,8 @@ def _blocks(lines: Iterator[str]) -> Iterator[str]:
             named = _ANCHOR.fullmatch(line)
             anchor = named[1] if named else anchor
             style = style if line.startswith("[[") else line[1:-1]
-            yield f"\n**{style.capitalize()}:**" if style in _NOTICES else ""
+            kind = re.split("[.#%,]", line[1:-1])[0]
+            yield f"\n**{kind.capitalize()}:**" if kind in _NOTICES else ""
         elif re.match(r"\.[^\s.]", line):
             yield f"\n**{_inline(line[1:])}**\n"
         elif line:
@@ -79,7 +85,7 @@ def _block(line: str, rest: Iterator[str], style: str, anchor: str) -> str:
     if line.startswith("```"):
         return f"\n{fenced(until('```'), line[3:])}\n"
     if VERBATIM.fullmatch(line):
-        return f"\n{until(line)}\n" if line[0] == "+" else f"\n{fenced(until(line), language)}\n"
+        return f"\n{without_comments(until(line))}\n" if line[0] == "+" else f"\n{fenced(until(line), language)}\n"
     if re.fullmatch("[|,]={3,}", line):
         return f"\n{_table(until(line), style, line[0] == ',' or 'format=csv' in style)}\n"
     if _DELIMITER.fullmatch(line):
@@ -87,7 +93,8 @@ def _block(line: str, rest: Iterator[str], style: str, anchor: str) -> str:
     if kind in ("source", "listing", "literal"):
         return "\n" + fenced(f"{line}\n{until('')}".rstrip(), language) + "\n"
     if heading := _HEADING.fullmatch(line):
-        return f"\n{'#' * min(len(heading[1]), 6)} {_inline(heading[2])}{f' {{#{anchor}}}' if anchor else ''}\n"
+        title = _inline(heading[2].removesuffix(f" {heading[1]}"))
+        return f"\n{'#' * min(len(heading[1]), 6)} {title}{f' {{#{anchor}}}' if anchor else ''}\n"
     return _prose(line)
 
 
@@ -112,7 +119,8 @@ def _inline(text: str) -> str:
         code.append(f"`{span[1] or span[2] or span[3]}`")
         return f"\0{len(code) - 1}\0"
 
-    text = _CODE.sub(set_aside, text.replace("\0", ""))
+    text = _CURLY_QUOTES.sub(r"“\1”", text.replace("\0", ""))
+    text = _CODE.sub(set_aside, re.sub(r"(?<=\w)`'(?=\w)", "’", text))
     for pattern, form in _INLINE:
         text = pattern.sub(form, text)
     return re.sub("\0(\\d+)\0", lambda mark: code[int(mark[1])], text)

@@ -14,6 +14,9 @@ _INCLUDE = re.compile(r"include::([^\[]++)\[(.*)\]")
 _TAG = re.compile(r"\b(tag|end)::([\w.-]++)\[\]")
 _COMPARISON = re.compile(r"""\s*+["']?([^"'=!]*+)["']?\s*+([=!])=\s*+["']?([^"']*+)["']?\s*+""")
 _BUILT_IN = {"nbsp": " ", "sp": " ", "empty": "", "zwsp": "", "plus": "+", "vbar": "|", "amp": "&", "backend-html5": ""}
+_BUILT_IN |= {"lt": "<", "gt": ">", "startsb": "[", "endsb": "]", "apos": "'", "quot": '"', "cpp": "C++", "deg": "°"}
+_BUILT_IN |= {"caret": "^", "asterisk": "*", "tilde": "~", "backslash": "\\", "two-colons": "::", "blank": ""}
+_UNDERLINE = re.compile(r"([=~^+-])\1{4,}")
 _ANTORA = {"partial": "partials", "example": "examples", "page": "pages"}
 _MOST_CHARACTERS = 10_000_000
 
@@ -31,7 +34,7 @@ class Source:
         """The headings go `deeper` by so many levels."""
         conditions: list[bool] = []
         comment = ""
-        for line in map(str.rstrip, text.split("\n")):
+        for line in self._joined(text):
             if comment or (not self._fence and re.fullmatch("/{4,}", line)):
                 comment = "" if line == comment else comment or line
                 continue
@@ -52,6 +55,20 @@ class Source:
                 yield from self._included(self._filled(include[1]), include[2], deeper)
             else:
                 yield from self._line(line, deeper)
+
+    def _joined(self, text: str) -> Iterator[str]:
+        """The lines, with an underlined title or a continued attribute as one."""
+        lines, at = [*map(str.rstrip, text.split("\n")), ""], 0
+        while at < len(lines) - 1:
+            line, opens_block, at = lines[at], not at or lines[at - 1][:1] in ("", "["), at + 1
+            if not self._fence and opens_block and line[:1].isalnum() and _underlines(lines[at], line):
+                line, at = f"{'=' * ('=-~^+'.index(lines[at][0]) + 1)} {line}", at + 1
+            elif not self._fence and _ATTRIBUTE.fullmatch(line):
+                first = at - 1
+                while lines[at - 1].endswith(" \\"):
+                    at += 1
+                line = " ".join(each.removesuffix(" \\").strip() for each in lines[first:at])
+            yield line
 
     def _line(self, line: str, deeper: int) -> Iterator[str]:
         if self._fence:
@@ -99,6 +116,10 @@ class Source:
         self.files.trail.append(found[0])
         yield from self.lines(_part(found[1].rstrip("\n"), options), deeper + int(offset[1] if offset else 0))
         self.files.trail.pop()
+
+
+def _underlines(line: str, title: str) -> bool:
+    return bool(_UNDERLINE.fullmatch(line)) and abs(len(line) - len(title)) <= 1
 
 
 def _part(text: str, options: str) -> str:

@@ -1,14 +1,16 @@
 """Jupyter notebooks, as Markdown: their prose, their code and what it printed."""
 
 import json
+import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from rag.errors import DocentError
 from rag.ingest.formats.types import Converted
 from rag.text import decode
 from rag.text.files import without_colours
-from rag.text.markdown import fenced
+from rag.text.markdown import fence_after, fenced
 
 _LONGEST_OUTPUT = 1500  # characters
 
@@ -36,7 +38,7 @@ def _blocks(cell: Any, language: str, unread: list[str]) -> Iterator[str]:
     if "remove-cell" in tags or about.get("nbsphinx") == "hidden":
         return
     if cell["cell_type"] == "markdown" or (cell["cell_type"] == "raw" and source.startswith("---\n")):  # front matter
-        yield source
+        yield _closed(source)
     elif cell["cell_type"] == "code":
         if source.strip() and "remove-input" not in tags:
             yield fenced(source, language)
@@ -44,15 +46,26 @@ def _blocks(cell: Any, language: str, unread: list[str]) -> Iterator[str]:
             yield _output(output, unread)
 
 
+def _closed(cell: str) -> str:
+    """A code block that is left open ends with its cell."""
+    fence = reduce(lambda fence, line: fence_after(line, fence), cell.split("\n"), "")
+    return f"{cell}\n{fence}" if fence else cell
+
+
 def _output(output: Any, unread: list[str]) -> str:
     forms = output.get("data", {})
     if "text/markdown" in forms:
-        return "".join(forms["text/markdown"])
+        return _closed("".join(forms["text/markdown"]))
     if any(kind.startswith("image/") for kind in forms):
         unread.append("the pictures that its code draws are not read")
         return ""
     error = f"{output['ename']}: {output['evalue']}" if "ename" in output else ""
-    text = without_colours("".join(output.get("text") or forms.get("text/plain") or error)).strip("\n")
+    text = without_colours("".join(output.get("text") or forms.get("text/plain") or error))
+    if "text/html" in forms and re.fullmatch(r"(<[\w.]+ (object|at)[^>]*>)?", text):  # It only names the object.
+        unread.append("outputs that are only HTML are not read")
+        return ""
+    # A progress bar overwrites its line.
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")).strip("\n")
     if len(text) > _LONGEST_OUTPUT:
         unread.append(f"outputs are cut at {_LONGEST_OUTPUT:,} characters")
         text = text[:_LONGEST_OUTPUT] + "…"

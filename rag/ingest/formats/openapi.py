@@ -21,7 +21,16 @@ NOT_OPENAPI = "not a format that Docent reads: JSON and YAML are read only if th
 _VERSION = re.compile(r"""(?:^|")(?:openapi|swagger)["']?\s*+:\s*+["']?[23]\.\d""", re.M)
 _OTHER_FILE = re.compile(r"""\$ref["']?\s*+:\s*+["']?([^\s"'#:,}]++)(?!:)""")
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
-_LIMITS = ("default", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "example")
+_LIMITS: tuple[str, ...] = (
+    "const",
+    "default",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+)
+_LIMITS += ("minLength", "maxLength", "minItems", "maxItems", "pattern", "example")
 _MOST_FILES = 2000
 _MOST_FIELDS = 100  # of one body
 _DEEPEST = 3  # objects within objects
@@ -56,15 +65,21 @@ def _beside(path: str, other: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(other))) if other else path
 
 
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Keeps values as written, so that `no` and 1.10 stay so, but follows merge keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        yaml.constructor.SafeConstructor().flatten_mapping(node)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
+
+
 def _parsed(path: str, text: str) -> Any:
     """With each $ref made whole: the file's path, # and the pointer."""
     try:
-        # The base loader keeps values as written: `no` and 1.10 stay so.
-        root = (
-            json.loads(text)
-            if path.endswith(".json")
-            else yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        )
+        root = json.loads(text) if path.lower().endswith(".json") else yaml.load(text, _Loader)
     except (ValueError, yaml.YAMLError) as error:
         raise DocentError(f"{path} is not valid: {_line(error)}") from error
     nodes, seen = [root], set()
@@ -89,6 +104,11 @@ def _is_on(node: dict[str, Any], key: str) -> bool:
 
 def _list(node: Any) -> list[Any]:
     return node if isinstance(node, list) else []
+
+
+def _requirement(scheme: tuple[str, Any]) -> str:
+    scopes = ", ".join(f"`{_line(each)}`" for each in _list(scheme[1]))
+    return f"`{scheme[0]}` with {scopes}" if scopes else f"`{scheme[0]}`"
 
 
 def _prose(text: object) -> str:
@@ -125,14 +145,19 @@ class _Api:
 
     def blocks(self, root: dict[str, Any], title: str) -> Iterator[str]:
         yield from (f"# {title}" if title else "", _prose(self.map(root.get("info")).get("description")))
-        servers = [self.map(each).get("url") for each in _list(root.get("servers"))]
-        for url in filter(None, [*servers, root.get("host") and f"{root['host']}{root.get('basePath', '')}"]):
-            yield f"Base URL: `{_line(url)}`"
+        host = {"url": f"{root['host']}{root.get('basePath', '')}"} if root.get("host") else {}
+        for server in (each for each in map(self.map, [*_list(root.get("servers")), host]) if each.get("url")):
+            line = f"Base URL: `{_line(server['url'])}` {_line(server.get('description'))}".strip()
+            yield "\n".join([line, *self._named(server.get("variables"))])
         schemes = self.map(self.map(root.get("components")).get("securitySchemes") or root.get("securityDefinitions"))
         yield "## Authentication" if schemes else ""
         for name, scheme in ((name, self.map(each)) for name, each in schemes.items()):
             facts = ", ".join(_line(scheme[key]) for key in ("type", "scheme", "in", "name") if key in scheme)
             yield f"`{name}` ({facts}). {_prose(scheme.get('description'))}" if scheme else ""
+            for flow in map(self.map, [scheme, *self.map(scheme.get("flows")).values()]):
+                lines = [f"- {key}: `{_line(value)}`" for key, value in flow.items() if key.endswith("Url")]
+                lines += [f"- Scope `{key}`: {_line(value)}" for key, value in self.map(flow.get("scopes")).items()]
+                yield "\n".join(lines)
         for tag in map(self.map, _list(root.get("tags"))):
             yield f"## {_line(tag.get('name'))}\n\n{_prose(tag['description'])}" if tag.get("description") else ""
         for route, item in (self.map(root.get("paths")) | self.map(root.get("webhooks"))).items():
@@ -147,6 +172,9 @@ class _Api:
         yield "**Deprecated.**" if _is_on(operation, "deprecated") else ""
         yield f"`{call}`: {summary}" if summary else f"`{call}`"
         yield _prose(operation.get("description") or shared.get("description"))
+        ways = [" and ".join(map(_requirement, self.map(each).items())) for each in _list(operation.get("security"))]
+        if "security" in operation:
+            yield f"Authentication: {' or '.join(way or 'none' for way in ways) or 'none'}"
         given = map(self.map, [*_list(shared.get("parameters")), *_list(operation.get("parameters"))])
         lines = []
         for (name, place), parameter in {(_line(p.get("name")), _line(p.get("in"))): p for p in given if p}.items():
@@ -158,7 +186,13 @@ class _Api:
             yield "\n".join([f"Request body: {_line(body.get('description'))}".strip(), *self._body(body)])
         for status, each in self.map(operation.get("responses")).items():
             if response := self.map(each):
-                yield "\n".join([f"Response {status}: {_line(response.get('description'))}", *self._body(response)])
+                lines = [*self._named(response.get("headers"), "in header"), *self._body(response)]
+                yield "\n".join([f"Response {status}: {_line(response.get('description'))}", *lines])
+
+    def _named(self, fields: Any, place: str = "") -> list[str]:
+        """A line for each of a server's variables, or of a response's headers."""
+        found = {name: field for name, each in self.map(fields).items() if (field := self.map(each))}
+        return [self._field(name, self.map(each.get("schema")) | each, False, place) for name, each in found.items()]
 
     def _body(self, body: dict[str, Any]) -> list[str]:
         return self._fields(self.map(next(iter(self.map(body.get("content")).values()), body)).get("schema"))

@@ -56,7 +56,8 @@ class Converter:
         if ending == ".rst":
             files = Files(sibling, [path])
             whole = whole_rst(decode(data), files, site.variables).encode()
-            found = replace(self._worker.run(f"{__package__}.rst", whole), unread=files.unread())
+            found = self._worker.run(f"{__package__}.rst", whole)
+            found = replace(found, unread=files.unread() + found.unread)
         elif ending in _RISKY:
             if not data:
                 raise DocentError("it is empty")

@@ -8,6 +8,7 @@ from bs4 import BeautifulSoup
 from docutils import nodes
 from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
+from docutils.readers import standalone
 from docutils.statemachine import StringList
 
 from rag.ingest.formats.dialects.directives import CODE, LEADS, NOTICES, SILENT, key_of
@@ -28,6 +29,7 @@ _SETTINGS = {
     "embed_stylesheet": False,
     "strip_comments": True,
 }
+_ERROR = 3  # a level of docutils' messages
 _LAYOUT = {"only", "container", "grid", "rstclass", "cssclass", "class", "tabularcolumns", "role", "defaultrole"}
 _NATIVE = {"table", "list-table", "csv-table", "replace", "unicode", "image", "figure"}
 
@@ -38,13 +40,33 @@ def read(data: bytes) -> Converted:
         directives.register_directive(name, _AnyDirective)
     for name in set(re.findall(r":([\w:-]{1,40}):`", text.lower())):
         roles.register_local_role(name, _any_role)
-    body = publish_parts(text, writer="html5", settings_overrides=_SETTINGS)["body"]
+    reader = _Reader()
+    body = publish_parts(text, reader=reader, writer="html5", settings_overrides=_SETTINGS)["body"]
     page = BeautifulSoup(body, "lxml")
     for literal in page.select("span.literal"):
         literal.name = "code"
     for problem in page.select('a[href^="#id"]:has(.problematic)'):
         problem.unwrap()
-    return Converted(to_markdown(page))
+    return Converted(to_markdown(page), unread=reader.unread)
+
+
+class _Reader(standalone.Reader):  # type: ignore[type-arg]
+    """Keeps a malformed table as it was typed, and names whatever else docutils drops."""
+
+    unread: tuple[str, ...] = ()
+
+    def parse(self) -> None:
+        super().parse()
+        assert self.document is not None
+        for message in list(self.document.findall(nodes.system_message)):
+            cause, source = message[0].astext().split("\n")[0], message.next_node(nodes.literal_block)
+            if source and message["level"] >= _ERROR and "table" in cause:
+                message.replace_self(source)
+            elif source and "underline" not in cause and "overline too short" not in cause:
+                self.unread += (f"{source.astext().partition(chr(10))[0]} ({cause})",)
+        for field in list(self.document.findall(nodes.field)):
+            if not field[1].children:  # a switch of Sphinx's, such as :orphan:
+                field.parent.remove(field)
 
 
 class _AnyDirective(Directive):
@@ -66,7 +88,8 @@ class _AnyDirective(Directive):
             return []
         if name in CODE:
             code = "\n".join(lines).strip("\n") or ("" if name == "codeblock" else argument)
-            return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"])] if code else []
+            caption = [nodes.paragraph("", options["caption"])] if options.get("caption") else []
+            return [*caption, nodes.literal_block(code, code, classes=[f"highlight-{argument}"])] if code else []
         box = nodes.container()
         kind = LEADS.get(name) or (f"{name.capitalize()}:" if name in NOTICES else "")
         if details := ", ".join(f"{key} {options[key]}" for key in ("type", "default", "value") if options.get(key)):
