@@ -158,6 +158,19 @@ def test_prices_of_models_that_the_map_lacks(scripted):
         prices("openai/alias", base_model="gpt-typo")
 
 
+@pytest.mark.parametrize("listed", [{"max_model_len": 20_000}, {"meta": {"n_ctx": 20_000}}])
+async def test_a_server_that_guards_its_list_of_models_still_tells_its_window(listed):
+    async def models(request):
+        is_known = request.headers.get("Authorization") == "Bearer made-up"
+        return web.json_response({"data": [{"id": "own", **listed}]}) if is_known else web.Response(status=401)
+
+    app = web.Application()
+    app.router.add_get("/v1/models", models)
+    async with TestServer(app) as server:
+        endpoint = Endpoint(model="openai/own", api_base=str(server.make_url("/v1")), api_key_env="OWN_KEY")
+        assert (await asyncio.to_thread(deployment, endpoint, None)).window == 20_000
+
+
 @pytest.mark.parametrize("host", ["100.101.102.103", "box.tail1234.ts.net", "nas.home.arpa"])
 def test_ollama_on_a_private_network_is_free_and_told_its_window(host):
     found = deployment(Endpoint(model="ollama_chat/llama3.2", api_base=f"http://{host}:11434"), 6000)
