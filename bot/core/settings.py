@@ -10,7 +10,6 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    SecretStr,
     StringConstraints,
     model_validator,
 )
@@ -126,10 +125,3 @@ class Settings(RagSettings):
             if unknown := names - self.collections:
                 raise ValueError(f'{place} reads the collection "{min(unknown)}", which no source or FAQ file is in')
         return self
-
-
-class Tokens(SettingsModel):
-    """Secrets, which come from the environment or .env and never from the config."""
-
-    discord: SecretStr | None = None
-    telegram: SecretStr | None = None
