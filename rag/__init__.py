@@ -56,34 +56,27 @@ if TYPE_CHECKING:
     from rag.understand.fragments import Ending
     from rag.understand.intent import Intent
 else:  # Each is loaded when it is first named, so that `docent --help` is quick.
-    _MODULES = {
-        "Budget": "models.budget",
-        "Spend": "models.budget",
-        "work_for": "models.workers",
-        "KnowledgeBase": "knowledge",
-        "update_index": "ingest.indexer",
-        "setup_checks": "checks",
-        "Picture": "ingest.pictures",
-        "PictureTooLargeError": "ingest.pictures",
-        "read_picture": "ingest.pictures",
-        "Message": "ingest.sources.community.store",
-        "MessageStore": "ingest.sources.community.store",
-        "forget_authors": "ingest.sources.community.store",
-        "open_messages": "ingest.sources.community.store",
-        "messages_of": "ingest.sources.community.posts",
-        "recheck_thread": "ingest.sources.community.github",
-        "telegram_link": "ingest.sources.community.telegram_forms",
-        "telegram_markdown": "ingest.sources.community.telegram_forms",
-        "is_document": "ingest.uploads",
-        "redact_file": "ingest.uploads",
-        "options_offered": "understand.clarification",
-        "Ending": "understand.fragments",
-        "Intent": "understand.intent",
-        "Phrases": "languages.locale",
-        "Embedder": "models.registry",
+    _NAMES = {
+        "checks": ["setup_checks"],
+        "ingest.indexer": ["update_index"],
+        "ingest.pictures": ["Picture", "PictureTooLargeError", "read_picture"],
+        "ingest.sources.community.github": ["recheck_thread"],
+        "ingest.sources.community.posts": ["messages_of"],
+        "ingest.sources.community.store": ["Message", "MessageStore", "forget_authors", "open_messages"],
+        "ingest.sources.community.telegram_forms": ["telegram_link", "telegram_markdown"],
+        "ingest.uploads": ["is_document", "redact_file"],
+        "knowledge": ["KnowledgeBase"],
+        "languages.locale": ["Phrases"],
+        "models.budget": ["Budget", "Spend"],
+        "models.registry": ["Embedder"],
+        "models.workers": ["work_for"],
+        "understand.clarification": ["options_offered"],
+        "understand.fragments": ["Ending"],
+        "understand.intent": ["Intent"],
     }
 
     def __getattr__(name):
-        if name not in _MODULES:
-            raise AttributeError(f"module 'rag' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"rag.{_MODULES[name]}"), name)
+        for module, names in _NAMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"rag.{module}"), name)
+        raise AttributeError(f"module 'rag' has no attribute {name!r}")

@@ -28,7 +28,7 @@ class Follower:
     def listen(self) -> None:
         for name in dir(self):
             if name.startswith("on_"):
-                self._client.event(getattr(self, name))
+                setattr(self._client, name, getattr(self, name))  # `Client.event` would not take an alias.
 
     async def on_ready(self) -> None:
         """Also after a connection that could not be resumed, whose events are lost."""
@@ -46,17 +46,14 @@ class Follower:
                             await store.put([replace(stored, text="")])
             await self._keep(message.guild, message.channel.id, message)
 
-    async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
-        await self._look_again(event)
+    async def on_raw_reaction_add(self, event: _Reacted) -> None:
+        guild = self._client.get_guild(event.guild_id or 0)
+        is_tick = isinstance(event, discord.RawReactionClearEvent) or event.emoji.name == ACCEPTS
+        if guild and is_tick and self._sources(guild):
+            async with self._in_order[guild.id]:
+                await self._keep(guild, event.channel_id, event.message_id)
 
-    async def on_raw_reaction_remove(self, event: discord.RawReactionActionEvent) -> None:
-        await self._look_again(event)
-
-    async def on_raw_reaction_clear_emoji(self, event: discord.RawReactionClearEmojiEvent) -> None:
-        await self._look_again(event)
-
-    async def on_raw_reaction_clear(self, event: discord.RawReactionClearEvent) -> None:
-        await self._look_again(event)
+    on_raw_reaction_remove = on_raw_reaction_clear_emoji = on_raw_reaction_clear = on_raw_reaction_add
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._delete(event.guild_id, event.channel_id, [event.message_id])
@@ -93,13 +90,6 @@ class Follower:
                 await note_standing(store, channel, guild.me)
         if sources:
             await self._chats.sync()
-
-    async def _look_again(self, event: _Reacted) -> None:
-        guild = self._client.get_guild(event.guild_id or 0)
-        is_tick = isinstance(event, discord.RawReactionClearEvent) or event.emoji.name == ACCEPTS
-        if guild and is_tick and self._sources(guild):
-            async with self._in_order[guild.id]:
-                await self._keep(guild, event.channel_id, event.message_id)
 
     async def _keep(self, guild: discord.Guild, channel_id: int, message: discord.Message | int) -> None:
         """Stores a message, if it is in a source or one of its public threads. An id is fetched first."""
