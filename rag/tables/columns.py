@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 from unicodedata import normalize
@@ -12,7 +12,7 @@ from rag.languages.language import in_every_language
 from rag.tables.dates import date_readings, time_of
 from rag.tables.numerals import Numeral
 from rag.tables.schema import Cell, Column, Kind, Value, Written, value_of
-from rag.tables.units import converted, is_measure, is_money, measured
+from rag.tables.units import DURATION, converted, is_measure, is_money, measured, seconds_of
 from rag.text import shorten
 
 T = TypeVar("T")
@@ -91,6 +91,8 @@ def _found(name: str, cells: Sequence[Cell]) -> _Found:
         return _Found("text")
     if dates := most(date_readings):
         return _Found("date", dict(dates))
+    if (durations := most(seconds_of)) and _are_durations(durations):
+        return _Found("number", {text: {".": each, ",": each} for text, each in durations.items()}, DURATION)
     if times := most(time_of):
         return _Found("time", {text: {"": each} for text, each in times.items()})
     numerals = most(_amount, sum(counts[cell] for cell in numbers))
@@ -115,6 +117,13 @@ def _found(name: str, cells: Sequence[Cell]) -> _Found:
         },
         unit,
     )
+
+
+def _are_durations(texts: Collection[str]) -> bool:
+    """Whether some cannot be times of day, as 25:02, 1:23.4, or 1:12:45 beside 14:30 cannot."""
+    with_hours = [text for text in texts if text.count(":") == 2]
+    is_mixed = len(with_hours) < len(texts) and any(text[1] == ":" for text in with_hours)
+    return is_mixed or any(not time_of(text) for text in texts)
 
 
 def _amount(text: str) -> Numeral | None:

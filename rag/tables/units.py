@@ -4,6 +4,7 @@ import re
 
 from rag.tables.numerals import Numeral, numeral, tidy
 
+DURATION = "m:ss"  # seconds, written as a stopwatch shows them
 CURRENCIES = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "inr": "₹", "rub": "₽", "brl": "r$"}
 # The spellings of each unit, and its size among those of its kind.
 _KINDS: tuple[dict[str, float], ...] = (
@@ -14,7 +15,7 @@ _KINDS: tuple[dict[str, float], ...] = (
         "inch inches": 0.0254, "ft foot feet": 0.3048, "mi mile": 1609.344,
     },
     {"ml": 1, "cl": 10, "l litre liter": 1e3},
-    {"ms": 1e-3, "s sec second": 1, "min minute": 60, "h hr hour": 3600, "day": 86_400, "week": 604_800},
+    {"ms": 1e-3, f"s sec second {DURATION}": 1, "min minute": 60, "h hr hour": 3600, "day": 86_400, "week": 604_800},
     {"month mo": 1, "year yr": 12},
     {"w watt": 1, "kw": 1e3},
     {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9},
@@ -49,6 +50,12 @@ def converted(amount: float, unit: str, into: str) -> float | None:
     if unit in _SIZES and into in _SIZES and _SIZES[unit][0] == _SIZES[into][0]:
         return tidy(amount * _SIZES[unit][1] / _SIZES[into][1])
     return None
+
+
+def seconds_of(text: str) -> float | None:
+    """Reads 24:31, 1:12:45 and 1:23.456 as durations."""
+    found = re.fullmatch(r"(?:(\d{1,4}):(?=\d\d:))?(\d{1,3}):([0-5]\d(?:\.\d{1,6})?)", text)
+    return found and tidy(int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]))
 
 
 def measured(text: str) -> Numeral | None:

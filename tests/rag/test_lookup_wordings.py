@@ -15,6 +15,14 @@ Alder,Lower,4,$95,450 ft,2023-02-06,yes,grill,,unknown
 Rowan,Lower,8,$300,1200 ft,2023-09-18,no,"wifi, grill",20%,21
 """,
     "towels.csv": "Shade,Size,Quantity\nWhite,S,10\nWhite,L,25\nGrey,S,4\nWhite,M,1\n",
+    "lakes.csv": """Lake,Shore,Swimming allowed,Boats,Hazards,Depth (m),Record,Surveyed,Opens,Closes,Map version
+Tarn,Stony,Yes,Yes,None,4,24:31,2024-06-01,07:00,19:00,1.9
+Mere,Sandy,No,Partial,"weed, algae",12,1:02:10,2024-06-03,09:30,17:00,1.10
+Loch,Stony,No,No,algae,40,12:05,2024-06-09,18:00,22:00,1.2
+Llyn,Sandy,Yes,Yes,None,9,58:00,2024-06-12,06:00,12:00,2.0
+""",
+    "anglers.csv": "Pos,Angler,W,L,Pts\n1,Ines,9,1,27\n2,Otto,6,4,18\n3,Ravi,2,8,6\n",
+    "tips.csv": "Tipper,Amount\nUma,$5\nVic,$8\nUma,$6\nUma,$1\n",
     "keys.md": "# Keys\n\nCollect the key from the warden's hut before six.",
 }
 CONFIG = "\n[index]\nquestions = 0\n[cache]\nenabled = false\n"
@@ -57,8 +65,30 @@ EXACT = {
     "cabins with a grill|which is the cheapest?|and the most expensive?": "Rowan",
     "3 cheapest cabins|which of them has the most beds?": "Birch, Alder",
     "cabins with a grill|how many cabins are in the Upper valley?": "2, Pine, Pine Lodge",
+    "lakes where swimming is not allowed under 20 m": "1, Mere",
+    "lakes where swimming is banned": "2, Mere, Loch",
+    "lakes where swimming is not permitted": "2, Mere, Loch",
+    "lakes where swimming is not forbidden": "2, Tarn, Llyn",
+    "algae free lakes": "2, Tarn, Llyn",
+    "lakes with no hazards": "2, Tarn, Llyn",
+    "lakes with boats": "2, Tarn, Llyn",
+    "lakes without boats": "1, Loch",
+    "yo hw many stony lakes r there lol": "2, Tarn, Loch",
+    "avrage dpth of lakes w boats": "6.5 m, 2, Tarn, Llyn",
+    "lakes with a record under 30:00": "2, Tarn, Loch",
+    "lakes surveyed at the weekend": "2, Tarn, Loch",
+    "lakes with map version 1.9 or newer": "3, Tarn, Mere, Llyn",
+    "lakes from deepest to shallowest": "4, Loch, Mere, Llyn, Tarn",
+    "which angler has the most losses?": "Ravi",
+    "which angler is 2nd?": "1, Otto",
+    "anglers with wins and losses over 3": "1, Otto",
+    "how much did Uma give?": "$12, 3, Uma, Uma, Uma",
 }
 DOUBTFUL = {
+    "lakes deeper than 20 m and shallower than 5 m": "filters on Depth",
+    "which cabins can I get for $100?": "Price ≤ 100",
+    "lakes in the morning": "“morning” to mean Opens",
+    "who tipped the most?": "**Uma** · total Amount: $12",
     "cheapest lakeside cabin": "could not apply “lakeside”",
     "which cabin has the most bookings?": "“unknown” could not be compared",
     "cabins older than 5 years": "I took “5” to mean Built",
@@ -111,3 +141,8 @@ async def test_the_planner_has_the_same_query(tmp_path, scripted):
         for result, lookup in lookups.items():
             scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": {"table": "cabins", **lookup}})
             assert bold(await ask(knowledge, question)) == result
+
+        both = [{"columns": ["Valley"], "op": op, "values": ["Upper"]} for op in ("=", "!=")]
+        scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": {"table": "cabins", "where": both}})
+        answer = await ask(knowledge, question)
+        assert answer.outcome == "partial" and "filters on Valley rule each other out" in answer.text

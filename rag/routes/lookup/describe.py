@@ -1,11 +1,12 @@
 """Says in words how a question was read."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
 from rag.languages.locale import Phrases
 from rag.routes.lookup.typed import Aggregate, Condition, Lookup, Operand, Order, Reference
 from rag.tables.schema import Cell, Column, Value
-from rag.tables.units import is_money
+from rag.tables.units import DURATION, is_money
 
 _SIGNS = {"<=": "≤", ">=": "≥"}
 _DENIED = {"=": "≠", "<": "≥", "<=": ">", ">": "≤", ">=": "<"}
@@ -82,6 +83,8 @@ def figure_text(figure: Value, column: Column | None, places: int = 2) -> str:
         return figure or "—"
     text = cell_text(round(figure, places) if abs(figure) >= 1 else float(f"{figure:.{places + 1}g}"))
     unit = column.unit if column else ""
+    if unit == DURATION:
+        return str(timedelta(seconds=round(figure, 3))).removeprefix("0:").removesuffix("000")
     if is_money(unit) and "." in text:
         text = text.ljust(text.index(".") + 3, "0")
     return (

@@ -1,6 +1,7 @@
 """The tokens of questions and cell values, and the rule words of a lookup in a question's language."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -34,7 +35,7 @@ _LETTER = rf"[^\W\d_{UNSPACED}]"
 # The signs in C++, A- and -5 tell values apart.
 _TOKEN = re.compile(
     rf"[<>!]=|[<>=≤≥≠]|[{UNSPACED}]|(?:(?<![^\s(<>=:])[-.])?\d+(?:[.,]\d+)*"
-    rf"|(?:{_LETTER}|[\u0300-\u036f])+(?:['’]{_LETTER}+)?(?:[+#-]+(?![\w+#-]))?|\+"
+    rf"|(?<=\d)[kKmM](?=\+)|(?:{_LETTER}|[\u0300-\u036f])+(?:['’]{_LETTER}+)?(?:[+#-]+(?![\w+#-]))?|\+"
 )
 
 
@@ -88,6 +89,8 @@ class Grammar:
         self.numbers = {"".join(split(word)): float(digits) for word, digits in self.pairs("table_numbers")}
         self.ordinals = {"".join(split(word)): int(digits) for word, digits in self.pairs("table_ordinals")}
         self.units = {"".join(split(word)): unit for word, unit in self.pairs("table_units")}
+        self.relative = {tuple(split(phrase)): meaning for phrase, meaning in self.pairs("table_relative")}
+        self.months = {fold(name) for entry, _ in self.pairs("table_months") for name in entry.split()}
         self.price = Scale(self._names(language.entries("table_price")) + self._names(["price"]))
         self._rules: dict[tuple[str, ...], Rule] = {(symbol,): Rule(kind, 1) for symbol, kind in _SYMBOLS.items()}
         self._add_scales()
@@ -101,6 +104,17 @@ class Grammar:
             for each in words.split("/"):
                 self._add(each, "asks", Scale(self._names(names.split()), kind="date" * ("date" in names.split())))
         self._longest = max(map(len, self._rules))
+        self.shorthand = dict(self.pairs("table_shorthand"))
+        self.spellings: dict[str, set[str]] = defaultdict(set)  # by first letter
+        for word in {word for phrase in self._rules for word in phrase}:
+            self.spellings[word[0]].add(word)
+        # By stem: the family of a word such as "allowed" or "banned", and whether it says no.
+        self.states = {
+            self.stem(word): (family, bool(is_no))
+            for family, entry in enumerate(language.entries("table_states"))
+            for is_no, side in enumerate(entry.split("/"))
+            for word in side.split()
+        }
         # A table's values are often English whatever its readers speak.
         self._endings = self.pairs("table_plurals") + _pairs(load_language("en"), "table_plurals")
 
@@ -176,5 +190,6 @@ def _grammar(language: Language) -> Grammar:
     return Grammar(language)
 
 
+@cache
 def _pairs(language: Language, name: str) -> list[tuple[str, str]]:
     return [(left, right) for left, _, right in (entry.partition("=") for entry in language.entries(name))]

@@ -165,7 +165,7 @@ def _condition(given: _Filter, vocabulary: Vocabulary) -> Condition:
         raise RefusedError(f"{given.columns} are of different kinds")
     is_worded = given.values and set(given.values) <= set(vocabulary.contents.values.get(first.written, ()))
     if given.op in ("filled", "empty"):
-        condition = Condition(columns, "filled", negated=given.op == "empty")
+        condition = Condition(columns, "filled", vocabulary.nones.get(first, ()), given.op == "empty")
     elif given.row and vocabulary.label and given.op in ("=", "!=", "<", "<=", ">", ">="):
         row = _matching(_Test(values=[given.row]), (vocabulary.label,), vocabulary)
         reference = Reference(Aggregate("min" if given.op[0] == "<" else "max", first), (row,))

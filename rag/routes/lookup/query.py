@@ -1,26 +1,19 @@
 """Runs a lookup. Identifiers come from the schema and every value is a bound parameter."""
 
 import json
-import operator
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rag.routes.lookup.typed import Aggregate, Condition, Group, Lookup, Operand, Order, Reference
+from rag.routes.lookup.typed import TESTS, WEEKDAYS, Aggregate, Condition, Group, Lookup, Operand, Order, Reference
 from rag.routes.lookup.vocabulary import items
 from rag.store.snapshot import Snapshot
 from rag.tables.numerals import tidy
 from rag.tables.schema import Cell, Column, Value, Written
 
 _FUNCTIONS = {"sum": "sum", "average": "avg", "min": "min", "max": "max", "median": "json_group_array"}
-_TESTS: dict[str, Callable[[Any, Any], Any]] = {
-    "=": operator.eq,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 MOST_ROWS = 50_000  # that are fetched for the attachment
 
 
@@ -32,6 +25,7 @@ class Result:
     figures: Sequence[Sequence[Value]] = ()  # for each group, its name and then its aggregates
     references: dict[Reference, Value] = field(default_factory=dict)
     unread: dict[Column, str] = field(default_factory=dict)  # a cell that could not be compared or added up
+    contradicted: Column | None = None  # by its own conditions
 
 
 async def run(lookup: Lookup, snapshot: Snapshot, shown_rows: int) -> Result:
@@ -39,8 +33,15 @@ async def run(lookup: Lookup, snapshot: Snapshot, shown_rows: int) -> Result:
 
 
 async def finds_any(lookup: Lookup, snapshot: Snapshot) -> bool:
-    query = _Query(lookup, snapshot)
-    return bool(await query.fetch(f"SELECT 1 FROM {lookup.table.sql} WHERE {await query.where(lookup)} LIMIT 1"))
+    return await _Query(lookup, snapshot).finds(lookup)
+
+
+async def give_same_rows(lookups: Sequence[Lookup], snapshot: Snapshot) -> bool:
+    """Whether they only rank by different columns, and that makes no difference."""
+    if len({replace(each, order=None) for each in lookups}) > 1 or lookups[0].aggregates:
+        return False
+    found = [(await run(each, snapshot, 0)).rows for each in lookups]
+    return all(each == found[0] for each in found)
 
 
 class _Query:
@@ -65,7 +66,30 @@ class _Query:
         is_of_some = lookup.conditions or lookup.within or lookup.aggregates[:1] == (Aggregate("count"),)
         if lookup.aggregates and not lookup.group and is_of_some and total <= shown_rows:
             rows = await self._rows(where)
-        return Result(lookup, total, rows, figures, self._references, await self._unread())
+        return Result(
+            lookup,
+            total,
+            rows,
+            figures,
+            self._references,
+            await self._unread(),
+            None if total else await self._contradicted(),
+        )
+
+    async def finds(self, lookup: Lookup) -> bool:
+        return bool(await self.fetch(f"SELECT 1 FROM {self._table} WHERE {await self.where(lookup)} LIMIT 1"))
+
+    async def _contradicted(self) -> Column | None:
+        """A column whose conditions no cell meets together. Only a list or several columns can hold two values."""
+        lookup, by_field = self._lookup, defaultdict(list)
+        for each in (*lookup.conditions, *(lookup.within.conditions if lookup.within else ())):
+            by_field[each.columns].append(each)
+        for columns, own in by_field.items():
+            holds_several = columns[1:] or any(each.contains for each in own)
+            is_denied = any(replace(each, negated=not each.negated) in own for each in own)
+            if own[1:] and (is_denied or not (holds_several or await self.finds(Lookup(lookup.table, tuple(own))))):
+                return columns[0]
+        return None
 
     async def where(self, lookup: Lookup) -> str:
         tests = [await self._test(each) for each in lookup.conditions]
@@ -100,13 +124,16 @@ class _Query:
             if isinstance(operand, Column):
                 return f"{column.sql} {sign} {operand.sql}"
             cell = column.sql
-            if column.kind == "date" and isinstance(operand, str):  # as precise as the question is
+            if column.kind == "date" and operand in WEEKDAYS:
+                cell, operand = f"(strftime('%w', {cell}) + 6) % 7", WEEKDAYS.index(operand)
+            elif column.kind == "date" and isinstance(operand, str):  # as precise as the question is
                 start, operand = (6, operand[2:]) if operand.startswith("--") else (1, operand)
                 cell = f"substr({cell}, {start}, {len(operand)})"
             return f"{cell} {sign} {self._bind(operand)}"
 
         if condition.operator == "filled":
-            return f"{column.sql} NOTNULL" + (f" AND {column.sql} != 0" if column.kind == "number" else "")
+            empty = [*operands, *[0] * (column.kind == "number")]
+            return " AND ".join([f"{column.sql} NOTNULL", *(compared("!=", each) for each in empty)])
         if condition.operator == "between":
             return f"{compared('>=', operands[0])} AND {compared('<=', operands[1])}"
         if column.kind == "text" and len(operands) > 50:
@@ -224,7 +251,7 @@ def _has(figure: Any, having: Condition | None) -> bool:
         return not having
     if having.operator == "between":
         return bool(having.values[0] <= figure <= having.values[1]) != having.negated
-    return bool(_TESTS[having.operator](figure, having.values[0])) != having.negated
+    return bool(TESTS[having.operator](figure, having.values[0])) != having.negated
 
 
 def _ranked(groups: list[Any], order: Order | None) -> list[Sequence[Value]]:

@@ -62,6 +62,8 @@ def _doubts(result: Result, phrases: Phrases) -> Iterator[str]:
         yield phrases("table_unapplied", words=_text(", ".join(f"“{each}”" for each in lookup.unapplied)))
     for words, meaning in lookup.assumed:
         yield phrases("table_assumed", words=_text(words), meaning=_text(meaning))
+    if result.contradicted:
+        yield phrases("table_contradiction", column=_text(result.contradicted.name))
     for column, cell in result.unread.items():
         yield phrases("table_unread", column=_text(column.name), cell=_text(shorten(cell, 40)))
 

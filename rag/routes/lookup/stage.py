@@ -13,11 +13,12 @@ from rag.retrieve.confidence import is_sure
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.lookup.describe import Describer
 from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
-from rag.routes.lookup.query import finds_any, run
+from rag.routes.lookup.query import finds_any, give_same_rows, run
 from rag.routes.lookup.render import render
-from rag.routes.lookup.rules.marks import Asked
-from rag.routes.lookup.rules.meaning import likenesses
+from rag.routes.lookup.rules.marks import MOST_STRANGE, Asked
+from rag.routes.lookup.rules.meaning import Likeness, likenesses
 from rag.routes.lookup.rules.reading import Reading
+from rag.routes.lookup.rules.spelling import respellings
 from rag.routes.lookup.typed import Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Table
@@ -29,7 +30,6 @@ from rag.understand.rewrite import rewrite
 _LONGEST = 400  # characters; a longer message is prose
 _DESCRIBED = 3  # tables
 _COMPARED = 5  # tables whose names are compared by meaning
-_MOST_STRANGE = 4  # words; with more, the question is about something else
 _TURNS = 6
 # A follow-up's standalone form is the questions that led to it, and the readings that were chosen.
 _THEN, _CHOSEN = " → ", " ⇒ "
@@ -45,6 +45,7 @@ class TableResult:
     described: str = ""  # the relevant tables, for the planner
     wants_plan: bool = False
     is_about_many: bool = False  # a count, a comparison or a list, which no one row answers
+    readings: Sequence[Reading] = ()
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class TableLookups:
             )
             described = "\n".join(map(description, list(dict.fromkeys(relevant))[:_DESCRIBED]))
             wants_plan = answer is not None or any(each.sounds_like_lookup for each in readings)
-            return TableResult(None, answer, described, wants_plan, readings[0].is_about_many)
+            return TableResult(
+                None, answer, described, wants_plan, any(each.is_about_many for each in readings[:1]), readings
+            )
         return TableResult()
 
     async def after_search(self, tables: TableResult, retrieval: Retrieval) -> tuple[Answer | None, bool]:
@@ -103,6 +106,11 @@ class TableLookups:
             and retrieval.ranked
             and (table := paths.get(retrieval.ranked[0].path))
         ):
+            for each in tables.readings:
+                if each.vocabulary.table == table and (lookup := each.last_resort):
+                    with self.ctx.optional("lookup"):
+                        if await finds_any(lookup, self.ctx.snapshot):
+                            return await self._run(lookup), False
             return self._declined(table), False
         return tables.partial, False
 
@@ -150,16 +158,13 @@ class TableLookups:
         return await self._read(text, before)
 
     async def _read(self, text: str, before: _Understood | None) -> _Understood:
-        asked = Asked(text[:_LONGEST], self.ctx.locale.language, self.ctx.settings.tables.date_order)
         is_open = before and len(before.lookups) == 1 and before.query.count(_THEN) < _LONGEST_CHAIN - 1
         last = {each.table: each for each in before.lookups} if before and is_open else {}
         # A long message, read against every table, would hold up other members' questions.
-        readings = await asyncio.to_thread(
-            lambda: [Reading(asked, each, {}, last.get(each.table)) for each in self.vocabularies]
-        )
+        readings = await asyncio.to_thread(self._readings, text, last, {}, {})
         readings.sort(key=lambda each: (not each.follows, -each.relevance))
         if not any(each.lookups and not each.doubts for each in readings):
-            readings = await self._by_meaning(asked, readings, last)
+            readings = await self._read_again(text, readings, last)
         if not (best := [each for each in readings if each.lookups]):
             return _Understood(text, readings)
         fewest = min((each.doubts, not each.follows) for each in best)
@@ -170,6 +175,7 @@ class TableLookups:
         # A value that several columns hold needs no question if only one of them gives rows. A misspelling always does.
         if len(lookups) > 1 and not any(mark.is_misspelt for each in best for mark in each.sentence.marks):
             lookups = [each for each in lookups if await finds_any(each, self.ctx.snapshot)] or lookups[:1]
+            lookups = lookups[:1] if lookups[1:] and await give_same_rows(lookups, self.ctx.snapshot) else lookups
         # A doubtful reading that finds nothing, or that fits several tables, is most likely none.
         if not best[0].is_plainly_of_table or best[0].left_over:
             is_empty = lookups and best[0].doubts and not await finds_any(lookups[0], self.ctx.snapshot)
@@ -178,20 +184,28 @@ class TableLookups:
             f"{before.query}{_THEN}{text}" if before and best[0].follows else text, readings, best, lookups
         )
 
-    async def _by_meaning(self, asked: Asked, readings: list[Reading], last: Mapping[Table, Lookup]) -> list[Reading]:
-        """Reads it again in the likeliest tables, knowing what its strange words are like."""
+    def _readings(
+        self,
+        text: str,
+        last: Mapping[Table, Lookup],
+        alike: Mapping[Vocabulary, Mapping[str, Likeness]],
+        respelt: Mapping[str, str],
+    ) -> list[Reading]:
+        asked = Asked(text[:_LONGEST], self.ctx.locale.language, self.ctx.settings.tables.date_order, respelt)
+        followed = [each for each in self.vocabularies if each.table in last]
+        wanted = alike or dict.fromkeys([*asked.worth_reading(self.vocabularies), *followed])
+        return [Reading(asked, each, alike.get(each, {}), last.get(each.table)) for each in wanted]
+
+    async def _read_again(self, text: str, readings: list[Reading], last: Mapping[Table, Lookup]) -> list[Reading]:
+        """In the likeliest tables, knowing what its strange words are slips for, or are like."""
         near = [each for each in readings[:_COMPARED] if each.relevance or each.is_about_many or each.follows]
-        near = [
-            each for each in near if 0 < len(each.strange_words) <= _MOST_STRANGE and not each.sentence.has("prose")
-        ]
+        near = [each for each in near if 0 < len(each.strange_words) <= MOST_STRANGE and not each.sentence.has("prose")]
         if not near:
             return readings
-        strange = sorted({word for each in near for word in each.strange_words})
-        found = await likenesses(strange, [each.vocabulary for each in near], self.ctx.question_embedder)
-        again = {
-            each: Reading(asked, each.vocabulary, alike, last.get(each.vocabulary.table))
-            for each, alike in zip(near, found, strict=True)
-        }
+        strange, embedder = sorted({word for each in near for word in each.strange_words}), self.ctx.question_embedder
+        respelt = respellings(near[0].strange_words, near[0].sentence.grammar, embedder)
+        alike = await likenesses([respelt.get(each, each) for each in strange], [e.vocabulary for e in near], embedder)
+        again = dict(zip(near, await asyncio.to_thread(self._readings, text, last, alike, respelt), strict=True))
         return [again.get(each, each) for each in readings]
 
     def _chosen(self, asked: _Understood, reply: str) -> _Understood:

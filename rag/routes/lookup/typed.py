@@ -1,7 +1,9 @@
 """A question about a table, as a value. Rules and the planner both produce one; only code turns it into SQL."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from rag.tables.schema import Column, Table
 
@@ -9,6 +11,14 @@ Operator = Literal["=", "<", "<=", ">", ">=", "between", "filled"]
 Function = Literal["count", "sum", "average", "median", "min", "max", "share"]
 Period = Literal["year", "month"]
 Field = tuple[Column, ...]  # columns that hold the same kind of thing, such as colour1 and colour2
+TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,10 @@ Operand = str | float | Column | Reference
 
 @dataclass(frozen=True)
 class Condition:
-    """Holds if any of the columns passes. "=" takes any number of values, "between" two and "filled" none.
+    """Holds if any of the columns passes. "=" takes any number of values and "between" two.
 
-    A date may be a year or a month, such as "2024-03", or leave out the year, as in "--03".
+    The values of "filled" are the cells that count as empty, such as "None".
+    A date may be a year or a month, such as "2024-03", or leave out the year, as in "--03", or be one of `WEEKDAYS`.
     """
 
     columns: Field

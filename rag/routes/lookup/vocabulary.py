@@ -12,7 +12,7 @@ from rag.languages.parsed import near_spellings
 from rag.routes.lookup.grammar import Scale, in_any_language, key, split
 from rag.routes.lookup.typed import Field
 from rag.tables.schema import Column, Table
-from rag.tables.units import is_money
+from rag.tables.units import is_measure, is_money
 
 _LONGEST = 12  # words; a longer cell is prose, which is only searched for words
 _FEW = 1000  # values
@@ -59,29 +59,33 @@ class Vocabulary:
         self.samples = {column: (list(found[:_SAMPLES]), len(found)) for column, found in values.items()}
         self.yes = _flags({column: values[column] for column in table.columns if column in values})
         self.lists = {column for column, found in values.items() if _holds_lists(found)}
-        self.words = {column: name_words(column.name) for column in table.columns}
+        self.words = _spelt_out({column: name_words(column.name) for column in table.columns})
+        # The cells that stand for an empty one.
+        self.nones = {column: tuple(filter(_is_none, found[:_FEW])) for column, found in values.items()}
         self.fields = self._fields()
         self._find_names()
-        self.dates = [each for each in table.columns if each.kind == "date"] or list(
-            filter(self._holds_years, table.columns)
-        )
-        self.quantity = next(
-            (
-                each
-                for each in self.named(
-                    Scale((*sorted(in_any_language("table_quantity")), *sorted(in_any_language("table_stocked"))))
-                )
-                if each.kind == "number"
-            ),
-            None,
+        has_dates = any(each.kind == "date" for each in table.columns)
+        years = [each for each in table.columns if not has_dates or in_any_language("table_year") & {*self.words[each]}]
+        self.dates = [
+            each for each in table.columns if each.kind == "date" or (each in years and self._holds_years(each))
+        ]
+        stocked = (*sorted(in_any_language("table_quantity")), *sorted(in_any_language("table_stocked")))
+        self.quantity = next((each for each in self.named(Scale(stocked)) if each.kind == "number"), None)
+        # It says whether there are any, if not how many.
+        self.stock = self.quantity or next(
+            (each for each in self.yes if "".join(self.words[each]).removeprefix("in") in stocked), None
         )
         self.numbers = [
             each for each in dict.fromkeys(self.fields.values()) if each[0].kind == "number" and each[0] != self.code
         ]
+        # Its lowest number is the top.
+        places = in_any_language("table_places")
+        numbered = [each for each in table.columns if each.kind == "number"]
+        self.place = next((each for each in numbered if places & {*self.words[each]} or each.name == "#"), None)
         priced = self.named(
             Scale(("price", *sorted(in_any_language("table_price") | in_any_language("table_totalled"))))
         )
-        self.money = [each for each in self.numbers if each[0] in priced] or [
+        self.money = [each for each in self.numbers if each[0] in priced and not is_measure(each[0].unit)] or [
             each for each in self.numbers if is_money(each[0].unit)
         ]
         self._meanings: dict[str, list[Meaning]] = defaultdict(list)
@@ -92,8 +96,7 @@ class Vocabulary:
         self.initials: dict[str, list[Meaning]] = defaultdict(list)  # "hr" for Human Resources
         self._add_names()
         for column, found in values.items():
-            if column not in self.yes:
-                self._add_values(column, found)
+            self._add_values(column, [each for each in found if column not in self.yes or flag(each) is None])
         for term, others in aliases.items():
             meanings = tuple(self.meanings(key(split(term))))
             for alias in others if meanings else ():
@@ -109,6 +112,9 @@ class Vocabulary:
     def derived(self, word: str) -> Sequence[Meaning]:
         """The columns and categories that it is another form of: "Rating" for "rated"."""
         return self._stems.get(self._stem(word), ())
+
+    def has_any(self, words: set[str]) -> bool:
+        return any(word in self._spellings or word in self._holders for word in words)
 
     def has_prefix(self, prefix: str) -> bool:
         at = bisect_left(self._keys, prefix)
@@ -156,9 +162,16 @@ class Vocabulary:
                     return found
         return [each for each in self.table.columns if each.kind == "time" and scale.kind == "date"]
 
+    def people(self, scale: Scale) -> list[Column]:
+        """The columns that "who" may ask for, or else those that the scale is about."""
+        endings = tuple(load_language("en").entries("table_agents")) * ("person" in scale.names)
+        texts = [each for each in self.table.columns if each in self.samples and each not in self.yes]
+        agents = [each for each in texts if len(name := "".join(self.words[each])) > 4 and name.endswith(endings)]
+        return list(dict.fromkeys(self.named(scale) + agents))
+
     def is_sparse(self, column: Column) -> bool:
         """Whether some rows lack it, so that having it is a condition."""
-        return column in self.contents.blank or column in self.contents.zero
+        return column in self.contents.blank or column in self.contents.zero or bool(self.nones.get(column))
 
     def _find_names(self) -> None:
         """A row is named by a column whose values mostly differ, by its code, and by linked translations."""
@@ -211,7 +224,7 @@ class Vocabulary:
             self._add(split(column.name), Meaning("column", (column,)))
             if (bare := split(re.sub(r"[(\[].*", "", column.name))) != split(column.name):
                 self._add(bare, Meaning("column", (column,)))
-            if len(field) > 1:
+            if len(field) > 1 or self.words[column] != name_words(column.name):
                 self._add([word.strip() for word in words], Meaning("column", field))
             for word in words:
                 self._add([word.strip()], Meaning("part", field))
@@ -253,14 +266,38 @@ class Vocabulary:
 
 def _flags(values: Mapping[Column, Sequence[str]]) -> dict[Column, tuple[str, ...]]:
     """The yes/no columns, and how each writes yes."""
-    yes, no = in_any_language("table_yes"), in_any_language("table_no")
     flags = {}
     for column, found in values.items():
-        if 0 < len(found) < _SAMPLES:
-            written = {value: _TICKS.get(value) or key(split(value)) for value in found}
-            if set(written.values()) <= yes | no:
-                flags[column] = tuple(value for value in found if written[value] in yes) or ("yes",)
+        said = list(map(flag, found[:_SAMPLES]))
+        # Besides yes, a few cells may say "Partial" or "Planned".
+        is_mostly = said.count(None) <= 3 and any(
+            each and len(cell) != 1 for each, cell in zip(said, found, strict=False)
+        )
+        if 0 < len(found) < _SAMPLES and (None not in said or is_mostly or ({True, False} < {*said} and len(said) < 6)):
+            flags[column] = tuple(filter(flag, found)) or ("yes",)
     return flags
+
+
+def flag(cell: str) -> bool | None:
+    """True for "Yes" and "Yes (beta)", False for "No", and None for what is neither."""
+    word = _TICKS.get(cell) or key(split(cell.partition("(")[0]))
+    return True if word in in_any_language("table_yes") else False if word in in_any_language("table_no") else None
+
+
+def _is_none(cell: str) -> bool:
+    return len(cell) < 9 and (not cell.strip("-–— ") or key(split(cell)) in in_any_language("table_none"))
+
+
+def _spelt_out(names: dict[Column, list[str]]) -> dict[Column, list[str]]:
+    """The words of each name, with "points" for "Pts" where that is a column of numbers."""
+    whole = {"".join(words) for words in names.values()}
+    are_results = {"w", "l"} <= whole and "h" not in whole
+    pairs = (entry.split("=") for entry in load_language("en").entries("table_headers"))
+    known = {short: full.split() for short, full in pairs if len(short) > 1 or are_results}
+    return {
+        column: known.get("".join(words), words) if column.kind == "number" else words
+        for column, words in names.items()
+    }
 
 
 def _holds_lists(cells: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Reads the conditions that name values and columns, and joins all conditions with "and", "or" and "not"."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,14 +8,16 @@ from itertools import product
 
 from rag.routes.lookup.grammar import in_any_language, key, split
 from rag.routes.lookup.rules.comparisons import Clause, comparisons
+from rag.routes.lookup.rules.denials import read_denials
 from rag.routes.lookup.rules.sentence import DEGREES, FILLER, Sentence
-from rag.routes.lookup.typed import Condition, Field
-from rag.routes.lookup.vocabulary import Meaning
+from rag.routes.lookup.typed import TESTS, Condition, Field
+from rag.routes.lookup.vocabulary import Meaning, flag
 
 _MOST_READINGS = 6
 
 
 def clauses(s: Sentence) -> list[Clause]:
+    read_denials(s)
     found = comparisons(s)
     found += [clause for at in s.find("value", "number", "ordinal", "date") for clause in _value(s, at)]
     names_rows = any(picks_rows(s, clause) for clause in found)
@@ -31,7 +34,21 @@ def clauses(s: Sentence) -> list[Clause]:
             joined[joined.index(other)] = Clause(other.first, clause.last, readings)
         else:
             joined.append(clause)
-    return _with_alternatives(s, [_negated(s, clause) for clause in joined])
+    return _with_alternatives(s, [_plainly_no(s, _negated(s, clause)) for clause in joined])
+
+
+def _plainly_no(s: Sentence, clause: Clause) -> Clause:
+    """A cell that says "Partial" is no more a no than a yes."""
+    first, vocabulary = clause.readings[0], s.vocabulary
+    if (
+        not first.negated
+        or clause.readings[1:]
+        or not first.columns
+        or first.values != vocabulary.yes.get(first.columns[0])
+    ):
+        return clause
+    unsure = [each for each in vocabulary.contents.values[first.columns[0]] if flag(each) is None]
+    return replace(clause, readings=(replace(first, values=(*first.values, *unsure)),))
 
 
 def picks_rows(s: Sentence, clause: Clause) -> bool:
@@ -65,7 +82,7 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
             meanings, positions = own, [at, side]
             break
     for preposition, names in (("table_from", "table_origin"), ("table_to", "table_destination")):
-        if s.says(preposition, at - 1):
+        if s.says(preposition, *range(max(s.beside(at, -1), at - 2), at)):
             meanings = [
                 each for each in meanings if in_any_language(names) & {*vocabulary.words.get(each.columns[0], ())}
             ] or meanings
@@ -81,6 +98,7 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
         meanings = [_widened(s, at, each) for each in meanings]
     if meanings[0].columns[0] in vocabulary.lists and s.says("table_only", *range(1, len(s.marks))):
         meanings = [Meaning("value", each.columns, (each.contains,)) for each in meanings]  # and nothing else
+    meanings = [_versions(s, positions, each) for each in meanings]
     first = meanings[0]
     if here.is_guess or (first in labels and first.contains and not _is_meant_as_name(s, at, first)):
         s.assumed[at] = f"{first.columns[0].name}: {first.contains or first.cells[0]}"
@@ -93,6 +111,7 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
             field,
             "=",
             tuple(cells),
+            here.is_denied,
             contains=(said,) * (bool(said) and (len(cells) > 1 or field[0] in vocabulary.lists)),
         )
         for (field, said, _), cells in spellings.items()
@@ -100,6 +119,20 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
     # A word that is not understood may be about the rows that refer to this one: "who reports to Ann?".
     otherwise = Condition(referring[0].columns, "=", referring[0].cells) if referring and meanings != others else None
     yield Clause(min(positions), max(positions), tuple(replace(each, otherwise=otherwise) for each in readings))
+
+
+def _versions(s: Sentence, positions: list[int], meaning: Meaning) -> Meaning:
+    """Reads "1.20 or newer" in a column of versions, which are text. Adds the words that compare to `positions`."""
+    cells = s.vocabulary.contents.values.get(meaning.columns[0], ())
+    sides = (s.beside(min(positions), -1), positions[0] - 1, max(positions) + 1)
+    side = next((each for each in sides if s.kind(each).removeprefix("or ") in TESTS), None)
+    if side is None or not all(re.fullmatch(r"v?\d+(?:\.\d+)*", each) for each in cells):
+        return meaning
+    positions.append(side)
+    numbers = {each: [*map(int, re.findall(r"\d+", each))] for each in cells}
+    passes = TESTS[s.was(side).removeprefix("or ")]
+    found = tuple(each for each in cells if passes(numbers[each], numbers[meaning.cells[0]]))
+    return replace(meaning, cells=found or ("",))
 
 
 def _widened(s: Sentence, at: int, meaning: Meaning) -> Meaning:
@@ -167,7 +200,10 @@ def _having(s: Sentence, at: int, found: list[Clause], names_rows: bool) -> Iter
         ):
             return
         positions = [at, after] if is_missing else [at]
-        readings = [Condition(field, "filled", negated=is_missing or here.is_denied) for field in here.fields]
+        readings = [
+            Condition(field, "filled", vocabulary.nones.get(field[0], ()), is_missing or here.is_denied)
+            for field in here.fields
+        ]
     s.take(positions)
     yield Clause(at, max(positions), tuple(readings))
 

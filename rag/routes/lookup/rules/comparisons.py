@@ -39,11 +39,26 @@ def comparisons(s: Sentence) -> list[Clause]:
     for at in range(len(s.marks)):
         if s.kind(at) in _LITERALS:
             found += _with_literal(s, at, found[-1] if found else None)
+        if place := _as_place(s, at):
+            found.append(place)
         elif s.kind(at) in ("than", "same", *_OPERATORS):
             found += _with_reference(s, at, found[-1] if found else None)
         elif s.kind(at) in ("free", "negative", "positive"):
             found += _with_zero(s, at)
+        elif s.kind(at) == "most" and s.says("table_upcoming", at) and (when := s.scaled(at)):
+            column = when.fields[0][0]
+            found += [Clause(at, at, (Condition((column,), ">=", (str(date.today()),)),))] * (column.kind == "date")
     return found
+
+
+def _as_place(s: Sentence, at: int) -> Clause | None:
+    """Reads "who is 2nd?" and "who is #1?"."""
+    place, literal = s.vocabulary.place, s.marks[at].literal
+    is_place = s.kind(at) == "ordinal" or (s.kind(at) == "number" and f"#{s.text(at)}" in s.asked.text)
+    if not (place and literal and is_place) or s.has(*DEGREES, "top", "bottom"):
+        return None
+    s.take([at])
+    return Clause(at, at, (Condition((place,), "=", (literal.value,)),))
 
 
 def _operator_at(s: Sentence, at: int) -> tuple[Operator | None, Measure | None]:
@@ -92,6 +107,9 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
         s.assumed[at] = column.name
     if len(readings[0].columns) > 1 and comparison.operator == "=" and measure.marks[:1] == [comparison.last + 1]:
         s.assumed[at] = f"{s.text(measure.marks[0])} = {s.text(at)}"  # "3 slots" may count them.
+    if column and readings[0].operator == "=" and len(readings[0].values) == 1 and (bound := _bound(s, at, column)):
+        readings = [replace(each, operator=bound, or_empty=False) for each in readings]
+        s.assumed[at] = f"{column.name} {'≤' if bound == '<=' else '≥'} {s.text(at)}"
     if is_rough:
         s.assumed[at] = "…".join(f"{each.value:g}" for each in comparison.literals)
     if comparison.literals[0].is_unclear:
@@ -105,8 +123,27 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
         and converted(1, comparison.unit, column.unit.partition("/")[0]) is None
     ):
         s.assumed[at] = f"{s.text(at)} {column.unit}"
-    near = [each for each in measure.marks if s.beside(each, 1, "not") == own[0] or s.beside(each, -1) == own[-1]]
-    yield Clause(min(own + near), max(own + near), tuple(readings))
+    near = [
+        each for each in measure.marks if s.beside(each, 1, "not", "both") == own[0] or s.beside(each, -1) == own[-1]
+    ]
+    first = min(own + near)
+    other = s.beside(first, -1, "and", "or") if s.kind(first - 1) in ("and", "or") and first < own[0] else -1
+    if column and s.kind(other) == "column" and s.fields(other, column.kind) and not s.says("table_and", other - 1):
+        s.take([other])  # "attack and defence over 80"
+        yield Clause(other, other, (replace(readings[0], columns=s.fields(other, column.kind)[0]),))
+    yield Clause(first, max(own + near), tuple(readings))
+
+
+def _bound(s: Sentence, at: int, column: Column) -> Operator | None:
+    """Whether a bare number is what the member has, which need not be met exactly: "what can I get for $5?"."""
+    name, everywhere = s.vocabulary.words.get(column, []), range(len(s.marks))
+    if column.kind != "number" or s.says("table_exactly", *everywhere):
+        return None
+    if (column,) in s.vocabulary.money:
+        return "<=" if s.has("personal") and s.says("table_afford", *everywhere) and not s.has("count") else None
+    bounds: dict[str, Operator] = {"table_least_needed": "<=", "table_most_held": ">="}
+    is_had = s.has("personal") or s.says("table_for", *range(max(0, at - 3), at)) or s.says("table_people", at + 1)
+    return next((bounds[each] for each in bounds if is_had and any(s.grammar.has(each, word) for word in name)), None)
 
 
 def _is_age(s: Sentence, comparison: _Comparison, measure: Measure) -> bool:
@@ -125,6 +162,10 @@ def _around(s: Sentence, at: int) -> _Comparison:
         if s.kind(found.last + 1) == "unit":
             found.last = found.unit_at = found.last + 1
             found.unit = s.grammar.units.get(s.word(found.last), s.word(found.last))
+            if found.unit == "m" and not _by_unit(s, "m"):  # minutes or millions
+                found.unit, found.unit_at = ("min", found.last) if _by_unit(s, "min") else ("", None)
+                factor = 1 if found.unit else 1e6
+                found.literals = [replace(each, value=float(each.value) * factor) for each in found.literals]
         return found
 
     literal, before = s.marks[at].literal, s.beside(at, -1, "year", "month")
@@ -136,6 +177,9 @@ def _around(s: Sentence, at: int) -> _Comparison:
         is_to = link in ("-", "–") or (other > found.last + 1 and s.says("table_to", other - 1))
         if is_to or (opens and s.kind(other - 1) == "and"):
             first = before if opens else at
+            if second.kind == "time" and isinstance(hour := literal.value, float):  # "between 8 and 10am"
+                hours = [f"{each:02.0f}:00" for each in (hour + 12, hour)]
+                literal = Literal("time", 1, next((each for each in hours if each < str(second.value)), hours[1]))
             return with_unit(replace(found, operator="between", first=first, last=other, literals=[literal, second]))
         is_bare = (
             not _operator_at(s, before)[0]
@@ -150,6 +194,12 @@ def _around(s: Sentence, at: int) -> _Comparison:
     operator, measure = _operator_at(s, before)
     if operator:
         return replace(found, operator=operator, first=before, measure=measure)
+    # "Above level 55"
+    if s.kind(before) == "column" and before == at - 1 and (fields := s.fields(before, literal.kind)):
+        operator, measure = _operator_at(s, start := s.beside(before, -1))
+        if operator:
+            own = Measure(fields, [before, *(measure.marks if measure else ())], is_guess=s.marks[before].is_guess)
+            return replace(found, operator=operator, first=start, measure=own)
     if operator := _SUFFIXES.get(s.kind(found.last + 1)):
         return with_unit(replace(found, operator=operator, last=found.last + 1))
     return found
@@ -164,7 +214,7 @@ def _compared(s: Sentence, comparison: _Comparison, previous: Clause | None) -> 
         ]
         return given._replace(marks=given.marks + named)
     own = given.marks if given else []
-    left, right = s.beside(min([comparison.first, *own]), -1, "not", "named"), comparison.last + 1
+    left, right = s.beside(min([comparison.first, *own]), -1, "not", "named", "both"), comparison.last + 1
     between = range(left + 1, comparison.first)
     kinds = (literal.kind, "number") if literal.kind == "date" else (literal.kind, *["date"] * literal.is_year)
 
@@ -186,6 +236,7 @@ def _compared(s: Sentence, comparison: _Comparison, previous: Clause | None) -> 
     if literal.kind != "number" or _is_dated(s, comparison, named_at(left), between, named_at(right)):
         clocks = [each for each in vocabulary.table.columns if each.kind == "time"]
         fields: list[Field] = [(each,) for each in (clocks if literal.kind == "time" else vocabulary.dates)]
+        fields = [each for each in fields if _condition(s, comparison, each)]
         if (found := named_at(left)) and set(found.fields) & set(fields):
             return found
         return s.preferred(fields) if fields else None
@@ -235,6 +286,13 @@ def _compared(s: Sentence, comparison: _Comparison, previous: Clause | None) -> 
     heads = [at for at in s.find("column") if at < comparison.first and s.fields(at, "text")]
     if heads and (times or s.kind(right) in ("subject", "value") or s.says("table_people", right)):
         return Measure([()], own + times + [right] * s.says("table_people", right))  # "teams with more than 5 players"
+    held = [
+        each
+        for each in vocabulary.numbers
+        if any(s.grammar.has("table_most_held", word) for word in vocabulary.words[each[0]])
+    ]
+    if held and s.says("table_people", right):
+        return Measure(held[:1], [*own, right])
     if s.kind(right) == "column" or times:
         return None
     numbers = fitting or vocabulary.numbers
@@ -337,6 +395,8 @@ def _with_reference(s: Sentence, at: int, previous: Clause | None) -> Iterator[C
     target = s.beside(at, 1, "subject", "earlier")
     inner = [target] if s.kind(target) == "column" and s.kind(s.beside(target, 1, "subject")) == "value" else []
     target = s.beside(target, 1, "subject") if inner else target
+    if s.kind(target) == "column" and s.kind(target + 1) in _LITERALS:
+        return
     if not operator or s.kind(target) not in ("value", "average", "median", "column"):
         return
     rivals = {each.columns for each in s.marks[target].values}
@@ -363,6 +423,8 @@ def _with_reference(s: Sentence, at: int, previous: Clause | None) -> Iterator[C
         if not found:
             return
         measure = found._replace(marks=found.marks + (measure.marks if measure else []))
+        if measure.fields[0][0] == s.vocabulary.place and operator in ("<", ">"):  # Who is above has a lower number.
+            operator, measure = "<" if operator == ">" else ">", measure._replace(is_guess=True)
     readings = [
         Condition(field, operator, (each,))
         for field in measure.fields

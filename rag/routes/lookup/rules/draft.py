@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rag.routes.lookup.grammar import in_any_language
+from rag.routes.lookup.grammar import Scale, in_any_language
 from rag.routes.lookup.rules.clauses import picks_rows
 from rag.routes.lookup.rules.comparisons import Clause
 from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
@@ -11,6 +11,7 @@ from rag.routes.lookup.vocabulary import name_words
 from rag.tables.schema import Column
 
 COUNT = Aggregate("count")
+_PERSON = Scale(("person",))
 RANKING = (*DEGREES, "top", "bottom")
 
 
@@ -47,6 +48,12 @@ class Draft:
         vocabulary = self.s.vocabulary
         return column in vocabulary.samples and vocabulary.samples[column][1] < vocabulary.table.rows * below
 
+    @property
+    def follows_row(self) -> bool:
+        """Whether it is about the row that the last question named: "and how many have they lost?"."""
+        earlier = self.before.conditions if self.before and not self.clauses else ()
+        return any(self.s.vocabulary.naming & {*each.columns} and len(each.values) == 1 for each in earlier)
+
     def is_rate(self, column: Column) -> bool:
         vocabulary = self.s.vocabulary
         return (
@@ -79,9 +86,21 @@ class Draft:
             self.group = group
             s.take([self.head])
         for at in s.find("asks") if not self.group else ():
-            named = vocabulary.named(s.marks[at].scales[0])
+            named = vocabulary.named(s.marks[at].scales[0]) or vocabulary.people(s.marks[at].scales[0])[:1]
+            named = [each for each in named if self.repeats(each)]
             if columns := [each for each in named if each.kind == "text" and each not in vocabulary.naming]:
                 self.group = Group((self.chosen(Measure([(each,) for each in columns], [at])),))
+        return self.group is not None
+
+    def group_by_person(self) -> bool:
+        """Where people have several rows each, "who", "how many people" and "top donors" are about the people."""
+        s, vocabulary = self.s, self.s.vocabulary
+        people = vocabulary.people(_PERSON)
+        column = people[0] if people else vocabulary.label
+        asks = any("person" in s.marks[at].scales[0].names for at in s.find("asks"))
+        is_named = any((column,) in each.fields for each in s.marks) or s.says("table_people", *range(len(s.marks)))
+        if column and self.repeats(column, 0.8) and (asks or is_named) and not self.names_rows:
+            self.group = self.group or Group((column,))
         return self.group is not None
 
     def _find_rivals(self) -> Condition | None:
@@ -115,7 +134,11 @@ class Draft:
                 is_category = is_period or s.fields(target, "text") or (s.has("count") and not s.has(*RANKING))
                 is_group = has_figure and bool(is_category) and not s.has("sort")
             else:  # "The price per month" and "each plan" group nothing.
-                is_group = computes or s.has(*RANKING) or not (is_period or s.kind(target) == "subject")
+                is_group = (
+                    computes
+                    or s.has(*RANKING)
+                    or not (is_period or (s.kind(target) == "subject" and not s.marks[target].fields))
+                )
             is_rate = s.was(at - 1) in ("number", "unit")
             if is_group and not is_rate and not self.group and (group := self._grouping(target)):
                 self.group = group

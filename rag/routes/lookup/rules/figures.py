@@ -57,17 +57,17 @@ def read_count(draft: Draft) -> None:
     s.take(counts)
     target = s.beside(counts[-1], 1, "list")
     amounts = [at for at in s.find("column") if s.fields(at, "number")]
-    is_of_row = draft.names_rows and not draft.group
+    is_of_row = (draft.names_rows or draft.follows_row) and not draft.group
     if (draft.order and draft.order.column and not draft.group) or (is_of_row and amounts):
         return  # "How many gears does the cheapest have?"
-    if is_of_row and quantity:
+    if draft.names_rows and is_of_row and quantity:
         draft.aggregates.append(Aggregate("sum", quantity))
     elif amounts and (amounts[0] == target or draft.adds_up(s.fields(amounts[0], "number")[0][0])):
         measure = Measure(s.fields(amounts[0], "number"), amounts[:1], is_guess=s.marks[amounts[0]].is_guess)
         draft.aggregates += [COUNT] * (amounts[0] != target) + [Aggregate("sum", draft.chosen(measure))]
     elif (
         (draft.rivals or (target == draft.head and not draft.group)) and not draft.names_rows and draft.group_by_head()
-    ):
+    ) or (s.says("table_people", counts[-1] + 1) and not draft.group and draft.group_by_person()):
         draft.aggregates.append(COUNT)
     elif not (draft.names_rows and (s.find("column") or _names_one_row(draft))):
         _count_rows(draft, target)

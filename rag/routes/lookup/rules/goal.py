@@ -5,6 +5,7 @@ from dataclasses import replace
 from rag.routes.lookup.rules.draft import COUNT, Draft
 from rag.routes.lookup.rules.figures import read_aggregates, read_count, read_extremes
 from rag.routes.lookup.rules.ranking import read_order
+from rag.routes.lookup.rules.sentence import DEGREES
 from rag.routes.lookup.typed import Aggregate, Lookup
 from rag.tables.schema import Column
 
@@ -27,6 +28,8 @@ def _read_shown(draft: Draft) -> None:
         if columns is not None:
             draft.shown += [each for each in columns if each not in s.vocabulary.titles]
             s.take([at])
+    if draft.rivals and draft.names_rows and draft.shown and not draft.order:  # "How much more is A than B?"
+        s.take(at for at in s.find(*DEGREES) if not s.marks[at].scales and s.was(at - 1) == "asks")
 
 
 def _named(draft: Draft, at: int) -> list[Column] | None:
@@ -56,7 +59,9 @@ def _implied(draft: Draft, at: int) -> list[Column] | None:
     if s.kind(at) != "asks":
         return vocabulary.dates if vocabulary.dates and at == draft.head else None
     scale = s.marks[at].scales[0]
-    columns = vocabulary.named(scale)
+    columns = vocabulary.people(scale) if draft.names_rows and not s.has("column") else vocabulary.named(scale)
+    if "price" in scale.names and not columns and s.was(at + 1) != "column":
+        columns = [each[0] for each in vocabulary.money]
     if scale.kind:
         clocks = [each for each in vocabulary.table.columns if each.kind == "time"]
         return [*columns, *clocks, *vocabulary.named(scale._replace(kind=""))]
@@ -83,7 +88,8 @@ def _fill_groups(draft: Draft) -> None:
         return
     numbers = [each for each in dict.fromkeys(draft.shown) if each.kind == "number"]
     are_totals = bool(numbers) and all(map(draft.adds_up, numbers))
-    is_of_rows = draft.names_rows or s.has("subject", "earlier", "list") or len(numbers) < len({*draft.shown})
+    is_one_row = draft.names_rows and not draft.repeats(s.vocabulary.label, 0.8)
+    is_of_rows = is_one_row or s.has("subject", "earlier", "list") or len(numbers) < len({*draft.shown})
     if are_totals and (draft.group or not is_of_rows):
         draft.aggregates += [Aggregate("sum", each) for each in numbers]
     if draft.rivals and not draft.names_rows and (draft.aggregates or not draft.shown):

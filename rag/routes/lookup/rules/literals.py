@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
 
-from rag.routes.lookup.grammar import Grammar, Token, split
+from rag.routes.lookup.grammar import Grammar, Token
 from rag.tables.dates import date_readings, months, time_of
 from rag.tables.numerals import tidy
-from rag.tables.units import converted
-from rag.text.strings import fold
+from rag.tables.units import converted, seconds_of
 
 _SIGNS = "$€£¥₹₽%"
 _LONGEST_DATE = 6  # tokens
@@ -24,6 +23,8 @@ class Literal:
     until: float | str | None = None  # the end of a span, such as a decade or a week
     unit: str = ""  # a sign that is written beside it
     is_unclear: bool = False  # 01/02/2024
+    seconds: float | None = None  # if it may be a duration, as 12:30 may
+    weekdays: tuple[int, ...] = ()  # of "tomorrow" or "this weekend"; Monday is 0
 
     @property
     def is_year(self) -> bool:
@@ -43,8 +44,7 @@ def literal_at(text: str, tokens: Sequence[Token], grammar: Grammar, date_order:
 
 
 def _dated(text: str, tokens: Sequence[Token], grammar: Grammar, date_order: str | None) -> Literal | None:
-    first = tokens[0].word
-    own = {fold(name) for entry, _ in grammar.pairs("table_months") for name in entry.split()}
+    first, own = tokens[0].word, grammar.months
     if quarter := re.match(r"q([1-4])\b(?: (?:of )?(\d{4})\b)?", text[tokens[0].start :], re.IGNORECASE):
         length, year = sum(each.end <= tokens[0].start + quarter.end() for each in tokens), quarter[2] or "-"
         return Literal("date", length, f"{year}-{int(quarter[1]) * 3 - 2:02}", f"{year}-{int(quarter[1]) * 3:02}")
@@ -62,36 +62,43 @@ def _dated(text: str, tokens: Sequence[Token], grammar: Grammar, date_order: str
             and (readings := date_readings(f"{written} 2000"))
         ):
             return Literal("date", length, f"-{readings['dmy'][4:]}")
-        if time := time_of(written):
-            return Literal("time", length, time)
+        if (time := time_of(written)) or seconds_of(written):
+            return Literal("time", length, time or "", seconds=seconds_of(written))
     return Literal("date", 1, f"--{months()[first]:02}") if first in own and first in months() else None
 
 
 def _relative(tokens: Sequence[Token], grammar: Grammar) -> Literal | None:
     """Each entry is such as "last month=month-1"."""
     today = date.today()
+    if hours := dict(grammar.pairs("table_hours")).get(tokens[0].word.removesuffix("s"), "").split():
+        return Literal("time", 1, hours[0], hours[1] if hours[1:] else None)
     way = dict(grammar.pairs("table_spans")).get(tokens[0].word)
     if way and len(tokens) > 2 and (count := grammar.numbers.get(tokens[1].word, number(tokens[1].word, "."))):
         days = converted(count, tokens[2].word, "day") or (converted(count, tokens[2].word, "year") or 0) * 365.25
         if 1 <= days < 50_000:  # "the last 30 days"
             start, end = sorted([today, today + timedelta(int(way) * round(days))])
             return Literal("date", 3, str(start), str(end))
-    for phrase, meaning in grammar.pairs("table_relative"):
-        if (length := len(words := split(phrase))) and [each.word for each in tokens[:length]] == words:
-            period, step = meaning[:-2], int(meaning[-2:])
+    for length in range(min(_LONGEST_DATE, len(tokens)), 0, -1):
+        if meaning := grammar.relative.get(tuple(each.word for each in tokens[:length])):
+            period = meaning.rstrip("+-0123456789")
+            step = int(meaning.removeprefix(period))
             if period == "year":
                 return Literal("number", length, float(today.year + step))
             if period == "month":
                 year, month = divmod(today.year * 12 + today.month - 1 + step, 12)
                 return Literal("date", length, f"{year}-{month + 1:02}")
-            if period == "week":
-                monday = today + timedelta(7 * step - today.weekday())
-                return Literal("date", length, str(monday), str(monday + timedelta(6)))
+            if period in ("week", "weekend"):
+                monday, days = today + timedelta(7 * step - today.weekday()), (5, 6) * (period == "weekend")
+                start, end = monday + timedelta(min(days, default=0)), monday + timedelta(6)
+                return Literal("date", length, str(start), str(end), weekdays=days)
             if period == "ever":
                 return Literal(
                     "date", length, *((str(today), "9999") if step > 0 else ("0001", str(today - timedelta(1))))
                 )
-            return Literal("date", length, str(today + timedelta(step)))
+            if abs(step) > 1:  # "the last week"
+                start, end = sorted([today, today + timedelta(step)])
+                return Literal("date", length, str(start), str(end))
+            return Literal("date", length, str(today + timedelta(step)), weekdays=((today.weekday() + step) % 7,))
     return None
 
 
@@ -108,6 +115,8 @@ def _amount(text: str, tokens: Sequence[Token], grammar: Grammar) -> Literal | N
         if not gap and token.word in ("st", "nd", "rd", "th"):
             return Literal("ordinal", 2, value)
         if gap in ("", "'") and token.word == "s" and not value % 10 and (value >= 1000 or 50 <= value < 100):
+            if value < 100 and text[: first.start].split()[-1:] != ["the"]:  # "level 60s"
+                return Literal("number", 2, value)
             decade = value if value >= 1000 else 1900 + value
             return Literal("number", 2, decade, decade + 9)
         if not gap and (

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rag.models.registry import Embedder
 from rag.routes.lookup.vocabulary import Meaning, Vocabulary, items, name_words
+from rag.tables.schema import Column, Table
 
 Likeness = Sequence[tuple[float, Meaning]]  # cosines, the highest first
 
@@ -22,28 +23,30 @@ _known: WeakKeyDictionary[Vocabulary, tuple[str, list[Meaning], NDArray[np.float
 
 async def likenesses(
     words: Collection[str], vocabularies: Sequence[Vocabulary], embedder: Embedder
-) -> list[Mapping[str, Likeness]]:
+) -> dict[Vocabulary, Mapping[str, Likeness]]:
     """For each table, what each word is like."""
     vectors = await embedder.embed_queries(list(words))
-    found: list[Mapping[str, Likeness]] = []
+    found: dict[Vocabulary, Mapping[str, Likeness]] = {}
     for vocabulary in vocabularies:
         if vocabulary not in _known or _known[vocabulary][0] != embedder.name:
             names, meanings = zip(*_targets(vocabulary)[:_MOST_TARGETS], strict=True)
             _known[vocabulary] = embedder.name, list(meanings), await embedder.embed_queries(names)
         _, targets, known = _known[vocabulary]
         scores = dict(zip(words, vectors @ known.T, strict=True))
-        found.append({word: [(float(own[at]), targets[at]) for at in np.argsort(-own)] for word, own in scores.items()})
+        found[vocabulary] = {
+            word: [(float(own[at]), targets[at]) for at in np.argsort(-own)] for word, own in scores.items()
+        }
     return found
 
 
 def _targets(vocabulary: Vocabulary) -> list[tuple[str, Meaning]]:
-    def spoken(name: str) -> str:
-        return " ".join(word for word in name_words(name.partition("(")[0]) if word.isalpha()) or name
+    def spoken(named: Column | Table) -> str:
+        words = name_words(named.name.partition("(")[0])
+        words = vocabulary.words[named] if isinstance(named, Column) and "(" not in named.name else words
+        return " ".join(filter(str.isalpha, words)) or named.name
 
-    targets = [(spoken(vocabulary.table.name), Meaning("table"))]
-    targets += [
-        (spoken(field[0].name), Meaning("column", field)) for field in dict.fromkeys(vocabulary.fields.values())
-    ]
+    targets = [(spoken(vocabulary.table), Meaning("table"))]
+    targets += [(spoken(field[0]), Meaning("column", field)) for field in dict.fromkeys(vocabulary.fields.values())]
     for column, cells in vocabulary.contents.values.items():
         if len(cells) <= _CATEGORIES and column not in vocabulary.yes and column not in vocabulary.naming:
             field = vocabulary.fields.get(column, (column,))

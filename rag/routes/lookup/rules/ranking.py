@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rag.routes.lookup.grammar import Scale
 from rag.routes.lookup.rules.draft import COUNT, RANKING, Draft
 from rag.routes.lookup.rules.figures import FUNCTIONS
 from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
@@ -30,6 +31,9 @@ def take_limit(s: Sentence) -> int | None:
 
 def read_order(draft: Draft) -> None:
     s = draft.s
+    for at in s.find("ordinal") if not s.has(*RANKING) else ():
+        if s.says("table_places", at + 1) and s.kind(at + 1):  # "3rd place", where no column holds the places
+            s.marks[at + 1] = replace(s.marks[at + 1], kind="top", meanings=())
     by = [at for at in s.find("by") if s.kind(s.beside(at, 1, *_BEFORE_KEY)) in ("column", "subject")]
     if not (words := s.find(*DEGREES) + s.find("top", "bottom") + s.find("sort") + by):
         return
@@ -69,7 +73,7 @@ def _sorted_by(s: Sentence, at: int, anchors: list[int]) -> Measure | None:
     for anchor in anchors:
         if s.kind(target := s.beside(anchor, 1, "subject", *_BEFORE_KEY)) == "column":
             key, own = s.marks[target], s.measure(at) if s.marks[at].scales else None
-            is_place = s.is_place(key.fields[0][0]) and s.was(at) in RANKING
+            is_place = key.fields[0][0] == s.vocabulary.place and s.was(at) in RANKING
             sign = own.sign if own else _sign(s, at)
             return Measure(key.fields, [at, target], -sign if is_place else sign, key.is_guess or is_place)
     return None
@@ -94,13 +98,27 @@ def _further_off(draft: Draft, at: int) -> Measure | None:
     if s.was(at + 1) == "column" and at + 1 != draft.head and s.fields(at + 1, "text"):
         return None  # "the highest priority"
     if not _is_plain(s, at) and "rating" not in s.marks[at].scales[0].names:
-        return None
+        return _standing(s, at)
     if named := [each for each in s.find("column") if s.fields(each, "number")]:
         return Measure(s.fields(named[0], "number"), [at, named[0]], sign, s.marks[named[0]].is_guess or len(named) > 1)
     for other in s.find("unknown"):
         if field := s.likest(other, s.vocabulary.numbers):
             return Measure([field], [at, other], sign, True)
-    return Measure(fields, [at], sign, True) if len(fields := draft.totals or s.vocabulary.numbers) == 1 else None
+    fields = draft.totals or s.vocabulary.numbers
+    standing = _standing(s, at)
+    return standing if len(fields) != 1 or (standing and s.vocabulary.place) else Measure(fields, [at], sign, True)
+
+
+def _standing(s: Sentence, at: int) -> Measure | None:
+    """What "top", "first" and "last" mean in a league: the place, or else the points."""
+    if s.was(at) not in ("top", "bottom") and not s.says("table_ends", at):
+        return None
+    sign = -1 if s.was(at) == "bottom" or (s.marks[at].scales and s.marks[at].scales[0].sign > 0) else 1
+    marks = [at, *(each for each in s.find("unknown", "column") if s.says("table_places", each))]
+    if s.vocabulary.place:
+        return Measure([(s.vocabulary.place,)], marks, -sign)
+    scores = s.vocabulary.named(Scale(tuple(s.grammar.language.entries("table_scores"))))
+    return Measure([(scores[0],)], marks, sign, True) if scores and scores[0].kind == "number" else None
 
 
 def _order(draft: Draft, at: int, column: Column | None, sign: int) -> Order:
@@ -113,7 +131,10 @@ def _order(draft: Draft, at: int, column: Column | None, sign: int) -> Order:
             s.take([each])
             return Order(column, descending, place=int(literal.value))
     is_plural_top = s.was(at) in ("top", "bottom") and s.word(s.beside(at, 1)).endswith("s")
-    is_list = s.has("sort") or directions or s.was(at) == "by" or is_plural_top or draft.rivals
+    # "From cheapest to most expensive"
+    ends = [each for each in s.find(*DEGREES) if each > at and s.says("table_to", each - 1)]
+    s.take([*ends, *(each + 1 for each in ends if s.kind(each + 1) == "adjective")])
+    is_list = s.has("sort") or directions or ends or s.was(at) == "by" or is_plural_top or draft.rivals
     return Order(column, descending, draft.limit or (None if is_list else 1))
 
 
@@ -134,6 +155,8 @@ def _rank_groups(draft: Draft, order: Order, at: int, column: Column) -> None:
     is_amount = s.says("table_amount", at) and s.was(at + 1) == "column" and not draft.is_rate(column)
     is_total = is_amount or draft.adds_up(column)
     is_of_row = s.was(s.beside(at, 1, "adjective")) == "subject" or any(s.kind(at + n) == "subject" for n in (1, 2))
+    if is_total and head is None and draft.group_by_person():
+        is_of_row = False
     if is_of_row and not stated:
         return
     if not stated and not is_total:

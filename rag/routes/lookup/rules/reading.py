@@ -53,6 +53,15 @@ class Reading:
         self.lookups = self._lookups() if self._is_lookup() and not self._is_tangled() else []
 
     @property
+    def last_resort(self) -> Lookup | None:
+        """A reading that has too little to go on, unless search points to the table as well."""
+        s, goal = self.sentence, self._goals[0]
+        is_read = (self._clauses or goal.aggregates or goal.order) and len(self.left_over) <= _MOST_LEFT
+        is_prose = s.has("prose", "earlier") or (len(s.marks) < 3 and s.says("question", 0) and not goal.order)
+        lookups = self._lookups() if is_read and not is_prose and not self._is_tangled() else []
+        return lookups[0] if len(lookups) == 1 else None
+
+    @property
     def strange_words(self) -> set[str]:
         """Those that may be understood by meaning."""
         s = self.sentence
@@ -66,6 +75,7 @@ class Reading:
         s = self.sentence
         is_described = s.has("list", "subject") or bool(self._clauses)
         is_listed = s.has("list") and s.has("subject")
+        is_listed = is_listed or bool(self._goals[0].aggregates)
         return s.has(*_OF_MANY, "each", "between") or is_listed or (is_described and not self._names_rows)
 
     @property
@@ -138,7 +148,8 @@ class Reading:
         # "What is Europe?" and "What is SSO?" are about the thing, not about the rows that have it.
         is_flag = any(field[0] in self.vocabulary.yes for field in s.marks[self._names[0]].fields)
         is_definition = s.has("value") and len(s.marks) < 4 and not s.says("preposition", *range(len(s.marks)))
-        return s.has("list", "asks", "not", "except") or not (is_flag or is_definition)
+        is_described = s.marks[self._names[0]].is_denied or (not s.says("question", 0) and len(s.marks) > 1)
+        return s.has("list", "asks", "not", "except") or is_described or not (is_flag or is_definition)
 
     def _is_mostly_known(self, computes: bool) -> bool:
         """Weighs the words that are the table's own against the others, of which verbs and guesses count half."""
@@ -147,9 +158,9 @@ class Reading:
         is_near = near == self.left_over
         strange = len(self.left_over) - len(near) / 2 + sum(s.was(at) != "number" for at in s.assumed) / 2
         has_amount = any(s.was(at) in ("number", "date", "time") for at in s.used)
-        is_asked = (computes or s.has("list", "asks")) and (self._firmness != 0.5 or is_near)
+        is_asked = (computes or s.has("list", "asks", "count")) and (self._firmness != 0.5 or is_near)
         is_name = self._names_rows and self._firmness >= 1
-        is_name = is_name and any(s.asked.is_capitalised(s.marks[at].first) for at in self._names)
+        is_name = is_name and any(s.asked.is_capitalised(s.marks[at].first) or " " in s.text(at) for at in self._names)
         is_personal = s.has("personal") and not s.has(*_OF_MANY, "list")
         known = (
             self._firmness + has_amount + is_asked + is_name - is_personal + (s.has("subject") and not self._names) / 2

@@ -78,7 +78,8 @@ class Sentence:
 
     def scaled(self, at: int) -> Measure | None:
         """The column that an adjective implies."""
-        for scale in self.marks[at].scales if self.was(at) else ():
+        scales = self.marks[at].scales if self.was(at) else ()
+        for scale in scales:
             if columns := [each for each in self.vocabulary.named(scale) if each.kind != "text"]:
                 # "Bigger" may be about an area or a population.
                 rivals = {
@@ -86,6 +87,7 @@ class Sentence:
                 }
                 is_first = columns == self.vocabulary.named(scale._replace(names=scale.names[:1]))
                 is_guess = not is_first and any(each.kind != "text" for each in rivals.difference(columns))
+                is_guess = is_guess or (scale != scales[0] and "rating" in scales[0].names)  # "best", with no rating
                 return Measure([(each,) for each in columns], [at], scale.sign, is_guess)
         return None
 
@@ -99,6 +101,8 @@ class Sentence:
         while self.kind(after) in ("count", "sum", "average", "median"):
             after = self.beside(after, 1)
         sides = [after] if scales and own else [after, self.beside(marks[0], -1)]
+        if self._is_deed(sides[-1]) and self.fields(after, "number") and not scales:  # "won the most games"
+            sides, marks = sides[-1:], [*marks, after]
         for side in sides:
             fields = self.fields(side, "number", "date", "time") if self.was(side) == "column" else []
             is_its_own = side == at + 1 or not own or bool(set(fields) & set(own.fields))
@@ -112,7 +116,7 @@ class Sentence:
                 is_plain = not scales or self.says("table_plain", at)
                 own_sign = fits[0] if fits else scales[0].sign if scales else 1
                 is_guess = not (fits or is_plain) or self.marks[side].is_guess
-                if self.is_place(fields[0][0]) and self.was(at) != "least":
+                if fields[0][0] == self.vocabulary.place and self.was(at) != "least":
                     own_sign, is_guess = -own_sign, True
                 return Measure(fields, [*marks, side], sign * own_sign, is_guess)
         if own:
@@ -120,7 +124,8 @@ class Sentence:
             return Measure(chosen.fields, [*marks, *chosen.marks], sign * own.sign, chosen.is_guess or own.is_guess)
         if scales and self.says("table_plain", at) and "size" in scales[0].names and self.vocabulary.money:
             return Measure(self.vocabulary.money[:1], marks, sign * scales[0].sign, True)  # "the biggest order"
-        for side in ([at] if scales else []) + [after] * (self.is_strange(after) and after not in self.used):
+        strange = [side for side in (after, at - 1) if self.is_strange(side) and side not in self.used]
+        for side in [at] * bool(scales) + strange[: None if scales else int(after in strange)]:
             if field := self.likest(side, self.vocabulary.numbers):
                 return Measure([field], list({*marks, side}), sign * (scales[0].sign if scales else 1), True)
         return None
@@ -133,7 +138,7 @@ class Sentence:
         for at in self.find("unknown") if len(fields) > 1 else ():
             if field := self.likest(at, fields, 0):
                 return Measure([field], [at], is_guess=True)
-        if fields[1:] and fields[0][0] in self.vocabulary.dates:  # The first date is usually when it began.
+        if fields[1:] and (fields[0][0] in self.vocabulary.dates or fields[0][0].kind == "time"):  # when it begins
             return Measure(fields[:1], [], is_guess=True)
         return Measure(fields, [])
 
@@ -152,10 +157,6 @@ class Sentence:
             return False
         # Any event is somewhat like a date, "resigned" as much as "joined".
         return scores[0][0] >= (CLOSE if column in self.vocabulary.dates else RELATED + LEAD)
-
-    def is_place(self, column: Column) -> bool:
-        """Whether its lowest number is the top."""
-        return any(self.grammar.has("table_places", word) for word in self.vocabulary.words[column])
 
     def is_strange(self, at: int) -> bool:
         """Whether the table does not have the word, whatever it may be like."""
@@ -192,6 +193,11 @@ class Sentence:
             if measure.is_guess and measure.marks:
                 doubtful = [at for at in measure.marks if self.is_strange(at)]
                 self.assumed[min(doubtful or measure.marks)] = measure.fields[0][0].name
+
+    def _is_deed(self, at: int) -> bool:
+        """Whether it is a verb that stands for a column of numbers."""
+        fields = self.fields(at, "number") if self.kind(at) == "column" else []
+        return bool(fields) and not self.word(at).endswith("s") and self.was(self.beside(at, -1)) in ("asks", "subject")
 
     def _counts(self, at: int) -> bool:
         """Whether a column is the start of its own condition, as in "cheapest rarity 12 bow"."""
