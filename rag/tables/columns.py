@@ -95,7 +95,12 @@ def _found(name: str, cells: Sequence[Cell]) -> _Found:
         return _Found("number", {text: {".": each, ",": each} for text, each in durations.items()}, DURATION)
     if times := most(time_of):
         return _Found("time", {text: {"": each} for text, each in times.items()})
-    numerals = most(_amount, sum(counts[cell] for cell in numbers))
+    # 88K is a code, as 4K is, unless it stands beside 12.4K or 1.2M.
+    has_multiples = any(re.fullmatch(r"\d+\.\d+K|[\d.]+M|\d{3}K", text) for text in texts[:_SAMPLE])
+    numerals = most(
+        lambda text: _amount(re.sub(r"(?<=\d)K$", "k", text) if has_multiples else text),
+        sum(counts[cell] for cell in numbers),
+    )
     if numerals is None or _are_codes([*texts, *map(str, numbers)], numerals):
         return _Found("text")
     formatted = [measured(cell.text) for cell in numbers[:_SAMPLE] if isinstance(cell, Written)]

@@ -53,7 +53,7 @@ class Catalogue:
 
 
 async def _contents(table: Table, snapshot: Snapshot) -> Contents:
-    values, ranges, blank, zero = {}, {}, set(), set()
+    values, ranges, spans, blank, zero = {}, {}, {}, set(), set()
     for column in table.columns:
         source = f"FROM {table.sql} WHERE {column.sql}"
         [(low, high, has_blank, has_zero)] = await snapshot.rows(
@@ -69,4 +69,6 @@ async def _contents(table: Table, snapshot: Snapshot) -> Contents:
             values[column.written] = [text for (text,) in found if text]
         if column.kind == "number" and low is not None:
             ranges[column] = low, high
-    return Contents(values, ranges, frozenset(blank), frozenset(zero))
+        elif column.kind == "date" and low is not None:
+            spans[column] = low, high
+    return Contents(values, ranges, frozenset(blank), frozenset(zero), spans)

@@ -39,6 +39,7 @@ class Contents:
     ranges: Mapping[Column, tuple[float, float]]  # of numbers
     blank: frozenset[Column]  # that have an empty cell
     zero: frozenset[Column]  # that have a 0
+    spans: Mapping[Column, tuple[str, str]]  # of dates
 
 
 def items(cell: str) -> list[str]:

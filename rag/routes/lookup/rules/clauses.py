@@ -67,7 +67,7 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
     if not (meanings := here.values):
         return
     positions = [at]
-    for side in (s.beside(at, -1, "not", "named"), at + 1, s.beside(at, 1, "earlier")):
+    for side in (s.beside(at, -1, "not", "named", "by"), at + 1, s.beside(at, 1, "earlier")):
         fields = s.fields(side, "text") if s.kind(side) == "column" else []
         if own := [replace(each, columns=field) for each in meanings for field in fields if field[0] in each.columns]:
             meanings, positions = own, [at, side]
@@ -92,7 +92,10 @@ def _value(s: Sentence, at: int) -> Iterator[Clause]:
     referring = [
         each for each in others if labels and s.has("unknown") and not each.columns[0].is_linked and not each.contains
     ]
-    meanings = (others if others and labels and labels[0].contains else labels) or meanings
+    # "What uses Iron Bar?"
+    is_object = s.says("table_takes", *range(max(s.beside(at, -1), 0), at)) and not s.has("column")
+    is_others = is_object or (labels and labels[0].contains and not (here.is_part and vocabulary.lists))
+    meanings = (others if others and is_others else labels) or meanings
     meanings = [each for each in meanings if not each.columns[0].is_linked] or meanings
     if meanings == labels:
         meanings = [_widened(s, at, each) for each in meanings]

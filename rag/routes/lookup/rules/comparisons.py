@@ -8,7 +8,7 @@ from rag.routes.lookup.rules.literals import Literal
 from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
 from rag.routes.lookup.typed import Aggregate, Condition, Field, Operand, Operator, Reference
 from rag.tables.schema import Column
-from rag.tables.units import converted, is_money
+from rag.tables.units import converted, is_measure, is_money
 
 _OPERATORS: dict[str, Operator] = {"<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _SUFFIXES: dict[str, Operator] = {"or >=": ">=", "or <=": "<="}
@@ -107,7 +107,11 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
         s.assumed[at] = column.name
     if len(readings[0].columns) > 1 and comparison.operator == "=" and measure.marks[:1] == [comparison.last + 1]:
         s.assumed[at] = f"{s.text(measure.marks[0])} = {s.text(at)}"  # "3 slots" may count them.
-    if column and readings[0].operator == "=" and len(readings[0].values) == 1 and (bound := _bound(s, at, column)):
+    is_exact = column is not None and readings[0].operator == "=" and len(readings[0].values) == 1
+    if is_exact and [_limit(s, each.columns[0]) for each in readings] == ["<=", ">="]:  # Min players and Max players
+        yield Clause(at, at, (replace(readings[0], operator="<="),))
+        readings = [replace(readings[1], operator=">=")]
+    elif column and is_exact and (bound := _bound(s, at, column)):
         readings = [replace(each, operator=bound, or_empty=False) for each in readings]
         s.assumed[at] = f"{column.name} {'≤' if bound == '<=' else '≥'} {s.text(at)}"
     if is_rough:
@@ -136,14 +140,21 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
 
 def _bound(s: Sentence, at: int, column: Column) -> Operator | None:
     """Whether a bare number is what the member has, which need not be met exactly: "what can I get for $5?"."""
-    name, everywhere = s.vocabulary.words.get(column, []), range(len(s.marks))
+    everywhere = range(len(s.marks))
     if column.kind != "number" or s.says("table_exactly", *everywhere):
         return None
     if (column,) in s.vocabulary.money:
         return "<=" if s.has("personal") and s.says("table_afford", *everywhere) and not s.has("count") else None
-    bounds: dict[str, Operator] = {"table_least_needed": "<=", "table_most_held": ">="}
     is_had = s.has("personal") or s.says("table_for", *range(max(0, at - 3), at)) or s.says("table_people", at + 1)
-    return next((bounds[each] for each in bounds if is_had and any(s.grammar.has(each, word) for word in name)), None)
+    return _limit(s, column) if is_had else None
+
+
+def _limit(s: Sentence, column: Column) -> Operator | None:
+    """How a column that holds a least or a most, such as "Level required" or "Capacity", is met."""
+    limits: dict[str, Operator] = {"table_least_needed": "<=", "table_most_held": ">="}
+    name = s.vocabulary.words.get(column, [])
+    found = (limits[each] for word in name for each in limits if s.grammar.has(each, word))
+    return None if is_measure(column.unit) and "min" in name[1:] else next(found, None)
 
 
 def _is_age(s: Sentence, comparison: _Comparison, measure: Measure) -> bool:
@@ -286,11 +297,7 @@ def _compared(s: Sentence, comparison: _Comparison, previous: Clause | None) -> 
     heads = [at for at in s.find("column") if at < comparison.first and s.fields(at, "text")]
     if heads and (times or s.kind(right) in ("subject", "value") or s.says("table_people", right)):
         return Measure([()], own + times + [right] * s.says("table_people", right))  # "teams with more than 5 players"
-    held = [
-        each
-        for each in vocabulary.numbers
-        if any(s.grammar.has("table_most_held", word) for word in vocabulary.words[each[0]])
-    ]
+    held = [each for each in vocabulary.numbers if _limit(s, each[0]) == ">="]
     if held and s.says("table_people", right):
         return Measure(held[:1], [*own, right])
     if s.kind(right) == "column" or times:
@@ -357,6 +364,8 @@ def _condition(s: Sentence, comparison: _Comparison, field: Field) -> Condition 
             return None
         dates = [each if isinstance(each, str) else f"{each:.0f}" for each in values]
         year = dates[-1][:4] if dates[-1][0] != "-" else "-"
+        if year == "-" and operator in _OPERATORS and column in s.vocabulary.contents.spans:
+            year = _year_of(s, comparison.last, dates[0][1:], *s.vocabulary.contents.spans[column])
         return Condition(field, operator, tuple(year + each[1:] if each[0] == "-" else each for each in dates))
     if any(each.kind != column.kind for each in literals):
         return None
@@ -370,6 +379,16 @@ def _condition(s: Sentence, comparison: _Comparison, field: Field) -> Condition 
     contents = s.vocabulary.contents
     or_empty = (operator, amounts) == ("=", [0]) and column in contents.blank and column not in contents.zero
     return Condition(field, operator, tuple(amounts), or_empty=or_empty)
+
+
+def _year_of(s: Sentence, at: int, day: str, first: str, last: str) -> str:
+    """Which March "before March" means: the one that a column's dates run through, or else the nearest."""
+    years, today = range(int(first[:4]), int(last[:4]) + 1), date.today()
+    inside = [each for each in years if first[: 4 + len(day)] <= f"{each}{day}" <= last] or years
+    year = min(inside, key=lambda each: abs((each - today.year) * 12 + int(day[1:3]) - today.month))
+    if len(inside) > 1:
+        s.assumed[at] = f"{year}{day}"
+    return str(year)
 
 
 def _with_zero(s: Sentence, at: int) -> Iterator[Clause]:

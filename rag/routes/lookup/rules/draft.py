@@ -125,7 +125,10 @@ class Draft:
     def _read_group(self) -> None:
         """Reads "per category", "for each year" and "by region"."""
         s = self.s
-        computes = s.has("count", "sum", "average", "median")
+        amounts = [field[0] for at in s.find("column") for field in s.fields(at, "number")]
+        computes = s.has("count", "sum", "average", "median") or (
+            not self.names_rows and any(map(self.adds_up, amounts))
+        )
         for at in s.find("each", "by"):
             target = s.beside(at, 1, "each")
             is_period = s.kind(target) in ("year", "month")

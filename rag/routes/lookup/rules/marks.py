@@ -205,7 +205,8 @@ def _in_context(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vo
         following = vocabulary.meanings(key(asked.words[new.first + 1 : new.first + 2]))
         if any(each.kind == "column" and each.columns[0].kind == "number" for each in following):
             return Mark("ordinal", new.first, new.last, literal=Literal("ordinal", 1, 1.0))
-    if last and last.kind in ("than", "<", ">", "<=", ">=") and asked.grammar.has("table_one", word):
+    is_bounded = any(each.kind in ("or >=", "or <=") for each in asked.rules[new.first + 2 : new.first + 3])
+    if (is_bounded or (last and last.kind in ("than", "<", ">", "<=", ">="))) and asked.grammar.has("table_one", word):
         following = asked.words[new.first + 1 : new.first + 2]
         if any(map(is_measure, following)) or not asked.grammar.has("stop", word):  # "over an hour", "more than one"
             return replace(new, kind="number", literal=Literal("number", 1, 1.0))

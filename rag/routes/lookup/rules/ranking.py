@@ -85,7 +85,7 @@ def _counts_rows(draft: Draft, at: int, measure: Measure | None) -> bool:
     counted = s.beside(at, 1, "count", "by", "column" if s.was(at) in ("top", "bottom") else "count")
     if s.was(at) not in RANKING or not _is_plain(s, at) or (measure and not measure.is_guess):
         return False
-    if (s.marks[at].scales and not s.has("count")) or (not s.was(counted) and s.has("unknown") and draft.totals):
+    if (s.marks[at].scales and not s.has("count")) or (not s.was(counted) and draft.totals):
         return False  # "the largest order", "sold the most"
     if measure:
         return s.kind(counted) == "subject"
