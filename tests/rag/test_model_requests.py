@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -195,6 +196,14 @@ async def test_an_embedder_is_told_what_a_text_is_and_the_hub_is_not_asked(model
             assert vectors.tolist() == [pytest.approx([0.6, 0.8])]
     asked, stored = map(json.dumps, server.bodies)
     assert query in asked and passage in stored
+
+
+async def test_anthropics_list_of_headers_is_not_fetched(scripted, monkeypatch):
+    monkeypatch.setattr(litellm, "anthropic_beta_headers_url", f"{scripted.url}/models")
+    reload = partial(asyncio.to_thread, litellm.anthropic_beta_headers_manager.reload_beta_headers_config)
+    assert await reload() and not scripted.listed_with
+    monkeypatch.delenv("LITELLM_OFFLINE_MODE")  # Left to itself, litellm does fetch it.
+    assert await reload() and scripted.listed_with
 
 
 async def test_a_reranker_at_a_server_of_ones_own(scripted):
