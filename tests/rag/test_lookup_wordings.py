@@ -22,6 +22,11 @@ Loch,Stony,No,No,algae,40,12:05,2024-06-09,18:00,22:00,1.2
 Llyn,Sandy,Yes,Yes,None,9,58:00,2024-06-12,06:00,12:00,2.0
 """,
     "anglers.csv": "Pos,Angler,W,L,Pts\n1,Ines,9,1,27\n2,Otto,6,4,18\n3,Ravi,2,8,6\n",
+    "gear.csv": """Name,Parts,Mass,RRP,Sold
+Reel 450,"Spool, Crank",3,$20,2023-11-02
+Line,Spool,1,$4,2024-01-20
+Rod,"Line, Crank",5,$45,2024-03-09
+""",
     "tips.csv": "Tipper,Amount\nUma,$5\nVic,$8\nUma,$6\nUma,$1\n",
     "keys.md": "# Keys\n\nCollect the key from the warden's hut before six.",
 }
@@ -82,12 +87,17 @@ EXACT = {
     "which angler has the most losses?": "Ravi",
     "which angler is 2nd?": "1, Otto",
     "anglers with wins and losses over 3": "1, Otto",
+    "what is the mass of the 450?": "Reel 450",
+    "what uses Line?": "1, Rod",
+    "gear that is cheaper than Rod": "2, Reel 450, Line",
+    "gear sold before March": "2, Reel 450, Line",
     "how much did Uma give?": "$12, 3, Uma, Uma, Uma",
 }
 DOUBTFUL = {
     "lakes deeper than 20 m and shallower than 5 m": "filters on Depth",
     "which cabins can I get for $100?": "Price ≤ 100",
     "lakes in the morning": "“morning” to mean Opens",
+    "which of those cabins have wifi?": "could not apply “those”",
     "who tipped the most?": "**Uma** · total Amount: $12",
     "cheapest lakeside cabin": "could not apply “lakeside”",
     "which cabin has the most bookings?": "“unknown” could not be compared",

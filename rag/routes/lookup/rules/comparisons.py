@@ -114,6 +114,8 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
     elif column and is_exact and (bound := _bound(s, at, column)):
         readings = [replace(each, operator=bound, or_empty=False) for each in readings]
         s.assumed[at] = f"{column.name} {'≤' if bound == '<=' else '≥'} {s.text(at)}"
+    elif column and is_exact and is_bare and _is_far_off(s, readings[0]):
+        s.assumed[at] = column.name
     if is_rough:
         s.assumed[at] = "…".join(f"{each.value:g}" for each in comparison.literals)
     if comparison.literals[0].is_unclear:
@@ -136,6 +138,12 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
         s.take([other])  # "attack and defence over 80"
         yield Clause(other, other, (replace(readings[0], columns=s.fields(other, column.kind)[0]),))
     yield Clause(first, max(own + near), tuple(readings))
+
+
+def _is_far_off(s: Sentence, condition: Condition) -> bool:
+    """A bare number that dwarfs a column's is probably about something else."""
+    value, span = condition.values[0], s.vocabulary.contents.ranges.get(condition.columns[0])
+    return isinstance(value, float) and span is not None and value > 10 * span[1] > 0
 
 
 def _bound(s: Sentence, at: int, column: Column) -> Operator | None:

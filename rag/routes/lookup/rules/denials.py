@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rag.routes.lookup.rules.marks import Mark
 from rag.routes.lookup.rules.sentence import Sentence
 
 
@@ -29,7 +30,7 @@ def _read_state(s: Sentence, at: int, name: list[str]) -> None:
     def state(side: int) -> bool | None:
         """Whether the word there says no."""
         family, is_no = states.get(s.grammar.stem(s.word(side)), (None, False))
-        is_open = s.kind(side) in ("unknown", "filler") or (bool(s.kind(side)) and s.marks[side].is_guess)
+        is_open = s.kind(side) in ("unknown", "filler") or (s.kind(side) == "column" and _is_loose(s.marks[side]))
         return is_no != is_name_no if is_open and family is not None and families <= {family} else None
 
     after = at + 1
@@ -46,6 +47,11 @@ def _read_state(s: Sentence, at: int, name: list[str]) -> None:
                 _deny(s, at, [])
             s.take(denials)
             return
+
+
+def _is_loose(mark: Mark) -> bool:
+    """Whether it only hints at a column, as "allowed" does at Pets allowed."""
+    return mark.is_guess or all(each.kind == "part" for each in mark.meanings)
 
 
 def _deny(s: Sentence, at: int, words: list[int]) -> None:

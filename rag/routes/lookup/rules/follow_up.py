@@ -10,7 +10,7 @@ from rag.routes.lookup.typed import Lookup
 
 def is_follow_up(s: Sentence) -> bool:
     """Whether it points back, or does not say which rows it is about."""
-    if _points_back(s):
+    if points_back(s):
         return True
     if any(each.kind == "subject" for each in s.marks) and not (_continues(s) and s.has("value", "most", "least")):
         return False
@@ -41,13 +41,13 @@ def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Loo
     is_single = before.order is not None and before.order.limit == 1
     if (
         is_cut
-        and (_points_back(s) or not _continues(s))
+        and (points_back(s) or not _continues(s))
         and (new.conditions or has_goal)
         and not (is_single and new.order)
     ):
         return replace(new, within=replace(before, shown=()))
     changed = {each.columns for each in new.conditions if _continues(s) or (each.operator == "=" and not each.negated)}
-    if _points_back(s) and not _continues(s):
+    if points_back(s) and not _continues(s):
         changed = set()
     conditions = (*(each for each in before.conditions if each.columns not in changed), *new.conditions)
     ranked = new.order.column if new.order and not new.group else None
@@ -68,7 +68,7 @@ def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Loo
     )
 
 
-def _points_back(s: Sentence) -> bool:
+def points_back(s: Sentence) -> bool:
     """As in "how many of them...", but not "all plans and their prices"."""
     return (
         next((each.kind for each in s.marks if each.kind in ("earlier", *NAMES) and each.kind != "column"), "")

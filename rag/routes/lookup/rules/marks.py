@@ -278,6 +278,7 @@ def _as_part(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vocab
     is_open = (
         new.kind == "unknown"
         or new.is_misspelt
+        or _is_in_name(new, earlier, asked, vocabulary)
         or ((is_named or asked.is_capitalised(at)) and new.kind in ("adjective", "filler"))
     )
     if not is_open and new.kind not in (*NAMES, "adjective"):
@@ -294,6 +295,28 @@ def _as_part(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vocab
             short = [each for each in found if each.columns[0] in vocabulary.naming or _are_short(each, asked)]
             return Mark("value", at, last, tuple(short or found), is_part=True, is_guess=not short)
     return None
+
+
+def _is_in_name(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vocabulary) -> bool:
+    """Whether a number may be part of a cell, as in "the 4090": it is long, and nothing near it measures."""
+    if new.kind != "number" or not new.literal or new.literal.unit or len(asked.words[new.first]) < 3:
+        return False
+    if (new.literal.is_year and vocabulary.dates) or not asked.words[new.first].isdigit() or not earlier:
+        return False
+    after = asked.words[new.last + 1 : new.last + 2]
+    is_measured = any(is_measure(each) or vocabulary.meanings(each) for each in after)
+    if is_measured or any(each.kind.startswith("or ") for each in asked.rules[new.last + 1 : new.last + 2]):
+        return False
+    before = next((each for each in reversed(earlier) if each.kind != "filler"), earlier[-1])
+    is_free = earlier[-1].kind == "filler" and before.kind in (
+        "filler",
+        "asks",
+        "list",
+        "subject",
+        "unknown",
+        "details",
+    )
+    return is_free or asked.grammar.has("table_the", asked.words[new.first - 1])
 
 
 def _are_short(meaning: Meaning, asked: Asked) -> bool:

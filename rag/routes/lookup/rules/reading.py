@@ -7,7 +7,7 @@ from itertools import combinations, groupby, islice, pairwise, product
 from rag.routes.lookup.rules.clauses import clauses, picks_rows
 from rag.routes.lookup.rules.draft import RANKING, Draft
 from rag.routes.lookup.rules.figures import FUNCTIONS
-from rag.routes.lookup.rules.follow_up import continued, is_follow_up
+from rag.routes.lookup.rules.follow_up import continued, is_follow_up, points_back
 from rag.routes.lookup.rules.goal import goals
 from rag.routes.lookup.rules.marks import NAMES, Asked, Mark
 from rag.routes.lookup.rules.meaning import Likeness
@@ -45,6 +45,8 @@ class Reading:
         self._absorb_verbs()
         self._absorb_rates()
         self.left_over = [at for at in range(len(s.marks)) if s.kind(at) and s.kind(at) not in _HARMLESS]
+        if points_back(s) and not self.follows:  # "which of those", with no result before it
+            self.left_over = sorted(self.left_over + [at for at in s.find("earlier")[:1] if s.says("table_those", at)])
         if limit and not self._goals[0].order:
             self.left_over = sorted([*self.left_over, *limit_at])
         s.assumed |= {at: vocabulary.table.name for at in s.find("subject") if s.marks[at].is_guess}
@@ -148,7 +150,8 @@ class Reading:
         # "What is Europe?" and "What is SSO?" are about the thing, not about the rows that have it.
         is_flag = any(field[0] in self.vocabulary.yes for field in s.marks[self._names[0]].fields)
         is_definition = s.has("value") and len(s.marks) < 4 and not s.says("preposition", *range(len(s.marks)))
-        is_described = s.marks[self._names[0]].is_denied or (not s.says("question", 0) and len(s.marks) > 1)
+        is_phrase = not s.says("question", 0) and (len(s.marks) > 1 or s.word(0).endswith("s"))
+        is_described = s.marks[self._names[0]].is_denied or is_phrase
         return s.has("list", "asks", "not", "except") or is_described or not (is_flag or is_definition)
 
     def _is_mostly_known(self, computes: bool) -> bool:

@@ -80,7 +80,8 @@ class Sentence:
         """The column that an adjective implies."""
         scales = self.marks[at].scales if self.was(at) else ()
         for scale in scales:
-            if columns := [each for each in self.vocabulary.named(scale) if each.kind != "text"]:
+            priced = [each[0] for each in self.vocabulary.money if scale.names == self.grammar.price.names]
+            if columns := [each for each in self.vocabulary.named(scale) if each.kind != "text"] or priced:
                 # "Bigger" may be about an area or a population.
                 rivals = {
                     column for name in scale.names for column in self.vocabulary.named(scale._replace(names=(name,)))
