@@ -11,7 +11,7 @@ from rag.routes.lookup.query import run
 from rag.routes.lookup.typed import Aggregate, Condition, Group, Lookup, Order, Reference
 from rag.tables.schema import value_of
 from tests.fakes.documents import reading
-from tests.rag.test_sheets import publish
+from tests.fakes.sheets import publish
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 FUNCTIONS = {"sum": sum, "average": statistics.mean, "median": statistics.median, "min": min, "max": max}

@@ -13,14 +13,13 @@ from rag.glossary import Glossary
 from rag.ingest.formats import database, workbook
 from rag.settings.sections import TableLink
 from rag.sqlite import connect, migrate
-from rag.store.tables import Rules
-from rag.store.writer import StoredDocument, Update, open_writer
 from rag.tables.grid import Grid
 from rag.tables.numerals import numeral
 from rag.tables.schema import value_of
 from rag.tables.sheets import read_sheets
 from tests.fakes.documents import reading, sheet
 from tests.fakes.library import ask, indexed
+from tests.fakes.sheets import publish
 
 HEADER = [("Item", "text"), ("Code", "text"), ("Price", "number"), ("Room", "text")]
 ROWS = [["Café table", "007", 1234.5, "Hall"], ["Lamp", "012", 20, "Hall"], ["Desk", "130", -7.25, "Hall"]]
@@ -127,17 +126,6 @@ async def test_a_database_is_read_unless_it_is_our_own(tmp_path):
     await own.close()
     with pytest.raises(DocentError, match="own databases"):
         database.read((tmp_path / "backup.db").read_bytes())
-
-
-async def publish(folder, files, removed=(), **rules):
-    """`files` is CSV text by source and name. Returns what is wrong with the links."""
-    update = Update({"embedder": "none", "language": "en", "dimensions": "8"}, removed=[*removed], rules=Rules(**rules))
-    for key, text in files.items():
-        update.documents[key] = StoredDocument("", "", ""), []
-        update.sheets[key] = None, [sheet(text, name=key[1])]
-    async with open_writer(folder) as writer:
-        await writer.publish(update)
-        return writer.meta["link_problems"]
 
 
 async def contents(snapshot):

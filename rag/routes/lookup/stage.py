@@ -106,11 +106,10 @@ class TableLookups:
             and retrieval.ranked
             and (table := paths.get(retrieval.ranked[0].path))
         ):
-            for each in tables.readings:
-                if each.vocabulary.table == table and (lookup := each.last_resort):
-                    with self.ctx.optional("lookup"):
-                        if await finds_any(lookup, self.ctx.snapshot):
-                            return await self._run(lookup), False
+            with self.ctx.optional("lookup"):
+                lookup = next((each.last_resort for each in tables.readings if each.vocabulary.table == table), None)
+                if lookup and await finds_any(lookup, self.ctx.snapshot):
+                    return await self._run(lookup), False
             return self._declined(table), False
         return tables.partial, False
 

@@ -34,21 +34,20 @@ def clauses(s: Sentence) -> list[Clause]:
             joined[joined.index(other)] = Clause(other.first, clause.last, readings)
         else:
             joined.append(clause)
-    return _with_alternatives(s, [_plainly_no(s, _negated(s, clause)) for clause in joined])
+    return [_plainly_no(s, each) for each in _with_alternatives(s, [_negated(s, clause) for clause in joined])]
 
 
 def _plainly_no(s: Sentence, clause: Clause) -> Clause:
-    """A cell that says "Partial" is no more a no than a yes."""
-    first, vocabulary = clause.readings[0], s.vocabulary
-    if (
-        not first.negated
-        or clause.readings[1:]
-        or not first.columns
-        or first.values != vocabulary.yes.get(first.columns[0])
-    ):
+    """Where some cells say no, one that is empty or says "Partial" may or may not be meant."""
+    first, contents = clause.readings[0], s.vocabulary.contents
+    column = next((each for each in first.columns if first.values == s.vocabulary.yes.get(each)), None)
+    if not column or not first.negated or clause.readings[1:]:
         return clause
-    unsure = [each for each in vocabulary.contents.values[first.columns[0]] if flag(each) is None]
-    return replace(clause, readings=(replace(first, values=(*first.values, *unsure)),))
+    noes = tuple(each for each in contents.values[column] if flag(each) is False)
+    if not noes or not (column in contents.blank or None in map(flag, contents.values[column])):
+        return clause
+    s.assumed[clause.first] = f"{column.name} = {noes[0]}"
+    return replace(clause, readings=(replace(first, values=noes, negated=False),))
 
 
 def picks_rows(s: Sentence, clause: Clause) -> bool:

@@ -178,7 +178,7 @@ def _around(s: Sentence, at: int) -> _Comparison:
 
     def with_unit(found: _Comparison) -> _Comparison:
         found.unit = found.literals[-1].unit or found.unit
-        if s.kind(found.last + 1) == "unit":
+        if s.kind(found.last + 1) == "unit" and s.gap(found.last, found.last + 1) != "/":
             found.last = found.unit_at = found.last + 1
             found.unit = s.grammar.units.get(s.word(found.last), s.word(found.last))
             if found.unit == "m" and not _by_unit(s, "m"):  # minutes or millions
@@ -445,6 +445,9 @@ def _with_reference(s: Sentence, at: int, previous: Clause | None) -> Iterator[C
             if s.kind(side) == "column" and s.fields(side, *kinds)
         ]
         found = Measure(s.fields(sides[0], *kinds), sides[:1]) if sides else s.scaled(at)
+        if found and not sides and found.fields[1:]:
+            chosen = s.preferred(found.fields)
+            found = chosen._replace(marks=found.marks + chosen.marks)
         if not found and previous and previous.last == s.beside(at, -1, "and"):  # "less than A but more than B"
             found = Measure([previous.readings[0].columns], [])
         if not found:

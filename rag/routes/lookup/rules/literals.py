@@ -88,9 +88,9 @@ def _relative(tokens: Sequence[Token], grammar: Grammar) -> Literal | None:
                 year, month = divmod(today.year * 12 + today.month - 1 + step, 12)
                 return Literal("date", length, f"{year}-{month + 1:02}")
             if period in ("week", "weekend"):
-                monday, days = today + timedelta(7 * step - today.weekday()), (5, 6) * (period == "weekend")
-                start, end = monday + timedelta(min(days, default=0)), monday + timedelta(6)
-                return Literal("date", length, str(start), str(end), weekdays=days)
+                monday, named = today + timedelta(7 * step - today.weekday()), (5, 6) * (period == "weekend")
+                start, end = monday + timedelta(min(named, default=0)), monday + timedelta(6)
+                return Literal("date", length, str(start), str(end), weekdays=named)
             if period == "ever":
                 return Literal(
                     "date", length, *((str(today), "9999") if step > 0 else ("0001", str(today - timedelta(1))))

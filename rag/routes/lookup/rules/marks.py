@@ -41,12 +41,10 @@ class Asked:
 
     def worth_reading(self, vocabularies: Sequence[Vocabulary]) -> Sequence[Vocabulary]:
         """Those that have one of its words. Any may answer a short question such as "which is cheapest?"."""
-        kinds, covered = set(), set()
-        for at, rule in enumerate(self.rules):
-            kinds.add(rule.kind)
-            covered.update(range(at, at + rule.length))
+        kinds = {rule.kind for rule in self.rules}
+        covered = {at + step for at, rule in enumerate(self.rules) for step in range(rule.length)}
         asks = "prose" not in kinds and (any(self.literals) or not kinds <= {*_IDLE})
-        if asks and len(self.words) - len(covered) <= MOST_STRANGE:
+        if "prose" not in kinds and len(self.words) - len(covered) <= (MOST_STRANGE if asks else 1):
             return vocabularies
         words = {form for forms in self.forms for form in forms if not self.grammar.has("stop", form)}
         return [each for each in vocabularies if each.has_any(words)] or vocabularies[: int(asks)]
@@ -202,8 +200,8 @@ def _in_context(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vo
         if (is_own or is_measure(unit) or is_money(unit.upper()) or unit == "%") and not is_column:
             return replace(new, kind="unit")
     if asked.grammar.has("table_ordinal_one", word) and new.kind == "most":
-        following = vocabulary.meanings(key(asked.words[new.first + 1 : new.first + 2]))
-        if any(each.kind == "column" and each.columns[0].kind == "number" for each in following):
+        counted = vocabulary.meanings(key(asked.words[new.first + 1 : new.first + 2]))
+        if any(each.kind == "column" and each.columns[0].kind == "number" for each in counted):
             return Mark("ordinal", new.first, new.last, literal=Literal("ordinal", 1, 1.0))
     is_bounded = any(each.kind in ("or >=", "or <=") for each in asked.rules[new.first + 2 : new.first + 3])
     if (is_bounded or (last and last.kind in ("than", "<", ">", "<=", ">="))) and asked.grammar.has("table_one", word):
@@ -316,7 +314,11 @@ def _is_in_name(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Vo
         "unknown",
         "details",
     )
-    return is_free or asked.grammar.has("table_the", asked.words[new.first - 1])
+    return (
+        is_free
+        or (before.is_guess and before != earlier[-1])
+        or asked.grammar.has("table_the", asked.words[new.first - 1])
+    )
 
 
 def _are_short(meaning: Meaning, asked: Asked) -> bool:
@@ -360,7 +362,9 @@ def _abbreviated(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None
                 found[column] = new.first, is_skeleton(word) or is_skeleton(name)
         if len(word) > 1 and word == initials:
             found[column] = new.first, is_skeleton(word)
-        elif column.kind == "number" and column.name.isupper() and len(spoken) < 4 and spoken == column.name.lower():
+        elif (
+            column.kind == "number" and column.name.isupper() and 1 < len(spoken) < 4 and spoken == column.name.lower()
+        ):
             found.setdefault(column, (new.first + len(spoken) - 1, False))
     # Of a guess by meaning, it can only be the proof.
     found = {column: each for column, each in found.items() if not new.meanings or column in new.meanings[0].columns}

@@ -15,6 +15,7 @@ from rag.routes.lookup.rules.ranking import take_limit
 from rag.routes.lookup.rules.sentence import FILLER, Sentence
 from rag.routes.lookup.typed import Condition, Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
+from rag.tables.units import converted
 
 # Words that only many rows together can answer.
 _OF_MANY = (*FUNCTIONS, *RANKING, "count", "share", "sort", "than", "versus", "<", ">", "<=", ">=")
@@ -96,7 +97,8 @@ class Reading:
             return False
         is_full_name = self._names_rows and any(" " in s.text(at) for at in self._names)
         has_goal = bool(goal.aggregates or goal.order or goal.shown)
-        if self._firmness < 1 and self._names and not self.follows:
+        # With no word of the table's, "when is the next?" may be about anything.
+        if self._firmness < 1 and (self._names or not s.has("number")) and not self.follows:
             return False
         if self.follows or is_full_name or self._firmness > 1:
             return True
@@ -128,9 +130,13 @@ class Reading:
         columns = [column for each in self._clauses for column in each.readings[0].columns]
         columns += [*goal.shown, *(each.column for each in (goal.order, *goal.aggregates) if each and each.column)]
         own = [word for each in columns for word in (*self.vocabulary.words.get(each, ()), each.unit.partition("/")[2])]
-        for at in s.find("unknown", "year", "month"):
-            is_rate = s.was(at - 1) == "each" or s.says("table_one", at - 1)
-            if is_rate and any(word.startswith(s.word(at).removesuffix("y")) for word in own):
+        for at in s.find("unknown", "year", "month", "unit"):
+            is_rate = s.was(at - 1) in ("each", "number") or s.says("table_one", at - 1)
+            said = s.word(at).removesuffix("y")
+            is_its = any(
+                word.startswith(said) or converted(1, s.word(at), word.removesuffix("ly")) == 1 for word in own
+            )
+            if is_rate and is_its and (s.was(at - 1) != "number" or s.gap(at - 1, at) == "/"):
                 s.take([at])
 
     def _is_lookup(self) -> bool:

@@ -18,7 +18,9 @@ def respellings(words: Iterable[str], grammar: Grammar, embedder: Embedder) -> d
             own, plain = embedder.count_tokens([word, "a"])
             meant, edits, is_swap = min(near, key=lambda each: (each[1], not each[2], -len(each[0])))
             # A word that the model has whole is a real one: "lease" is no slip for "least".
-            if own > plain and (len(word) > 4 or is_swap or len(meant) > len(word)) and edits:
+            is_slip = own > plain and edits > 0 and (len(word) > 4 or is_swap or len(meant) > len(word))
+            # A long word is too likely to matter to be taken for one that does not.
+            if is_slip and (len(word) < 6 or grammar.rule_at([meant], 0).kind != "filler"):
                 found[word] = meant
     return found
 
