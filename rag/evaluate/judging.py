@@ -23,8 +23,12 @@ def holds_answer(case: Case, text: str) -> bool:
 
 
 def answer_share(case: Case, text: str) -> float:
-    wanted = set(pairwise(words(case.answer or "")))
-    return len(wanted.intersection(pairwise(words(text)))) / len(wanted) if wanted else 0
+    """How many of the reference answer's pairs of adjacent words the text has. A single word has no pair."""
+    answer, said = words(case.answer or ""), words(text)
+    if len(answer) < 2:
+        return float(any(word in said for word in answer))
+    wanted = set(pairwise(answer))
+    return len(wanted.intersection(pairwise(said))) / len(wanted)
 
 
 def is_relevant(case: Case, paths: Iterable[str]) -> bool:
