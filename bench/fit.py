@@ -30,14 +30,23 @@ from rag.settings import RagSettings
 from rag.understand.rewrite import rewrite
 
 # How much a question of each group counts. The conversational suites mark pages, not lines.
-_RANKING = {"techqa": 0.1, "members": 0.1, "manuals": 0.1, "mtrag": 1, "watsonx": 1}
+_RANKING = {"techqa": 0.1, "members": 0.1, "manuals": 0.1, "foreign": 0.5, "mtrag": 1, "watsonx": 1}
 _SAY = {
     "shortlist": _RANKING,
     "chunks": _RANKING,
-    "pieces": {"techqa": 1.5, "members": 1, "manuals": 1, "small": 0.3, "mtrag": 0.15},
-    "confidence": {"techqa": 1, "members": 1, "manuals": 1, "small": 1, "tiny": 1.5, "mtrag": 0.2, "watsonx": 0.5},
+    "pieces": {"techqa": 1.5, "members": 1, "manuals": 1, "foreign": 1, "small": 0.3, "mtrag": 0.15},
+    "confidence": {
+        "techqa": 1,
+        "members": 1,
+        "manuals": 1,
+        "foreign": 1,
+        "small": 1,
+        "tiny": 1.5,
+        "mtrag": 0.2,
+        "watsonx": 0.5,
+    },
 }
-_CUT_FROM_MANUALS = ("manuals", "small", "tiny")  # so they are left out together
+_CUT_FROM_MANUALS = ("manuals", "small", "tiny", "foreign")  # so they are left out together
 _RIDGE = 0.005
 _LOCALE = Locale("en", RagSettings())
 
@@ -61,7 +70,7 @@ async def collect(suite: Suite) -> list[Example]:
     resources = Resources(settings, MemoryFaqAnswerStore(), MemoryBudget(Spend()))
     for case in suite.cases:
         asked = case.as_question(settings.history.turns, frozenset(settings.collections))
-        async with resources.context(asked.collections, Trace()) as ctx:
+        async with resources.context(asked.collections, Trace(), asked=asked) as ctx:
             query = await own_query(ctx, asked, rewrite(asked.text, asked.history, ctx.locale.language))
             if found := await gather(ctx, query, settings.search.rerank_depth):
                 holds = np.array([_holds(case, found, at) for at in range(len(found.pieces))])

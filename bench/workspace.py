@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from bench.suites import read_rows
+from bench.suites import Row, read_rows
 from bot.cli.config import load_settings
 from bot.core.settings import Settings
 from rag.evaluate import Case, read_cases
@@ -18,8 +18,9 @@ from rag.evaluate.judging import holds_answer
 from rag.text import read_text
 
 MTRAG = ("mtrag-cloud", "mtrag-clapnq", "mtrag-fiqa", "mtrag-govt")
-FITTED = ("techqa", "members", "manuals", "small", "tiny", "mtrag", "watsonx")
-ASIDE = ("techqa-aside", "manuals-aside")  # No weight or default was chosen on these.
+XQUAD = ("xquad-en", "xquad-es", "xquad-zh")  # English pages, asked about in each language
+FITTED = ("techqa", "members", "manuals", "small", "tiny", "foreign", "mtrag", "watsonx")
+ASIDE = ("techqa-aside", "manuals-aside", "foreign-aside", *XQUAD)  # No weight or default was chosen on these.
 _QUESTIONS = Path(__file__).parent / "questions"
 _ASIDE = ("docusaurus", "myst")
 
@@ -58,6 +59,10 @@ def suites(data: Path, work: Path, groups: Collection[str]) -> Iterator[Suite]:
             if suite.name == "techqa":  # Every fourth question is kept aside.
                 cases = [case for at, case in enumerate(cases) if (at % 4 == 3) == (name in ASIDE)]
             yield Suite(name, group, project(suite, work / suite.name), cases)
+    for group in set(XQUAD).intersection(groups):
+        asked = {row["id"]: row["question"] for row in read_rows(data / group, "questions")}
+        cases = _reworded(read_rows(data / "xquad-en", "questions"), asked)
+        yield Suite(group, group, project(data / "xquad-en", work / "xquad"), cases)
     files = dict.fromkeys(sorted((data / "members").glob("*.gz")), "members")
     files |= {
         path: "manuals-aside" if path.stem in _ASIDE else "manuals" for path in sorted(_QUESTIONS.glob("*.jsonl"))
@@ -66,10 +71,24 @@ def suites(data: Path, work: Path, groups: Collection[str]) -> Iterator[Suite]:
         tree = f"docs-{path.name.partition('.')[0]}" if group == "members" else path.stem
         if group in groups:
             yield Suite(f"{group} {tree}", group, _manual(data, work, tree), read_cases(path))
+        if (foreign := f"foreign{'-aside' * (group in ASIDE)}") in groups and (cases := _translated(path)):
+            yield Suite(f"{foreign} {tree}", foreign, _manual(data, work, tree), cases)
         if group == "manuals" and "small" in groups:
             yield _ten_pages(data, work, tree, read_cases(path))
         if group == "manuals" and "tiny" in groups:
             yield from _few_sections(data, work, tree, read_cases(path))
+
+
+def _translated(path: Path) -> list[Case]:
+    """Those of a manual's questions that have been put into another language."""
+    if not (file := _QUESTIONS / "translated" / path.name).exists():
+        return []
+    rows, translated = ([json.loads(line) for line in read_text(each).splitlines()] for each in (path, file))
+    return _reworded(rows, {row["id"]: row["question"] for row in translated})
+
+
+def _reworded(rows: list[Row], questions: dict[str, str]) -> list[Case]:
+    return [Case.model_validate(row | {"question": questions[row["id"]]}) for row in rows if row["id"] in questions]
 
 
 def _manual(data: Path, work: Path, tree: str, pages: Collection[str] = ()) -> Settings:

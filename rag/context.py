@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rag.errors import DocentError
 from rag.languages.locale import Locale
 from rag.languages.terms import Aliases, Analyzer
+from rag.models.bridge import Bridge
 from rag.models.chat import ChatModels
 from rag.models.registry import Embedder, Reranker
 from rag.settings import RagSettings
@@ -23,7 +24,7 @@ class QueryContext:
 
     settings: RagSettings
     snapshot: Snapshot
-    locale: Locale  # the members' language
+    locale: Locale  # the asker's language
     analyzer: Analyzer  # the documents' language
     aliases: Aliases
     embedder: Embedder
@@ -33,7 +34,14 @@ class QueryContext:
     trace: Trace
     is_background: bool = False  # Nobody asked, so model calls get only a share of the budget.
     seen: Collection[str] | None = None  # in a recheck, the chunks that were weighed the first time
+    # For a message in another language than the documents: the context for text in theirs, and a way into the index.
+    native: "QueryContext | None" = None
+    bridge: Bridge | None = None
     failed_steps: list[str] = field(default_factory=list)
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.native is not None
 
     @property
     def question_embedder(self) -> Embedder:

@@ -11,6 +11,7 @@ from rag.ingest.indexer import update_index
 from rag.ingest.sources.community.listing import posts_fingerprint
 from rag.ingest.sources.folder import fingerprint
 from rag.ingest.synthetic_questions import MemoryQuestionStore, QuestionStore, QuestionWriter
+from rag.languages.language import Language
 from rag.languages.locale import Phrases
 from rag.languages.parsed import ParsedText
 from rag.models.budget import Budget, MemoryBudget, Spend
@@ -98,7 +99,9 @@ class KnowledgeBase:
     def canned_reply(self, text: str, collections: frozenset[str], history: Sequence[Turn] = ()) -> Answer | None:
         """What `ask` would give, if that needs no index: a safety reply, a greeting or thanks."""
         resources = self._resources
-        return canned_reply(Question(text, tuple(history), collections), resources.faq, resources.locale, self.settings)
+        return canned_reply(
+            Question(text, tuple(history), collections), resources.faq, resources.locales, self.settings
+        )
 
     async def is_answered_now(self, question: Question, seen: Collection[str], refused: str) -> bool:
         """Whether a question has a new answer, given its old answer's `seen` and text. It calls no chat model."""
@@ -113,7 +116,9 @@ class KnowledgeBase:
         self, text: str, collections: Collection[str] = (DEFAULT_COLLECTION,), withheld: frozenset[str] = frozenset()
     ) -> list[Passage]:
         """The passages that a hybrid search finds, best first, without the cross-encoder."""
-        async with self._resources.context(frozenset(collections), Trace(), withheld=withheld) as ctx:
+        async with self._resources.context(
+            frozenset(collections), Trace(), withheld=withheld, asked=Question(text)
+        ) as ctx:
             return await rank(ctx, await make_query(ctx, text), 0)
 
     async def has_section(self, path: str, title: str, collections: Collection[str]) -> bool:
@@ -138,47 +143,56 @@ class KnowledgeBase:
     ) -> Answer | None:
         resources, trace = self._resources, Trace()
         with trace.timed("total"):
-            question, held_secret = sanitize(question, resources.faq, resources.locale, self.settings)
+            question, held_secret = sanitize(question, resources.faq, resources.locales.usual, self.settings)
             answer = await answer_question(resources, question, trace, on_draft, written_only=written_only, seen=seen)
         if not answer:
             return None
         trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))
         trace.is_rewritten = answer.query != question.text
-        warning = f"{self.phrases('secret')}\n\n" if held_secret else ""
-        return replace(answer, text=warning + answer.text, trace=trace)
+        locale = resources.locales.of(question)
+        warning = f"{locale.phrases('secret')}\n\n" if held_secret else ""
+        return replace(answer, text=warning + answer.text, language=locale.code, trace=trace)
 
     # What a chat needs besides answers
 
     @property
     def phrases(self) -> Phrases:
-        """The fixed phrases, in the members' language."""
-        return self._resources.locale.phrases
+        """The fixed phrases, in the community's language."""
+        return self._resources.locales.usual.phrases
+
+    def phrases_for(self, answer: Answer) -> Phrases:
+        """The fixed phrases, in the language of the member who gets the answer."""
+        return self._resources.locales.named(answer.language).phrases
 
     def sounds_like_question(self, text: str) -> bool:
         """Whether the text asks something or reports trouble, by its words alone."""
-        lines = (ParsedText(line, self._resources.locale.language) for line in text.splitlines())
+        language = self._language(text)
+        lines = (ParsedText(line, language) for line in text.splitlines())
         return "?" in text or "？" in text or any(line.opening("question") or line.find("trouble") for line in lines)
 
     async def intents(self, text: str) -> Intents:
         """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed."""
         try:
             with triage():
-                return await intents_of(text, await self.question_embedder(), self._resources.locale.language.code)
+                return await intents_of(text, await self.question_embedder(), self._resources.locales.usual.code)
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
             return Intents({each: float(each is Intent.QUESTION) for each in Intent})
 
     def picks_option(self, text: str, history: Sequence[Turn]) -> bool:
         """Whether a chat message picks an option of the clarifying question that the history ends in."""
-        return picks_option(text, history, self._resources.locale.language)
+        return picks_option(text, history, self._language(text, history))
 
     def ending_of(self, text: str) -> Ending:
         """How finished a chat message looks."""
-        return ending_of(text, self._resources.locale.language)
+        return ending_of(text, self._language(text))
 
     def opens_question(self, text: str) -> bool:
         """Whether it starts as a question or a follow-up of its own does."""
-        return opens_question(text, self._resources.locale.language)
+        return opens_question(text, self._language(text))
+
+    def _language(self, text: str, history: Sequence[Turn] = ()) -> Language:
+        return self._resources.locales.of(Question(text, tuple(history))).language
 
     def suggested_questions(self, collections: Collection[str]) -> list[str]:
         """The questions of the FAQ entries that are marked as suggested."""

@@ -34,11 +34,16 @@ async def answer_question(
     With `seen` it is a recheck: it passes over those chunks and calls no chat model.
     """
     # Route: a safety reply, a greeting or thanks needs no index.
-    if answer := canned_reply(question, resources.faq, resources.locale, resources.settings):
+    if answer := canned_reply(question, resources.faq, resources.locales, resources.settings):
         return answer
     with nullcontext() if written_only or seen is not None else resources.gate.question():
         async with resources.context(
-            question.collections, trace, withheld=question.withheld, background=question.unasked, seen=seen
+            question.collections,
+            trace,
+            withheld=question.withheld,
+            background=question.unasked,
+            seen=seen,
+            asked=question,
         ) as ctx:
             # Understand: a follow-up becomes a question that stands alone.
             standalone = _understand(ctx, question)
@@ -95,7 +100,7 @@ def _understand(ctx: QueryContext, question: Question) -> Rewrite:
 
 async def _answer_faq_entry(resources: Resources, ctx: QueryContext, entry: FaqEntry, lookups: TableLookups) -> Answer:
     """Answers an entry that has no written answer: from the tables, or from the documents, once for everyone."""
-    question = Question(entry.questions[0])
+    question, ctx = Question(entry.questions[0]), replace(ctx.native or ctx, locale=resources.locales.usual)
     rows = (await lookups.before_search(question)).answer
     if rows and rows.outcome is Outcome.ANSWERED:
         return replace(rows, outcome=Outcome.FAQ, faq=entry.id)

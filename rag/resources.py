@@ -2,16 +2,19 @@
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import cache, partial
 
 from rag.context import QueryContext
 from rag.ingest.sources.fence import fenced_documents
+from rag.languages.detect import is_foreign
 from rag.languages.language import load_language
-from rag.languages.locale import Locale
+from rag.languages.locale import Locales
 from rag.languages.terms import Analyzer
 from rag.models.background import BackgroundGate
+from rag.models.bridge import Bridge
 from rag.models.budget import Budget
-from rag.models.catalog import paraphrase_embedder_for, reranker_for
+from rag.models.catalog import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER, paraphrase_embedder_for, reranker_for
 from rag.models.chat import ChatModels
 from rag.models.registry import Models, model_name
 from rag.routes.cache import AnswerCache
@@ -21,7 +24,7 @@ from rag.routes.lookup.catalogue import Catalogue
 from rag.routes.saved_answers import SavedAnswerMatcher
 from rag.settings import LlmSettings, RagSettings
 from rag.store.index import Index
-from rag.types import Trace
+from rag.types import Question, Trace
 from rag.understand.planner import Planner
 
 
@@ -40,12 +43,10 @@ class Resources:
         self._models = Models(settings.endpoints, budget)
         self._no_chat = ChatModels(LlmSettings(), budget, ())
         self._analyzer = cache(lambda language: Analyzer(load_language(language)))
-        self._locale = cache(lambda language: Locale(settings.language or language, settings))
-        self.locale = self._locale("en")  # for replies that are made without the index
+        self.locales = Locales(settings)
 
     async def read_language(self) -> None:
-        """Sets `locale` by the language of the indexed documents."""
-        self.locale = self._locale(await self.index.language() or "en")
+        self.locales.follow_documents(await self.index.language() or "en")
 
     @asynccontextmanager
     async def context(
@@ -56,16 +57,19 @@ class Resources:
         withheld: frozenset[str] = frozenset(),
         background: bool = False,
         seen: Collection[str] | None = None,
+        asked: Question | None = None,
     ) -> AsyncIterator[QueryContext]:
-        """Opens the index for one question. `seen` makes it a recheck, with no chat model."""
+        """Opens the index for one question. `asked` sets the language, and `seen` makes it a recheck."""
         async with self.index.snapshot(self.settings.source_keys(collections) - withheld) as snapshot:
             embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
             reranker = reranker_for(self.settings, snapshot.language)
             paraphraser = paraphrase_embedder_for(embedder, reranker)
-            yield QueryContext(
+            self.locales.follow_documents(snapshot.language)
+            locale = self.locales.of(asked) if asked else self.locales.usual
+            ctx = QueryContext(
                 settings=self.settings,
                 snapshot=snapshot,
-                locale=self._locale(snapshot.language),
+                locale=locale,
                 analyzer=analyzer,
                 aliases=self.catalogue.aliases(snapshot, analyzer),
                 embedder=await self._models.embedder(embedder),
@@ -76,3 +80,20 @@ class Resources:
                 is_background=background,
                 seen=seen,
             )
+            is_other = asked is not None and is_foreign(asked.text, locale.code, snapshot.language)
+            yield await self._across_languages(ctx) if is_other else ctx
+
+    async def _across_languages(self, ctx: QueryContext) -> QueryContext:
+        """The context with the multilingual model in place of those that know only English."""
+        foreign = replace(
+            ctx,
+            native=replace(ctx, locale=self.locales.usual),
+            reranker=ctx.reranker if self.settings.search.reranker else None,
+        )
+        if not ctx.paraphrase_embedder:
+            return foreign
+        with ctx.optional("multilingual"):  # Most communities never need it, so it is fetched when one does.
+            model = await self._models.embedder(MULTILINGUAL_EMBEDDER)
+            bridge = Bridge(model) if ctx.embedder.name == DEFAULT_EMBEDDER else None
+            return replace(foreign, paraphrase_embedder=model, bridge=bridge)
+        return ctx

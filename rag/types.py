@@ -186,6 +186,7 @@ class Answer:
     attachments: tuple[File, ...] = ()
     relevance: float | None = None  # the confidence, as log-odds
     seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
+    language: str = ""  # the asker's, such as "es"
     trace: Trace = field(default_factory=Trace)
 
     @property

@@ -33,8 +33,7 @@ async def ask(arguments: argparse.Namespace) -> int:
         if not (arguments.question or arguments.picture):
             await _answer_lines(app, collections)
             return 0
-        phrases = app.knowledge.phrases
-        seen = await look_at([partial(_load, path) for path in arguments.picture], app.settings, phrases)
+        seen = await look_at([partial(_load, path) for path in arguments.picture], app.settings, app.knowledge.phrases)
         if not (text := "\n".join([" ".join(arguments.question), seen.text]).strip()) and seen.note:
             raise DocentError(seen.note)
         question = Question(text, collections=collections, is_personal=bool(seen.note), pictures=tuple(seen.jpegs))
@@ -44,7 +43,7 @@ async def ask(arguments: argparse.Namespace) -> int:
         if arguments.json:
             print(json.dumps(_as_json(answer) | ({"picture": seen.note} if seen.note else {})))
         else:
-            print_markdown(answer_text(answer, phrases, seen.note))
+            print_markdown(answer_text(answer, app.knowledge.phrases_for(answer), seen.note))
     return 0
 
 
@@ -107,6 +106,6 @@ async def converse(app: App, collections: frozenset[str]) -> None:
             print_markdown(app.knowledge.phrases("new_conversation"))
         elif text:
             answer = await app.knowledge.ask(Question(text, tuple(history), collections))
-            print_markdown(answer_text(answer, app.knowledge.phrases) + ("" if interactive else "\n"))
+            print_markdown(answer_text(answer, app.knowledge.phrases_for(answer)) + ("" if interactive else "\n"))
             if not answer.outcome.is_small_talk:
                 history.append(Turn(text, answer.text, answer.query, answer.outcome))

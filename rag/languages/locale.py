@@ -1,13 +1,16 @@
 """Everything that depends on the language that members speak: fixed phrases, rule words and small talk."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 
 from rag.errors import DocentError
+from rag.languages.detect import member_language
 from rag.languages.language import Language, language_data, load_language
 from rag.languages.small_talk import SmallTalk
 from rag.languages.terms import Analyzer
 from rag.settings import RagSettings
 from rag.text import words
+from rag.types import Question
 
 _RETIRED = {"synonyms"}  # word lists that an older config may set, to no effect
 
@@ -27,6 +30,7 @@ class Phrases:
 
 class Locale:
     def __init__(self, code: str, settings: RagSettings) -> None:
+        self.code = code
         english, data = load_language("en"), language_data(code)
         if unknown := settings.words.keys() - language_data("en")["words"].keys() - _RETIRED:
             raise DocentError(
@@ -39,3 +43,25 @@ class Locale:
         self.analyzer = Analyzer(self.language)
         self.systems = [set(words(names)) for names in load_language("common").entries("systems")]
         self.small_talk = SmallTalk([self.language, load_language("common"), *([english] if code != "en" else [])])
+
+
+class Locales:
+    """The community's usual locale, and that of each member."""
+
+    def __init__(self, settings: RagSettings) -> None:
+        self._settings = settings
+        # The operator's word lists are in the community's language.
+        self._others = cache(partial(Locale, settings=settings.model_copy(update={"words": {}})))
+        self.usual = Locale(settings.language or "en", settings)
+
+    def follow_documents(self, code: str) -> None:
+        if not self._settings.language and code != self.usual.code:
+            self.usual = Locale(code, self._settings)
+
+    def named(self, code: str) -> Locale:
+        return self.usual if code in ("", self.usual.code) else self._others(code)
+
+    def of(self, question: Question) -> Locale:
+        """The asker's. Until their words show another, it is the usual one."""
+        said = [*(turn.question for turn in question.history), question.text]
+        return self.named(member_language(said, self.usual.code))

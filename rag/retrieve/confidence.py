@@ -9,7 +9,7 @@ import numpy as np
 
 from rag.context import QueryContext
 from rag.retrieve.hybrid import Candidates
-from rag.retrieve.query import Query
+from rag.retrieve.query import CODE, Query
 from rag.retrieve.weights import Scores, Signals, Weights, weigh
 from rag.types import Passage
 
@@ -17,7 +17,6 @@ SURE = 0.8  # The bot answers with no reservation, also unasked.
 UNSURE = 0.37  # Below this, a quote would mislead more often than help, so it is "not in the docs".
 UNRELATED = 0.1  # Below this, not even a chat model is asked.
 
-_CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?")  # E1043, SQL0805N
 _RUNNERS_UP, _FEW = 30, 60  # pieces
 _RELATED = 0.3  # cosine
 _BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, so no page is sure, however it stands out.
@@ -33,13 +32,14 @@ class Reading:
     unknown: float  # the share of its terms' weight that no document has
     unknown_codes: frozenset[str]
     has_known_code: bool
+    is_foreign: bool
 
 
 def read_question(ctx: QueryContext, query: Query) -> Reading:
     unknown = {term for term in query.terms if not ctx.snapshot.chunks_with(term)}
-    codes = set(filter(_CODE.fullmatch, query.terms))
+    codes = set(filter(CODE.match, query.terms))
     share = sum(query.terms[term] for term in unknown) / (sum(query.terms.values()) or 1)
-    return Reading(query.length, share, frozenset(codes & unknown), bool(codes - unknown))
+    return Reading(query.length, share, frozenset(codes & unknown), bool(codes - unknown), ctx.is_foreign)
 
 
 def confidence(found: Candidates, question: Reading, shares: Scores, weights: Weights | None = None) -> float:
@@ -75,6 +75,8 @@ def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> 
         "long_phrase": question.length * phrase,
         "long_cosine": question.length * signals["cosine"][page].max(),
         "unknown_words": question.unknown,
+        "foreign": question.is_foreign,
+        "foreign_match": question.is_foreign * match,
         "length": question.length,
     }
     return {name: np.array(value, float) for name, value in values.items()}

@@ -66,9 +66,9 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     passages = await snapshot.passages(list(dict.fromkeys(best + around)))
     leading = {each.document_id for each in passages[:_LEADERS]}
     passages = [each for each in passages if each.id in best or each.document_id in leading]
-    passages = in_language(passages, ctx.locale.language.code, snapshot.language)
+    passages = in_language(passages, ctx.locale.code, snapshot.language)
     if settings.freshness:
-        passages = await distinct(passages, query.text, snapshot, ctx.locale.language.code)
+        passages = await distinct(passages, query.text, snapshot, ctx.locale.code)
     places = {passage.id: at for at, passage in enumerate(passages)}
     pieces += await snapshot.pieces(list(places.keys() - {piece.chunk for piece in pieces}))
     pieces = sorted((each for each in pieces if each.chunk in places), key=lambda each: places[each.chunk])

@@ -50,8 +50,11 @@ async def _search_parts(ctx: QueryContext, plan: Plan, question: Question, own: 
     for part, others in variants.items():
         if (version := (plan.filters.version or "").lstrip("vV")) not in part:  # or only the newest would be kept
             part = f"{part} v{version}"
-        query = await make_query(ctx, part, question.history if own.used_history else (), others=others)
-        ranked = await rank(ctx, query, ctx.settings.search.rerank_depth // len(variants))
+        searching = ctx
+        if ctx.native and others:  # The paraphrases are in the documents' language, which the best models know.
+            searching, (part, *others) = ctx.native, others
+        query = await make_query(searching, part, question.history if own.used_history else (), others=others)
+        ranked = await rank(searching, query, ctx.settings.search.rerank_depth // len(variants))
         rankings.append(_filtered(_fused(ranked, own.ranked) if len(variants) == 1 else ranked, plan.filters))
     if len(rankings) > 1 and own.ranked:
         rankings[0] = _fused(rankings[0], own.ranked[:1])

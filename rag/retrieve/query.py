@@ -12,7 +12,7 @@ from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
 from rag.retrieve.spelling import respell
 from rag.store.vectors import Vectors
-from rag.text.strings import sentences
+from rag.text.strings import fold, sentences
 from rag.types import Turn
 
 # The frames of a stack trace name the member's own files. Its error lines are what documents mention.
@@ -21,9 +21,11 @@ _FRAME = re.compile(
     r"|at (?:[\w$.<>/]++\(|(?:\S+ ){0,3}\S+:\d).*|#\d+ +(?:0x|/).*|\.\.\. ?\d* ?(?:more)?|[ ^~]+)$",
     re.M,
 )
+CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?$")  # E1043, SQL0805N
 _SHORT_MESSAGE, _TITLE = 160, 250  # characters
 _TURNS, _TURN_CHARACTERS = 3, 1000
 _COMPLETE_TERMS, _SENTENCE_TERMS = 3, 2  # fewer may well be about the old subject, whatever the cosine
+_BYTES_A_TERM = 13
 _SAME_SUBJECT = 0.3  # cosine
 _FEW_TERMS, _MANY_TERMS, _MOST_TERMS = 6, 20, 300
 
@@ -50,15 +52,18 @@ async def make_query(
 ) -> Query:
     """`leans` says that the text makes no sense without the history. `others` are further wordings of it."""
     lines = dict.fromkeys(line.strip() for line in _FRAME.sub("", text).split("\n"))
-    text = respell(ctx, ctx.aliases.expand("\n".join(filter(None, lines)) or text))
+    text = ctx.aliases.expand("\n".join(filter(None, lines)) or text)
+    text = text if ctx.is_foreign else respell(ctx, text)
     gist, others = _gist(ctx, text), [ctx.aliases.expand(each) for each in others]
-    excluded, own = _excluded(ctx, text), set(ctx.analyzer.terms(text))
+    excluded, size = _excluded(ctx, text), _size(ctx, text)
     terms = _rarity(ctx, " ".join(others), 0.5) | _rarity(ctx, text)
 
     before = (history[-1].query or history[-1].question)[-_SHORT_MESSAGE:] if history else ""
     vector = topic = last = np.zeros(0, np.float32)
     with ctx.trace.timed("embed"), ctx.optional("embed"):
-        vector = (await ctx.embedder.embed_queries(list(dict.fromkeys([text, gist, *others])))).mean(axis=0)
+        vector = (await (ctx.bridge or ctx.embedder).embed_queries(list(dict.fromkeys([text, gist, *others])))).mean(
+            axis=0
+        )
         topic = last = np.zeros_like(vector)
         if history and ctx.settings.search.history_weight:
             topic, last = await _conversation(ctx, history, before)
@@ -67,13 +72,13 @@ async def make_query(
     is_continued = vector.size and (
         leans or not _is_complete(ctx, text) or max(vector @ topic, vector @ last) >= _SAME_SUBJECT
     )
-    weight = np.float32(ctx.settings.search.history_weight / (len(own) + 1) if is_continued else 0)
+    weight = np.float32(ctx.settings.search.history_weight / (size + 1) if is_continued else 0)
     return Query(
         text,
         f"{before} {gist}".lstrip() if leans else gist,
         terms,
         excluded,
-        min(1, max(0, (len(own) - _FEW_TERMS) / (_MANY_TERMS - _FEW_TERMS))),
+        min(1, max(0, (size - _FEW_TERMS) / (_MANY_TERMS - _FEW_TERMS))),
         vector,
         topic * weight,
         last * weight,
@@ -88,7 +93,18 @@ def rarity(ctx: QueryContext, term: str) -> float:
 
 
 def _rarity(ctx: QueryContext, text: str, weight: float = 1) -> dict[str, float]:
-    return {term: weight * rarity(ctx, term) for term in list(dict.fromkeys(ctx.analyzer.terms(text)))[:_MOST_TERMS]}
+    terms = list(dict.fromkeys(ctx.analyzer.terms(text)))[:_MOST_TERMS]
+    if ctx.is_foreign:  # Only names, numbers and borrowed words carry over. "Die" and "con" match by accident.
+        common = set(ctx.analyzer.stems(" ".join(ctx.locale.language.entries("stop"))))
+        terms = [term for term in terms if term not in common and (ctx.snapshot.chunks_with(term) or CODE.match(term))]
+    return {term: weight * rarity(ctx, term) for term in terms}
+
+
+def _size(ctx: QueryContext, text: str) -> int:
+    """How many terms the text has. The documents' analyzer cannot tell for another language, but bytes can."""
+    if ctx.is_foreign:
+        return len(fold(text).encode(errors="replace")) // _BYTES_A_TERM
+    return len(set(ctx.analyzer.terms(text)))
 
 
 def _gist(ctx: QueryContext, text: str) -> str:
@@ -110,13 +126,12 @@ async def _conversation(ctx: QueryContext, history: Sequence[Turn], last_questio
     said = [
         (turn.answer if turn.informs else turn.query or turn.question)[:_TURN_CHARACTERS] for turn in history[-_TURNS:]
     ]
-    answers, [asked] = await asyncio.gather(
-        ctx.embedder.embed_passages(said), ctx.embedder.embed_queries([last_question])
-    )
+    embedder = ctx.bridge or ctx.embedder
+    answers, [asked] = await asyncio.gather(embedder.embed_passages(said), embedder.embed_queries([last_question]))
     return answers.mean(axis=0), asked
 
 
 def _is_complete(ctx: QueryContext, text: str) -> bool:
     """Whether it says enough to start a new subject."""
     is_sentence = ParsedText(text[:_TITLE], ctx.locale.language).opening("question")
-    return len(set(ctx.analyzer.terms(text))) >= (_SENTENCE_TERMS if is_sentence else _COMPLETE_TERMS)
+    return _size(ctx, text) >= (_SENTENCE_TERMS if is_sentence else _COMPLETE_TERMS)

@@ -35,7 +35,7 @@ async def gather(ctx: QueryContext, query: Query, depth: int) -> Candidates | No
             return None
     with ctx.trace.timed("rerank"):
         found = found.with_signals(await match_words(ctx, query, found))
-        found = found.with_signals(_in_context(found, query.length) | _layout(found, query.length))
+        found = found.with_signals(_in_context(found, query.length, ctx.is_foreign) | _layout(found, query.length))
         return found.with_signals(await cross_encode(ctx, query, found, depth))
 
 
@@ -70,7 +70,7 @@ def piece_shares(found: Candidates, weights: Weights | None = None) -> Scores:
     return shares
 
 
-def _in_context(found: Candidates, length: float) -> Signals:
+def _in_context(found: Candidates, length: float, is_foreign: bool) -> Signals:
     """What a piece gains from its chunk, section and page. A long message tells the page better than the lines."""
     sections = {passage.section: at for at, passage in enumerate(found.passages)}
     section = np.array([sections[passage.section] for passage in found.passages])[found.owners]
@@ -85,6 +85,8 @@ def _in_context(found: Candidates, length: float) -> Signals:
         "long_page_bm25": length * group_max(signals["bm25"], pages),
         "short_identifier": (1 - length) * signals["identifier"],
         "long_match": length * signals["match"],
+        "foreign_search": is_foreign * own,
+        "foreign_match": is_foreign * signals["match"],
         "long_previous": length * own[found.previous],
         "runs_on": _RUNS_ON * length * (found.previous != np.arange(len(own))),
     }

@@ -97,6 +97,9 @@ def _weights(ctx: QueryContext, query: Query, tokens: Tokens) -> Scores:
         value = rarity(ctx, term) if ctx.snapshot.chunks_with(term) else min(rarity(ctx, term), _UNKNOWN_RARITY)
         return float(max(value, 0.5) ** 0.75 * (1 if term in query.terms else 0.5))
 
+    if ctx.is_foreign:  # The documents do not tell which of its words are rare.
+        is_read: Scores = np.array([bool(word) for word in tokens.words], float)
+        return is_read / max(1, len(is_read) - 2)
     counts = Counter(tokens.words)
     words = {word: max(map(weight, ctx.analyzer.terms(word)), default=0) / count for word, count in counts.items()}
     weights = np.array([words[word] for word in tokens.words])

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from rag.languages.locale import Locale
+from rag.languages.language import SHIPPED, load_language
+from rag.languages.locale import Locale, Locales
 from rag.routes.faq import Faq, triggered
 from rag.settings import RagSettings
 from rag.text import REDACTED, redact, words
@@ -22,16 +23,23 @@ def sanitize(question: Question, faq: Faq, locale: Locale, settings: RagSettings
     return replace(question, text=text.replace(REDACTED, "…"), history=tuple(history)), REDACTED in text
 
 
-def canned_reply(question: Question, faq: Faq, locale: Locale, settings: RagSettings) -> Answer | None:
+def canned_reply(question: Question, faq: Faq, locales: Locales, settings: RagSettings) -> Answer | None:
     """The reply to a message that is too long, empty or small talk, or that holds an FAQ entry's trigger."""
-    text, limit = question.text, settings.question_characters
+    text, limit, locale = question.text, settings.question_characters, locales.of(question)
     if len(text) > limit:
         return Answer(Outcome.UNKNOWN, locale.phrases("too_long", limit=limit))
-    if entry := triggered(text, faq.entries(question.collections), locale.analyzer):
+    if entry := triggered(text, faq.entries(question.collections), locales.usual.analyzer):
         return Answer(Outcome.FAQ, entry.answer, text, faq=entry.id)
     if kind := _small_talk(question, faq, locale, settings):
-        return Answer(kind, locale.phrases(kind), text)
+        return Answer(kind, (locale if question.history else _greeted_in(text, kind, locales)).phrases(kind), text)
     return None if words(text) else Answer(Outcome.UNKNOWN, locale.phrases("unknown"), text)
+
+
+def _greeted_in(text: str, kind: Outcome, locales: Locales) -> Locale:
+    """A lone "hola" is returned in Spanish. People greet in English everywhere, so that tells nothing."""
+    said, usual = words(text), locales.usual
+    code = next((each for each in (usual.code, *SHIPPED) if any(load_language(each).words(kind).find(said))), "en")
+    return usual if code == "en" else locales.named(code)
 
 
 def _small_talk(question: Question, faq: Faq, locale: Locale, settings: RagSettings) -> Outcome | None:

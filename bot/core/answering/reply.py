@@ -223,7 +223,8 @@ class Answerer:
         return None
 
     async def _deliver(self, attempt: _Attempt, answer: Answer, address: Address, live: LiveReply) -> None:
-        event, turn = attempt.event, await self._record(attempt, answer, address.place)
+        event = replace(attempt.event, phrases=self.knowledge.phrases_for(answer))
+        turn = await self._record(attempt, answer, address.place)
         buttons = await self._buttons(event, answer, turn, address.place) if turn else ()
         text = answer_text(answer, event.phrases, attempt.job.note)
         with best_effort("look for solved posts"):

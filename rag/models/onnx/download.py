@@ -15,6 +15,7 @@ _NEEDED = [
     "model.safetensors",
     "modules.json",
     "sentence_bert_config.json",
+    "sentencepiece.bpe.model",
     "tokenizer.json",
     "*_Pooling/config.json",
 ]

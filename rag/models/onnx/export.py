@@ -10,7 +10,7 @@ from rag.errors import DocentError
 from rag.models import catalog
 from rag.models.onnx.checkpoint import WEIGHTS, Weights, read_json
 from rag.models.onnx.graph import Head, build_graph, classifier_keys, first_position
-from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role
+from rag.models.onnx.model_cache import GRAPH, SENTENCEPIECE, TOKENIZER, WORDS, Manifest, Role
 
 _WORD_TABLE = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 8192
@@ -44,7 +44,8 @@ def _convert(name: str, role: Role, source: Path, target: Path) -> None:
     head = _pooling(source) if role == "embedder" else _scoring(config, weights)
     (target / GRAPH).write_bytes(build_graph(config, weights, head).SerializeToString())
     _write_words(weights, target / WORDS)
-    shutil.copyfile(source / TOKENIZER, target / TOKENIZER)
+    tokenizer = SENTENCEPIECE if (source / SENTENCEPIECE).is_file() else TOKENIZER
+    shutil.copyfile(source / tokenizer, target / tokenizer)
 
     positions = config["max_position_embeddings"] - first_position(config)
     window = read_json(source / "sentence_bert_config.json").get("max_seq_length") or positions

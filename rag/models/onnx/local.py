@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
 
 from rag.errors import DocentError
-from rag.models.onnx.model_cache import GRAPH, TOKENIZER, WORDS, Manifest, Role, converted_folder
+from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, Role, converted_folder
+from rag.models.onnx.tokenizing import load_tokenizer
 from rag.models.registry import Tokens
 from rag.models.workers import map_texts
 from rag.normalizing import unit
@@ -63,8 +63,8 @@ class LocalEmbedder:
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """How much of `window` each text needs as a passage, with the model's prefix and special tokens."""
-        prefix = self._model.manifest.passage_prefix
-        return [len(self._model.tokenize(prefix + text)) + self._model.special_tokens(pair=False) for text in texts]
+        prefix, tokenizer = self._model.manifest.passage_prefix, self._model.tokenizer
+        return [len(tokenizer.ids(prefix + text)) + tokenizer.frame.size(pair=False) for text in texts]
 
     async def embed_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return await self._embed(self._model.manifest.query_prefix, texts)
@@ -76,11 +76,8 @@ class LocalEmbedder:
         """A vector for each token. Only for a model that `has_token_vectors`."""
 
         def tokens(text: str) -> Tokens:
-            text, encoded = _one_line(text), self._encode(text)
-            placed = list(zip(encoded.word_ids, encoded.offsets, strict=True))
-            starts, ends = {word: at[0] for word, at in reversed(placed)}, {word: at[1] for word, at in placed}
-            words = [text[starts[word] : ends[word]].strip() for word, _ in placed]
-            return Tokens(self._model.run(encoded), ["", *words, ""])
+            ids = self._encode(text)
+            return Tokens(self._model.run(ids), ["", *self._model.tokenizer.words(text)[: len(ids)], ""])
 
         return await map_texts(tokens, texts)
 
@@ -91,8 +88,8 @@ class LocalEmbedder:
     def _vector(self, text: str) -> NDArray[np.float32]:
         return unit(self._model.run(self._encode(text)).mean(axis=0))
 
-    def _encode(self, text: str) -> Encoding:
-        return self._model.tokenize(text, self.window - self._model.special_tokens(pair=False))
+    def _encode(self, text: str) -> list[int]:
+        return self._model.tokenizer.ids(text)[: self.window - self._model.tokenizer.frame.size(pair=False)]
 
 
 class LocalReranker:
@@ -104,11 +101,12 @@ class LocalReranker:
 
     async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]:
         """One logit for each passage. A pair is cut to `max_tokens`, of which the query takes at most half."""
-        room = max(2, min(max_tokens, self._model.manifest.window) - self._model.special_tokens(pair=True))
+        tokenizer = self._model.tokenizer
+        room = max(2, min(max_tokens, self._model.manifest.window) - tokenizer.frame.size(pair=True))
 
         def score(passage: str) -> float:
-            first = self._model.tokenize(query, room // 2)
-            return float(self._model.run(first, self._model.tokenize(passage, room - len(first)))[0, 0])
+            first = tokenizer.ids(query)[: room // 2]
+            return float(self._model.run(first, tokenizer.ids(passage)[: room - len(first)])[0, 0])
 
         return await map_texts(score, passages)
 
@@ -124,35 +122,20 @@ class _Model:
         # The graph is already fused, and a memory plan would be kept for every length of text.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False
+        options.enable_cpu_mem_arena = False  # Each model would keep its own peak.
         try:
             self.manifest = Manifest.read(folder)
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self.tokenizer = load_tokenizer(folder)
             self._words = np.asarray(np.memmap(folder / WORDS, np.float16, "r")).reshape(-1, self.manifest.dimensions)
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
         except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
             raise DocentError(f"The converted copy of {name} does not load. Delete {folder} and try again.") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
 
-    def special_tokens(self, pair: bool) -> int:
-        return int(self._tokenizer.num_special_tokens_to_add(pair))
-
-    def tokenize(self, text: str, limit: int | None = None) -> Encoding:
-        tokens: Encoding = self._tokenizer.encode(_one_line(text), add_special_tokens=False)
-        if limit is not None:
-            tokens.truncate(limit)
-        return tokens
-
-    def run(self, first: Encoding, second: Encoding | None = None) -> NDArray[np.float32]:
-        tokens = self._tokenizer.post_process(first, second)
-        inputs = {"words": self._words[tokens.ids][np.newaxis], "types": np.array(tokens.type_ids, np.int64)}
+    def run(self, first: list[int], second: list[int] | None = None) -> NDArray[np.float32]:
+        ids, types = self.tokenizer.frame.around(first, second)
+        inputs = {"words": self._words[ids][np.newaxis], "types": np.array(types, np.int64)}
         output: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return output
-
-
-def _one_line(text: str) -> str:
-    """Tokenizers refuse half of a surrogate pair, and byte-level ones spend a token on every line break and indent."""
-    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def common_part(probe_vectors: NDArray[np.float32]) -> NDArray[np.float32]:

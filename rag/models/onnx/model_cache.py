@@ -19,6 +19,7 @@ Role = Literal["embedder", "reranker"]
 
 GRAPH = "graph.onnx"
 TOKENIZER = "tokenizer.json"
+SENTENCEPIECE = "sentencepiece.bpe.model"
 WORDS = "words.f16"
 _MANIFEST = "manifest.json"
 # Raise this when conversion changes, so that models are converted again.
