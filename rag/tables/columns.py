@@ -149,7 +149,7 @@ def _are_codes(texts: Sequence[str], numerals: Mapping[str, Numeral]) -> bool:
 
 def _unit_in(name: str) -> str:
     """Finds "kg" in "Weight (kg)" and in "weight_kg"."""
-    unit = found[1] if (found := _IN_HEADER.fullmatch(name)) else ""
+    unit = found[1] if (found := _IN_HEADER.fullmatch(name := normalize("NFKC", name))) else ""
     if unit == "%" or is_money(unit.upper()):
         return unit.upper()
     # "Start year" and "Size L" count nothing, unlike "Notice days".

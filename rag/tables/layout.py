@@ -153,7 +153,8 @@ def _gives_units(row: Row, below: Row, *, by_form: bool = False) -> bool:
 
 def _with_unit(title: Cell, cell: Cell) -> Cell:
     unit = str(cell).strip("()[]")
-    return f"{title} ({unit})" if title and cell and (unit == "%" or is_measure(unit) or is_money(unit)) else title
+    is_unit = cell and (unit == "%" or is_measure(unit) or is_money(unit))
+    return f"{title} ({unit})" if title and is_unit and f"({unit})" not in str(title) else title
 
 
 def _is_note(row: Row) -> bool:

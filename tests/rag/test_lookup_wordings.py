@@ -90,6 +90,7 @@ EXACT = {
     "what uses Line?": "1, Rod",
     "gear that is cheaper than Rod": "2, Reel 450, Line",
     "gear sold before March": "2, Reel 450, Line",
+    "depth per shore": "2, Sandy, Stony",
     "how much did Uma give?": "$12, 3, Uma, Uma, Uma",
 }
 DOUBTFUL = {

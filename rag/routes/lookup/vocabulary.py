@@ -269,12 +269,10 @@ def _flags(values: Mapping[Column, Sequence[str]]) -> dict[Column, tuple[str, ..
     """The yes/no columns, and how each writes yes."""
     flags = {}
     for column, found in values.items():
-        said = list(map(flag, found[:_SAMPLES]))
-        # Besides yes, a few cells may say "Partial" or "Planned".
-        is_mostly = said.count(None) <= 3 and any(
-            each and len(cell) != 1 for each, cell in zip(said, found, strict=False)
-        )
-        if 0 < len(found) < _SAMPLES and (None not in said or is_mostly or ({True, False} < {*said} and len(said) < 6)):
+        said = [flag(cell) for cell in found[:_SAMPLES]]
+        # A few cells may say "Partial" or "Planned", if the others are plainly yes or no: "Y" alone may be a grade.
+        is_plain = {True, False} <= {*said} or any(len(cell) > 1 and flag(cell) for cell in found[:_SAMPLES])
+        if 0 < len(found) < _SAMPLES and said.count(None) <= 3 * is_plain:
             flags[column] = tuple(filter(flag, found)) or ("yes",)
     return flags
 

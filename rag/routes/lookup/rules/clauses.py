@@ -186,6 +186,8 @@ def _having(s: Sentence, at: int, found: list[Clause], names_rows: bool) -> Iter
         is_denied = s.kind(denial) == "not" and s.kind(at + 1) != "value"
         is_had = s.says("table_having", *range(before + 1, at)) and s.kind(before) not in ("and", "earlier", "column")
         qualifies = s.was(at + 1) in ("subject", "value") and s.word(at) not in vocabulary.words[here.fields[0][0]]
+        is_deed = s.was(before) == "asks" and s.says("table_doer", before) and bool(s.fields(at, "number"))
+        qualifies = qualifies or (is_deed and not s.has(*DEGREES, "top", "each"))  # "who owes dues?"
         is_used_otherwise = (
             s.kind(before) in (*DEGREES, "top", "sum", "average", "median", "range") or s.kind(after) in DEGREES
         )

@@ -92,6 +92,8 @@ def _fill_groups(draft: Draft) -> None:
     is_of_rows = is_one_row or s.has("subject", "earlier", "list") or len(numbers) < len({*draft.shown})
     if are_totals and (draft.group or not is_of_rows):
         draft.aggregates += [Aggregate("sum", each) for each in numbers]
+    elif draft.group and numbers and not is_of_rows:  # "Cost per provider" may mean either.
+        draft.aggregates += [Aggregate(function, each) for each in numbers for function in ("sum", "average")]
     if draft.rivals and not draft.names_rows and (draft.aggregates or not draft.shown):
         draft.group_by_head()
     if draft.group and not numbers and (draft.having or not (s.has("list") and s.has("subject"))):
