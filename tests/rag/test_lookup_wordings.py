@@ -27,6 +27,7 @@ Reel 450,"Spool, Crank",3,$20,2023-11-02
 Line,Spool,1,$4,2024-01-20
 Rod,"Line, Crank",5,$45,2024-03-09
 """,
+    "bait.csv": "Bait,In stock,Tins\nWorms,yes,5\nCorn,no,7\n",
     "tips.csv": "Tipper,Amount\nUma,$5\nVic,$8\nUma,$6\nUma,$1\n",
     "keys.md": "# Keys\n\nCollect the key from the warden's hut before six.",
 }
@@ -91,6 +92,8 @@ EXACT = {
     "gear that is cheaper than Rod": "2, Reel 450, Line",
     "gear sold before March": "2, Reel 450, Line",
     "depth per shore": "2, Sandy, Stony",
+    "which bait is sold out?": "1, Corn",
+    "non stony lakes": "2, Mere, Llyn",
     "how much did Uma give?": "$12, 3, Uma, Uma, Uma",
 }
 DOUBTFUL = {
@@ -99,6 +102,7 @@ DOUBTFUL = {
     "lakes in the morning": "“morning” to mean Opens",
     "which of those cabins have wifi?": "could not apply “those”",
     "lakes without boats": "Boats = No",
+    "total tins of bait in units": "**12**",
     "who tipped the most?": "**Uma** · total Amount: $12",
     "cheapest lakeside cabin": "could not apply “lakeside”",
     "which cabin has the most bookings?": "“unknown” could not be compared",

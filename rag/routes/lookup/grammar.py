@@ -178,6 +178,7 @@ def grammar_for(tokens: Sequence[Token], usual: Language) -> Grammar:
     """Members may ask in any language that the glossary translates, so the one that explains most words is taken."""
     words = [token.word for token in tokens]
     languages = [usual, *(load_language(code) for code in SHIPPED if code != usual.code)]
+    languages.sort(key=lambda each: each.code not in SHIPPED)  # It has only stop words, and would drop "non" as one.
 
     def explained(grammar: Grammar) -> int:
         return len({at + step for at in range(len(words)) for step in range(grammar.rule_at(words, at).length)})

@@ -346,7 +346,7 @@ def _by_form(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None:
             meanings = tuple(Meaning("column", (each,)) for each in columns)
             return replace(new, kind="column", meanings=meanings, is_guess=not is_same)
     is_stocked = grammar.has("table_stocked", word)
-    if vocabulary.stock and (is_stocked or grammar.has("table_quantity", word)):
+    if vocabulary.stock and (is_stocked or (vocabulary.quantity and grammar.has("table_quantity", word))):
         return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.stock,)),), is_guess=is_stocked)
     return None
 
