@@ -73,7 +73,8 @@ async def test_wordings(tmp_path):
         }.items():
             answer = await ask(knowledge, question)
             assert (answer.outcome, named(answer)) == ("answered", expected), question
-            assert "Filters: " in answer.text and answer.sources[0].path == "plans.csv"
+            filters = knowledge.phrases_for(answer)("table_filters", filters="")
+            assert filters in answer.text and answer.sources[0].path == "plans.csv"
         assert (await ask(knowledge, "How many seats does Team have?")).text.startswith("- **Team** · seats: 10\n")
         assert (await ask(knowledge, "Does Starter include SSO?")).text.startswith("- **Starter** · SSO: no\n")
 
