@@ -133,23 +133,25 @@ async def test_another_bot_gets_no_answer(scene):
     assert not any("How often is a webhook" in call.prompt for call in scene.model.calls)
 
 
-async def test_a_follow_up_is_read_against_the_askers_own_turns(scene):
+async def with_two_subjects(scene):
+    """A channel in which Alice has asked about Docker, and then Bob about billing."""
     channel = scene.threadless.pop()
     await scene.discord.mention(scene.alice, channel, DOCKER)
     await scene.shows(channel, "apt install")
     await scene.discord.mention(scene.bob, channel, BILLING)
     await scene.shows(channel, "first day")
+    return channel
+
+
+async def test_a_follow_up_is_read_against_the_askers_own_turns(scene):
+    channel = await with_two_subjects(scene)
     await scene.discord.mention(scene.alice, channel, FOLLOW_UP)
     await scene.shows(channel, "Docker Desktop|Documents folder")
     assert "Docker Desktop" in channel.from_bot[-1].content
 
 
 async def test_replying_to_someone_elses_answer_inherits_that_exchange(scene):
-    channel = scene.threadless.pop()
-    await scene.discord.mention(scene.alice, channel, DOCKER)
-    await scene.shows(channel, "apt install")
-    await scene.discord.mention(scene.bob, channel, BILLING)
-    await scene.shows(channel, "first day")
+    channel = await with_two_subjects(scene)
     await scene.discord.say(scene.bob, channel, FOLLOW_UP, reply_to=channel.from_bot[0])
     await scene.shows(channel, "Docker Desktop|Documents folder")
     assert "Docker Desktop" in channel.from_bot[-1].content
