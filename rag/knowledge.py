@@ -41,7 +41,7 @@ from rag.types import (
 )
 from rag.understand.clarification import picks_option
 from rag.understand.fragments import Ending, ending_of, opens_question
-from rag.understand.intent import Intent, Intents, intents_of
+from rag.understand.intent import SURELY_QUESTION, Intents, intents_of, prepared
 
 log = logging.getLogger(__name__)
 
@@ -167,7 +167,7 @@ class KnowledgeBase:
     def sounds_like_question(self, text: str) -> bool:
         """Whether the text asks something or reports trouble, by its words alone."""
         language = self._language(text)
-        lines = (ParsedText(line, language) for line in text.splitlines())
+        lines = (ParsedText(line, language) for line in prepared(text).splitlines())
         return "?" in text or "？" in text or any(line.opening("question") or line.find("trouble") for line in lines)
 
     async def intents(self, text: str) -> Intents:
@@ -177,7 +177,7 @@ class KnowledgeBase:
                 return await intents_of(text, await self.question_embedder(), self._resources.locales.usual.code)
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
-            return Intents({each: float(each is Intent.QUESTION) for each in Intent})
+            return SURELY_QUESTION
 
     def picks_option(self, text: str, history: Sequence[Turn]) -> bool:
         """Whether a chat message picks an option of the clarifying question that the history ends in."""

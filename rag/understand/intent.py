@@ -1,38 +1,38 @@
-"""Tells what a chat message is for, by kernel ridge regression on the example messages in languages/examples/."""
+"""Tells what a chat message is for.
+
+Every embedder learns it at the start from the examples in languages/examples/. In English, the paraphrase embedder also
+has an adapter, which bench/fit_intents.py has fitted to many more. The two err on different messages, so both vote.
+"""
 
 import asyncio
 import re
 import tomllib
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from importlib.resources import files
-from itertools import pairwise
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.languages.language import Language, load_language
-from rag.languages.parsed import ParsedText
-from rag.models.registry import Embedder, Tokens, token_embedder
+from rag.languages.detect import member_language
+from rag.languages.language import load_language
+from rag.models.catalog import PARAPHRASE_EMBEDDER
+from rag.models.registry import Embedder
 from rag.models.vector_cache import embed_once
-from rag.normalizing import unit
+from rag.models.workers import map_texts
+from rag.understand.kernel_ridge import KernelRidge, embed_views
 
+ADAPTER = Path(__file__).with_name("intent_adapter.npz")
 _LONGEST = 400  # characters that are read, half from each end
-_RIDGE = 0.3
-_VIEW_WEIGHTS = np.array([1, 1.5, 0.5, 0.5], np.float32)  # in the order of `_views`
 _EVEN = 0.05  # With this lean, as many questions are taken for remarks as remarks for questions.
 _CLEAR, _SURE = 0.4, 0.5
-# Each word counts as the last of these lists that holds it.
-_WORD_CLASSES = (
-    *("stop", "vague", "preposition", "pronoun", "demonstrative", "subject"),
-    *("continuation", "negation", "question", "trouble", "addressee"),
-)
-
-_Array = NDArray[np.float32]
+_ADAPTER_SHARE = 0.5
+_FOREIGN = 0.1  # the chance from which a message counts as not understood
 
 
 class Intent(StrEnum):
@@ -43,6 +43,9 @@ class Intent(StrEnum):
     PERSON = "person"  # asks for one
     OPENING = "opening"  # "quick question"
     POINTER = "pointer"  # "can you answer this?"
+
+
+CLASSES = (*Intent, "foreign")  # the adapter's. The last is a message in a language that it does not understand.
 
 
 @dataclass(frozen=True)
@@ -76,119 +79,73 @@ class Intents:
         return top if top in (Intent.ADVICE, Intent.SOLVED) and scores[top] >= _SURE else Intent.CHATTER
 
 
-class _Overlap:
-    """The cosine between one set of features and each of many."""
-
-    def __init__(self, sets: Sequence[set[Hashable]]) -> None:
-        self._holders: dict[Hashable, list[int]] = defaultdict(list)
-        for number, features in enumerate(sets):
-            for feature in features:
-                self._holders[feature].append(number)
-        self._sizes = np.array([max(1, len(each)) for each in sets])
-
-    def __call__(self, features: set[Hashable]) -> _Array:
-        holders = np.array([number for each in features for number in self._holders.get(each, ())], np.intp)
-        shared = np.bincount(holders, minlength=len(self._sizes))
-        return np.asarray(shared / np.sqrt(self._sizes * max(1, len(features))), np.float32)
+# For a message that cannot be judged: better a search in vain than a member ignored.
+SURELY_QUESTION = Intents({each: float(each is Intent.QUESTION) for each in Intent})
 
 
-class _Form:
-    """An embedding says what a message is about. Whether it asks shows more in its small words and their order."""
+@dataclass(frozen=True)
+class Judge:
+    code: str  # of the community's language
+    embed: Callable[[Sequence[str]], Awaitable[NDArray[np.float32]]]
+    ridge: KernelRidge
+    adapted: Callable[[str], Awaitable[NDArray[np.float32]]] | None
 
-    def __init__(self, text: str, language: Language) -> None:
-        parsed = ParsedText(text, language)
-        found = {kind: parsed.positions(kind) for kind in _WORD_CLASSES}
-        words, spelled = parsed.words, f" {' '.join(parsed.words)} "
-        classes = {position: kind for kind in _WORD_CLASSES for position in found[kind]}
-        small = found["stop"] | found["vague"] | found["negation"]
-        frame = (word if position in small else "_" for position, word in enumerate(words))
-        self.sets: tuple[set[Hashable], ...] = (
-            {*words, *_pairs(words), *_pairs(frame)},
-            {spelled[start : start + 4] for start in range(len(spelled) - 2)},
-            {*_pairs(classes.get(position, "_") for position in range(len(words)))},
-        )
-        self.signals = [
-            "?" in text or "？" in text,
-            *(0 in found[kind] for kind in ("question", "continuation")),
-            *(bool(found[kind]) for kind in ("question", "trouble", "negation", "addressee")),
-        ]
+    @classmethod
+    async def load(cls, embedder: Embedder, code: str, adapter: Path = ADAPTER) -> Self:
+        from rag.models.onnx.local import LocalClassifier, LocalEmbedder
 
+        examples, embed = shipped_examples(code), partial(embed_views, embedder, code)
+        texts = [prepared(text) for text in examples]
+        views = await embed_once(f"intents by {embedder.name}", embed, texts)
+        wanted = np.array([[name == each for each in Intent] for name in examples.values()], np.float32)
+        ridge = await asyncio.to_thread(KernelRidge, texts, views, wanted, load_language(code))
+        if (embedder.name, code) == (PARAPHRASE_EMBEDDER, "en") and isinstance(embedder, LocalEmbedder):
+            return cls(code, embed, ridge, (await asyncio.to_thread(LocalClassifier, embedder, adapter)).probabilities)
+        return cls(code, embed, ridge, None)
 
-class _Classifier:
-    def __init__(self, examples: dict[str, Intent], views: _Array, language: Language) -> None:
-        forms = [_Form(text, language) for text in examples]
-        self._centre = views.mean(axis=0)
-        self._views = unit(views - self._centre).swapaxes(0, 1).copy()  # by view, then example
-        self._overlaps = [_Overlap(sets) for sets in zip(*(form.sets for form in forms), strict=True)]
-        self._signals = np.array([form.signals for form in forms])
-        kernel = _closeness(view @ view.T for view in self._views)
-        for row, form in zip(kernel, forms, strict=True):
-            row[:] = self._likeness(row, form)
-        kernel[np.diag_indices_from(kernel)] += _RIDGE
-        wanted = np.array([[intent is each for each in Intent] for intent in examples.values()], np.float32)
-        self._weights = np.linalg.solve(kernel, wanted)
+    async def __call__(self, text: str) -> Intents:
+        text = prepared(text)
+        chances = await self.adapted(text) if self.adapted else None
+        if chances is not None and chances[-1] > _FOREIGN:
+            return SURELY_QUESTION
+        [views] = await self.embed([text])
+        return (await map_texts(partial(self._weigh, views, chances), [text]))[0]
 
-    def __call__(self, views: _Array, form: _Form) -> Intents:
-        # With @, starting threads would take longer than the sum.
-        cosines = np.einsum("vij,vj->vi", self._views, unit(views - self._centre))
-        scores = self._likeness(_closeness(cosines), form) @ self._weights
+    def _weigh(self, views: NDArray[np.float32], chances: NDArray[np.float32] | None, text: str) -> Intents:
+        if member_language([text], self.code) not in (self.code, "en"):
+            return SURELY_QUESTION
+        scores = self.ridge.scores(views, text)
+        if chances is not None:
+            scores = _ADAPTER_SHARE * chances[:-1] + (1 - _ADAPTER_SHARE) * scores
         return Intents(dict(zip(Intent, scores.tolist(), strict=True)))
 
-    def _likeness(self, closeness: _Array, form: _Form) -> _Array:
-        """To each example. Meaning and wording count for more where the grammar is alike too."""
-        words, letters, grammar = (overlap(each) for overlap, each in zip(self._overlaps, form.sets, strict=True))
-        signals = np.exp(-(self._signals != form.signals).sum(axis=1) / 2)
-        return np.asarray((closeness + words + letters) * (1 + grammar) + signals, np.float32)
 
-
-def _closeness(cosines: Iterable[_Array]) -> _Array:
-    """A quadratic kernel on the cosines of each view that the embedder gives."""
-    kernels = (weight / 2 * (each + 1) ** 2 for weight, each in zip(_VIEW_WEIGHTS, cosines, strict=False))
-    return np.asarray(sum(kernels), np.float32)
-
-
-def _views(tokens: Tokens) -> _Array:
-    """The mean, which holds the topic, and how the start mark, the end mark and the last token differ from it.
-
-    With the topic taken away, those show what kind of sentence it is.
-    """
-    mean = tokens.vectors.mean(axis=0)
-    return np.stack([mean, *(tokens.vectors[[0, -1, -2]] - mean)])
-
-
-async def _embed(embedder: Embedder, code: str, texts: Sequence[str]) -> _Array:
-    """Unit vectors by text and view, from one pass. A model without token vectors gives only the first view."""
-    texts = [text.rstrip(".!。！ ") or text for text in texts]  # A full stop would hide the last word.
-    # The other views carry over badly from the English examples, and no other language has enough of its own.
-    if code == "en" and (by_token := token_embedder(embedder)):
-        return unit(np.stack([_views(tokens) for tokens in await by_token.embed_tokens(texts)]))
-    return (await embedder.embed_queries(texts))[:, np.newaxis]
-
-
-_learned: dict[tuple[str, str], _Classifier] = {}  # by embedder and language, on which alone it depends
+_judges: dict[tuple[str, str], Judge] = {}  # by embedder and language, on which alone they depend
 
 
 async def intents_of(text: str, embedder: Embedder, code: str) -> Intents:
     """The first call for an embedder and a language learns from the examples, which takes a moment."""
-    language = load_language(code)
-    if (key := (embedder.name, code)) not in _learned:
-        examples = _examples(code)
-        views = await embed_once(f"intents by {embedder.name}", partial(_embed, embedder, code), list(examples))
-        _learned[key] = await asyncio.to_thread(_Classifier, examples, views, language)
+    if (key := (embedder.name, code)) not in _judges:
+        _judges[key] = await Judge.load(embedder, code)
+    return await _judges[key](text)
+
+
+def prepared(text: str) -> str:
+    """What is read of a message. A closing full stop would hide its last word."""
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
-    [views] = await _embed(embedder, code, [text])
-    return _learned[key](views, _Form(text, language))
+    return text.rstrip(".!。！ ") or text
 
 
-def _examples(code: str) -> dict[str, Intent]:
-    found: dict[str, Intent] = {}
+def examples_in(toml: str) -> dict[str, str]:
+    """Each message of a file of examples, with the name of its list."""
+    lists = tomllib.loads(toml)
+    return {text.strip(): name for name in lists for text in re.findall(r"[^|\n]+", lists[name])}
+
+
+def shipped_examples(code: str) -> dict[str, str]:
+    found: dict[str, str] = {}
     for each in ("en", code):
         with suppress(FileNotFoundError):
-            lists = tomllib.loads((files("rag.languages") / "examples" / f"{each}.toml").read_text("utf-8"))
-            found |= {text.strip(): Intent(name) for name in lists for text in re.findall(r"[^|\n]+", lists[name])}
+            found |= examples_in((files("rag.languages") / "examples" / f"{each}.toml").read_text("utf-8"))
     return found
-
-
-def _pairs(words: Iterable[str]) -> Iterable[tuple[str, str]]:
-    return pairwise(["^", *words, "$"])

@@ -1,12 +1,17 @@
 """What a chat message is for, and whether it is finished."""
 
+import threading
+
 import pytest
 
 from rag.languages.language import load_language
 from rag.models.catalog import MULTILINGUAL_EMBEDDER, PARAPHRASE_EMBEDDER
+from rag.models.onnx.adapter import adapted_graph
+from rag.models.onnx.model_cache import GRAPH, converted_folder
 from rag.models.registry import Models
 from rag.understand.fragments import Ending, ending_of
-from rag.understand.intent import intents_of
+from rag.understand.intent import ADAPTER, intents_of
+from rag.understand.kernel_ridge import KernelRidge
 
 
 @pytest.mark.parametrize(
@@ -60,3 +65,29 @@ async def test_a_full_stop_changes_nothing():
     assert await intents_of("Fine, I will wait.", embedder, "en") == await intents_of(
         "Fine, I will wait", embedder, "en"
     )
+
+
+@pytest.mark.parametrize(
+    "text", ["dalej to samo", "tombolnya tidak ada", "sigo sin verlo", "画面が真っ白です", "не вижу"]
+)
+async def test_what_an_english_model_cannot_read_is_never_chatter(text):
+    embedder = await Models().embedder(PARAPHRASE_EMBEDDER)
+    assert (await intents_of(text, embedder, "en")).best(-0.5) == "question"
+
+
+async def test_scoring_stays_off_the_event_loop(monkeypatch):
+    threads, scores = [], KernelRidge.scores
+    monkeypatch.setattr(KernelRidge, "scores", lambda *given: threads.append(threading.get_ident()) or scores(*given))
+    await intents_of("fine by me", await Models().embedder(PARAPHRASE_EMBEDDER), "en")
+    assert threads and threading.get_ident() not in threads
+
+
+def test_the_adapter_also_works_from_a_read_only_cache(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    (graph := tmp_path / GRAPH).symlink_to(converted_folder(PARAPHRASE_EMBEDDER, "embedder") / GRAPH)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(graph), "write_bytes", refuse)
+        in_memory = adapted_graph(graph, ADAPTER)
+    assert adapted_graph(graph, ADAPTER).read_bytes() == in_memory

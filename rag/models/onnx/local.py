@@ -4,13 +4,17 @@ Some embedders crowd every vector around one direction, so that unrelated texts 
 Removing that direction (centring) lets one set of thresholds serve every model.
 """
 
+import copy
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from rag.errors import DocentError
+from rag.models.onnx.adapter import adapted_graph
 from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, Role, converted_folder
 from rag.models.onnx.tokenizing import load_tokenizer
 from rag.models.registry import Tokens
@@ -92,6 +96,22 @@ class LocalEmbedder:
         return self._model.tokenizer.ids(text)[: self.window - self._model.tokenizer.frame.size(pair=False)]
 
 
+class LocalClassifier:
+    """An embedder with an adapter that was fitted to it. The constructor blocks."""
+
+    def __init__(self, embedder: LocalEmbedder, adapter: Path) -> None:
+        self._model, self._encode = embedder._model.adapted(adapter), embedder._encode
+
+    async def probabilities(self, text: str) -> NDArray[np.float32]:
+        """Of each of the adapter's classes."""
+
+        def softmax(text: str) -> NDArray[np.float32]:
+            odds = np.exp(self._model.run(self._encode(text)).mean(axis=0))
+            return np.asarray(odds / odds.sum(), np.float32)
+
+        return (await map_texts(softmax, [text]))[0]
+
+
 class LocalReranker:
     """Scores passages against a query. The constructor blocks, and on first use downloads the model."""
 
@@ -115,8 +135,8 @@ class _Model:
     """A converted model, safe to run from several threads at once."""
 
     def __init__(self, name: str, role: Role) -> None:
-        folder = converted_folder(name, role)
-        options = onnxruntime.SessionOptions()
+        folder = self._folder = converted_folder(name, role)
+        options = self._options = onnxruntime.SessionOptions()
         # Texts run side by side, which beats splitting one small model across cores.
         options.intra_op_num_threads = 1
         # The graph is already fused, and a memory plan would be kept for every length of text.
@@ -130,6 +150,12 @@ class _Model:
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
         except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
             raise DocentError(f"The converted copy of {name} does not load. Delete {folder} and try again.") from error
+
+    def adapted(self, adapter: Path) -> Self:
+        """A copy that runs with the adapter, and shares the tokenizer and the word table."""
+        model, graph = copy.copy(self), adapted_graph(self._folder / GRAPH, adapter)
+        model._session = onnxruntime.InferenceSession(graph, self._options, ["CPUExecutionProvider"])
+        return model
 
     def run(self, first: list[int], second: list[int] | None = None) -> NDArray[np.float32]:
         ids, types = self.tokenizer.frame.around(first, second)
