@@ -100,6 +100,43 @@ async def test_bystanders_are_left_alone_until_they_address_the_bot(chat):
     assert "84 million" in (await chat.say(chat.ben, answer.where, SUPPLY, answer)).text
 
 
+@on_telegram
+async def test_members_who_answer_each_other_in_a_help_topic_are_left_alone(chat):
+    await switch(chat, chat.help, "help", "on")
+    question = await chat.say(chat.ann, chat.help, "How do I install Docker on Linux?")
+    for aside in ("lol docker strikes again", "did you install Docker on Linux with apt?"):
+        assert not await chat.say(chat.ben, chat.help, aside, question.cause)
+    assert len(await asked(chat)) == 1
+    assert "84 million" in (await chat.say(chat.ben, chat.help, SUPPLY, question[0])).text
+
+
+async def test_a_thumb_needs_no_reply_and_thanks_can_close_a_question(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    assert not await go_on(chat, answer, "👍")
+    assert "welcome" in (await go_on(chat, answer, "thank you")).text
+    assert "solved" in (await go_on(chat, answer, "thx, fixed")).text
+
+
+async def test_a_follow_up_in_another_language_is_not_taken_for_chatter(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    assert await go_on(chat, answer, "bei mir kam noch keine an")
+
+
+async def test_a_secret_in_two_messages_is_erased_though_its_end_reads_like_chatter(chat):
+    await switch(chat, chat.help, "help", "on")
+    await chat.say(chat.ann, chat.help, f"{SUPPLY} legal winner thank year wave sausage")
+    assert "sausage" in str(await asked(chat))
+    await chat.say(chat.ann, chat.help, "worth useful legal winner thank yellow")
+    assert "sausage" not in str(await asked(chat))
+    before = await asked(chat)
+    assert not await chat.say(chat.ann, chat.help, "oops, silly me") and await asked(chat) == before
+
+
+async def test_talk_about_the_bot_is_no_question_to_it(chat):
+    assert not await chat.act(send(chat, chat.general, "haha @bot types faster than all of us"))
+    assert not await asked(chat)
+
+
 async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(chat):
     [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
     called = await go_on(chat, answer, "could i speak to an actual human")
@@ -211,21 +248,23 @@ async def test_an_edit_adds_the_mention_or_mends_the_question(chat):
     assert "first day" in now and "84 million" not in now and await asked(chat) == [INVOICES]
 
 
-async def test_a_voice_note_gets_one_line_and_a_sticker_none(chat):
+@pytest.mark.parametrize("kind", ["voice", "video"])
+async def test_a_recording_gets_one_line_and_a_sticker_none(chat, kind):
     [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
     if chat.name == "discord":
         sticker = {"sticker_items": [{"id": "1", "name": "wave", "format_type": 1}]}
-        note = {"id": "2", "filename": "voice.ogg", "size": 9, "url": "", "proxy_url": "", "content_type": "audio/ogg"}
-        voice, parent = {"attachments": [note]}, answer.raw
+        name, mime = ("voice.ogg", "audio/ogg") if kind == "voice" else ("clip.mp4", "video/mp4")
+        note = {"id": "2", "filename": name, "size": 9, "url": "", "proxy_url": "", "content_type": mime}
+        recording, parent = {"attachments": [note]}, answer.raw
     else:
         file = {"file_id": "1", "file_unique_id": "1"}
         sticker = {
             "sticker": file | {"type": "regular", "width": 1, "height": 1, "is_animated": False, "is_video": False}
         }
-        voice, parent = {"voice": file | {"duration": 3}}, answer.raw.id
+        recording, parent = {kind: file | {"duration": 3, "width": 1, "height": 1}}, answer.raw.id
     async with all_at_once(chat, 1) as shown:
         await send(chat, answer.where, reply_to=parent, **sticker)
-        await send(chat, answer.where, reply_to=parent, **voice)
+        await send(chat, answer.where, reply_to=parent, **recording)
     assert [each.text for each in shown] == [chat.docent.knowledge.phrases("no_media")]
 
 

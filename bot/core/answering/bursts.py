@@ -11,7 +11,7 @@ from functools import partial
 from cachetools import TTLCache
 
 from bot.core.answering.intake import Intake
-from bot.core.event import Deferred, Event
+from bot.core.event import Deferred, Event, redact_and_tell
 from bot.core.messages import Incoming
 from bot.core.settings import Settings
 from bot.core.state.db.base import best_effort
@@ -24,6 +24,7 @@ from rag.text import REDACTED, log_excerpt, shorten
 PARTS_SECONDS = 1.5  # for the rest of what the platform itself has split
 _MOST_PARTS = 10  # as in an album
 _OWN_WORDS = 300  # characters, at the start of a long paste
+_SEAM = 250  # characters on each side of where two messages meet
 
 
 @dataclass
@@ -56,6 +57,12 @@ class Bursts:
         if message.is_edit:
             return message.id in burst.parts
         return burst.is_held and (burst.last.has_more or not message.is_aside)
+
+    def completes_secret(self, message: Incoming) -> bool:
+        """Whether it ends a secret that began in its sender's last question, which must then be replaced."""
+        if message.is_edit or not (burst := self._latest.get(message.speaker)):
+            return False
+        return redact_and_tell(f"{burst.job.message.text[-_SEAM:]} {message.text[:_SEAM]}")[1]
 
     async def may_continue(self, message: Incoming) -> bool:
         """Whether it comes close behind a question that was taken as whole, and reads like the rest of it."""

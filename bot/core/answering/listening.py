@@ -20,7 +20,7 @@ from bot.core.state.turns import Turns
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.solutions import Solutions
 from bot.core.tasks import is_set_within
-from rag import Intent, KnowledgeBase, Outcome, work_for
+from rag import Intent, KnowledgeBase, Outcome
 from rag.text import words
 
 _EDIT_SECONDS = 900  # A later edit tidies up, and asks for nothing.
@@ -56,7 +56,6 @@ class Listener:
     async def hear(self, event: Event) -> Deferred | None:
         """Does what a message calls for, which is often nothing."""
         message = event.message
-        work_for("listening")  # so that a crowd's chatter holds up no answer
         if await self._is_idle_edit(message):
             event.warning.is_owed &= message.attention is Attention.ADDRESSED
             return None
@@ -142,6 +141,8 @@ class Listener:
     async def _goes_on(self, event: Event) -> bool:
         """Whether it is the rest of a question that is already taken."""
         message = event.message
+        if self.bursts.completes_secret(message):
+            return True
         if not await self.bursts.may_continue(message) or await self.intake.small_talk(event, message):
             return False
         if not words(message.text):
@@ -160,7 +161,7 @@ class Listener:
             return None
         if intent is Intent.SOLVED and await self.solutions.mark(event):
             return None
-        if small_talk:
+        if small_talk and (words(message.text) or (is_caller and not message.quoted)):  # A mere 👍 needs no reply.
             if small_talk.outcome is Outcome.GREETING:
                 self._recent.invite(message)
             return await self.intake.ask(event)
@@ -178,7 +179,7 @@ class Listener:
         message = event.message
         if message.attachments or message.has_more or (is_caller and len(message.text) > _REMARK):
             return Intent.QUESTION
-        if small_talk is Outcome.GREETING or (small_talk and len(words(message.text)) < 3):
+        if small_talk is Outcome.GREETING or (small_talk and len(words(message.text)) < 2):
             return Intent.CHATTER
         if not words(message.text):  # Nothing but a mention, or "^^". A face in reply to the bot is neither.
             points = not message.text or set(message.text) & set("^↑⬆☝👆?？")
