@@ -7,6 +7,8 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Weaker at search than the default, but better at telling that two everyday wordings mean the same.
 PARAPHRASE_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Reads a message and a saved question together. It is fetched only once a community has saved an answer.
+ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 
 
 def undeclared_prefixes(name: str) -> tuple[str, str]:

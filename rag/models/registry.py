@@ -49,6 +49,10 @@ class Reranker(Protocol):
     async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]: ...
 
 
+class PairEncoder(Protocol):
+    async def encode(self, first: str, second: str) -> NDArray[np.float32]: ...
+
+
 def model_key(name: ModelName) -> str:
     """The name as the index stores it. Another key makes no other model."""
     if isinstance(name, str):
@@ -106,6 +110,14 @@ class Models:
             return RemoteReranker(name, self._configured, self._budget, self._background)
         reranker: Reranker = _local(name, "reranker", cached_folder(name, "reranker"))
         return reranker
+
+
+@lru_cache(1)
+def pair_encoder(name: str) -> PairEncoder:
+    """Shared by the whole process. Blocks while it is loaded, and on first use downloaded."""
+    from rag.models.onnx.local import LocalPairEncoder
+
+    return LocalPairEncoder(name)
 
 
 @lru_cache(8)

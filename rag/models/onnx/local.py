@@ -131,6 +131,24 @@ class LocalReranker:
         return await map_texts(score, passages)
 
 
+class LocalPairEncoder:
+    """A cross-encoder without its head. The constructor blocks, and on first use downloads the model."""
+
+    def __init__(self, name: str) -> None:
+        self._model = _Model(name, "embedder")
+
+    async def encode(self, first: str, second: str) -> NDArray[np.float32]:
+        """A vector for each token of the two texts, read together."""
+        tokenizer = self._model.tokenizer
+        room = (self._model.manifest.window - tokenizer.frame.size(pair=True)) // 2
+
+        def run(text: str) -> NDArray[np.float32]:
+            return self._model.run(tokenizer.ids(first)[:room], tokenizer.ids(text)[:room])
+
+        [tokens] = await map_texts(run, [second])
+        return tokens
+
+
 class _Model:
     """A converted model, safe to run from several threads at once."""
 
