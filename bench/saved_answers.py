@@ -10,9 +10,29 @@ import asyncio
 import json
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from rag import KnowledgeBase, Outcome, Question, SavedAnswer
+from rag.models.catalog import ENTAILMENT_MODEL
+from rag.models.registry import pair_encoder
 from rag.settings import RagSettings
+
+
+class Case(NamedTuple):
+    question: str
+    answer: str
+    paraphrase: list[str]
+    different: list[str]
+    community: str = ""
+
+
+def read_cases(file: Path) -> list[Case]:
+    rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines() if line.strip()]
+    cases = []
+    for row in rows:
+        same, other = ([each] if isinstance(each, str) else each for each in (row["paraphrase"], row["different"]))
+        cases.append(Case(row["question"], row["answer"], same, other, row.get("community", "")))
+    return cases
 
 
 async def main() -> None:
@@ -21,17 +41,18 @@ async def main() -> None:
     arguments.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "examples/docs")
     arguments.add_argument("--errors", action="store_true", help="list each miss and wrong answer")
     options = arguments.parse_args()
-    rows = [json.loads(line) for line in options.cases.read_text(encoding="utf-8").splitlines() if line.strip()]
-    saved = tuple(SavedAnswer(str(number), row["question"], row["answer"]) for number, row in enumerate(rows))
+    rows = read_cases(options.cases)
+    saved = tuple(SavedAnswer(str(number), row.question, row.answer) for number, row in enumerate(rows))
     found: dict[str, list[bool]] = {"paraphrase": [], "different": []}
     unsure = dict.fromkeys(found, 0)
+    pair_encoder(ENTAILMENT_MODEL)  # Questions would not wait for its download.
     with tempfile.TemporaryDirectory() as folder:
         settings = RagSettings.model_validate({"data_dir": folder, "sources": [{"path": options.docs.resolve()}]})
         async with KnowledgeBase(settings) as knowledge:
             await knowledge.index()
             for row, own in zip(rows, saved, strict=True):
                 for kind, results in found.items():
-                    for text in [row[kind]] if isinstance(row[kind], str) else row[kind]:
+                    for text in getattr(row, kind):
                         answer = await knowledge.ask(Question(text, saved=saved))
                         shown = answer.faq
                         results.append(shown == f"saved:{own.id}" if kind == "paraphrase" else bool(shown))

@@ -53,6 +53,12 @@ def term_gaps(question: ReadQuestion, other: ReadQuestion) -> Vectors:
     return np.array(gaps, np.float32)
 
 
+def max_sim(question: ReadQuestion, other: ReadQuestion) -> float:
+    """The mean cosine of each token to the other's nearest, with telling tokens counting for more."""
+    nearest = (unit(question.tokens) @ unit(other.tokens).T).max(axis=1)
+    return float(np.average(nearest, weights=(question.tokens**2).sum(axis=1)))
+
+
 async def unrelated_distance(reader: TermReader, embedder: Embedder) -> float:
     """The distance between unrelated texts. Measured against it, closeness means the same with any embedder."""
     probes = np.array([each.vector for each in await read_questions(_UNRELATED, reader, embedder)])
