@@ -117,7 +117,7 @@ def fit(examples: Examples) -> Classifier:
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
-    return classifier.eval().requires_grad_(False)
+    return classifier
 
 
 async def report(adapter: Path, left_out: dict[str, Examples]) -> None:

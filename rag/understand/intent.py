@@ -29,10 +29,9 @@ from rag.understand.kernel_ridge import KernelRidge, embed_views
 
 ADAPTER = Path(__file__).with_name("intent_adapter.npz")
 _LONGEST = 400  # characters that are read, half from each end
-_EVEN = 0.05  # With this lean, as many questions are taken for remarks as remarks for questions.
 _CLEAR, _SURE = 0.4, 0.5
 _ADAPTER_SHARE = 0.5
-_FOREIGN = 0.1  # the chance from which a message counts as not understood
+_FOREIGN = 0.3  # the chance from which a message counts as not understood
 
 
 class Intent(StrEnum):
@@ -74,7 +73,7 @@ class Intents:
             return top
         # Advice counts half, since it is worded much like a report of trouble.
         remark = scores[Intent.CHATTER] + scores[Intent.SOLVED] + scores[Intent.ADVICE] / 2
-        if scores[Intent.QUESTION] + _EVEN + lean >= remark:
+        if scores[Intent.QUESTION] + lean >= remark:
             return Intent.QUESTION
         return top if top in (Intent.ADVICE, Intent.SOLVED) and scores[top] >= _SURE else Intent.CHATTER
 

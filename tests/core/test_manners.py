@@ -141,9 +141,14 @@ async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(
     [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
     called = await go_on(chat, answer, "could i speak to an actual human")
     assert "told the staff" in called.text and "unmute" not in called.text
+    assert not await go_on(chat, answer, "hello??")
     await switch(chat, chat.general, "help", "on")
     assert not await chat.say(chat.ann, answer.where, SUPPLY)
     assert "unmute" in (await chat.mention(chat.ben, chat.help, "how do I talk to other people in voice chat?")).text
+
+
+async def test_asking_whether_it_is_a_person_calls_nobody(chat):
+    assert "told the staff" not in (await chat.mention(chat.ann, chat.general, "are you a real person?")).text
 
 
 async def test_asking_for_a_person_where_there_is_no_staff_says_so(chat):

@@ -163,6 +163,8 @@ class Listener:
             return None
         if small_talk and (words(message.text) or (is_caller and not message.quoted)):  # A mere 👍 needs no reply.
             if small_talk.outcome is Outcome.GREETING:
+                if message.quoted and await self.staff.is_helping(event.place, event.sender.key):
+                    return None  # "Hello??" is for the staff.
                 self._recent.invite(message)
             return await self.intake.ask(event)
         if message.is_unreadable and not words(message.text):
