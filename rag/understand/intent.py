@@ -69,7 +69,9 @@ class Intents:
         """`lean` is the benefit of the doubt that a question gets over a remark."""
         scores = self.scores
         top = max(scores, key=scores.__getitem__)
-        if top in (Intent.PERSON, Intent.OPENING, Intent.POINTER) and scores[top] >= _CLEAR:
+        if top in (Intent.OPENING, Intent.POINTER) and scores[top] >= _CLEAR:
+            return top
+        if top is Intent.PERSON and scores[top] >= _SURE:  # It pings the staff.
             return top
         # Advice counts half, since it is worded much like a report of trouble.
         remark = scores[Intent.CHATTER] + scores[Intent.SOLVED] + scores[Intent.ADVICE] / 2
