@@ -31,7 +31,7 @@ ADAPTER = Path(__file__).with_name("intent_adapter.npz")
 _LONGEST = 400  # characters that are read, half from each end
 _CLEAR, _SURE = 0.4, 0.5
 _ADAPTER_SHARE = 0.5
-_FOREIGN = 0.3  # the chance from which a message counts as not understood
+_FOREIGN = 0.15  # the chance from which a message counts as not understood
 
 
 class Intent(StrEnum):
