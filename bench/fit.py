@@ -30,7 +30,7 @@ from rag.settings import RagSettings
 from rag.understand.rewrite import rewrite
 
 # How much a question of each group counts. The conversational suites mark pages, not lines.
-_RANKING = {"techqa": 0.1, "members": 0.1, "manuals": 0.1, "foreign": 0.5, "mtrag": 1, "watsonx": 1}
+_RANKING = {"techqa": 0.1, "members": 0.1, "manuals": 0.1, "mtrag": 1, "watsonx": 1}
 _SAY = {
     "shortlist": _RANKING,
     "chunks": _RANKING,

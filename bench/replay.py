@@ -26,7 +26,7 @@ _FORUM_POSTS = {"answerable": 100, "unanswerable": 50}
 _WITH_QUESTIONS = ("members docs-mkdocs", "manuals mdbook", "manuals jekyll")  # the smallest manuals
 _WINDOW = "context_tokens = 128000\n"
 _JUDGING = """A support bot replied to a forum post. Compare its reply with the reference answer.
-Say RIGHT if the reply gives the asker the reference's solution or key facts, in any words, and contradicts none of them.
+Say RIGHT if the reply gives the asker the reference's solution or key facts, and contradicts none of them.
 Otherwise say WRONG. Say nothing more.
 <post>\n{question}\n</post>\n<reference>\n{reference}\n</reference>\n<reply>\n{reply}\n</reply>"""
 

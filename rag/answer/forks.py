@@ -84,12 +84,13 @@ def _are_branches(ctx: QueryContext, first: Passage, second: Passage) -> bool:
         re.fullmatch(r"(?:(?:v?\d+|x) ?)+", name) for name in names
     )
     is_version = is_version and first.document_id == second.document_id  # Pages are numbered for many reasons.
-    if is_version or any(word in ctx.locale.language.words("plans") for word in ours & theirs):
-        return not any(word in ctx.locale.language.words("sequence") for word in ours & theirs)
+    listed = (ctx.native or ctx).locale.language.words
+    if is_version or any(word in listed("plans") for word in ours & theirs):
+        return not any(word in listed("sequence") for word in ours & theirs)
+    if not all(name.isalpha() and name in _names(each) for name, each in zip(names, (first, second), strict=True)):
+        return False
     one, other = (set(ctx.analyzer.terms(each.text)) for each in (first, second))
-    return len(one & other) >= _ALIKE * len(one | other) and all(
-        name.isalpha() and name in _names(each) for name, each in zip(names, (first, second), strict=True)
-    )
+    return len(one & other) >= _ALIKE * len(one | other)
 
 
 def _names(passage: Passage) -> set[str]:

@@ -72,6 +72,7 @@ def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> 
         "no_match": max(0, _BARE_MATCH - phrase),
         "long_match": question.length * match,
         "phrase": phrase,
+        "paraphrase": (1 - question.length) * signals["paraphrase"][page].max(),
         "long_phrase": question.length * phrase,
         "long_cosine": question.length * signals["cosine"][page].max(),
         "unknown_words": question.unknown,

@@ -59,7 +59,8 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     stale = await staleness(ParsedText(query.text[:_NAMES_VERSION], ctx.locale.language), snapshot) * settings.freshness
     if not (pieces := await snapshot.pieces(await _nearest(ctx, query, keyword, stale))):
         return None
-    scores = weigh("search", await _measure(ctx, query, pieces, keyword, stale))
+    signals = await _measure(ctx, query, pieces, keyword, stale)
+    scores = weigh("search", signals)
     best = list(dict.fromkeys(pieces[at].chunk for at in np.argsort(-scores, kind="stable")))[:_KEPT]
 
     around = [leader + step for leader in best[:_LEADERS] for step in _NEIGHBOURS]
@@ -70,9 +71,13 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     if settings.freshness:
         passages = await distinct(passages, query.text, snapshot, ctx.locale.code)
     places = {passage.id: at for at, passage in enumerate(passages)}
-    pieces += await snapshot.pieces(list(places.keys() - {piece.chunk for piece in pieces}))
-    pieces = sorted((each for each in pieces if each.chunk in places), key=lambda each: places[each.chunk])
-    signals = await _measure(ctx, query, pieces, keyword, stale)
+    if more := await snapshot.pieces(list(places.keys() - {piece.chunk for piece in pieces})):
+        measured = await _measure(ctx, query, more, keyword, stale)
+        pieces, signals = pieces + more, {name: np.append(signals[name], measured[name]) for name in signals}
+    kept = sorted(
+        (at for at, each in enumerate(pieces) if each.chunk in places), key=lambda at: places[pieces[at].chunk]
+    )
+    pieces, signals = [pieces[at] for at in kept], {name: values[kept] for name, values in signals.items()}
     owners = np.array([places[piece.chunk] for piece in pieces])
     signals["excluded"] = np.array([_is_about_excluded(ctx, query, each) for each in passages], float)[owners]
     return Candidates(passages, pieces, owners, signals)
@@ -141,7 +146,8 @@ def meaning_scale(dense_weight: float) -> float:
 
 def _held(weights: Mapping[str, float], pieces: Sequence[StoredPiece]) -> Scores:
     """For each piece, the weight of the terms that it has."""
-    return np.array([sum(weights[term] for term in piece.terms.intersection(weights)) for piece in pieces], float)
+    sought = frozenset(weights)
+    return np.array([sum(map(weights.__getitem__, sought & piece.terms)) for piece in pieces], float)
 
 
 def _is_about_excluded(ctx: QueryContext, query: Query, passage: Passage) -> bool:

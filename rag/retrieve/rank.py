@@ -85,7 +85,6 @@ def _in_context(found: Candidates, length: float, is_foreign: bool) -> Signals:
         "long_page_bm25": length * group_max(signals["bm25"], pages),
         "short_identifier": (1 - length) * signals["identifier"],
         "long_match": length * signals["match"],
-        "foreign_search": is_foreign * own,
         "foreign_match": is_foreign * signals["match"],
         "long_previous": length * own[found.previous],
         "runs_on": _RUNS_ON * length * (found.previous != np.arange(len(own))),

@@ -18,10 +18,12 @@ from rag.text.markdown import plain
 
 _PAIR_TOKENS = 448
 _PAIR_CHARACTERS = 1800  # about that many tokens
-_READ_CHARACTERS = 550  # for each pair that may be read, so that long chunks cost no more time than short ones
+_READ_CHARACTERS = 450  # for each pair that may be read, so that long chunks cost no more time than short ones
 # What is further behind the best is not read, so cannot overrule it.
 _PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.5  # in the search's score; in log-odds
-_MATCHED = 16  # pieces
+# Pieces. A follow-up's own words tell less, and across languages the first search is rougher.
+_MATCHED, _MATCHED_FOLLOW_UP, _MATCHED_FOREIGN = 16, 8, 24
+_NEAR_BEST = 4  # logits; further behind, the reranker's order says little
 _PHRASE_TOKENS = 20
 _QUESTIONS_ALIKE = 0.15  # how much nearer any two questions are than a question and a passage
 _UNKNOWN_RARITY = 4  # A word that the documents lack is no more telling than a fairly rare one.
@@ -41,7 +43,8 @@ async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth
             texts = [found.passages[at].plain for at in chunks]
             logits = np.array(await ctx.reranker.score(query.gist, texts, _PAIR_TOKENS))
             lead[chunks] = (logits - logits.min()) * (1 - query.length)
-    return {"reranker": lead[found.owners]}
+    near_best = np.maximum(0, lead - max(0, lead.max() - _NEAR_BEST))
+    return {"reranker": lead[found.owners], "reranker_near_best": near_best[found.owners]}
 
 
 async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Signals:
@@ -49,7 +52,8 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
 
     A piece that is not read gets the worst that was. With no model for it, the cosine stands in.
     """
-    read = _in_doubt(weigh("search", found.signals), _PIECE_DOUBT)[:_MATCHED]
+    most = _MATCHED_FOREIGN if ctx.is_foreign else _MATCHED_FOLLOW_UP if query.uses_history else _MATCHED
+    read = _in_doubt(weigh("search", found.signals), _PIECE_DOUBT)[:most]
     signals = dict.fromkeys(("match", "phrase", "paraphrase"), found.signals["cosine"])
     if not (embedder := token_embedder(ctx.question_embedder)):
         return signals
