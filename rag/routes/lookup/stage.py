@@ -15,7 +15,7 @@ from rag.routes.lookup.describe import Describer
 from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
 from rag.routes.lookup.query import finds_any, give_same_rows, run
 from rag.routes.lookup.render import render
-from rag.routes.lookup.rules.marks import MOST_STRANGE, Asked
+from rag.routes.lookup.rules.asked import MOST_STRANGE, Asked
 from rag.routes.lookup.rules.meaning import Likeness, likenesses
 from rag.routes.lookup.rules.reading import Reading
 from rag.routes.lookup.rules.spelling import respellings

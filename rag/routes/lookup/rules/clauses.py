@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import product
 
 from rag.routes.lookup.grammar import in_any_language, key, split
-from rag.routes.lookup.rules.comparisons import Clause, comparisons
+from rag.routes.lookup.rules.comparisons import comparisons
 from rag.routes.lookup.rules.denials import read_denials
-from rag.routes.lookup.rules.sentence import DEGREES, FILLER, Sentence
+from rag.routes.lookup.rules.sentence import DEGREES, FILLER, Clause, Sentence
 from rag.routes.lookup.typed import TESTS, Condition, Field
 from rag.routes.lookup.vocabulary import Meaning, flag
 

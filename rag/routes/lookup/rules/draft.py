@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from rag.routes.lookup.grammar import Scale, in_any_language
 from rag.routes.lookup.rules.clauses import picks_rows
-from rag.routes.lookup.rules.comparisons import Clause
-from rag.routes.lookup.rules.sentence import DEGREES, Measure, Sentence
+from rag.routes.lookup.rules.sentence import DEGREES, Clause, Measure, Sentence
 from rag.routes.lookup.typed import Aggregate, Condition, Field, Group, Lookup, Order, Period
 from rag.routes.lookup.vocabulary import name_words
 from rag.tables.schema import Column

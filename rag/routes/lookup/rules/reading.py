@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations, groupby, islice, pairwise, product
 
+from rag.routes.lookup.rules.asked import Asked
 from rag.routes.lookup.rules.clauses import clauses, picks_rows
 from rag.routes.lookup.rules.draft import RANKING, Draft
 from rag.routes.lookup.rules.figures import FUNCTIONS
 from rag.routes.lookup.rules.follow_up import continued, is_follow_up, points_back
 from rag.routes.lookup.rules.goal import goals
-from rag.routes.lookup.rules.marks import NAMES, Asked, Mark
+from rag.routes.lookup.rules.marks import NAMES, Mark
 from rag.routes.lookup.rules.meaning import Likeness
 from rag.routes.lookup.rules.ranking import take_limit
 from rag.routes.lookup.rules.sentence import FILLER, Sentence

@@ -1,11 +1,13 @@
 """The marks of a question, which of them are accounted for, and which columns they point to."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from rag.routes.lookup.rules.marks import Asked, mark
+from rag.routes.lookup.rules.asked import Asked
+from rag.routes.lookup.rules.marking import mark
 from rag.routes.lookup.rules.meaning import CLOSE, LEAD, RELATED, Likeness
-from rag.routes.lookup.typed import Field
+from rag.routes.lookup.typed import Condition, Field
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Column
 
@@ -21,6 +23,13 @@ class Measure(NamedTuple):
     marks: list[int]
     sign: int = 1
     is_guess: bool = False
+
+
+@dataclass(frozen=True)
+class Clause:
+    first: int  # marks
+    last: int
+    readings: tuple[Condition, ...]
 
 
 class Sentence:
