@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise, zip_longest
 
 from rag.errors import DocentError
+from rag.languages.language import in_every_language
 from rag.tables.dates import date_readings
 from rag.tables.numerals import numeral
 from rag.tables.schema import Cell
 from rag.tables.units import is_measure, is_money, measured
+from rag.text.strings import fold
 
 Row = Sequence[Cell]
 
@@ -28,7 +31,7 @@ def filled(row: Row) -> int:
 def header_and_body(rows: Sequence[Row]) -> tuple[Row, list[Row]]:
     at = _header_at(rows)
     header, above, below = rows[at], rows[at - 1] if at else (), rows[at + 1 : at + 3]
-    if below and _spans(header, below[0], below[-1]):
+    if below and (_spans(header, below[0], below[-1]) or _names_amounts(header, rows[at + 1 : at + _TOP])):
         header, at = _joined(header, below[0]), at + 1
     elif below and _spans(above, header, below[0]):
         header = _joined(above, header)
@@ -102,6 +105,40 @@ def _spans(top: Row, low: Row, below: Row) -> bool:
     is_merged = any(left is not None and left == right for left, right in pairwise(top))
     repeats = is_merged or len(set(titles)) < len(titles)
     return len(set(top) - {None}) > (first is not None) and (shares_corner + heads_numbers + repeats > 1)
+
+
+def _names_amounts(top: Row, rows: Sequence[Row]) -> bool:
+    """Whether the first of `rows` is the header proper, under a group's name for each single column.
+
+    It has only words, also where all the rows under it have amounts. So may a row of data ("Starter, Free"), so there
+    must be many such columns, or one that it names better than `top` does.
+    """
+    low, *body = rows
+    if filled(low) < max(2, filled(top)) or any(map(_is_amount, low)) or _gives_units(low, low, by_form=True):
+        return False
+    over = [
+        (title, cell)
+        for title, cell, *cells in zip_longest(top, low, *body)
+        if any(map(_is_amount, cells)) and all(each is None or _is_amount(each) for each in cells)
+    ]
+    is_better = any(_is_quantity(cell) and not _is_quantity(title) for title, cell in over)
+    is_distinct = len({cell for _, cell in over}) == len(over)
+    return is_distinct and (is_better or (len(over) > 2 and not any(_is_quantity(title) for title, _ in over)))
+
+
+def _is_quantity(cell: Cell) -> bool:
+    """Whether it is a name such as "Age" or "Unit price (€)", and not a cell such as "No charge"."""
+    words = fold(str(cell)).partition("(")[0].split()
+    is_plain = 0 < len(words) < 3 and words[0] not in in_every_language("negation") | in_every_language("stop")
+    return is_plain and words[-1] in _quantities()
+
+
+@cache
+def _quantities() -> set[str]:
+    lists = ("table_scales", "table_price", "table_quantity", "table_totalled", "table_scores", "table_year")
+    return {
+        word for name in lists for entry in in_every_language(name) for word in fold(entry).partition("/")[0].split()
+    }
 
 
 def _joined(top: Row, low: Row) -> Row:

@@ -1,10 +1,9 @@
 """What people ask of a table, and what must never be stated as exact."""
 
 import json
-import re
 
-from rag import Turn
 from tests.fakes.library import ask, indexed
+from tests.fakes.lookups import bold, conversation
 
 DOCS = {
     "cabins.csv": """Cabin,Valley,Beds,Price,Area,Built,Pet free,Extras,Discount,Bookings
@@ -91,12 +90,12 @@ EXACT = {
     "what uses Line?": "1, Rod",
     "gear that is cheaper than Rod": "2, Reel 450, Line",
     "gear sold before March": "2, Reel 450, Line",
-    "depth per shore": "2, Sandy, Stony",
     "which bait is sold out?": "1, Corn",
     "non stony lakes": "2, Mere, Llyn",
     "how much did Uma give?": "$12, 3, Uma, Uma, Uma",
 }
 DOUBTFUL = {
+    "depth per shore": "“depth” to mean total Depth (m); average Depth (m); per Shore",
     "lakes deeper than 20 m and shallower than 5 m": "filters on Depth",
     "which cabins can I get for $100?": "Price ≤ 100",
     "lakes in the morning": "“morning” to mean Opens",
@@ -112,18 +111,6 @@ DOUBTFUL = {
     "cabins with a barbecue": "I took “barbecue” to mean Extras: grill",
     "cabins built after 01/02/2020": "I took “01/02/2020” to mean",
 }
-
-
-async def conversation(knowledge, questions):
-    history = []
-    for question in questions.split("|"):
-        answer = await ask(knowledge, question, *history)
-        history.append(Turn(question, answer.text, answer.query, answer.outcome))
-    return answer
-
-
-def bold(answer):
-    return ", ".join(re.findall(r"\*\*(.+?)\*\*", answer.text)).replace("\\", "")
 
 
 async def test_a_result_is_exact_or_says_why_not(tmp_path):

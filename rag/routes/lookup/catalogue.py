@@ -71,4 +71,14 @@ async def _contents(table: Table, snapshot: Snapshot) -> Contents:
             ranges[column] = low, high
         elif column.kind == "date" and low is not None:
             spans[column] = low, high
-    return Contents(values, ranges, frozenset(blank), frozenset(zero), spans)
+    return Contents(values, ranges, frozenset(blank), frozenset(zero), spans, await _odd_row(table, snapshot))
+
+
+async def _odd_row(table: Table, snapshot: Snapshot) -> str:
+    own = [each for each in table.columns if not (each.is_linked or each.is_tag)]
+    amounts = [each for each in own if each.kind != "text"]
+    if not amounts or own[0] in amounts or not all(each.has_text for each in amounts):
+        return ""
+    tests = [f"{each.sql} ISNULL AND {each.written.sql} NOTNULL" for each in amounts]
+    found = await snapshot.rows(f"SELECT {own[0].sql} FROM {table.sql} WHERE position = 1 AND {' AND '.join(tests)}")
+    return (found[0][0] or "") if found else ""

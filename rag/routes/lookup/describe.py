@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from rag.languages.locale import Phrases
-from rag.routes.lookup.typed import Aggregate, Condition, Lookup, Operand, Order, Reference
+from rag.routes.lookup.typed import Aggregate, Condition, Guess, Lookup, Operand, Order, Reference
 from rag.tables.schema import Cell, Column, Value
 from rag.tables.units import DURATION, is_money
 
@@ -29,6 +29,13 @@ class Describer:
             period = f" ({self._phrases(f'table_{group.period}')})" if group.period else ""
             parts.append(self._phrases("table_per", column=", ".join(each.name for each in group.columns) + period))
         return parts
+
+    def meaning(self, guess: Guess) -> str:
+        if isinstance(read := guess.meaning, str):
+            return read
+        parts = [*map(self.aggregate, () if read.order else read.aggregates), *self.parts(read)]
+        shown = self._phrases("table_shown", column=", ".join(each.name for each in read.shown))
+        return "; ".join(parts) or (shown if read.shown else self._phrases("table_any", table=read.table.name))
 
     def aggregate(self, aggregate: Aggregate) -> str:
         name = {"min": "lowest", "max": "highest"}.get(aggregate.function, aggregate.function)

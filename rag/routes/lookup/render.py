@@ -25,7 +25,7 @@ _CONVERTED = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]|0\d+$|\d{12,}$|\d+[eE]\d+
 def render(result: Result, vocabulary: Vocabulary, phrases: Phrases, shown_rows: int) -> Answer:
     """What is doubtful, the result, and then how the question was read."""
     lookup, table, describer = result.lookup, result.lookup.table, Describer(phrases, result.references)
-    doubts = list(_doubts(result, phrases))
+    doubts = list(_doubts(result, vocabulary, describer, phrases))
     reading = phrases("table_source", table=_text(table.name)) + " [1]"
     if parts := describer.parts(lookup):
         reading += "\n" + phrases("table_filters", filters=_text("; ".join(parts)))
@@ -56,12 +56,20 @@ def _within(text: str, room: int) -> str:
     return text if len(text) <= room else text[: max(room, 200)].rpartition("\n")[0]
 
 
-def _doubts(result: Result, phrases: Phrases) -> Iterator[str]:
+def _doubts(result: Result, vocabulary: Vocabulary, describer: Describer, phrases: Phrases) -> Iterator[str]:
     lookup = result.lookup
     if lookup.unapplied:
         yield phrases("table_unapplied", words=_text(", ".join(f"“{each}”" for each in lookup.unapplied)))
-    for words, meaning in lookup.assumed:
-        yield phrases("table_assumed", words=_text(words), meaning=_text(meaning))
+    for guess in lookup.assumed:
+        yield phrases("table_assumed", words=_text(shorten(guess.words, 80)), meaning=_text(describer.meaning(guess)))
+    is_counted = any(each.function in ("count", "share") for each in lookup.aggregates)
+    is_of_all = is_counted and all(each.negated for each in lookup.conditions)
+    if (
+        (odd := vocabulary.contents.odd_row)
+        and result.total > 1
+        and (is_of_all or any(row[0] == odd for row in result.rows))
+    ):
+        yield phrases("table_odd_row", name=_text(odd))
     if result.contradicted:
         yield phrases("table_contradiction", column=_text(result.contradicted.name))
     for column, cell in result.unread.items():

@@ -16,6 +16,7 @@ from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
 from rag.routes.lookup.query import finds_any, give_same_rows, run
 from rag.routes.lookup.render import render
 from rag.routes.lookup.rules.asked import MOST_STRANGE, Asked
+from rag.routes.lookup.rules.guesses import as_guess
 from rag.routes.lookup.rules.meaning import Likeness, likenesses
 from rag.routes.lookup.rules.reading import Reading
 from rag.routes.lookup.rules.spelling import respellings
@@ -69,11 +70,16 @@ class TableLookups:
             return TableResult()
         with self.ctx.trace.timed("lookup"), self.ctx.optional("lookup"):
             before = await self._last(question.history[-_TURNS:])
+            touched = [each.vocabulary for each in before.readings if each.relevance] if before else []
             if before and not _was_shown(before, question.history[-1]):
                 before = None
             understood = await self._understand(question.text, question.history[-1:], before)
-            answer = await self._answer(understood)
             best = understood.best[0] if understood.best else None
+            is_adrift = best and best.needs_context and not best.follows and best.vocabulary in touched
+            if is_adrift and not understood.was_asked_back and len(understood.lookups) == 1:
+                # It may follow up a question about this table whose filters are not known.
+                understood = replace(understood, lookups=[as_guess(question.text, understood.lookups[0])])
+            answer = await self._answer(understood)
             if (
                 answer
                 and best
@@ -173,7 +179,8 @@ class TableLookups:
         lookups = [each for each in lookups if not any(_is_linked_into(each.table, other.table) for other in lookups)]
         # A value that several columns hold needs no question if only one of them gives rows. A misspelling always does.
         if len(lookups) > 1 and not any(mark.is_misspelt for each in best for mark in each.sentence.marks):
-            lookups = [each for each in lookups if await finds_any(each, self.ctx.snapshot)] or lookups[:1]
+            finding = [each for each in lookups if await finds_any(each, self.ctx.snapshot)]
+            lookups = [as_guess(text, finding[0])] if len(finding) == 1 else finding or lookups[:1]
             lookups = lookups[:1] if lookups[1:] and await give_same_rows(lookups, self.ctx.snapshot) else lookups
         # A doubtful reading that finds nothing, or that fits several tables, is most likely none.
         if not best[0].is_plainly_of_table or best[0].left_over:

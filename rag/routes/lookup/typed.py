@@ -75,6 +75,14 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Guess:
+    """Words that could have been read otherwise. A lookup that rests on one is never given as exact."""
+
+    words: str
+    meaning: "str | Lookup"  # a column or a value, or the part of a lookup that they became
+
+
+@dataclass(frozen=True)
 class Lookup:
     """With aggregates it gives a figure, or one for each group. Without, it gives rows, ordered within each group."""
 
@@ -88,4 +96,4 @@ class Lookup:
     shown: Field = ()  # the columns asked for
     compares: bool = False  # It sets named rows or groups side by side.
     unapplied: tuple[str, ...] = ()  # the parts of the question that it ignores
-    assumed: tuple[tuple[str, str], ...] = ()  # words, and what they were taken to mean
+    assumed: tuple[Guess, ...] = ()

@@ -9,7 +9,7 @@ from typing import Literal
 
 from rag.languages.language import load_language
 from rag.languages.parsed import near_spellings
-from rag.routes.lookup.grammar import Scale, in_any_language, key, split
+from rag.routes.lookup.grammar import Grammar, Scale, in_any_language, key, split
 from rag.routes.lookup.typed import Field
 from rag.tables.schema import Column, Table
 from rag.tables.units import is_measure, is_money
@@ -40,6 +40,7 @@ class Contents:
     blank: frozenset[Column]  # that have an empty cell
     zero: frozenset[Column]  # that have a 0
     spans: Mapping[Column, tuple[str, str]]  # of dates
+    odd_row: str = ""  # the name in a first row that has words wherever the others have amounts, as a header would
 
 
 def items(cell: str) -> list[str]:
@@ -169,6 +170,23 @@ class Vocabulary:
         texts = [each for each in self.table.columns if each in self.samples and each not in self.yes]
         agents = [each for each in texts if len(name := "".join(self.words[each])) > 4 and name.endswith(endings)]
         return list(dict.fromkeys(self.named(scale) + agents))
+
+    def main_words(self, column: Column, grammar: Grammar) -> list[str]:
+        """The words of its name that say what it holds. The last is the head: "fee" in "Daily fee per person (€)"."""
+        own = name_words(re.sub(r"[(\[].*", "", column.name))
+        words = [each for each in self.words[column] if each in own] or self.words[column]
+        ends = (at for at, each in enumerate(words) if at and (each == "per" or grammar.has("preposition", each)))
+        words = words if column in self.yes else words[: next(ends, None)]
+        light = ("stop", "table_filler", "table_kinds", "table_id", "table_quantity", "table_stocked", "table_each")
+        main = [
+            word
+            for word in words
+            if not any(grammar.has(name, word) for name in light)
+            and grammar.stem(word) not in grammar.states
+            and word not in (column.kind, column.unit.casefold())
+            and not word[0].isdigit()
+        ]
+        return main or words or [column.name]
 
     def is_sparse(self, column: Column) -> bool:
         """Whether some rows lack it, so that having it is a condition."""

@@ -111,7 +111,7 @@ def compared_with(s: Sentence, comparison: Comparison, previous: Clause | None) 
             return found._replace(is_guess=found.is_guess or len(s.find("column")) > 1)
     priced = [each for each in vocabulary.money if each in numbers and comparison.unit_at is None]
     fields = numbers if len(numbers) == 1 else priced
-    return Measure(fields, own, is_guess=len(vocabulary.numbers) > 1) if fields else None
+    return Measure(fields, own) if fields else None
 
 
 def _is_dated(s: Sentence, comparison: Comparison, left: Measure | None, between: range, right: Measure | None) -> bool:

@@ -71,8 +71,6 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
     own = [*range(comparison.first, comparison.last + 1)]
     s.take(own, measure)
     column = readings[0].columns[0] if readings[0].columns else None
-    if measure.is_guess and not measure.marks and column:
-        s.assumed[at] = column.name
     if len(readings[0].columns) > 1 and comparison.operator == "=" and measure.marks[:1] == [comparison.last + 1]:
         s.assumed[at] = f"{s.text(measure.marks[0])} = {s.text(at)}"  # "3 slots" may count them.
     is_exact = column is not None and readings[0].operator == "=" and len(readings[0].values) == 1

@@ -58,7 +58,7 @@ def read_count(draft: Draft) -> None:
     target = s.beside(counts[-1], 1, "list")
     amounts = [at for at in s.find("column") if s.fields(at, "number")]
     is_of_row = (draft.names_rows or draft.follows_row) and not draft.group
-    if (draft.order and draft.order.column and not draft.group) or (is_of_row and amounts):
+    if (draft.order and draft.order.column) or (is_of_row and amounts):
         return  # "How many gears does the cheapest have?"
     if draft.names_rows and is_of_row and quantity:
         draft.aggregates.append(Aggregate("sum", quantity))

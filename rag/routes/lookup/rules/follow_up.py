@@ -68,6 +68,24 @@ def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Loo
     )
 
 
+def leaves_filters_open(s: Sentence, before: Lookup, own: Lookup, whole: Lookup) -> bool:
+    """Whether the question, read as `own` alone and `whole` in context, may or may not want the last filters."""
+    changed = {each.columns for each in own.conditions}
+    others = [each for each in before.conditions if each.columns not in changed]
+    if not others or points_back(s):
+        return False
+    if whole == own:  # They were dropped, as is plain if it says which rows it is about.
+        return not (s.has("subject") or s.says("table_anything", *range(len(s.marks))))
+    if _continues(s) or not (s.says("question", 0) or s.was(0) == "list"):
+        # "And blue?" changes a filter and "only electric" adds one, but "what about electric?" may start afresh.
+        narrows = s.says("table_only", *range(len(s.marks))) or s.says("preposition", 0) or s.says("weightless", 0)
+        return bool(changed - {each.columns for each in before.conditions}) and not narrows
+    # "Which is the cheapest?" needs the last result, but "what is the average price?" can stand alone.
+    is_elliptic = s.was(0) in ("list", "count") and s.was(1) in ("", "not", *FILLER)
+    is_of_named_row = any(s.vocabulary.naming.intersection(each.columns) for each in others)
+    return not (is_elliptic or (is_of_named_row and not (own.conditions or own.aggregates or own.order)))
+
+
 def points_back(s: Sentence) -> bool:
     """As in "how many of them...", but not "all plans and their prices"."""
     return (

@@ -112,6 +112,10 @@ def by_form(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None:
         if columns := columns or [field[0] for field in vocabulary.money if "amount" in names]:
             meanings = tuple(Meaning("column", (each,)) for each in columns)
             return replace(new, kind="column", meanings=meanings, is_guess=not is_same)
+    for nouns, cells in grammar.pairs("table_sexes"):
+        values = [each for cell in cells.split() for each in vocabulary.meanings(cell) if each.cells]
+        if values and asked.forms[new.first].keys() & nouns.split():
+            return replace(new, kind="value", meanings=tuple(values), is_guess=True)
     is_stocked = grammar.has("table_stocked", word)
     if vocabulary.stock and (is_stocked or (vocabulary.quantity and grammar.has("table_quantity", word))):
         return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.stock,)),), is_guess=is_stocked)
@@ -173,4 +177,5 @@ def by_meaning(new: Mark, asked: Asked, vocabulary: Vocabulary, likeness: Likene
     is_sure = score >= SAME and (best.kind != "value" or (score > SAME + LEAD and lead > 0.3))
     is_sure = is_sure and (best.kind == "value" or max(kinds, default=0) < CLOSE)  # "Blue" is like Colour.
     is_sure = is_sure or (best.kind == "column" and 5 < len(word) < len(name) + 3 and name.lower().startswith(word[:6]))
-    return replace(new, kind=kind_of([best]), meanings=(best,), is_guess=not is_sure)
+    is_spelt_alike = word.removesuffix("s")[:4] in name.casefold()
+    return replace(new, kind=kind_of([best]), meanings=(best,), is_guess=not is_sure, is_by_meaning=not is_spelt_alike)

@@ -10,6 +10,7 @@ from rag.routes.lookup.rules.literals import Literal
 from rag.routes.lookup.rules.marks import NAMES, Mark, kind_of
 from rag.routes.lookup.rules.meaning import Likeness
 from rag.routes.lookup.rules.neighbours import in_context, narrowed, settled
+from rag.routes.lookup.rules.rows_noun import with_rows_noun
 from rag.routes.lookup.vocabulary import Meaning, Vocabulary
 from rag.tables.units import DURATION
 
@@ -44,7 +45,7 @@ def mark(asked: Asked, vocabulary: Vocabulary, likenesses: Mapping[str, Likeness
         if new.kind == "unknown" and asked.words[at] in likenesses and asked.grammar.is_superlative(asked.words[at]):
             new = replace(new, kind="most", scales=(Scale(()),))  # "richest"
         marks.append(new)
-    marks = narrowed(marks, asked, vocabulary)
+    marks = narrowed(with_rows_noun(marks, asked, vocabulary), asked, vocabulary)
     return [settled(each, marks[at + 1 :], vocabulary) for at, each in enumerate(marks)]
 
 

@@ -24,6 +24,8 @@ class Mark:
     is_misspelt: bool = False
     is_part: bool = False  # only some words of a cell
     is_guess: bool = False  # It is only like what it stands for, so the reply has to say so.
+    is_by_meaning: bool = False  # Nothing in its spelling bears it out.
+    is_rows_noun: bool = False  # by its place in the question
     is_denied: bool = False  # "unpaid"
 
     @property

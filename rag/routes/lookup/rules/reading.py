@@ -8,8 +8,9 @@ from rag.routes.lookup.rules.asked import Asked
 from rag.routes.lookup.rules.clauses import clauses, picks_rows
 from rag.routes.lookup.rules.draft import RANKING, Draft
 from rag.routes.lookup.rules.figures import FUNCTIONS
-from rag.routes.lookup.rules.follow_up import continued, is_follow_up, points_back
+from rag.routes.lookup.rules.follow_up import continued, is_follow_up, leaves_filters_open, points_back
 from rag.routes.lookup.rules.goal import goals
+from rag.routes.lookup.rules.guesses import as_guess, guesses
 from rag.routes.lookup.rules.marks import NAMES, Mark
 from rag.routes.lookup.rules.meaning import Likeness
 from rag.routes.lookup.rules.ranking import take_limit
@@ -33,15 +34,16 @@ class Reading:
     ) -> None:
         self.vocabulary = vocabulary
         self.sentence = s = Sentence(asked, vocabulary, likenesses)
-        self.follows = before is not None and is_follow_up(s)
-        self._before = before if self.follows else None
+        self.needs_context = is_follow_up(s)
+        self.follows = before is not None and self.needs_context
+        self._last, self._before = before, before if self.follows else None
         self._names = [at for at, each in enumerate(s.marks) if each.kind in NAMES and not each.is_guess]
         # How much of the question is in the table's own words.
         self.relevance = sum(len(s.text(at)) for at in self._names)
         self._firmness = sum(0.5 if _is_weak(s.marks[at]) else 1 for at in self._names)
         limit, limit_at = take_limit(s), set(s.used)
         self._clauses = clauses(s)
-        draft = Draft(s, self._clauses, limit, self._before)
+        self._draft = draft = Draft(s, self._clauses, limit, self._before)
         self._goals, self._names_rows = goals(draft), draft.names_rows
         self._is_of_groups = draft.head is not None
         self._absorb_verbs()
@@ -51,8 +53,8 @@ class Reading:
             self.left_over = sorted(self.left_over + [at for at in s.find("earlier")[:1] if s.says("table_those", at)])
         if limit and not self._goals[0].order:
             self.left_over = sorted([*self.left_over, *limit_at])
-        s.assumed |= {at: vocabulary.table.name for at in s.find("subject") if s.marks[at].is_guess}
-        self.doubts = len(self.left_over) + len(s.assumed) / 2
+        self._guessed = {*s.assumed, *(at for at in s.find("subject") if s.marks[at].is_guess)}
+        self.doubts = len(self.left_over) + len(self._guessed) / 2
         # One for each way to read it.
         self.lookups = self._lookups() if self._is_lookup() and not self._is_tangled() else []
 
@@ -166,7 +168,7 @@ class Reading:
         s = self.sentence
         near = [at for at in self.left_over if s.is_related(at) or s.is_verb(at)]
         is_near = near == self.left_over
-        strange = len(self.left_over) - len(near) / 2 + sum(s.was(at) != "number" for at in s.assumed) / 2
+        strange = len(self.left_over) - len(near) / 2 + sum(s.was(at) != "number" for at in self._guessed) / 2
         has_amount = any(s.was(at) in ("number", "date", "time") for at in s.used)
         is_asked = (computes or s.has("list", "asks", "count")) and (self._firmness != 0.5 or is_near)
         is_name = self._names_rows and self._firmness >= 1
@@ -175,7 +177,7 @@ class Reading:
         known = (
             self._firmness + has_amount + is_asked + is_name - is_personal + (s.has("subject") and not self._names) / 2
         )
-        is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not s.assumed)
+        is_of_rows = all(map(s.is_related, self.left_over)) and (s.has("asks", "subject") or not self._guessed)
         is_spelt = any(not s.marks[at].is_misspelt for at in self._names)
         is_anchored = is_spelt or is_of_rows or (is_near and has_amount)
         return is_anchored and len(self.left_over) <= _MOST_LEFT and strange < known
@@ -203,9 +205,9 @@ class Reading:
 
     def _lookups(self) -> list[Lookup]:
         s = self.sentence
-        runs = [[at for _, at in run] for _, run in groupby(enumerate(self.left_over), lambda pair: pair[1] - pair[0])]
+        left = [at for at in self.left_over if at not in s.unknown_rows_noun()]
+        runs = [[at for _, at in run] for _, run in groupby(enumerate(left), lambda pair: pair[1] - pair[0])]
         unapplied = tuple(s.text(run[0], run[-1]) for run in runs)
-        assumed = tuple((s.text(at), meaning) for at, meaning in sorted(s.assumed.items()))
         wanted = [each for each in self._clauses if each.readings[0].columns]
         checked = []
         if self._names_rows and s.says("table_whether", 0):  # "Is Kestrel red?" is answered by its colour.
@@ -222,13 +224,14 @@ class Reading:
             ranked = goal.order and goal.order.column
             if (goal.having and not is_by_figure) or (is_by_figure and ranked and ranked != goal.aggregates[0].column):
                 continue
-            lookup = replace(
-                goal, conditions=conditions, shown=goal.shown + shown, unapplied=unapplied, assumed=assumed
-            )
+            lookup = replace(goal, conditions=conditions, shown=goal.shown + shown, unapplied=unapplied)
+            lookup = replace(lookup, assumed=guesses(self._draft, lookup))
             if lookup.aggregates and not lookup.group and lookup.order:  # "the total of the 3 cheapest"
                 rows = Lookup(lookup.table, conditions, order=lookup.order)
                 lookup = replace(lookup, conditions=(), order=None, within=rows)
-            lookups.append(continued(self._before, lookup, s, self._names_rows) if self._before else lookup)
+            whole = continued(self._before, lookup, s, self._names_rows) if self._before else lookup
+            is_open = self._last and not self._names_rows and leaves_filters_open(s, self._last, lookup, whole)
+            lookups.append(as_guess(s.asked.text, whole) if is_open else whole)
         return lookups
 
     def _can_hold(self, conditions: tuple[Condition, ...]) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rag.routes.lookup.rules.asked import Asked
 from rag.routes.lookup.rules.marking import mark
 from rag.routes.lookup.rules.meaning import CLOSE, LEAD, RELATED, Likeness
+from rag.routes.lookup.rules.rows_noun import may_name_rows
 from rag.routes.lookup.typed import Condition, Field
 from rag.routes.lookup.vocabulary import Vocabulary
 from rag.tables.schema import Column
@@ -37,7 +38,7 @@ class Sentence:
         self.asked, self.vocabulary, self.grammar = asked, vocabulary, asked.grammar
         self.marks = mark(asked, vocabulary, likenesses)
         self.used: set[int] = set()
-        self.assumed: dict[int, str] = {}  # what a mark was taken to mean
+        self.assumed: dict[int, str] = {}  # what a mark was taken to mean, where a rule knows that it guessed
         self._likenesses = likenesses
 
     def kind(self, at: int) -> str:
@@ -49,6 +50,10 @@ class Sentence:
 
     def find(self, *kinds: str) -> list[int]:
         return [at for at in range(len(self.marks)) if self.kind(at) in kinds]
+
+    def positions(self, *kinds: str) -> list[int]:
+        """Whether accounted for or not."""
+        return [at for at, each in enumerate(self.marks) if each.kind in kinds]
 
     def has(self, *kinds: str) -> bool:
         return any(each.kind in kinds for each in self.marks)
@@ -174,7 +179,7 @@ class Sentence:
 
     def is_verb(self, at: int) -> bool:
         """By its place or its ending. Before a name, "used" may as well describe it."""
-        if self.was(at - 1) == "each":
+        if self.was(at - 1) == "each" or self.marks[at].is_rows_noun:
             return False
         is_done = self.was(at - 1) in ("subject", "value") and self.says("table_do", *range(at))
         has_ending = self.word(at).endswith(tuple(self.grammar.language.entries("table_verb_endings")))
@@ -195,6 +200,11 @@ class Sentence:
         """Whether a word may be a name for the rows, such as "book" in library.csv."""
         naming, likeness = self.vocabulary.naming, self._likenesses.get(self.word(at), ())[:5]
         return any(score >= RELATED and (each.kind == "table" or each.columns[0] in naming) for score, each in likeness)
+
+    def unknown_rows_noun(self) -> list[int]:
+        """The word, if any, that stands where the rows' noun would but is like nothing in the table: "which beers"."""
+        found = (at for at in self.find("unknown") if may_name_rows(self.marks, at, self.asked))
+        return [] if self.has("subject") else [at for at in found if not self.fields(at - 1, "number", "date")][:1]
 
     def take(self, positions: Iterable[int], measure: Measure | None = None) -> None:
         self.used.update(positions)
