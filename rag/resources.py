@@ -16,6 +16,7 @@ from rag.models.bridge import Bridge
 from rag.models.budget import Budget
 from rag.models.catalog import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER, paraphrase_embedder_for, reranker_for
 from rag.models.chat import ChatModels
+from rag.models.on_demand import OnDemand
 from rag.models.registry import Models, model_name
 from rag.routes.cache import AnswerCache
 from rag.routes.faq import Faq
@@ -26,6 +27,8 @@ from rag.settings import LlmSettings, RagSettings
 from rag.store.index import Index
 from rag.types import Question, Trace
 from rag.understand.planner import Planner
+
+_MULTILINGUAL_PATIENCE = 120  # seconds. Without it there is little to answer with, so its download is waited for.
 
 
 class Resources:
@@ -41,6 +44,11 @@ class Resources:
         self.catalogue = Catalogue(settings)
         self.cache = AnswerCache(settings.cache)
         self._models = Models(settings.endpoints, budget)
+        self._multilingual = OnDemand(
+            partial(self._models.embedder, MULTILINGUAL_EMBEDDER),
+            _MULTILINGUAL_PATIENCE,
+            "questions in other languages are searched for as if they were English",
+        )
         self._no_chat = ChatModels(LlmSettings(), budget, ())
         self._analyzer = cache(lambda language: Analyzer(load_language(language)))
         self.locales = Locales(settings)
@@ -92,8 +100,8 @@ class Resources:
         )
         if not ctx.paraphrase_embedder:
             return foreign
-        with ctx.optional("multilingual"):  # Most communities never need it, so it is fetched when one does.
-            model = await self._models.embedder(MULTILINGUAL_EMBEDDER)
-            bridge = Bridge(model) if ctx.embedder.name == DEFAULT_EMBEDDER else None
-            return replace(foreign, paraphrase_embedder=model, bridge=bridge)
-        return ctx
+        if not (model := await self._multilingual.get()):
+            ctx.failed_steps.append("multilingual")
+            return ctx
+        bridge = Bridge(model) if ctx.embedder.name == DEFAULT_EMBEDDER else None
+        return replace(foreign, paraphrase_embedder=model, bridge=bridge)

@@ -6,30 +6,25 @@ regression weighs it with the words that only one side has, and with how an enta
 """
 
 import asyncio
-import logging
-import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from rag.context import QueryContext
-from rag.errors import DocentError
 from rag.models.catalog import ENTAILMENT_MODEL, PARAPHRASE_EMBEDDER
+from rag.models.on_demand import OnDemand
 from rag.models.registry import Embedder, PairEncoder, pair_encoder
 from rag.normalizing import unit
 from rag.routes.comparing import ReadQuestion, max_sim, read_questions, term_gaps
 from rag.routes.rewording import Pair, Verdict, judge_rewording
 from rag.store.vectors import Vectors
 
-log = logging.getLogger(__name__)
-
 WEIGHTS = Path(__file__).with_suffix(".npy")  # one for each signal, then the bias
 # Log odds. `bench.fit_saved` prints what each level finds, and how often it is wrong.
 LIKELY = 1.3
 SURE = 3.0
 _PATIENCE = 10  # seconds that questions wait for the model: enough to load it, though not to download it
-_RETRY = 3600  # seconds
 
 
 async def judge_paraphrase(pair: Pair, embedder: Embedder, encoder: PairEncoder) -> tuple[Verdict, float]:
@@ -86,30 +81,16 @@ def _weights() -> Vectors:
 
 
 class EncoderLoader:
-    """Loads the entailment model when a saved answer first needs it, so that other communities never pay for it."""
+    """Loads the entailment model when a saved answer first needs it."""
 
-    def __init__(self) -> None:
-        self._loading: asyncio.Task[PairEncoder | None] | None = None
-        self._started = 0.0
+    def __init__(self, patience: float = _PATIENCE) -> None:
+        load = partial(asyncio.to_thread, pair_encoder, ENTAILMENT_MODEL)
+        self._model = OnDemand(load, patience, "saved answers are found only from close rewordings")
 
     async def get(self, ctx: QueryContext) -> PairEncoder | None:
         """None while it is being fetched, if it cannot be, and with models that the weights were not fitted to."""
-        if ctx.question_embedder.name != PARAPHRASE_EMBEDDER or ctx.is_foreign or ctx.locale.language.code != "en":
+        if ctx.question_embedder.name != PARAPHRASE_EMBEDDER or ctx.is_foreign or ctx.locale.code != "en":
             return None
-        has_failed = self._loading and self._loading.done() and not self._loading.result()
-        if not self._loading or (has_failed and time.monotonic() > self._started + _RETRY):
-            self._loading, self._started = asyncio.create_task(asyncio.to_thread(_load)), time.monotonic()
-        if not self._loading.done():
-            await asyncio.wait([self._loading], timeout=max(0, self._started + _PATIENCE - time.monotonic()))
-        if self._loading.done():
-            return self._loading.result()
-        ctx.failed_steps.append("paraphrases")  # so that a miss is not cached
-        return None
-
-
-def _load() -> PairEncoder | None:
-    try:
-        return pair_encoder(ENTAILMENT_MODEL)
-    except DocentError as error:
-        log.warning("For now, saved answers are found only from close rewordings. %s", error)
-        return None
+        if not (encoder := await self._model.get()):
+            ctx.failed_steps.append("paraphrases")  # so that a miss is not cached
+        return encoder

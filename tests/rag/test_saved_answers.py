@@ -37,10 +37,12 @@ async def docent(tmp_path_factory):
 def load_with(docent, monkeypatch):
     """Starts again with the entailment model not loaded, and a function of the test's to load it."""
 
-    def install(load):
-        monkeypatch.setattr(docent.knowledge._resources.saved_answers, "_encoder", paraphrase.EncoderLoader())
+    def install(load, patience=600):
         monkeypatch.setattr(paraphrase, "pair_encoder", load)
+        loader = paraphrase.EncoderLoader(patience)
+        monkeypatch.setattr(docent.knowledge._resources.saved_answers, "_encoder", loader)
         docent.knowledge._resources.cache.evict("")
+        return loader._model
 
     return install
 
@@ -115,17 +117,16 @@ async def test_without_the_entailment_model_close_rewordings_are_found_and_it_is
     assert (await ask(docent, "can i host on hetzner", saved=SAVED)).faq == "saved:vps"
     assert not (await ask(docent, "can I run it on Linode?", saved=SAVED)).faq
     assert len(tries) == 1
-    monkeypatch.setattr(paraphrase, "_RETRY", -1)
+    monkeypatch.setattr("rag.models.on_demand._RETRY", -1)
     assert (await ask(docent, LOOSE, saved=SAVED)).faq == "saved:noise"
 
 
 async def test_a_question_does_not_wait_for_the_download_and_its_miss_is_not_kept(docent, load_with, monkeypatch):
     downloaded = threading.Event()
-    load_with(lambda name: downloaded.wait() and pair_encoder(name))
-    monkeypatch.setattr(paraphrase, "_PATIENCE", 0)
+    model = load_with(lambda name: downloaded.wait() and pair_encoder(name), patience=0)
     try:
         assert not (await ask(docent, LOOSE, saved=SAVED)).faq
     finally:
         downloaded.set()
-    monkeypatch.setattr(paraphrase, "_PATIENCE", 600)
+    monkeypatch.setattr(model, "_patience", 600)
     assert (await ask(docent, LOOSE, saved=SAVED)).faq == "saved:noise"
