@@ -14,6 +14,7 @@ Dunes,Ivo,Musical,Quay,Mill,$50,200,2025-04-13,yes
 Embers,Marta,Drama,Mill,Quay,$75,90,2025-05-14,no
 """,
     "shelter.csv": "Name,Species,Sex,Kennel\nRex,Dog,Male,East\nTib,Cat,Female,West\nPip,Rabbit,Female,East\n",
+    "perks.csv": "Perk,Basic,Plus\nLocker,No,Yes\nGuests,1,4\nTowels,2,5\n",
     "orchard.csv": "Left,Right\nTree,Girth\nOak,5\nElm,6\n",
 }
 # What the reply must own up to, and its result.
@@ -35,6 +36,7 @@ GUESSED = {
     "how many rows are in the orchard?": ("“Tree” is counted, but may be part of the header", "3, Tree, Oak, Elm"),
 }
 PLAIN = {
+    "list all perks": "3, Locker, Guests, Towels",
     "which 2 titles have the most seats?": "Dunes, Bells",
     "titles with a prize fund over 150": "2, Bells, Crows",
     "which director has the highest total seats?": "Ivo",

@@ -3,7 +3,7 @@
 import asyncio
 
 from rag.languages.terms import Aliases, Analyzer
-from rag.routes.lookup.vocabulary import Contents, Vocabulary
+from rag.routes.lookup.vocabulary import Contents, Vocabulary, flag
 from rag.settings import RagSettings
 from rag.store.snapshot import Snapshot
 from rag.tables.schema import Table
@@ -80,5 +80,10 @@ async def _odd_row(table: Table, snapshot: Snapshot) -> str:
     if not amounts or own[0] in amounts or not all(each.has_text for each in amounts):
         return ""
     tests = [f"{each.sql} ISNULL AND {each.written.sql} NOTNULL" for each in amounts]
-    found = await snapshot.rows(f"SELECT {own[0].sql} FROM {table.sql} WHERE position = 1 AND {' AND '.join(tests)}")
-    return (found[0][0] or "") if found else ""
+    cells = ", ".join([own[0].sql, *(each.written.sql for each in amounts)])
+    for name, *words in await snapshot.rows(
+        f"SELECT {cells} FROM {table.sql} WHERE position = 1 AND {' AND '.join(tests)}"
+    ):
+        if name and len(set(words)) == len(words) and all(flag(each) is None for each in words):  # as names would be
+            return str(name)
+    return ""
