@@ -104,7 +104,8 @@ def batches(examples: Examples) -> Iterator[list[tuple[str, set[str]]]]:
 def fit(examples: Examples) -> Classifier:
     random.seed(0)
     torch.manual_seed(0)
-    classifier, steps = Classifier().train(), _EPOCHS * -(-len(examples) // _BATCH)
+    classifier, steps = Classifier(), _EPOCHS * -(-len(examples) // _BATCH)
+    classifier.train()
     optimizer = torch.optim.AdamW([each for each in classifier.parameters() if each.requires_grad], _RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 60, 1 - step / steps))
     for _ in range(_EPOCHS):

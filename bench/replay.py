@@ -6,7 +6,6 @@ answer them, as {"id": ..., "reply": ...} lines in FOLDER/replies*.jsonl, and ru
 
 import asyncio
 import json
-import random
 import shutil
 import statistics
 from collections.abc import Sequence
@@ -22,6 +21,7 @@ from rag.evaluate import Case, Run
 from rag.text import content_hash
 from tests.fakes.model_server import ModelServer, generic_questions
 
+_GROUPS = {"members": ["members"], "techqa": ["techqa-aside", "techqa"], "questions": ["members", "manuals"]}
 _FORUM_POSTS = {"answerable": 100, "unanswerable": 50}
 _WITH_QUESTIONS = ("members docs-mkdocs", "manuals mdbook", "manuals jekyll")  # the smallest manuals
 _WINDOW = "context_tokens = 128000\n"
@@ -77,9 +77,13 @@ async def answers(found: Sequence[Suite], folder: Path, server: ModelServer, rec
     replies: list[Answer] = []
     for suite in found:
         chosen = suite.cases
-        if suite.group.startswith("techqa"):
-            chosen = random.Random(0).sample(chosen, len(chosen))
-            chosen = [case for label, n in _FORUM_POSTS.items() for case in [c for c in chosen if c.label == label][:n]]
+        if suite.group.startswith("techqa"):  # Those that were kept aside come first.
+            lacking = {
+                label: count - [case.label for case in cases].count(label) for label, count in _FORUM_POSTS.items()
+            }
+            chosen = [
+                case for label, count in lacking.items() for case in [c for c in chosen if c.label == label][:count]
+            ]
         cases += chosen
         replies += await _ask(_configured(suite, folder, config), chosen, recorder)
     if recorder.waiting:
@@ -114,10 +118,10 @@ async def questions(found: Sequence[Suite], folder: Path, server: ModelServer, r
 async def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("folder", type=Path)
-    arguments.add_argument("what", choices=["members", "techqa", "questions"])
+    arguments.add_argument("what", choices=_GROUPS)
     options = arguments.parse_args()
     recorder, is_indexing = Recorder(options.folder), options.what == "questions"
-    found = list(suites(options.data, options.work, ["members", "manuals"] if is_indexing else [options.what]))
+    found = [suite for group in _GROUPS[options.what] for suite in suites(options.data, options.work, [group])]
     async with ModelServer() as server:
         server.answer, server.plan, server.questions = recorder.reply, recorder.plan, recorder.questions
         await (questions if is_indexing else answers)(found, options.folder, server, recorder)

@@ -11,10 +11,11 @@ from rag.understand.planner import Intent
 
 _OPENING = """You answer a community's questions in a chat, from numbered passages of its documents.
 A search found the passages, so some are beside the point. Members describe a symptom or a goal in their own words: \
-go by what they mean, but a passage about another product, version or error does not answer them.
+go by what they mean, but a passage about another product or error does not answer them.
 The first line of your reply is one word, your verdict on the passages:
 ANSWERED: they answer the question, or show that what it takes for granted is false. If so, correct that first.
-PARTIAL: they answer a part of what is asked. Give that part, and say in one sentence what they leave open.
+PARTIAL: they answer a part of what is asked, or give a fix for the same problem in a version or set-up that may \
+differ from the user's. Give that, and say in one sentence what they leave open or what differs.
 UNKNOWN: they hold none of the facts asked for, even if they are on the same topic. If one is where the user should \
 look next, write its number, like [2]. Write nothing more."""
 _CLARIFY = """CLARIFY: they give different answers for different readings of the question, and one short reply cannot \
@@ -22,10 +23,12 @@ cover them all. Write one short question, then 2 to 5 readings found in the pass
 start with "- "."""
 _NO_CLARIFYING = "Never ask a question back. If several readings fit, answer the likeliest and say which it is."
 _RULES = """Then answer directly and briefly, in the language of the user's message, in plain Markdown with no headings.
-Lead with the answer itself. Number steps only for things to do in order, and put commands in code blocks. Keep any \
+Lead with the answer itself, and for a problem give both its cause and its fix. \
+Number steps only for things to do in order, and put commands in code blocks. Keep any \
 condition or warning that goes with the answer. Do not speak of "the passages": the user cannot see them.
 Put the passage's number after each fact, like [1]. Write no list of sources.
-Copy commands, numbers, links and addresses exactly. Give no link or address that is not in a passage.
+Copy commands, names of settings, numbers with their units, links and addresses exactly. \
+Give no link or address that is not in a passage.
 Where passages disagree, trust the current or newest one."""
 _LENIENT = """In a PARTIAL answer you may add a line that starts with [assumption] for something that you assume, or \
 with [general] for general knowledge. Everything else must come from the passages."""

@@ -22,12 +22,19 @@ async def select(retrieval: Retrieval, snapshot: Snapshot, settings: AnswerSetti
     breadth = _BREADTH.get(retrieval.intent, 1)
     leaders = {part[0].id for part in retrieval.parts if part}
     pool = [each for each in retrieval.ranked if each.id in leaders or not (settings.grading and is_unrelated(each))]
-    pool = pool[: round(settings.pool * breadth)]
-    required = [position for position, passage in enumerate(pool) if passage.id in leaders]
     count = min(MOST_PASSAGES, round(settings.passages * breadth))
+    # The ranking finds the page, and often by its symptom. The pieces know better where the answer lies.
+    likeliest = sorted(filter(_likelihood, pool), key=_likelihood, reverse=True)[: count // 2]
+    leading = {each.id: each for each in [*(each for each in pool if each.id in leaders), *likeliest]}
+    pool = list((leading | {each.id: each for each in pool[: round(settings.pool * breadth)]}).values())
+    required = range(max(len(leaders), min(len(leading), count)))
     chosen = [pool[row] for row in mmr(await snapshot.vectors(pool), required, count, settings.diversity)]
     chosen = [replace(each, tags=tags) for each, tags in zip(chosen, await snapshot.tags(chosen), strict=True)]
     return [part for passage in chosen for part in in_parts(passage)][:MOST_PASSAGES]
+
+
+def _likelihood(passage: Passage) -> float:
+    return sum(piece.share for piece in passage.pieces)
 
 
 def mmr(vectors: Vectors, required: Sequence[int], count: int, diversity: float) -> list[int]:

@@ -15,7 +15,7 @@ from rag.retrieve.rerank import cross_encode, match_words
 from rag.retrieve.weights import Scores, Signals, Weights, group_max, weigh
 from rag.types import Passage, Piece
 
-_OF_CHUNKS = ("cosine", "topic", "overlap", "match", "paraphrase")
+_OF_CHUNKS = ("cosine", "topic", "overlap", "match", "phrase", "paraphrase")
 _RUNS_ON = 0.25  # of a piece's share goes to the next, since the answer to a long message takes several
 
 

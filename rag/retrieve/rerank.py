@@ -16,11 +16,9 @@ from rag.retrieve.weights import Scores, Signals, weigh
 from rag.store.vectors import Vectors
 from rag.text.markdown import plain
 
-_PAIR_TOKENS = 448
-_PAIR_CHARACTERS = 1800  # about that many tokens
-_READ_CHARACTERS = 450  # for each pair that may be read, so that long chunks cost no more time than short ones
+_PAIR_TOKENS = 192  # In the same time, the starts of many chunks tell more than a few whole ones.
 # What is further behind the best is not read, so cannot overrule it.
-_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.5  # in the search's score; in log-odds
+_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.2  # in the search's score; in log-odds
 # Pieces. A follow-up's own words tell less, and across languages the first search is rougher.
 _MATCHED, _MATCHED_FOLLOW_UP, _MATCHED_FOREIGN = 16, 8, 24
 _NEAR_BEST = 4  # logits; further behind, the reranker's order says little
@@ -35,8 +33,6 @@ async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth
     lead = np.zeros(len(found.passages))
     doubtful = _in_doubt(weigh("shortlist", found.signals) + weigh("rules", found.signals), _CHUNK_DOUBT)
     chunks = np.array(list(dict.fromkeys(found.owners[doubtful].tolist())), int)[:depth]
-    sizes = np.cumsum([min(len(found.passages[at].plain), _PAIR_CHARACTERS) for at in chunks])
-    chunks = chunks[sizes <= max(depth * _READ_CHARACTERS, 2 * _PAIR_CHARACTERS)]
     # It was trained on short queries, and only does harm on long ones.
     if ctx.reranker and len(chunks) > 1 and query.length < 1:
         with ctx.optional("rerank"):

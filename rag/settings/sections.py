@@ -170,12 +170,12 @@ class SearchSettings(SettingsModel):
         None, description="A Hugging Face name, a folder, or {model, api_base} for a litellm provider."
     )
     rerank_depth: int = Field(
-        20, ge=0, le=200, description="The most chunks that the reranker reads in a round; fewer if they are long."
+        28, ge=0, le=200, description="The most chunks that the reranker reads in a round; fewer if one leads."
     )
 
 
 class AnswerSettings(SettingsModel):
-    passages: int = Field(6, ge=1, le=20, description="Passages shown to the model.")
+    passages: int = Field(8, ge=1, le=20, description="Passages shown to the model.")
     pool: int = Field(15, ge=1, le=100, description="The best passages that those are chosen from.")
     diversity: float = Field(0.3, ge=0, le=1, description="How much MMR shuns passages like those already chosen.")
     grading: bool = Field(True, description='Say "not in the docs" when the confidence is low.')

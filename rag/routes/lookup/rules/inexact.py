@@ -112,10 +112,6 @@ def by_form(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None:
         if columns := columns or [field[0] for field in vocabulary.money if "amount" in names]:
             meanings = tuple(Meaning("column", (each,)) for each in columns)
             return replace(new, kind="column", meanings=meanings, is_guess=not is_same)
-    for nouns, cells in grammar.pairs("table_sexes"):
-        values = [each for cell in cells.split() for each in vocabulary.meanings(cell) if each.cells]
-        if values and asked.forms[new.first].keys() & nouns.split():
-            return replace(new, kind="value", meanings=tuple(values), is_guess=True)
     is_stocked = grammar.has("table_stocked", word)
     if vocabulary.stock and (is_stocked or (vocabulary.quantity and grammar.has("table_quantity", word))):
         return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.stock,)),), is_guess=is_stocked)
