@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 import onnxruntime
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from rag.errors import DocentError
@@ -20,6 +21,7 @@ from rag.models.onnx.tokenizing import load_tokenizer
 from rag.models.registry import Tokens
 from rag.models.workers import map_texts
 from rag.normalizing import unit
+from rag.text import content_hash
 
 onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
 
@@ -50,6 +52,7 @@ PROBES = (
     "Each player draws five cards. On your turn you may attack, trade or pass.",
     "The council meets on Tuesday to vote on the budget. Members of the public are welcome to attend.",
 )
+_RECENT = 500  # vectors
 _CROWDED = 0.3  # the mean cosine among the probes
 _SHARE = 0.8  # of their mean: enough to leave unrelated texts near 0.1
 
@@ -63,6 +66,8 @@ class LocalEmbedder:
         self.dimensions = self._model.manifest.dimensions
         self.window = self._model.manifest.window
         self.has_token_vectors = len(self._model.run(self._encode(name))) > 1  # not if it pools its first token
+        # Each turn of a conversation is searched with the turns before it.
+        self._recent: LRUCache[str, NDArray[np.float32]] = LRUCache(_RECENT)
         self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -86,7 +91,13 @@ class LocalEmbedder:
         return await map_texts(tokens, texts)
 
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = await map_texts(lambda text: unit(self._vector(prefix + text) - self._common), texts)
+        keys = {content_hash(prefix, text): prefix + text for text in texts}
+        known = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
+        missing = [key for key in keys if key not in known]
+        made = await map_texts(lambda key: unit(self._vector(keys[key]) - self._common), missing)
+        known |= dict(zip(missing, made, strict=True))
+        self._recent.update(known)
+        vectors = [known[content_hash(prefix, text)] for text in texts]
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
 
     def _vector(self, text: str) -> NDArray[np.float32]:
