@@ -39,20 +39,36 @@ async def test_stopping_finishes_answers_and_leaves_later_messages_for_the_next_
 
 
 @pytest.mark.parametrize("is_stopping", [False, True])
-async def test_telegram_confirms_a_batch_only_once_all_of_it_is_safe(solo, monkeypatch, is_stopping):
+async def test_telegram_confirms_an_update_only_once_it_and_those_before_it_are_safe(solo, monkeypatch, is_stopping):
     monkeypatch.setattr(polling, "HOLD_SECONDS", 600)
     holds = note(solo.core, "receive")
     for text in ("/ask one", "/ask two"):
         solo.say(text)
     await eventually(lambda: len(holds) == 2)
-    holds[0].set()
+    holds[1].set()
     if is_stopping:
         solo.stop.set()
     for _ in range(5):  # Round trips, in which a poll that did not wait would get through.
         await solo.platform.is_member(str(solo.group.id), Person("telegram:1", "Someone"))
     waiting = len(solo.server.unconfirmed)
-    holds[1].set()
+    holds[0].set()
     assert waiting == 2
+    await eventually(lambda: not solo.server.unconfirmed)
+
+
+async def test_an_update_that_is_not_yet_safe_holds_up_no_later_one(solo, monkeypatch):
+    monkeypatch.setattr(polling, "HOLD_SECONDS", 600)
+    holds = note(solo.core, "receive")
+    solo.say("/ask one")
+    await eventually(lambda: holds)
+    solo.say("hello")
+    await eventually(lambda: len(holds) == 2)
+    polls = len(solo.server.called("getUpdates"))
+    await eventually(lambda: len(solo.server.called("getUpdates")) > polls + 1)
+    counts = len(holds), len(solo.server.unconfirmed)
+    for hold in holds:
+        hold.set()
+    assert counts == (2, 2)  # Neither was handled again, or given up.
     await eventually(lambda: not solo.server.unconfirmed)
 
 
