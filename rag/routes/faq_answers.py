@@ -8,6 +8,8 @@ from rag.context import QueryContext
 from rag.text import content_hash
 from rag.types import Answer, Outcome, Passage
 
+_FIRST_DEFAULT_PASSAGES = 6
+
 
 class FaqAnswerStore(Protocol):
     async def load(self, key: str) -> str | None: ...
@@ -30,7 +32,11 @@ def faq_answer_key(ctx: QueryContext, question: str) -> str:
     endpoint = dict.fromkeys(("api_key_env", "base_model", "price", "parameters"), True)
     role: dict[str, Any] = endpoint | {"fallbacks": {"__all__": endpoint}}
     llm = role | {"fallback_seconds": True, "vision": True} | dict.fromkeys(("planning", "answering", "indexing"), role)
-    settings = ctx.settings.model_dump_json(include={"llm", "answer", "phrases"}, exclude={"llm": llm})
+    answer = ctx.settings.answer
+    if "passages" not in answer.model_fields_set:  # The default has changed, and what was paid for still holds.
+        answer = answer.model_copy(update={"passages": _FIRST_DEFAULT_PASSAGES})
+    hashed = ctx.settings.model_copy(update={"answer": answer})
+    settings = hashed.model_dump_json(include={"llm", "answer", "phrases"}, exclude={"llm": llm})
     return content_hash(question, *sorted(ctx.snapshot.sources), settings)
 
 

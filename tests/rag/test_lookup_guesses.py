@@ -22,7 +22,7 @@ GUESSED = {
     "which 2 plays have the most seats?": ("“plays” to mean any row", "Dunes, Bells"),
     "which pets are in the East kennel?": ("“pets” to mean any row", "2, Rex, Pip"),
     "which gigs have over 100 seats?": ("“gigs” to mean any row", "2, Bells, Dunes"),
-    "which girls are in the East kennel?": ("“girls” to mean Sex: Female", "1, Pip"),
+    "which girls are in the East kennel?": ("“girls” to mean any row", "2, Rex, Pip"),
     "titles with a prize over 150": ("“prize” to mean Prize Fund", "2, Bells, Crows"),
     "which director has the most seats?": ("“seats” to mean total Seats; per Play Director", "Ivo"),
     "list comedy titles": ("“comedy” to mean Genre = Comedy", "1, Bells"),

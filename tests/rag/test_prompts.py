@@ -39,3 +39,16 @@ async def test_the_planner_knows_the_readable_topics_and_a_refusal_points_to_the
         scripted.answer = "UNKNOWN [99]"
         answer = await ask(knowledge, "When are invoices sent?")
         assert answer.outcome is Outcome.UNKNOWN and not answer.sources and "[" not in answer.text
+
+
+async def test_the_model_is_shown_the_fix_and_not_only_the_symptoms_that_match(tmp_path, scripted):
+    symptom = "The kiln shuts off during the glaze firing, and the controller shows an error."
+    docs = {f"note{n}.md": f"# Kiln note {n}\n\n## Symptom\n\n{symptom} It was seen in room {n}." for n in range(3)}
+    docs["relay.md"] = (
+        f"# The kiln shuts off during a glaze firing\n\n## Symptom\n\n{symptom}\n\n## Resolution\n\nFit a new relay."
+    )
+    config = f'{scripted.config}[planning]\nmode = "off"\n[index]\nquestions = 0\n[answer]\npassages = 4'
+    async with KnowledgeBase(settings_in(write_project(tmp_path, config, docs))) as knowledge:
+        await knowledge.index()
+        await ask(knowledge, "kiln shuts off during glaze firing and the controller shows an error")
+    assert "Fit a new relay." in scripted.prompts("answer")[0]
