@@ -62,6 +62,10 @@ def main() -> None:
     asked = docent(folder, "ask", "--json", lines="\n".join(map(json.dumps, questions)))
     median = statistics.median(json.loads(line)["timings_ms"]["total"] for line in asked.output.splitlines())
     print(f"median question: {median:.0f} ms, {asked.megabytes} MB")
+    translated = [row for name in ("xquad-es", "xquad-zh") for row in read_rows(options.data / name, "questions")[:20]]
+    mixed = docent(folder, "ask", "--json", lines="\n".join(map(json.dumps, questions + translated)))
+    times = [json.loads(line)["timings_ms"]["total"] for line in mixed.output.splitlines()[len(questions) :]]
+    print(f"then in Spanish and Chinese: {statistics.median(times):.0f} ms, {mixed.megabytes} MB")
     print(f"cold ask: {fastest_of_three(folder, 'ask', questions[0]['question'])}")
 
     if options.peer:
