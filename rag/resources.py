@@ -9,7 +9,7 @@ from rag.context import QueryContext
 from rag.ingest.sources.fence import fenced_documents
 from rag.languages.detect import is_foreign
 from rag.languages.language import load_language
-from rag.languages.locale import Locales
+from rag.languages.locale import Locales, own_messages
 from rag.languages.terms import Analyzer
 from rag.models.background import BackgroundGate
 from rag.models.bridge import Bridge
@@ -88,7 +88,7 @@ class Resources:
                 is_background=background,
                 seen=seen,
             )
-            is_other = asked is not None and is_foreign(asked.text, locale.code, snapshot.language)
+            is_other = asked is not None and is_foreign(own_messages(asked)[-1], locale.code, snapshot.language)
             yield await self._across_languages(ctx) if is_other else ctx
 
     async def _across_languages(self, ctx: QueryContext) -> QueryContext:

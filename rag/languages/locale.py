@@ -63,5 +63,14 @@ class Locales:
 
     def of(self, question: Question) -> Locale:
         """The asker's. Until their words show another, it is the usual one."""
-        said = [*(turn.question for turn in question.history), question.text]
-        return self.named(member_language(said, self.usual.code))
+        return self.named(member_language(own_messages(question), self.usual.code))
+
+
+def own_messages(question: Question) -> list[str]:
+    """The asker's messages, oldest first, less those that repeat the reply before them, as a picked option does."""
+    first, *later = *(turn.question for turn in question.history), question.text
+    replies = (turn.answer.casefold() for turn in question.history)
+    return [
+        first,
+        *(said for said, reply in zip(later, replies, strict=True) if said.strip(" .)#").casefold() not in reply),
+    ]

@@ -118,6 +118,13 @@ def test_a_short_or_mixed_message_keeps_the_language(messages, code):
     assert member_language(messages, "en") == code
 
 
+@pytest.mark.parametrize("reply", ["2", "2.", "On a Saturday or a Sunday"])
+async def test_picking_an_option_keeps_the_language_of_the_question(campsite, reply):
+    options = "Что именно вы имеете в виду?\n\n1. On working days\n2. On a Saturday or a Sunday"
+    answer = await campsite.ask(Question(reply, (Turn("до скольки в душе есть горячая вода", options),)))
+    assert answer.language == "ru" and answer.sources[0].path == "showers.md"
+
+
 async def test_without_the_multilingual_model_a_question_is_still_searched_for(tmp_path, monkeypatch):
     load = Models.embedder
 
