@@ -164,6 +164,10 @@ class KnowledgeBase:
         """The fixed phrases, in the language of the member who gets the answer."""
         return self._resources.locales.named(answer.language).phrases
 
+    def phrases_after(self, turns: Sequence[Turn]) -> Phrases:
+        """The fixed phrases, in the language of the member who had this conversation."""
+        return self._resources.locales.of(Question("", tuple(turns))).phrases
+
     def sounds_like_question(self, text: str) -> bool:
         """Whether the text asks something or reports trouble, by its words alone."""
         language = self._language(text)

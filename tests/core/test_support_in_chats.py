@@ -77,6 +77,25 @@ async def test_a_hand_off_goes_both_ways_and_the_bot_keeps_quiet_meanwhile(here)
     assert "solved: 1; waiting for the staff: 0" in (await here.command(here.mod, here.general, "stats")).text
 
 
+async def test_a_member_is_served_in_their_language_and_the_staff_in_the_communitys(here):
+    await here.command(here.operator, here.staff_room, "staff here")
+    [answer] = await here.mention(here.ann, here.help, "¿Cómo instalo Docker en un equipo con Linux?")
+    assert "apt install" in answer.text and "Fuentes" in answer.text and "Sources" not in answer.text
+    assert answer.buttons[:2] == ["👍 Útil", "👎 No me sirvió"]
+    assert "Thanks" in (await here.press(here.ben, answer, "Útil")).text
+
+    offer = (await here.press(here.ann, answer, "No me sirvió")).at(answer.where)
+    assert "una persona?" in offer.text
+    called = await here.press(here.ann, offer, "Preguntar a una persona")
+    notice = called.at(here.staff_room)
+    assert "He avisado al equipo" in called.text and "Reply to this" in notice.text
+    assert "ya está avisado" in (await here.press(here.ann, offer, "Preguntar a una persona")).text
+
+    passed = (await here.say(here.mod, notice.where, REPLY, notice)).at(answer.where)
+    assert "(equipo)" in passed.text
+    assert "Marcado como resuelto" in (await here.press(here.ann, passed, "Resuelto")).text
+
+
 async def test_the_member_goes_on_in_their_thread_and_closes_it_in_their_own_words(discord):
     here = discord
     answer, notice = await handed_off(here)

@@ -16,7 +16,7 @@ from bot.core.state.rate_limits import RateLimits
 from bot.core.state.turns import HANDOFF, Route, StoredTurn, Turns
 from bot.core.support.teaching import Teaching
 from bot.core.support.turn_links import TurnLinks, excerpt
-from rag import Answer, Intent, KnowledgeBase, Outcome
+from rag import Answer, Intent, KnowledgeBase, Outcome, Phrases
 from rag.text import escape, words
 
 _SHORTEST_ANSWER = 4  # words; "one moment" is no answer
@@ -43,6 +43,11 @@ class Handoffs:
         has_staff = await self._has_staff(turn.community)
         return (Action.ASK_HUMAN.button(event.phrases("ask_human"), turn.id),) if has_staff else ()
 
+    async def askers_phrases(self, turn: StoredTurn) -> Phrases:
+        """The fixed phrases, in the language that the turn was answered in."""
+        turns = await self.conversations.up_to(turn.id, turn.where)
+        return self.knowledge.phrases_after([each.as_turn() for each in turns])
+
     async def request(self, event: Event) -> None:
         """Calls the staff for someone who asks for a person in their own words."""
         if not await self._has_staff(event.community):
@@ -68,7 +73,7 @@ class Handoffs:
         if not await self.log.open(conversation, turn.id):  # Pressed twice at once.
             raise RefusedError("already_handed_off")
         try:
-            await self._notify(event, turn)
+            await self._notify(replace(event, phrases=self.knowledge.phrases), turn)
         except DeliveryError:
             await self.log.take_back(conversation)
             await event.notice("no_human")
@@ -153,8 +158,9 @@ class Handoffs:
             raise RefusedError("staff_only")
         if not message.text.strip():
             raise RefusedError("pass_text_only")
-        text = f"{phrases('from_staff', name=escape(event.sender.name))}\n{message.text}"
-        reply = Reply(text, (Action.MARK_SOLVED.button(phrases("solved_button"), turn.id),), pings=(turn.person,))
+        theirs = await self.askers_phrases(turn)
+        text = f"{theirs('from_staff', name=escape(event.sender.name))}\n{message.text}"
+        reply = Reply(text, (Action.MARK_SOLVED.button(theirs("solved_button"), turn.id),), pings=(turn.person,))
         try:
             await self._send(event, turn.where, reply, turn, Route.TO_STAFF, await self.links.message(turn))
         except DeliveryError:
