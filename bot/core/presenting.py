@@ -40,7 +40,7 @@ def explanation(trace: Trace) -> str:
         else:
             lines += [f"{stage} ({len(detail)} passages)", *map(_scores, detail[:_EXPLAINED_PASSAGES])]
     if trace.plan and trace.plan.gain is not None:
-        lines.append(f"the plan changed the reranker's best score by {trace.plan.gain:+.1f}")
+        lines.append(f"the plan changed the best score by {trace.plan.gain:+.1f}")
     lines.append(
         f"model: {trace.llm_calls} calls, {trace.tokens_in} tokens in, {trace.tokens_out} out, ${trace.cost:.5f}"
     )

@@ -59,7 +59,7 @@ class LlmSettings(RoleSettings):
     answering: RoleSettings = RoleSettings()
     indexing: RoleSettings = RoleSettings()
     daily_dollars: float = Field(2, ge=0, description="The most spent on hosted models in a day (UTC).")
-    daily_tokens: int = Field(2_000_000, ge=0, description="The same in tokens, for hosted models of unknown price.")
+    daily_tokens: int = Field(2_000_000, ge=0, description="The most tokens a day for hosted models of unknown price.")
     retries: int = Field(1, ge=0, description="Further tries after a transport error.")
     answer_seconds: PositiveFloat = Field(120, description="The deadline for one answer.")
     fallback_seconds: PositiveFloat = Field(10, description="How long a model may be silent before the next is tried.")
@@ -199,7 +199,7 @@ class RagSettings(SettingsModel):
     )
     language: (
         Annotated[str, Field(pattern=r"^[a-zA-Z]{2}([-_]\w+)?$"), AfterValidator(lambda code: code[:2].lower())] | None
-    ) = Field(None, description='What members speak, such as "pt". By default, the language of the documents.')
+    ) = Field(None, description='What most members speak, such as "pt". By default, the language of the documents.')
     words: dict[str, tuple[str, ...]] = Field({}, description="Replacements for the language's lists of rule words.")
     question_characters: PositiveInt = Field(
         4000, description="The longest question. Earlier messages are cut to this."
