@@ -67,10 +67,10 @@ class Locales:
 
 
 def own_messages(question: Question) -> list[str]:
-    """The asker's messages, oldest first, less those that repeat the reply before them, as a picked option does."""
+    """The asker's messages, oldest first, less bare numbers and what repeats a reply, as a picked option does."""
     first, *later = *(turn.question for turn in question.history), question.text
-    replies = (turn.answer.casefold() for turn in question.history)
-    return [
-        first,
-        *(said for said, reply in zip(later, replies, strict=True) if said.strip(" .)#").casefold() not in reply),
-    ]
+    own = [first]
+    for said, before in zip(later, question.history, strict=True):
+        if any(map(str.isalpha, said)) and said.strip(" .").casefold() not in before.answer.casefold():
+            own.append(said)
+    return own

@@ -12,7 +12,7 @@ from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
 from rag.retrieve.spelling import respell
 from rag.store.vectors import Vectors
-from rag.text.strings import fold, sentences
+from rag.text.strings import fold, sentences, words
 from rag.types import Turn
 
 # The frames of a stack trace name the member's own files. Its error lines are what documents mention.
@@ -57,6 +57,8 @@ async def make_query(
     gist, others = _gist(ctx, text), [ctx.aliases.expand(each) for each in others]
     excluded, size = _excluded(ctx, text), _size(ctx, text)
     terms = _rarity(ctx, " ".join(others), 0.5) | _rarity(ctx, text)
+    if history and _is_only_a_code(ctx, text, terms, leans):
+        history, leans = (), False
 
     before = (history[-1].query or history[-1].question)[-_SHORT_MESSAGE:] if history else ""
     vector = topic = last = np.zeros(0, np.float32)
@@ -129,6 +131,12 @@ async def _conversation(ctx: QueryContext, history: Sequence[Turn], last_questio
     embedder = ctx.bridge or ctx.embedder
     answers, [asked] = await asyncio.gather(embedder.embed_passages(said), embedder.embed_queries([last_question]))
     return answers.mean(axis=0), asked
+
+
+def _is_only_a_code(ctx: QueryContext, text: str, terms: dict[str, float], leans: bool) -> bool:
+    """Whether it is little but a code that the documents have. That is a subject by itself, whatever came before."""
+    is_bare = len(words(text)) <= (1 if leans else 2)
+    return is_bare and any(CODE.match(term) and ctx.snapshot.chunks_with(term) for term in terms)
 
 
 def _is_complete(ctx: QueryContext, text: str) -> bool:

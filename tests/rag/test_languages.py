@@ -56,6 +56,7 @@ CAMPSITE = {
     "dogs.md": "# Dogs\n\nDogs are welcome if they are kept on a lead. They may not go into the lake.",
     "fires.md": "# Fires\n\nOpen fires are forbidden. Gas stoves are fine on the gravel pitches.",
     "showers.md": "# Showers\n\nThe showers have hot water from six in the morning until ten at night.",
+    "gate.md": "# The gate\n\n## G4107\n\nThe barrier is shut for the night. Ring the bell.",
     "refunds.md": "# Cancelling\n\nCancel a booking a week ahead, and you get all of your money back.",
 }
 
@@ -123,6 +124,18 @@ async def test_picking_an_option_keeps_the_language_of_the_question(campsite, re
     options = "Что именно вы имеете в виду?\n\n1. On working days\n2. On a Saturday or a Sunday"
     answer = await campsite.ask(Question(reply, (Turn("до скольки в душе есть горячая вода", options),)))
     assert answer.language == "ru" and answer.sources[0].path == "showers.md"
+
+
+async def test_a_bare_number_goes_on_in_the_language_before(campsite):
+    before = Turn("¿Hay agua caliente en las duchas en 2025?", "Sí.")
+    assert (await campsite.ask(Question("2026?", (before,)))).sources[0].path == "showers.md"
+
+
+@pytest.mark.parametrize("before", ["Is there hot water in the showers?", "¿Hay agua caliente en las duchas?"])
+@pytest.mark.parametrize("message", ["G4107", "g4107?", "error G4107"])
+async def test_a_code_that_the_documents_have_starts_a_new_subject(campsite, before, message):
+    answer = await campsite.ask(Question(message, (Turn(before, (await campsite.ask(before)).text),)))
+    assert answer.sources[0].path == "gate.md"
 
 
 async def test_without_the_multilingual_model_a_question_is_still_searched_for(tmp_path, monkeypatch):
