@@ -232,3 +232,45 @@ def test_the_old_excel_format(convert):
 )
 def test_html(convert, page, shown):
     assert said(convert("a.html", f"<p>open</p>{page}")) == f"open {shown}".strip()
+
+
+def floating(fill='<a:solidFill><a:srgbClr val="000000"/></a:solidFill>', behind=0, height=180_000):
+    spaces = (
+        'xmlns:wp="http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing" '
+        'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" '
+        'xmlns:wps="http://schemas.microsoft.com/office/word/2010/wordprocessingShape"'
+    )
+    return (
+        f'<w:r><w:drawing><wp:anchor {spaces} behindDoc="{behind}"><wp:positionV relativeFrom="paragraph">'
+        f'<wp:posOffset>9000</wp:posOffset></wp:positionV><wp:extent cx="900000" cy="{height}"/><wp:wrapNone/>'
+        f'<a:graphic><a:graphicData><wps:wsp><wps:spPr><a:prstGeom prst="rect"/>{fill}</wps:spPr></wps:wsp>'
+        "</a:graphicData></a:graphic></wp:anchor></w:drawing></w:r>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "shown"),
+    [
+        (floating(), "before next last"),
+        (floating(height=360_000), "before last"),
+        (floating(behind=1), "before own next last"),
+        (floating(fill="<a:noFill/>"), "before own next last"),
+        (floating(height=12_000), "before own next last"),
+    ],
+    ids=["one line", "two lines", "behind the text", "an outline", "a rule"],
+)
+def test_words_under_a_box_in_word_are_left_out_and_reported(convert, shape, shown):
+    paragraphs = run("before"), shape + run("own"), run("next"), run("last")
+    converted = convert("a.docx", word_file("".join(f"<w:p>{each}</w:p>" for each in paragraphs)))
+    assert (" ".join(words(converted.text)), bool(converted.unread)) == (shown, "own" not in shown)
+
+
+def test_a_slides_text_with_a_bar_across_it_is_left_out_and_reported(convert):
+    deck, inch = Presentation(), 914_400
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    for left, content in ((0, "The gate code is 4471"), (5 * inch, "Park by the barn")):
+        slide.shapes.add_textbox(left, 0, 4 * inch, 2 * inch).text_frame.text = content
+    slide.shapes.add_shape(MSO_SHAPE.RECTANGLE, 2 * inch, inch // 10, inch, inch // 3)
+    deck.save(file := io.BytesIO())
+    converted = convert("a.pptx", file.getvalue())
+    assert "Park by the barn" in converted.text and "4471" not in converted.text and "box" in converted.unread[0]

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from itertools import chain
 from typing import Any
 
 import mammoth
@@ -11,11 +12,14 @@ from lxml import etree
 from rag.errors import EmptiedError
 from rag.ingest.formats import office
 from rag.ingest.formats.docx_styles import OFF, Styles, value
+from rag.ingest.formats.drawingml import is_patch
 from rag.ingest.formats.equations import from_office
 from rag.ingest.formats.html import to_markdown
 from rag.ingest.formats.html_widgets import spell_out
 from rag.ingest.formats.office import XML_PARSER
 from rag.ingest.formats.types import Converted
+
+_LINE, _LINE_LETTERS = 177_800, 100  # a usual line's height in EMU, and its length
 
 
 def read(data: bytes) -> Converted:
@@ -35,7 +39,7 @@ def read(data: bytes) -> Converted:
 
 def _as_shown(file: io.BytesIO) -> tuple[io.BytesIO, tuple[str, ...]]:
     """The document less its hidden text and with what mammoth would drop spelled out; and what cannot be read."""
-    result, bodies = io.BytesIO(), []
+    result, bodies, patches = io.BytesIO(), [], 0
     with zipfile.ZipFile(file) as archive, zipfile.ZipFile(result, "w") as copy:
         # The document's own styles come before those of its building blocks.
         names = sorted((name for name in archive.namelist() if name.endswith((".xml", ".rels"))), key=len)
@@ -44,10 +48,11 @@ def _as_shown(file: io.BytesIO) -> tuple[io.BytesIO, tuple[str, ...]]:
         for name, root in parts.items():
             if root.tag.endswith(("}document", "}footnotes", "}endnotes")):
                 _prune(root, styles)
+                patches += _prune_patched(root)
                 _spell_out(root)
                 bodies.append(root)
             copy.writestr(name, etree.tostring(root))
-    return result, office.unread(bodies)
+    return result, office.unread(bodies) + office.patched(patches)
 
 
 def _parsed(data: bytes) -> Any:
@@ -72,6 +77,30 @@ def _prune(root: Any, styles: Styles) -> None:
     for cell in list(root.iter("{*}tc")):
         if value(cell, "tcPr/cellDel"):
             cell[:] = cell.findall("{*}tcPr")
+
+
+def _prune_patched(root: Any) -> int:
+    """Empties the paragraphs that a box floating in front of the text may cover, and says how many."""
+    covered = set()
+    for anchor in root.xpath(".//*[local-name() = 'anchor'][@behindDoc != '1'][*[local-name() = 'wrapNone']]"):
+        height, down = _emu(anchor.find("{*}extent"), "cy"), anchor.find("{*}positionV")
+        if any(is_patch(shape, height) for shape in anchor.iterfind("{*}graphic/*/{*}wsp")):
+            is_relative = down is not None and down.get("relativeFrom") in ("paragraph", "line")
+            reach = height + (_emu(down.find("{*}posOffset")) if is_relative else 0)
+            first = next(anchor.iterancestors("{*}p"))
+            for block in chain([first], first.itersiblings()):
+                letters = sum(len(each.text or "") for each in block.iter("{*}t"))
+                covered |= {block} if letters else set()
+                if (reach := reach - _LINE * (1 + letters // _LINE_LETTERS)) < _LINE / 2:
+                    break
+    for block in covered:
+        etree.strip_elements(block, "{*}t")
+    return len(covered)
+
+
+def _emu(element: Any, attribute: str = "") -> int:
+    written = "" if element is None else (element.get(attribute) if attribute else element.text) or ""
+    return int(written) if written.isdecimal() else 0
 
 
 def _spell_out(root: Any) -> None:

@@ -1,4 +1,4 @@
-"""Colours and filled shapes, as PowerPoint and Excel both store them."""
+"""Colours and filled shapes, as Word, PowerPoint and Excel all store them."""
 
 import colorsys
 from collections.abc import Callable, Mapping
@@ -8,6 +8,7 @@ from rag.ingest.formats.colours import BLACK, WHITE, Colour, from_hex, is_opaque
 
 Theme = Mapping[str, Colour | None]
 
+_LOWEST_PATCH = 76_200  # EMU, or 6 points. A lower box is a rule.
 _FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill")
 
 
@@ -72,3 +73,9 @@ def is_cover(shape: Any, picture: Callable[[str], bytes]) -> bool:
         return True
     is_altered = any(name_of(each) != "extLst" for each in image)  # as to make a colour transparent
     return not is_altered and is_opaque(picture(image.xpath("string(@*[local-name() = 'embed'])")))
+
+
+def is_patch(shape: Any, height: float) -> bool:
+    """Whether it is a filled box with nothing in it, such as people draw over words to hide them."""
+    is_blank = name_of(shape) != "pic" and not any((each.text or "").strip() for each in shape.iter("{*}t"))
+    return is_blank and height >= _LOWEST_PATCH and is_cover(shape, lambda key: b"")

@@ -42,3 +42,8 @@ def unread(roots: Iterable[Any], *, but: str = "") -> tuple[str, ...]:
     tags = [f"{{*}}{tag}" for tag in _OBJECTS if tag != but]
     counts = Counter(_OBJECTS[etree.QName(each).localname] for root in roots for each in root.iter(*tags))
     return tuple(f"any text in its {kind} ({count}) is not read" for kind, count in counts.items())
+
+
+def patched(count: int) -> tuple[str, ...]:
+    """The file does not say which words a box hides, so more than those was left out."""
+    return (f"text with a filled box drawn over it ({count}) is left out",) if count else ()

@@ -33,7 +33,7 @@ def read(data: bytes, *, speaker_notes: bool = False) -> Converted:
             blocks.append(_lines(notes.text))
         if body := "\n\n".join(filter(None, blocks)) or heading:
             sections.append(f"## {heading or f'Slide {number}'}\n\n{body}")
-    unread = office.unread(shown, but="chart")
+    unread = office.unread(shown, but="chart") + office.patched(pruner.patched)
     if not sections:
         raise EmptiedError("; ".join(["it has no text", *unread]))
     return Converted("\n\n".join(sections), unread=unread)

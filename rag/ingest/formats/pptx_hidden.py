@@ -10,12 +10,13 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.shapes.group import GroupShape
 
 from rag.ingest.formats.colours import WHITE, Colour, blends_in
-from rag.ingest.formats.drawingml import Theme, colour_of, fill_in, fill_of, is_cover, name_of, theme_colours
+from rag.ingest.formats.drawingml import Theme, colour_of, fill_in, fill_of, is_cover, is_patch, name_of, theme_colours
 from rag.ingest.formats.office import XML_PARSER
 
 _Box = tuple[float, float, float, float]  # left, top, right and bottom
 
 _MARGIN = 91_440  # between a shape's edge and its text, in EMU
+_HIGHEST_BAR = 914_400  # an inch; a higher box is part of a drawing
 _MOST_SHAPES = 300  # that one shape is compared with
 
 
@@ -37,6 +38,11 @@ class _Placed:
         x, y = min(_MARGIN, (inner[2] - inner[0]) / 4), min(_MARGIN, (inner[3] - inner[1]) / 4)
         return left <= inner[0] + x and top <= inner[1] + y and right >= inner[2] - x and bottom >= inner[3] - y
 
+    def patches(self, other: "_Placed") -> bool:
+        """Whether it is a blank bar across the other's text."""
+        height, has_text = self.box[3] - self.box[1], other.shape.has_text_frame and other.shape.text_frame.text.strip()
+        return bool(has_text) and height <= _HIGHEST_BAR and other.holds(self) and is_patch(self.shape.element, height)
+
     def touches(self, other: "_Placed") -> bool:
         one, two = self.box, other.box
         return one[0] < two[2] and two[0] < one[2] and one[1] < two[3] and two[1] < one[3]
@@ -52,6 +58,7 @@ class Pruner:
     def __init__(self) -> None:
         self._theme = cache(_theme)
         self._backdrop = cache(_backdrop)
+        self.patched = 0  # shapes emptied because a box hides some of their words
 
     def prune(self, slide: Any) -> None:
         layout = slide.slide_layout
@@ -67,8 +74,12 @@ class Pruner:
         first = len(placed)
         placed += _placed(slide.shapes)
         for at, each in enumerate(placed[first:], first):
-            above = (other for other in placed[at + 1 : at + _MOST_SHAPES] if other.holds(each))
-            if any(other.is_cover and not _moves(other, moving) for other in above) and not _moves(each, moving):
+            later = () if _moves(each, moving) else placed[at + 1 : at + _MOST_SHAPES]
+            above = [other for other in later if other.touches(each) and not _moves(other, moving)]
+            if any(other.holds(each) and other.is_cover for other in above):
+                _clear(each.shape.element)
+            elif any(other.patches(each) for other in above):
+                self.patched += 1
                 _clear(each.shape.element)
             else:
                 _prune_runs(each, _ground(each, placed[max(at - _MOST_SHAPES, 0) : at + 1], paper, theme), theme)
