@@ -31,6 +31,7 @@ ADAPTER = Path(__file__).with_name("intent_adapter.npz")
 _LONGEST = 400  # characters that are read, half from each end
 _CLEAR, _SURE = 0.4, 0.5
 _ADAPTER_SHARE = 0.5
+_PLAIN_QUESTION = 0.9  # The second vote could hardly outweigh this, and a crowd of questions would wait for it.
 _FOREIGN = 0.15  # the chance from which a message counts as not understood
 
 
@@ -107,7 +108,7 @@ class Judge:
     async def __call__(self, text: str) -> Intents:
         text = prepared(text)
         chances = await self.adapted(text) if self.adapted else None
-        if chances is not None and chances[-1] > _FOREIGN:
+        if chances is not None and (chances[-1] > _FOREIGN or chances[0] > _PLAIN_QUESTION):
             return SURELY_QUESTION
         [views] = await self.embed([text])
         return (await map_texts(partial(self._weigh, views, chances), [text]))[0]
