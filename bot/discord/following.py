@@ -12,6 +12,7 @@ from bot.discord.calls import optional
 from bot.discord.history import mark_opener, thread_messages
 from bot.discord.transcribing import ACCEPTS, Transcriber
 from bot.discord.visibility import Channel, is_public, note_standing
+from rag import Message
 from rag.settings import SourceSettings
 
 _Reacted = discord.RawReactionActionEvent | discord.RawReactionClearEmojiEvent | discord.RawReactionClearEvent
@@ -24,15 +25,33 @@ class Follower:
         self._client = client
         self._chats = chats
         self._in_order: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)  # by server
+        self._confirmed: set[int] = set()  # the messages that were seen to stand since events were last lost
 
     def listen(self) -> None:
+        self._chats.confirm = self._confirm
         for name in dir(self):
             if name.startswith("on_"):
                 setattr(self._client, name, getattr(self, name))  # `Client.event` would not take an alias.
 
     async def on_ready(self) -> None:
         """Also after a connection that could not be resumed, whose events are lost."""
+        self._confirmed.clear()
         self._chats.read_soon()
+
+    async def _confirm(self, stored: Message) -> bool:
+        """Takes up an edit or deletion whose event was lost, and says whether there was one."""
+        if stored.id in self._confirmed or not stored.url:
+            return False
+        server, channel = map(int, stored.url.split("/")[-3:-1])
+        try:
+            message = await self._client.get_partial_messageable(channel, guild_id=server).fetch_message(stored.id)
+        except discord.NotFound:
+            await self._delete(server, channel, [stored.id])
+            return True
+        if is_edited := bool(message.edited_at and message.edited_at.timestamp() > stored.edited):
+            await self.take(message)
+        self._confirmed.add(stored.id)
+        return is_edited
 
     async def take(self, message: discord.Message) -> None:
         """A new, edited or pinned message."""

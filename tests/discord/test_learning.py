@@ -243,3 +243,16 @@ async def test_an_operator_adds_a_channel_and_a_writer_is_forgotten(server, doce
         assert "Tuesday" in (await app.knowledge.ask(Question("When do meetups happen?"))).text
         await run(server.operator, "learn remove", server.news, expect="no longer")
         await until_indexed(app, absent=["Meetups"])
+
+
+@pytest.mark.parametrize("change", ["edit", "deletion"])
+async def test_an_old_post_that_changed_while_the_bot_was_away_is_not_quoted(server, docent, change):
+    old = await server.say(server.mod, server.news, RESET)
+    for number in range(100):  # A start reads only the latest again.
+        await server.say(server.mallory, server.news, f"hello {number}")
+    async with docent(server.news) as app:
+        await reindex(app)
+        await (server.edit(old, RESET.replace("nine", "twenty")) if change == "edit" else server.delete(old))
+        async with serving(server, app):
+            reply = await reply_to(server, server.bob, server.general, "How do I reset the router?")
+    assert "nine" not in reply and ("twenty" in reply) == (change == "edit")

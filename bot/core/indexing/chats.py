@@ -12,7 +12,7 @@ from bot.core.state.db.base import Database, StateError
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.removals import forgotten_authors
 from bot.core.tasks import is_set_within
-from rag import MessageStore, Progress, forget_authors, no_progress, open_messages
+from rag import Message, MessageStore, Progress, forget_authors, no_progress, open_messages
 from rag.settings import SourceSettings
 from rag.text import content_hash
 
@@ -42,6 +42,7 @@ class ChatSources:
         self.configured = settings.sources
         self.reader: ChannelReader | None = None  # Discord's, if there is a token
         self.find_deleted: DeletionFinder | None = None  # Telegram's, while it is served
+        self.confirm: Callable[[Message], Awaitable[bool]] | None = None  # Discord's: whether it had changed unseen
         self._db, self._grants, self._staff, self._place_settings = db, grants, staff, place_settings
         self._homes: dict[str, str | None] = {}  # by source: the one community that it is served in; None for any
         self._chats: dict[str, str] = {}  # by source: the key of its server or chat

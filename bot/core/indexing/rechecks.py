@@ -1,4 +1,7 @@
-"""Looks at a post again before a reply quotes it, since GitHub announces no changes and Telegram no deletions."""
+"""Looks at a post again before a reply quotes it.
+
+GitHub announces no changes, Telegram no deletions, and Discord nothing that happened while the bot was away.
+"""
 
 import asyncio
 import logging
@@ -70,7 +73,7 @@ class Rechecks:
     async def _look(self, key: _Cited, post: Passage) -> None:
         """In an outage, the post is kept."""
         try:
-            for source in (each for each in self.chats.settings.sources if each.github_issues or each.telegram_export):
+            for source in (each for each in self.chats.settings.sources if each.is_community):
                 async with self.chats.store(source) as store:
                     if (messages := await messages_of(post, store)) and await self._mend(source, store, messages):
                         self._changes[key] = _Change(self.chats.key(source))
@@ -83,6 +86,8 @@ class Rechecks:
         """Brings the store up to date, and says whether that was needed."""
         if source.github_issues:
             return await recheck_thread(source, self.chats.believed(source), store, messages[0].thread)
+        if source.discord_channel:
+            return any([await self.chats.confirm(each) for each in messages]) if self.chats.confirm else False
         # The bot knows a message by the number in its link. One from a basic group has none.
         if not (self.chats.find_deleted and (ids := [each.id for each in messages if each.url and each.id > 0])):
             return False
