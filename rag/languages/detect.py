@@ -20,6 +20,7 @@ _OTHER_SCRIPT = re.compile(r"[^\W\d_\u0000-\u024f\u1e00-\u1eff]")
 _KANA, _HAN = re.compile("[\u3040-\u30ff]"), re.compile(f"[{UNSPACED}]")
 _READ, _SENTENCES = 1000, 8  # characters of a message, and sentences of those
 _FEWEST_WORDS = 3
+_PROSE = 100  # bytes
 _MAY_BE_ENGLISH, _LIKELY, _SURE = 0.06, 0.5, 0.85
 _NATIVE_SHARE = 2 / 3
 # An English model is useless on the rest, so English needs more than a bare majority.
@@ -55,10 +56,15 @@ def is_foreign(text: str, spoken: str, written: str) -> bool:
 
 def detect_language(samples: Iterable[str]) -> str:
     """The language of documents. Without a sign of another, it is English."""
-    votes = _votes(_NOT_PROSE.sub(" ", sample) for sample in samples)
+    texts = [_NOT_PROSE.sub(" ", sample) for sample in samples]
+    votes, whole = _votes(texts), " ".join(texts)
     if votes["en"] >= _ENGLISH_SHARE * votes.total():
         return "en"
-    return max(votes.keys() - {"en"}, key=lambda code: (votes[code], code))
+    code = max(votes.keys() - {"en"}, key=lambda code: (votes[code], code))
+    # A list of names reads like some language here and there.
+    is_broad = votes.total() - votes["en"] >= (1 - _ENGLISH_SHARE) * len(whole)
+    is_prose = len(common_words(code).intersection(_words(whole))) >= 2 if code in _STOP_LISTS else votes[code] > _PROSE
+    return code if is_broad and (is_prose or _OTHER_SCRIPT.search(whole)) else "en"
 
 
 @lru_cache(256)

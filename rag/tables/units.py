@@ -25,12 +25,13 @@ _SIZES = {
     name: (kind, size) for kind, units in enumerate(_KINDS) for names, size in units.items() for name in names.split()
 }
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "million": 1e6, "B": 1e9, "bn": 1e9, "billion": 1e9}
-_MEASURED = re.compile(r"(.*?\d ?[%€£$]?)( ?)([^\W\d_][^\s\d]{0,11}[²³]?|°[CF]?|/ ?[^\W\d_]{1,8})")
+_POWER = re.compile(r"(?:[kcm]?m|ft)[²³23]")
+_MEASURED = re.compile(rf"(.*?\d(?: ?[%€£$])?)( ?)({_POWER.pattern}|[^\W\d_][^\s\d]{{0,11}}|°[CF]?|/ ?[^\W\d_]{{1,8}})")
 _HOURS = re.compile(r"(\d{1,3}) ?(?:h|hrs?|hours?) ?(\d\d?) ?(?:m|mins?|minutes?)?")
 
 
 def canonical(unit: str) -> str:
-    unit = unit.casefold().rstrip(".")
+    unit = unit.casefold().rstrip(".").replace("²", "2").replace("³", "3")
     return CURRENCIES.get(unit) or (unit if unit in _SIZES else unit.removesuffix("s") or unit)
 
 
@@ -73,7 +74,6 @@ def measured(text: str) -> Numeral | None:
     if found.unit:  # "$5/month" is not comparable with "$50/year".
         return Numeral(found.readings, found.unit + unit.replace(" ", "")) if unit[0] == "/" else None
     # "3rd" and "12A" are names, and so is "7 Wonders".
-    is_unit = (
-        is_measure(unit) or unit[0] == "°" or (len(unit) > 2 and unit[0].islower()) or (gap and not unit.istitle())
-    )
+    is_word = unit[0].islower() and (gap or len(unit) > 2)
+    is_unit = is_measure(unit) or unit[0] == "°" or is_word or _POWER.fullmatch(unit)
     return Numeral(found.readings, unit) if is_unit else None

@@ -46,6 +46,15 @@ async def test_members_may_speak_another_language_than_the_docs(tmp_path):
         (["Las facturas se envían el primer día de cada mes y se pagan con tarjeta."], "es"),
         (["使用 docker run 命令安装服务", "The licence is in the file."], "zh"),
         (["Faktury wysyłamy pierwszego dnia miesiąca pocztą elektroniczną. " * 40], "pl"),
+        (
+            [
+                "Ilse Brandt Lower Meadow",
+                "Piet Vandersteen North Gate",
+                "Ana Sousa Lower Meadow",
+                "Hans Gerber Mill End",
+            ],
+            "en",
+        ),
     ],
 )
 def test_detection(samples, code):

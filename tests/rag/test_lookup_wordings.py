@@ -144,6 +144,10 @@ async def test_the_planner_has_the_same_query(tmp_path, scripted):
             scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": {"table": "cabins", **lookup}})
             assert bold(await ask(knowledge, question)) == result
 
+        by_text = {"table": "cabins", "where": [{"columns": ["Valley"], "op": "<", "row": "Birch"}]}
+        scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": by_text})
+        assert "Valley <" not in (await ask(knowledge, question)).text
+
         both = [{"columns": ["Valley"], "op": op, "values": ["Upper"]} for op in ("=", "!=")]
         scripted.plan = json.dumps({"query": question, "confidence": 0.9, "lookup": {"table": "cabins", "where": both}})
         answer = await ask(knowledge, question)

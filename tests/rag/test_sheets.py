@@ -17,6 +17,7 @@ from rag.tables.grid import Grid
 from rag.tables.numerals import numeral
 from rag.tables.schema import value_of
 from rag.tables.sheets import read_sheets
+from rag.tables.units import measured
 from tests.fakes.documents import reading, sheet
 from tests.fakes.library import ask, indexed
 from tests.fakes.sheets import publish
@@ -293,3 +294,8 @@ def test_the_old_excel_format_has_formats_too():
     ]
     with pytest.raises(DocentError, match="web page"):
         workbook.read(b"<html><table><tr><td>Deal</table>")
+
+
+@pytest.mark.parametrize(("text", "amount"), [("72 m²", 72), ("72m²", 72), ("9 m3", 9), ("4 ha", 4), ("2 XL", None)])
+def test_a_short_unit_is_a_unit(text, amount):
+    assert ((found := measured(text)) and found.readings["."]) == amount

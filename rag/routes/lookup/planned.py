@@ -167,6 +167,8 @@ def _condition(given: _Filter, vocabulary: Vocabulary) -> Condition:
     if given.op in ("filled", "empty"):
         condition = Condition(columns, "filled", vocabulary.nones.get(first, ()), given.op == "empty")
     elif given.row and vocabulary.label and given.op in ("=", "!=", "<", "<=", ">", ">="):
+        if first.kind == "text" and given.op not in ("=", "!="):  # By the alphabet, "9 acres" is more than "10 acres".
+            raise RefusedError(f"{first.name} cannot be {given.op} another row's")
         row = _matching(_Test(values=[given.row]), (vocabulary.label,), vocabulary)
         reference = Reference(Aggregate("min" if given.op[0] == "<" else "max", first), (row,))
         condition = Condition(columns, "=" if given.op == "!=" else given.op, (reference,), given.op == "!=")
