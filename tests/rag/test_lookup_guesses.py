@@ -14,6 +14,7 @@ Dunes,Ivo,Musical,Quay,Mill,$50,200,2025-04-13,yes
 Embers,Marta,Drama,Mill,Quay,$75,90,2025-05-14,no
 """,
     "shelter.csv": "Name,Species,Sex,Kennel\nRex,Dog,Male,East\nTib,Cat,Female,West\nPip,Rabbit,Female,East\n",
+    "armoury.csv": "Squad,Weight,Qty\nArchers,60,40\nKnights,140,12\nScouts,55,25\n",
     "perks.csv": "Perk,Basic,Plus\nLocker,No,Yes\nGuests,1,4\nTowels,2,5\n",
     "orchard.csv": "Left,Right\nTree,Girth\nOak,5\nElm,6\n",
 }
@@ -30,6 +31,8 @@ GUESSED = {
     "Quay titles with over 150 seats": ("to mean Venue = Quay; Seats > 150", "1, Dunes"),
     "titles that are not drama and touring": ("“and” to mean Genre ≠ Drama; Touring = yes", "1, Dunes"),
     "titles with over 100 seats and touring or drama": ("“or” to mean Seats > 100; Touring = yes or", "1, Dunes"),
+    "which squad has the most units?": ("“units” to mean Qty", "Archers"),
+    "the heaviest qty of the squads": ("“heaviest” to mean Qty", "Archers"),
     "who booked Ashes?": ("“who” to mean Booked On", "Ashes"),
     "list drama titles|what is the average of seats?": ("to mean average Seats; Genre = Drama", "85, 2, Ashes, Embers"),
     "list drama titles|what about touring?": ("to mean Genre = Drama; Touring = yes", "1, Ashes"),

@@ -24,7 +24,7 @@ def guesses(draft: Draft, lookup: Lookup) -> tuple[Guess, ...]:
     """Those that the rules noted while reading, and those that the checks find: one for each stretch of words."""
     s = draft.s
     found: dict[int, str | Lookup] = dict(s.assumed)
-    for check in (_rows, _columns, _values, _figures, _groups, _scopes, _shown, _asked_for):
+    for check in (_rows, _columns, _values, _figures, _degrees, _groups, _scopes, _shown, _asked_for):
         for at, meaning in check(draft, lookup):
             if check is _rows or meaning not in found.values():
                 found.setdefault(at, meaning)
@@ -60,7 +60,8 @@ def _columns(draft: Draft, lookup: Lookup) -> _Found:
     used += [(asking, each) for each in computed if each not in chosen]
     for at, column in used:
         naming = [each for each in range(len(s.marks)) if any(column in field for field in s.marks[each].fields)]
-        is_counted = column == vocabulary.quantity and (s.has("count") or bool(naming))
+        is_sure = not all(s.marks[each].is_guess for each in naming) if naming else s.has("count")
+        is_counted = column == vocabulary.quantity and is_sure
         if not (is_counted or any(_names(s, each, column) for each in naming) or _is_implied(s, column)):
             yield [*naming, at][0], column.name
 
@@ -163,6 +164,15 @@ def _figures(draft: Draft, lookup: Lookup) -> _Found:
         counted = any(at > ranking[0] for at in (*s.positions("subject"), *(each.first for each in draft.clauses)))
         if not (is_common or counted or draft.rivals or s.has("count")):
             yield ranking[0], Lookup(lookup.table, aggregates=(COUNT,), order=lookup.order)
+
+
+def _degrees(draft: Draft, lookup: Lookup) -> _Found:
+    """A word such as "heaviest" must rank by the column that it fits, if there is one."""
+    s, column = draft.s, lookup.order and lookup.order.column
+    for at in s.positions(*RANKING) if column else ():
+        fitting = [each for scale in s.marks[at].scales for each in s.vocabulary.named(scale) if each.kind != "text"]
+        if column and fitting and column not in fitting and not s.says("table_plain", at):
+            yield at, column.name
 
 
 def _groups(draft: Draft, lookup: Lookup) -> _Found:

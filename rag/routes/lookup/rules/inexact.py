@@ -114,7 +114,9 @@ def by_form(new: Mark, asked: Asked, vocabulary: Vocabulary) -> Mark | None:
             return replace(new, kind="column", meanings=meanings, is_guess=not is_same)
     is_stocked = grammar.has("table_stocked", word)
     if vocabulary.stock and (is_stocked or (vocabulary.quantity and grammar.has("table_quantity", word))):
-        return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.stock,)),), is_guess=is_stocked)
+        # Where the rows have names, a plural such as "units" may as well mean the rows.
+        is_guess = is_stocked or (word.endswith("s") and vocabulary.label is not None)
+        return replace(new, kind="column", meanings=(Meaning("column", (vocabulary.stock,)),), is_guess=is_guess)
     return None
 
 
