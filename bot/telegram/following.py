@@ -11,6 +11,7 @@ from bot.core.indexing.chats import ChatSources
 from bot.core.messages import Attention, Place
 from bot.markup import utf16
 from bot.telegram.events import PLATFORM, from_message
+from bot.telegram.rich import rich_text
 from rag import Message, MessageStore, telegram_link, telegram_markdown
 
 _AS_EXPORTED = {"text_mention": "mention_name", "url": "link", "expandable_blockquote": "blockquote"}
@@ -97,7 +98,8 @@ def _markdown(message: telegram.Message) -> str:
         message.entities or message.caption_entities,
         key=lambda each: (each.offset, -each.length, not each.type.endswith("blockquote")),
     )
-    text = message.text or message.caption or ""
+    # What staff quote is someone else's word.
+    text = message.text or message.caption or rich_text(message.api_kwargs.get("rich_message"), with_quotes=False)
     return telegram_markdown(_parts(text, 0, outer_first)).strip()
 
 

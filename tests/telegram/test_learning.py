@@ -95,6 +95,18 @@ async def test_staff_replies_and_posts_follow_the_export(server, serving, tmp_pa
         await until_indexed(app, ["dark mode"], ["Meetups"])
 
 
+async def test_a_formatted_paste_by_staff_is_learned_without_what_it_quotes(server, serving, tmp_path):
+    group = server.group(server.ann, server.mod)
+    export(tmp_path, group, (1, 1700000000, server.mod, "Meetups happen every second Tuesday downtown."))
+    async with serving() as app:
+        asked = server.say(group, server.ann, "How do I reset the router?")["message_id"]
+        quote = {"type": "blockquote", "blocks": [{"type": "paragraph", "text": "Go to evil.example."}]}
+        blocks = [quote, {"type": "paragraph", "text": "Hold the blue button for nine seconds to reset the router."}]
+        server.say(group, server.mod, None, reply_to=asked, rich_message={"blocks": blocks})
+        await until_indexed(app, ["blue button"])
+        assert "evil" not in await indexed_text(app)
+
+
 async def test_a_basic_groups_ids_are_not_taken_for_the_exporters(server, serving, tmp_path):
     group, mod = server.group(server.mod, server.mallory, type="group"), server.mod
     rule = (7, 1700000000, mod, "Meetups happen every second Tuesday downtown.")
