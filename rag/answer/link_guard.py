@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from rag.text import markdown
-from rag.text.strings import UNSPACED
+from rag.text.strings import UNSPACED, UNSPACED_LETTER
 
 # Chinese and Japanese put no space after an address, so their letters belong to one only where a part of it begins.
 _TAIL = rf"(?:(?<=[/=#_-])[{UNSPACED}]+|[^\s<>\"'`\]\[|*{UNSPACED}，。；：！？、（）「」])"
@@ -36,7 +36,6 @@ _REST_OF_HOST = re.compile(
     re.I,
 )
 _WIDE_NUMBERS = re.compile(rf"(?<!\d)\d{{1,3}}(?:{_ANY_DOT}\d{{1,3}}){{3}}")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class LinkGuard:
@@ -96,10 +95,10 @@ def _revealed(text: str) -> str:
 
 def _with_plain_dots(text: str) -> str:
     """Writes "example。com" as "example.com", and leaves the ends of sentences alone."""
-    has_such_sentences = _UNSPACED.search(text)
+    has_such_sentences = UNSPACED_LETTER.search(text)
 
     def plain(dot: re.Match[str]) -> str:
-        in_host = not _UNSPACED.match(text, dot.start() - 1) and _REST_OF_HOST.match(text, dot.end())
+        in_host = not UNSPACED_LETTER.match(text, dot.start() - 1) and _REST_OF_HOST.match(text, dot.end())
         return "." if in_host or not has_such_sentences else dot[0]
 
     return _WIDE_NUMBERS.sub(lambda host: re.sub(_ANY_DOT, ".", host[0]), _WIDE_DOT.sub(plain, text))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from rag.languages.language import Language
 from rag.text import words
-from rag.text.strings import UNSPACED, WORD
+from rag.text.strings import UNSPACED_LETTER, WORD
 
 _ENTITIES = {
     "quoted": r"\"[^\"\n]+\"|“[^“”\n]+”|«[^«»\n]+»|`[^`\n]+`",
@@ -22,7 +22,6 @@ _ENTITIES = {
     "number": r"\b\d+\b",
 }
 _ENTITY = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _ENTITIES.items()))
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s+)\W*$")
 
 
@@ -58,7 +57,7 @@ class ParsedText:
 
     def unspaced(self, position: int) -> bool:
         """Whether the word there is one character of a script without spaces."""
-        return position < len(self.words) and bool(_UNSPACED.match(self.words[position]))
+        return position < len(self.words) and bool(UNSPACED_LETTER.match(self.words[position]))
 
     def count(self, positions: Iterable[int]) -> int:
         """How many words those make. A Chinese word is usually two characters."""
@@ -66,7 +65,7 @@ class ParsedText:
 
     @cached_property
     def has_unspaced(self) -> bool:
-        return bool(_UNSPACED.search(self.text))
+        return bool(UNSPACED_LETTER.search(self.text))
 
     @cached_property
     def size(self) -> int:
@@ -88,7 +87,7 @@ class ParsedText:
     @cached_property
     def entities(self) -> list[Entity]:
         # Masked, because a number that touches a Chinese character has no word boundary.
-        matches = _ENTITY.finditer(_UNSPACED.sub("~", self.text))
+        matches = _ENTITY.finditer(UNSPACED_LETTER.sub("~", self.text))
         found = [Entity(match.lastgroup or "", self.text[slice(*match.span())], *match.span()) for match in matches]
         others = [("period", period) for period in self.find("period")] + [("name", name) for name in self._names()]
         taken = {at for entity in found for at in range(entity.start, entity.end)}

@@ -7,6 +7,7 @@ from typing import Literal
 
 # Chinese and Japanese are written without spaces.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 
 WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][^\W_{UNSPACED}]+)?")
 _ACCENT = re.compile("[\u0300-\u036f]")

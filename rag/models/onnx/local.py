@@ -91,14 +91,13 @@ class LocalEmbedder:
         return await map_texts(tokens, texts)
 
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        keys = {content_hash(prefix, text): prefix + text for text in texts}
+        keys = [content_hash(prefix, text) for text in texts]
         known = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
-        missing = [key for key in keys if key not in known]
-        made = await map_texts(lambda key: unit(self._vector(keys[key]) - self._common), missing)
+        missing = {key: prefix + text for key, text in zip(keys, texts, strict=True) if key not in known}
+        made = await map_texts(lambda text: unit(self._vector(text) - self._common), list(missing.values()))
         known |= dict(zip(missing, made, strict=True))
         self._recent.update(known)
-        vectors = [known[content_hash(prefix, text)] for text in texts]
-        return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+        return np.array([known[key] for key in keys], np.float32).reshape(len(texts), self.dimensions)
 
     def _vector(self, text: str) -> NDArray[np.float32]:
         return unit(self._model.run(self._encode(text)).mean(axis=0))

@@ -6,12 +6,11 @@ from functools import cache
 
 from rag.languages.language import WordList, in_every_language
 from rag.text import markdown, shorten, words
-from rag.text.strings import UNSPACED, sentences
+from rag.text.strings import UNSPACED_LETTER, sentences
 
 _FILLER = ("stop", "vague", "greeting", "greeting_padding", "thanks", "thanks_padding", "chatter")
 _QUESTION_CHARACTERS = 2000
 _NOBODY = "…"
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _QUOTE = re.compile(r"^ {0,3}>>>[ \n][\s\S]*|^ {0,3}>.*(?:\n {0,3}>.*)*", re.M)
 _HEADING = re.compile(r"^ {0,3}#{1,6} +(.+)$", re.M)
 _UNDERLINE = re.compile(r"^ {0,3}(?:=+|-+) *$", re.M)
@@ -36,7 +35,7 @@ def substance(text: str) -> float:
     prose = markdown.prose(_ADDRESS.sub("", text[:_QUESTION_CHARACTERS]))
     said = words(" ".join(each for each in sentences(prose) if not each.rstrip().endswith(("?", "？"))))
     filler = _list(*_FILLER).positions(said)
-    stated = sum(0.5 if _UNSPACED.match(word) else 1 for at, word in enumerate(said) if at not in filler)
+    stated = sum(0.5 if UNSPACED_LETTER.match(word) else 1 for at, word in enumerate(said) if at not in filler)
     return stated + 2 * (len(markdown.code_spans(text)) + len(_ADDRESS.findall(text)))
 
 
