@@ -13,7 +13,6 @@ from bench.faq_suites import FaqSuite, faq_suites, matcher_for, precision_and_co
 from rag import Embedder
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
-from rag.routes.faq_match import Signals
 
 FITTED = ("faq-covid", "faq-sofmattress", "clinc", "products")
 WRONG_COST = 4  # misses
@@ -74,7 +73,7 @@ async def report(folder: Path) -> None:
         for variant, each in variants.items():
             print(f"{name}, {variant}: {each.measure(*fitted)}")
     weights, needed = fit([each for variants in samples.values() for each in variants.values()])
-    print(f"WEIGHTS = {Signals(*weights.tolist())}\nNEEDED = {needed}")
+    print(f"WEIGHTS = {FaqSignals(*weights.tolist())}\nNEEDED = {needed}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from rag.errors import DocentError
 from rag.types import (
     DEFAULT_COLLECTION,
     Answer,
+    Citation,
     File,
     Finding,
     IndexReport,
@@ -22,7 +23,6 @@ from rag.types import (
     Progress,
     Question,
     SavedAnswer,
-    Source,
     SourceStatus,
     Trace,
     Turn,

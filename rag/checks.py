@@ -9,7 +9,7 @@ import aiosqlite
 
 from rag.errors import DocentError
 from rag.models.catalog import embedder_for, paraphrase_embedder_for, reranker_for
-from rag.models.onnx.model_cache import Role, cached_folder
+from rag.models.onnx.model_cache import ModelKind, cached_folder
 from rag.models.registry import ModelName, Models
 from rag.provider_checks import check_providers
 from rag.settings import RagSettings, SourceSettings
@@ -90,7 +90,7 @@ async def _local_models(settings: RagSettings) -> AsyncIterator[Finding]:
             meta, _ = await _read_index(settings)
     language = meta.get("language", "en")
     embedder = embedder_for(settings, language)
-    wanted: list[tuple[ModelName | None, Role]] = [
+    wanted: list[tuple[ModelName | None, ModelKind]] = [
         (embedder, "embedder"),
         (paraphrase_embedder_for(embedder, reranker_for(settings, language)), "embedder"),
         (reranker_for(settings, language), "reranker"),
@@ -103,7 +103,7 @@ async def _local_models(settings: RagSettings) -> AsyncIterator[Finding]:
                 yield Finding.fault(str(error))
 
 
-async def _local_model(name: str, role: Role) -> Finding:
+async def _local_model(name: str, role: ModelKind) -> Finding:
     cache = (folder := cached_folder(name, role)).parent
     if folder.exists():  # Loading it otherwise would download it.
         await (Models().embedder(name) if role == "embedder" else Models().reranker(name))

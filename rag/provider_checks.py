@@ -19,7 +19,7 @@ from rag.models.chat import ChatModel, ModelError, OverCapError
 from rag.models.registry import Models
 from rag.retrieve.retrieval import Retrieval
 from rag.settings import Endpoint, RagSettings
-from rag.settings.sections import Role, RoleSettings
+from rag.settings.sections import ChatRole, RoleSettings
 from rag.text import shorten
 from rag.types import Finding, Outcome, Passage, Question, Trace
 from rag.understand.planner import ask_for_plan
@@ -35,7 +35,7 @@ _WRAPPING = re.compile(
 
 
 async def check_providers(settings: RagSettings) -> AsyncIterator[Finding]:
-    if not any(map(settings.llm.chain, get_args(Role))):
+    if not any(map(settings.llm.chain, get_args(ChatRole))):
         yield Finding.ok("No chat model is set, so Docent quotes passages.")
     trials, noted = _Trials(settings), set()
     for job, endpoint, task in trials.all():
@@ -118,7 +118,7 @@ class _Trials:
             return "It was sent no key. Put one in .env, and name its variable in api_key_env."
         return f"The reason given: {shorten(words, 400)}"
 
-    async def _chat(self, role: Role, endpoint: Endpoint) -> ChatModel:
+    async def _chat(self, role: ChatRole, endpoint: Endpoint) -> ChatModel:
         """That model alone, so that no fallback hides its failure."""
         alone = RoleSettings(**{name: getattr(endpoint, name) for name in Endpoint.model_fields}, fallbacks=())
         llm = self._settings.llm.model_copy(update={role: alone})

@@ -121,7 +121,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Source:
+class Citation:
     """A cited section."""
 
     path: str
@@ -190,9 +190,9 @@ class Answer:
     trace: Trace = field(default_factory=Trace)
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[Citation, ...]:
         """One for each cited section, in order."""
-        return tuple({each.section: Source(each.path, each.label, each.url) for each in self.cited}.values())
+        return tuple({each.section: Citation(each.path, each.label, each.url) for each in self.cited}.values())
 
 
 @dataclass(frozen=True)

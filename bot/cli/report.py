@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.cli.config import load_settings
 from bot.core.app import App, open_app
-from bot.core.insights.gaps import Scope
+from bot.core.insights.gaps import GapScope
 from bot.core.state.turns import Record
 from bot.report.page import report_page
 from bot.report.trends import Period
@@ -38,7 +38,7 @@ async def _write_page(app: App, path: Path, period: Period) -> None:
     records = await app.records.since(period.start)
     # Listing gaps needs an index, which a project that was never asked anything may lack.
     was_asked = records or await app.records.since(0)
-    gaps = await app.gaps.top(Scope(collections=frozenset({DEFAULT_COLLECTION}))) if was_asked else []
+    gaps = await app.gaps.top(GapScope(collections=frozenset({DEFAULT_COLLECTION}))) if was_asked else []
     path.write_text(report_page(records, gaps, period, app.settings.answer.min_relevance), encoding="utf-8")
     print(f"Wrote {path}. Open it in a browser.")
 

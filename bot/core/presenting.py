@@ -3,7 +3,7 @@
 import time
 from urllib.parse import quote
 
-from rag import Answer, Passage, Phrases, Source, Trace
+from rag import Answer, Citation, Passage, Phrases, Trace
 from rag.text import escape, shorten, tables_as_lists
 
 _EXPLAINED_PASSAGES = 5
@@ -19,7 +19,7 @@ def answer_text(answer: Answer, phrases: Phrases, note: str = "") -> str:
     return f"{text}\n\n**{phrases('sources')}**\n" + "\n".join(lines)
 
 
-def _source(source: Source) -> str:
+def _source(source: Citation) -> str:
     title = shorten(source.title, 120)
     if source.url:
         label = escape(title.replace("[", "(").replace("]", ")"))

@@ -11,7 +11,7 @@ import discord
 from discord import app_commands
 
 from bot.core.commands import COMMANDS, GROUPS
-from bot.core.commands.registry import Command, Group, Option
+from bot.core.commands.registry import Command, CommandGroup, Option
 from bot.core.logs import trace
 from bot.core.messages import Role
 from bot.discord.calls import optional
@@ -69,7 +69,7 @@ class Tree(app_commands.CommandTree[discord.Client]):
         entry.default_permissions = None if role is Role.MEMBER else MODERATORS
         self.add_command(entry)
 
-    def _slash_group(self, group: Group) -> app_commands.Group | app_commands.Command[Any, ..., None]:
+    def _slash_group(self, group: CommandGroup) -> app_commands.Group | app_commands.Command[Any, ..., None]:
         if not group.has_subcommands:
             return self._slash_command(COMMANDS[group.name])
         parent = app_commands.Group(name=group.name, description=utf16.one_line(group.description, DESCRIPTION_LIMIT))

@@ -33,7 +33,7 @@ LABEL_LIMIT = 80
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     number: int
     text: str
     buttons: tuple[Button, ...] = ()
@@ -80,12 +80,12 @@ async def deliver(client: discord.Client, address: Address, reply: Reply, shown:
     return await reconcile(ChannelOutlet(client, address), parts, shown)
 
 
-def _parts(reply: Reply) -> list[Part]:
+def _parts(reply: Reply) -> list[MessagePart]:
     users, roles = _ids(reply.pings, "discord:"), _ids(reply.pings, "role:")
     mentions = " ".join([*(f"<@{user}>" for user in users), *(f"<@&{role}>" for role in roles)])
     whole = f"{mentions}\n{render(reply.text)}" if mentions else render(reply.text)
     texts = split_markdown(whole, MESSAGE_LIMIT) or ["…"]  # Discord refuses an empty message
-    parts = [Part(number, text) for number, text in enumerate(texts, 1)]
+    parts = [MessagePart(number, text) for number, text in enumerate(texts, 1)]
     parts[0] = replace(parts[0], users=users, roles=roles)
     parts[-1] = replace(parts[-1], buttons=reply.buttons, files=reply.files)
     return parts
@@ -107,19 +107,19 @@ class _Outlet(ABC):
         self._address = address
 
     @abstractmethod
-    async def _send(self, part: Part) -> str: ...
+    async def _send(self, part: MessagePart) -> str: ...
 
     @abstractmethod
-    async def _edit(self, message_id: int, part: Part) -> bool: ...
+    async def _edit(self, message_id: int, part: MessagePart) -> bool: ...
 
     @abstractmethod
     async def _delete(self, message_id: int) -> None: ...
 
-    async def send(self, part: Part) -> str:
+    async def send(self, part: MessagePart) -> str:
         with required(f"take a reply in {self._address.place.key}"):
             return await _write(self._send, part)
 
-    async def edit(self, message_id: str, part: Part) -> bool:
+    async def edit(self, message_id: str, part: MessagePart) -> bool:
         with required(f"take a reply in {self._address.place.key}"):
             try:
                 return await _write(partial(self._edit, int(message_id)), part)
@@ -133,7 +133,7 @@ class _Outlet(ABC):
             await self._delete(int(message_id))
 
 
-async def _write(method: Callable[[Part], Awaitable[T]], part: Part) -> T:
+async def _write(method: Callable[[MessagePart], Awaitable[T]], part: MessagePart) -> T:
     """Sends or edits a part, and leaves out its files if Discord refuses them."""
     try:
         return await method(part)
@@ -153,23 +153,23 @@ class InteractionOutlet(_Outlet):
         self._token = token
         self._private = private
 
-    async def answer(self, parts: Sequence[Part], shown: Sequence[str]) -> list[str]:
+    async def answer(self, parts: Sequence[MessagePart], shown: Sequence[str]) -> list[str]:
         """Shows a reply, in place of "thinking..." if that is still there."""
         if shown or not (placeholder := self._token.placeholder):
             return await reconcile(self, parts, shown)
         if self._private == self._token.private and not (parts[0].users or parts[0].roles):
             return await reconcile(self, parts, [placeholder])
         # A follow-up would take the place of "thinking...", as public as that and with no ping, so settle it first.
-        await self.edit(placeholder, Part(1, "…"))
+        await self.edit(placeholder, MessagePart(1, "…"))
         ids = await reconcile(self, parts, [])
         await self.discard(placeholder)
         return ids
 
-    async def _send(self, part: Part) -> str:
+    async def _send(self, part: MessagePart) -> str:
         message = await self._webhook.send(**part.for_sending(), ephemeral=self._private, wait=True)
         return str(message.id)
 
-    async def _edit(self, message_id: int, part: Part) -> bool:
+    async def _edit(self, message_id: int, part: MessagePart) -> bool:
         await self._webhook.edit_message(message_id, content=part.text, view=part.view(), attachments=part.uploads())
         return True
 
@@ -182,7 +182,7 @@ class ChannelOutlet(_Outlet):
         super().__init__(address)
         self._channel = channel_at(client, address.place)
 
-    async def _send(self, part: Part) -> str:
+    async def _send(self, part: MessagePart) -> str:
         name = f"{self._address.place.key}:{self._address.key}:{part.number}"
         nonce = hashlib.sha256(name.encode()).hexdigest()[:25]
         reply_to = self._address.reply_to if part.number == 1 else None
@@ -194,7 +194,7 @@ class ChannelOutlet(_Outlet):
             message = await self._post(part, secrets.token_hex(12), reply_to)
         return str(message.id)
 
-    async def _post(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
+    async def _post(self, part: MessagePart, nonce: str, reply_to: str | None) -> discord.Message:
         try:
             return await self._post_once(part, nonce, reply_to)
         except discord.HTTPException as error:
@@ -204,14 +204,14 @@ class ChannelOutlet(_Outlet):
                 return await self._post_once(part, secrets.token_hex(12), reply_to)
             raise
 
-    async def _post_once(self, part: Part, nonce: str, reply_to: str | None) -> discord.Message:
+    async def _post_once(self, part: MessagePart, nonce: str, reply_to: str | None) -> discord.Message:
         arguments = part.for_sending()
         if reply_to:
             question = self._channel.get_partial_message(int(reply_to))
             arguments["reference"] = question.to_reference(fail_if_not_exists=False)
         return await self._channel.send(**arguments, nonce=nonce)
 
-    async def _edit(self, message_id: int, part: Part) -> bool:
+    async def _edit(self, message_id: int, part: MessagePart) -> bool:
         earlier = self._channel.get_partial_message(message_id)
         message = await earlier.edit(content=part.text, view=part.view(), attachments=part.uploads())
         # An expired command's response has long scrolled away, so a new message takes over from it.

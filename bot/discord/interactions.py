@@ -9,7 +9,7 @@ from typing import Any
 import discord
 
 from bot.core.commands import PRESSES
-from bot.core.commands.registry import Command, Group
+from bot.core.commands.registry import Command, CommandGroup
 from bot.core.logs import trace
 from bot.core.messages import Form
 from bot.core.platform import Platform, Receiver
@@ -48,7 +48,7 @@ class Interactions:
         if not (may_open_form and await self._open_form(interaction, target, command=command.name, arguments={})):
             await self._hand_over(interaction, command.private, target, command=command.name, arguments=arguments)
 
-    async def run_line(self, interaction: discord.Interaction, group: Group, line: str) -> None:
+    async def run_line(self, interaction: discord.Interaction, group: CommandGroup, line: str) -> None:
         """Carries out a command whose arguments the core must parse."""
         private = any(command.private for command in group.commands)
         await self._hand_over(interaction, private, command=group.name, text=line)

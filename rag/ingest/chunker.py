@@ -19,7 +19,7 @@ _LIST_ITEM = re.compile(r"\n(?=(?:[-*+]|\d+[.)]) )")
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """Where in its document a chunk lies."""
 
     heading: str = ""
@@ -32,7 +32,7 @@ class Chunk:
     title: str
     text: str
     plain: str
-    place: Place = Place()
+    place: Position = Position()
 
 
 @dataclass(frozen=True)
@@ -157,15 +157,15 @@ def _packed(parts: Sequence[_Part], limit: int) -> Iterator[_Part]:
         yield _Part(text, tokens)
 
 
-def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[str], list[Block], Place]]:
+def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[str], list[Block], Position]]:
     """The blocks under each heading, label and page, with the headings and labels that lead there."""
     blocks, references = markdown.parse(text)
     trail: list[tuple[int, str]] = [(0, shorten(title, 200))] if title else []
     labels: list[tuple[float, str]] = []  # each lies just below the heading that it was opened under
-    outside: list[tuple[list[tuple[int, str]], Place]] = []
+    outside: list[tuple[list[tuple[int, str]], Position]] = []
     body: list[Block] = []
     bare: Block | None = None  # the last heading: with nothing under it, it is the text, as in a list of rules
-    place, number = Place(), 0
+    place, number = Position(), 0
     for block in [*blocks, Block("heading", "")]:
         mark = MARK.fullmatch(block.text.strip()) if block.kind == "html_block" else None
         is_code = block.kind == "code_block"
@@ -191,9 +191,9 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
         body, bare = [], None if mark else Block(block.kind, visible, block.level)
         if not mark:
             trail = [*(entry for entry in trail if entry[0] < block.level), (block.level, heading)]
-            place, number = Place(heading, number, place.page), number + 1
+            place, number = Position(heading, number, place.page), number + 1
         elif mark[1] == "page":
-            place = Place(page=int(mark[2]))
+            place = Position(page=int(mark[2]))
         elif mark[1] == "label":
             labels.append((trail[-1][0] + 0.5, shorten(mark[2], 200)))
             outside.append((trail, place))

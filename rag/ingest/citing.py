@@ -10,7 +10,7 @@ from rag.ingest.chunker import Chunk
 from rag.ingest.formats.types import Converted
 from rag.ingest.sites.anchors import anchors
 from rag.ingest.sites.routes import route
-from rag.ingest.sites.site import MARKDOWN, NO_SITE, PAGES, Site, ending_of
+from rag.ingest.sites.site import MARKDOWN, NO_SITE, PAGES, Site, extension_of
 from rag.text import markdown
 
 _AS_FILES = ("github", "plain")
@@ -25,7 +25,7 @@ class Citer:
     def __init__(
         self, path: str, converted: Converted, *, url: str | None, link: str | None, style: str, site: Site = NO_SITE
     ) -> None:
-        self._path, self._text, self._ending = path, converted.text, ending_of(path)
+        self._path, self._text, self._ending = path, converted.text, extension_of(path)
         self._base = link.rstrip("/") + "/" if link and not url else None
         if style == "auto":
             by_type = {".rst": "sphinx", ".mdx": "docusaurus"}.get(self._ending, "mkdocs")
@@ -78,7 +78,7 @@ class Citer:
             return urljoin(self._url, target)
         if self._style == "github" and target.startswith("/") and (root := _BRANCH.match(self._base)):
             return root[0] + target[1:]
-        if ending_of(parts.path) in PAGES:
+        if extension_of(parts.path) in PAGES:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(self._path), unquote(parts.path)))
             path = self._site.root + path[1:] if path.startswith("/") else path
             page = self._page(path, {} if self._style in _AS_FILES else self._site.fields_of(path))
@@ -87,7 +87,7 @@ class Citer:
         if self._style in ("vitepress", "jekyll") and target.startswith("/") and not is_under_base:
             return self._base + target[1:]
         # A file is found from the source file, and a route from the page's address.
-        return urljoin(self._base + quote(self._path) if ending_of(parts.path) else self._url, target)
+        return urljoin(self._base + quote(self._path) if extension_of(parts.path) else self._url, target)
 
     def _page(self, path: str, fields: Mapping[str, str]) -> str | None:
         if not self._base:
@@ -98,7 +98,7 @@ class Citer:
         if not path.startswith(site.root):  # It is not published with the site.
             return None
         path = path.removeprefix(site.root)
-        if ending_of(path) not in PAGES:
+        if extension_of(path) not in PAGES:
             return urljoin(base, "./" + quote(path))
         if (found := route(self._style, site.prefix + path, fields, site.options)) is None:
             return None

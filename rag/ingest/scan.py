@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
-from rag.ingest.secrets import without_secrets
+from rag.ingest.secrets import redact_converted
 from rag.ingest.sites.recognition import site_of
 from rag.ingest.sites.site import NO_SITE, PAGES, Site
 from rag.ingest.sources.community.listing import post_in
@@ -241,7 +241,7 @@ class _SourceScan:
             return partials[path]
 
         whole = self.converter.convert(entry.path, data, sibling, self.site)
-        converted = without_secrets(whole)
+        converted = redact_converted(whole)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
         mark, order = self.settings.tables.decimal_mark, self.settings.tables.date_order

@@ -7,7 +7,7 @@ from rag.tables.grid import Grid
 from rag.text.redaction import redact_document
 
 
-def without_secrets(found: Converted) -> Converted:
+def redact_converted(found: Converted) -> Converted:
     title = found.title and redact_document(found.title)
     return replace(found, text=redact_document(found.text), title=title, grids=tuple(map(_cleaned, found.grids)))
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from rag.models.budget import Budget, OverBudgetError, spending
 from rag.models.options import RequestOptions
 from rag.settings import Endpoint, LlmSettings
-from rag.settings.sections import Role
+from rag.settings.sections import ChatRole
 from rag.types import Trace
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class ChatModel:
     """The constructor blocks: get one from `ChatModels`."""
 
     def __init__(
-        self, settings: LlmSettings, role: Role, budget: Budget, configured: Collection[Endpoint] = ()
+        self, settings: LlmSettings, role: ChatRole, budget: Budget, configured: Collection[Endpoint] = ()
     ) -> None:
         from rag.models.provider import Router, deployment
 
@@ -342,13 +342,13 @@ class ChatModels:
         self._configured = configured
         self._budget = budget
         self._settings = settings
-        self._loaded: dict[Role, ChatModel] = {}
+        self._loaded: dict[ChatRole, ChatModel] = {}
         self._lock = asyncio.Lock()
 
-    def has(self, role: Role) -> bool:
+    def has(self, role: ChatRole) -> bool:
         return bool(self._settings.chain(role))
 
-    async def get(self, role: Role) -> ChatModel:
+    async def get(self, role: ChatRole) -> ChatModel:
         async with self._lock:
             if role not in self._loaded:
                 self._loaded[role] = await asyncio.to_thread(

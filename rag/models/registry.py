@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag.models.budget import Budget
-from rag.models.onnx.model_cache import Role, cached_folder
+from rag.models.onnx.model_cache import ModelKind, cached_folder
 from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
@@ -121,7 +121,7 @@ def pair_encoder(name: str) -> PairEncoder:
 
 
 @lru_cache(8)
-def _local(name: str, role: Role, folder: Path) -> Any:
+def _local(name: str, role: ModelKind, folder: Path) -> Any:
     """A local model, shared by the whole process. `folder` is part of the key: it changes when the model does."""
     from rag.models.onnx.local import LocalEmbedder, LocalReranker
 

@@ -25,7 +25,7 @@ _CLEAR_LEAD = 0.15  # More says only that the FAQ is small.
 _SYNONYM = 0.35  # the widest gap at which one word may replace another: price for cost, but not dark for light
 
 
-class Signals(NamedTuple):
+class FaqSignals(NamedTuple):
     """How well the nearest entry fits. A term's gap is 0 if the other side has it, and 1 if it has nothing like it."""
 
     worst_gap: float  # of any term, in the message or the phrasing
@@ -35,7 +35,7 @@ class Signals(NamedTuple):
 
 
 # A logistic regression: `python -m bench.fit_faq DATA` prints these.
-WEIGHTS = Signals(worst_gap=-4.0, shared=1.1, closeness=4.2, lead=14.5)
+WEIGHTS = FaqSignals(worst_gap=-4.0, shared=1.1, closeness=4.2, lead=14.5)
 NEEDED = 4.5
 _UNFITTED = 0.5  # needed besides with another model's token vectors, which the weights were not fitted to
 
@@ -83,7 +83,7 @@ class FaqMatcher:
         """The first entry that has the message as a phrasing."""
         return self._exact.get(spelling) if (spelling := _spelling(text)) else None
 
-    async def nearest(self, text: str) -> tuple[str, Signals] | None:
+    async def nearest(self, text: str) -> tuple[str, FaqSignals] | None:
         """The nearest entry and how well it fits, unless a guard objects or another entry fits just as well."""
         if not self._ids or len(text) > _LONGEST:
             return None
@@ -102,7 +102,7 @@ class FaqMatcher:
         if rival and _worst_gap(asked, rival) <= gap and not self._conflicts(asked, rival[0]):
             return None
         shared = max(sum(term.weight for term in asked.terms if term.stem in known.stems) for known in phrasings)
-        return self._ids[best], Signals(gap, np.log1p(shared), closeness[best], lead)
+        return self._ids[best], FaqSignals(gap, np.log1p(shared), closeness[best], lead)
 
     def _nearest_phrasings(self, asked: ReadQuestion, entry: np.intp) -> list[ReadQuestion]:
         rows = np.argsort(-(self._vectors[entry] @ asked.vector))[:_NEAREST]

@@ -22,7 +22,7 @@ _UNLIKE = 0.7  # the gap between two terms from which one cannot stand for the o
 _ALIKE = 0.5  # the likeness from which two sentences are built the same way
 
 
-class Signals(NamedTuple):
+class RewordingSignals(NamedTuple):
     """How well a message fits as a rewording of a saved question."""
 
     closeness: float  # of the message to the saved question with its answer
@@ -33,7 +33,7 @@ class Signals(NamedTuple):
 
 
 # A logistic regression, fitted on bench/saved/development.jsonl.
-_WEIGHTS = Signals(closeness=6.2, added=-14.1, left_out=-6.7, overlap=-8.1, objected=-0.4)
+_WEIGHTS = RewordingSignals(closeness=6.2, added=-14.1, left_out=-6.7, overlap=-8.1, objected=-0.4)
 _NEEDED = -8.4
 _BEYOND_DOUBT = -6.5
 
@@ -113,7 +113,7 @@ def _fit(pair: Pair) -> float:
     least = _NEEDED if not pair.objection and closeness(asked.vector @ question.vector) >= _VERY_CLOSE else -np.inf
     if not (question.term_vectors.any() and asked.term_vectors.any()):  # The embedder has no token vectors.
         return least
-    signals = Signals(
+    signals = RewordingSignals(
         closeness=closeness(asked.vector @ pair.whole.vector),
         added=pair.added / pair.scale,
         left_out=pair.left_out / pair.scale,

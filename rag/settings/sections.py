@@ -18,7 +18,7 @@ from rag.settings.base import CollectionName, ConfigPath, SettingsModel, Url
 from rag.settings.sources import SourceSettings
 from rag.types import DEFAULT_COLLECTION
 
-Role = Literal["planning", "answering", "indexing"]
+ChatRole = Literal["planning", "answering", "indexing"]
 GLOSSARY_FILE = "glossary.toml"
 
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
@@ -67,7 +67,7 @@ class LlmSettings(RoleSettings):
     vision: bool | None = Field(None, description="Show screenshots to the model. By default, if it is known to see.")
     answer_tokens: PositiveInt = Field(700, description="The longest answer.")
 
-    def chain(self, role: Role) -> list[Endpoint]:
+    def chain(self, role: ChatRole) -> list[Endpoint]:
         """The models to try for a role, in order. Empty when it has none."""
         own: RoleSettings = getattr(self, role)
         first = own if own.model else self
@@ -226,7 +226,7 @@ class RagSettings(SettingsModel):
     @property
     def endpoints(self) -> list[Endpoint]:
         """Every model that a server provides."""
-        chat = [endpoint for role in get_args(Role) for endpoint in self.llm.chain(role)]
+        chat = [endpoint for role in get_args(ChatRole) for endpoint in self.llm.chain(role)]
         return chat + [each for each in (self.index.embedder, self.search.reranker) if isinstance(each, Endpoint)]
 
     @property

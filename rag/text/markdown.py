@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-Spans = list[tuple[int, int]]
+Ranges = list[tuple[int, int]]
 
 LINK = re.compile(
     r"(?P<image>!?)\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,500})\]"
@@ -152,7 +152,7 @@ def literal(line: str) -> str:
     return re.sub(r"^(?=[#>]|[-=]+$)|(?=<[?/a-zA-Z])|(?<=<)(?=!)", r"\\", escape(line))
 
 
-def code_spans(markdown: str, *, indented: bool = False) -> Spans:
+def code_spans(markdown: str, *, indented: bool = False) -> Ranges:
     """In order. With `indented`, lines of indented code count too."""
     spans = [code.span() for code in _CODE.finditer(markdown)]
     if indented and re.search(r"^(?: {4}|\t)", markdown, re.M):
@@ -161,7 +161,7 @@ def code_spans(markdown: str, *, indented: bool = False) -> Spans:
     return sorted(spans)
 
 
-def matches_outside(pattern: re.Pattern[str], text: str, spans: Spans) -> Iterator[re.Match[str]]:
+def matches_outside(pattern: re.Pattern[str], text: str, spans: Ranges) -> Iterator[re.Match[str]]:
     """The matches that start in none of `spans`. They may hold code, as a link's label does."""
     at, ahead = 0, spans[::-1]
     while at <= len(text) and (found := pattern.search(text, at)):
@@ -178,7 +178,7 @@ def sub_outside_code(
     pattern: re.Pattern[str],
     change: Callable[[re.Match[str]], str],
     markdown: str,
-    spans_of: Callable[[str], Spans] = code_spans,
+    spans_of: Callable[[str], Ranges] = code_spans,
 ) -> str:
     if not pattern.search(markdown):
         return markdown

@@ -1,6 +1,6 @@
 import pytest
 
-from rag.ingest.chunker import Chunker, Place
+from rag.ingest.chunker import Chunker, Position
 from rag.ingest.pieces import PieceCutter
 from rag.languages.language import load_language
 
@@ -77,6 +77,6 @@ def test_a_table_stays_with_its_caption(rows, layout):
 def test_a_chunk_says_where_it_lies_under_the_declared_title():
     found = Chunker(count_words, 60, 50).chunks("Intro.\n\n# Use\n\n## Use {#again}\n\nText.", "page", "Guide")
     assert [(chunk.title, chunk.place) for chunk in found] == [
-        ("Guide", Place()),
-        ("Guide > Use", Place("Use", 1)),
+        ("Guide", Position()),
+        ("Guide > Use", Position("Use", 1)),
     ]

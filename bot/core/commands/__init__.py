@@ -7,7 +7,7 @@ from bot.core.commands.learning import LearnCommands
 from bot.core.commands.member import MemberCommands
 from bot.core.commands.operator import OperatorCommands
 from bot.core.commands.places import PlaceCommands
-from bot.core.commands.registry import Command, Group, Handler, Press
+from bot.core.commands.registry import Command, CommandGroup, Handler, Press
 from bot.core.commands.saved_answers import SavedAnswerCommands
 from bot.core.commands.staff import StaffCommands
 from bot.core.commands.uploads import UploadCommands
@@ -22,6 +22,6 @@ OWNERS: dict[Handler, type] = {each: cls for cls in CLASSES for each in vars(cls
 PRESSES: dict[str, Press] = {each.action: each for each in OWNERS if isinstance(each, Press)}
 COMMANDS = {each.name: each for each in OWNERS if isinstance(each, Command)}
 GROUPS = {
-    word: Group(word, tuple(each for name, each in COMMANDS.items() if name.split()[0] == word))
+    word: CommandGroup(word, tuple(each for name, each in COMMANDS.items() if name.split()[0] == word))
     for word in dict.fromkeys(name.split()[0] for name in COMMANDS)
 }

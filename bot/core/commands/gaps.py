@@ -7,13 +7,13 @@ from bot.core.access import Access
 from bot.core.commands.registry import command, on_press
 from bot.core.conversations import message_key
 from bot.core.event import Event, RefusedError
-from bot.core.insights.gaps import Gaps, Scope
+from bot.core.insights.gaps import Gaps, GapScope
 from bot.core.messages import Action, Form, Reply, Role
 from bot.core.presenting import when
 from bot.core.state.handoffs import HandoffLog
 from bot.core.state.turns import Route, StoredTurn, Turns
 from bot.core.support.teaching import Teaching
-from bot.core.support.turn_links import TurnLinks, excerpt
+from bot.core.support.turn_links import TurnLinks, plain_line
 from rag import DEFAULT_COLLECTION
 
 _PAGE = 5  # as many as a row of buttons holds
@@ -52,7 +52,7 @@ class GapCommands:
             assert gap.turn
             people = phrases("one_person") if gap.people == 1 else phrases("people", count=gap.people)
             link = await self.links.markdown(event, gap.turn)
-            lines.append(f"{rank}. {excerpt(gap.question, 150)} ({people}) {link}".strip())
+            lines.append(f"{rank}. {plain_line(gap.question, 150)} ({people}) {link}".strip())
             if gap.turn.community:  # Nothing can be taught for private chats.
                 teach.append(Action.TEACH_GAP.button(phrases("teach_button", number=rank), gap.turn.id))
             dismiss.append(Action.DISMISS_GAP.button(phrases("dismiss_button", number=rank), gap.turn.id))
@@ -77,7 +77,7 @@ class GapCommands:
             await self.teaching.answer_gap(event, turn, *(*event.message.fields, "")[:2])
             return
         address = event.platform.private_address(event.message)
-        prompt = event.phrases("teach_prompt", question=excerpt(turn.query, 300))
+        prompt = event.phrases("teach_prompt", question=plain_line(turn.query, 300))
         # In a private chat it must be a real message, which can be replied to.
         shown = await event.platform.show(address, Reply(prompt, private=bool(address.place.community)))
         await self.turns.link(turn.id, [message_key(address.place, each) for each in shown], route=Route.TEACH)
@@ -90,7 +90,7 @@ class GapCommands:
         for number, (turn_id, since) in enumerate(waiting[:_LISTED_WAITING], 1):
             if turn := await self.turns.get(turn_id):
                 link = await self.links.markdown(event, turn)
-                lines.append(f"{number}. {excerpt(turn.question, 100)} ({when(since)}) {link}".strip())
+                lines.append(f"{number}. {plain_line(turn.question, 100)} ({when(since)}) {link}".strip())
                 buttons.append(Action.DISMISS_HANDOFF.button(phrases("dismiss_button", number=number), turn.id))
         await event.reply_privately("\n".join(lines) if waiting else phrases("waiting_none"), tuple(buttons))
 
@@ -101,11 +101,11 @@ class GapCommands:
             await self.handoffs.set_waiting(turn.id, False)
         await event.notice("dismissed")
 
-    async def _scope(self, event: Event) -> Scope:
+    async def _scope(self, event: Event) -> GapScope:
         communities = await self.access.overseen(event.message)
         if communities is None:
-            return Scope(quote_private=True)
-        return Scope(communities, event.collections | {DEFAULT_COLLECTION})
+            return GapScope(quote_private=True)
+        return GapScope(communities, event.collections | {DEFAULT_COLLECTION})
 
     async def _turn(self, event: Event, turn_id: str) -> StoredTurn:
         if not (turn := await self.turns.get(turn_id)) or not (await self._scope(event)).holds(turn):

@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process, utils
 
 from bot.core.access import Access
 from bot.core.answering.intake import Intake
-from bot.core.commands.registry import Group, command, on_press
+from bot.core.commands.registry import CommandGroup, command, on_press
 from bot.core.conversations import Conversations
 from bot.core.event import Deferred, Event, RefusedError
 from bot.core.indexing.chats import ChatSources
@@ -21,7 +21,7 @@ from rag.text import content_hash, escape
 _LONGEST_TYPED = 200  # characters that are compared with the suggested questions
 
 
-class Menu(list[Group]):
+class Menu(list[CommandGroup]):
     """Every command, for /help."""
 
 
@@ -93,7 +93,7 @@ class MemberCommands:
         raise RefusedError("expired")
 
 
-def _is_usable(group: Group, event: Event, role: Role, highest: Role) -> bool:
+def _is_usable(group: CommandGroup, event: Event, role: Role, highest: Role) -> bool:
     """`highest` counts being staff anywhere, as some commands do in a private chat."""
     return any(
         each.role <= (highest if each.staff_anywhere else role) and (event.community or not each.in_community)
@@ -101,7 +101,7 @@ def _is_usable(group: Group, event: Event, role: Role, highest: Role) -> bool:
     )
 
 
-def _help_line(event: Event, group: Group) -> str:
+def _help_line(event: Event, group: CommandGroup) -> str:
     first, about = group.commands[0], group.description
     with suppress(KeyError):  # Only translations have this phrase.
         about = event.phrases(f"about_{group.name}")

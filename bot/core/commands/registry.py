@@ -16,10 +16,10 @@ from bot.core.event import Deferred, Event
 from bot.core.messages import Action, Form, Place, Role
 
 Members = list[str]  # the keys of people ("platform:1") and roles ("role:2")
-Kind = Literal["text", "choice", "member", "channel"]
+ArgumentKind = Literal["text", "choice", "member", "channel"]
 Method = Callable[..., Awaitable[Deferred | None]]
 
-_KINDS: dict[object, Kind] = {str: "text", Members: "member", Place: "channel"}
+_KINDS: dict[object, ArgumentKind] = {str: "text", Members: "member", Place: "channel"}
 
 
 class UsageError(Exception):
@@ -30,7 +30,7 @@ class UsageError(Exception):
 class Option:
     name: str
     description: str
-    kind: Kind
+    kind: ArgumentKind
     required: bool
     choices: tuple[str, ...]
     complete: Callable[[Any, Event, str], Awaitable[list[str]]] | None
@@ -125,7 +125,7 @@ class Command(Handler):
 
 
 @dataclass(frozen=True)
-class Group:
+class CommandGroup:
     """The commands that share a first word. That word alone runs the first of them."""
 
     name: str

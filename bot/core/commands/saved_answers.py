@@ -13,7 +13,6 @@ from bot.core.state.handoffs import HandoffLog
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
 from bot.core.state.turns import HANDOFF, Turns
 from bot.core.support.teaching import Teaching, taught
-from bot.core.support.turn_links import excerpt
 from rag import File, KnowledgeBase
 from rag.text import escape, shorten, words
 
@@ -63,7 +62,7 @@ class SavedAnswerCommands:
         notes = [f"({escape(saved.author_name)}, {saved.date})"]
         notes += [event.phrases("only_in", places=limit)] if limit else []
         notes += [event.phrases("section_gone")] if saved.is_lost else []
-        return f"- `{saved.id}` {excerpt(saved.question, 100)} → {excerpt(target, 100)} {' '.join(notes)}"
+        return f"- `{saved.id}` {plain_line(saved.question, 100)} → {plain_line(target, 100)} {' '.join(notes)}"
 
     async def _suggest(self, event: Event, typed: str) -> list[str]:
         labels = (f"{each.id} {each.question}" for each in await self._readable(event))

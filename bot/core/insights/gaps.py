@@ -30,7 +30,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Scope:
+class GapScope:
     """Whose questions someone may see. None is every community, or collection."""
 
     communities: Sequence[str] | None = None
@@ -54,9 +54,9 @@ class Gaps:
         """Embedded now, so that listing the gaps needs almost no embedding."""
         await self._add([(turn.id, turn.query)], await self.knowledge.question_embedder())
 
-    async def top(self, scope: Scope | None = None, count: int = 10) -> list[Gap]:
+    async def top(self, scope: GapScope | None = None, count: int = 10) -> list[Gap]:
         """The gaps that are still open, in members' own words, by how many people asked."""
-        scope = scope or Scope()
+        scope = scope or GapScope()
         ids, people, private, found = await self._groups(scope)
         quotable = np.logical_or(np.logical_not(private), scope.quote_private)
         groups, gaps = (rows for rows in found if quotable[rows].any()), list[Gap]()
@@ -73,7 +73,7 @@ class Gaps:
                 gaps.append(Gap(question, asked_by, len(rows), tuple(others[:_EXAMPLES]), turns[0]))
         return gaps
 
-    async def dismiss(self, turn: str, scope: Scope) -> None:
+    async def dismiss(self, turn: str, scope: GapScope) -> None:
         """Drops the gap that a turn belongs to. It comes back if it is asked again."""
         ids, _, _, groups = await self._groups(scope)
         if turn in ids:
@@ -81,7 +81,9 @@ class Gaps:
             group = await asyncio.to_thread(next, (rows.tolist() for rows in groups if row in rows), [row])
             await self.log.drop([ids[each] for each in group])
 
-    async def _groups(self, scope: Scope) -> tuple[list[str], NDArray[np.intp], list[bool], Iterator[NDArray[np.intp]]]:
+    async def _groups(
+        self, scope: GapScope
+    ) -> tuple[list[str], NDArray[np.intp], list[bool], Iterator[NDArray[np.intp]]]:
         """The turns, a number for who asked each, whether in private, and the rows of each group."""
         embedder = await self.knowledge.question_embedder()
         await self._add(await self.log.of_other_models(embedder.name, _REEMBEDDED), embedder)

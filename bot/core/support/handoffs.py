@@ -15,7 +15,7 @@ from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.rate_limits import RateLimits
 from bot.core.state.turns import HANDOFF, Route, StoredTurn, Turns
 from bot.core.support.teaching import Teaching
-from bot.core.support.turn_links import TurnLinks, excerpt
+from bot.core.support.turn_links import TurnLinks, plain_line
 from rag import Answer, Intent, KnowledgeBase, Outcome, Phrases
 from rag.text import escape, words
 
@@ -133,9 +133,9 @@ class Handoffs:
     async def _notify(self, event: Event, turn: StoredTurn) -> None:
         place, phrases = await self.place_settings.staff_chat(event.community) or event.place, event.phrases
         readable, is_elsewhere = self.settings.access.collections(place), place != turn.where
-        lines = [phrases("handoff", name=escape(event.sender.name)), f"> {excerpt(turn.wording_for(readable), 500)}"]
+        lines = [phrases("handoff", name=escape(event.sender.name)), f"> {plain_line(turn.wording_for(readable), 500)}"]
         if event.message.text not in ("", turn.question):
-            lines.append(f"> {excerpt(event.message.text, 500)}")
+            lines.append(f"> {plain_line(event.message.text, 500)}")
         how, link = phrases("handoff_how") if is_elsewhere else "", await self.links.markdown(event, turn)
         lines += ["", " ".join(filter(None, (self._what_was_tried(event, turn, readable), how, link)))]
         operators = sorted(each for each in await self.access.operators() if each.startswith(place.platform))
@@ -150,7 +150,7 @@ class Handoffs:
             return event.phrases("tried_nothing")
         if pages := ", ".join(f"`{path.replace('`', '')}`" for path in turn.pages[:_NAMED_PAGES]):
             return event.phrases("tried_unsure" if turn.outcome == Outcome.PARTIAL else "tried_pages", pages=pages)
-        return event.phrases("tried_answer", answer=excerpt(turn.answer.replace("*", ""), 200))
+        return event.phrases("tried_answer", answer=plain_line(turn.answer.replace("*", ""), 200))
 
     async def _pass_to_member(self, event: Event, turn: StoredTurn) -> None:
         phrases, message = event.phrases, event.message
@@ -181,7 +181,7 @@ class Handoffs:
             return True
         link = event.platform.link(event.place, message.id)
         said = " ".join([message.text, *(f"({each.name})" for each in message.attachments)])
-        lines = [event.phrases("member_replies", name=escape(event.sender.name)), f"> {excerpt(said, 1500)}"]
+        lines = [event.phrases("member_replies", name=escape(event.sender.name)), f"> {plain_line(said, 1500)}"]
         text = "\n".join([*lines, "", f"[{event.phrases('open')}]({link})" if link else ""]).strip()
         if intent is not Intent.CHATTER:
             await self.log.set_waiting(turn.id, True)

@@ -12,7 +12,7 @@ from bot.core.messages import Action, Button, Place, Role
 from bot.core.state.feedback import GapLog, SolvedLog
 from bot.core.state.turns import HANDOFF, StoredTurn, Turns
 from bot.core.support.handoffs import Handoffs
-from bot.core.support.turn_links import TurnLinks, excerpt
+from bot.core.support.turn_links import TurnLinks, plain_line
 from rag import KnowledgeBase, Outcome
 
 _LINKED = 2
@@ -64,7 +64,7 @@ class Solutions:
                 break
             if (other := await self.turns.get(ids[row])) and (url := await self._open_link(event, turn, other)):
                 title = other.question.partition("\n")[0].replace("[", "(").replace("]", ")")
-                lines.append(f"- [{excerpt(title, 80)}]({url})")
+                lines.append(f"- [{plain_line(title, 80)}]({url})")
         return "\n".join(["", "", f"**{event.phrases('solved_before')}**", *lines]) if lines else ""
 
     async def _open_link(self, event: Event, turn: StoredTurn, other: StoredTurn) -> str | None:

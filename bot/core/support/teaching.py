@@ -12,7 +12,7 @@ from bot.core.settings import Settings
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
 from bot.core.state.turns import StoredTurn
-from bot.core.support.turn_links import excerpt, one_line
+from bot.core.support.turn_links import one_line, plain_line
 from rag import KnowledgeBase
 from rag.text import escape, words
 
@@ -34,7 +34,7 @@ class Teaching:
         question = turn.wording_for(event.collections)
         offer = _for_asker(event, turn, taught(event, question, answer=event.message.text, live=0, turn=turn.id))
         await self.saved_answers.save(offer)
-        text = event.phrases("offer_to_save", question=excerpt(question, 200))
+        text = event.phrases("offer_to_save", question=plain_line(question, 200))
         return Reply(text, (Action.SAVE.button(event.phrases("save"), offer.id),))
 
     async def answer_gap(self, event: Event, turn: StoredTurn, question: str, answer: str) -> None:
@@ -84,8 +84,10 @@ class Teaching:
 
     async def _report_lost(self, lost: StoredAnswer) -> None:
         """To the staff chat if it may read the section, else to whoever taught it, else to the operators."""
-        section = excerpt(lost.heading or "", 150)
-        text = self.knowledge.phrases("wording_lost", wording=excerpt(lost.question, 150), section=section, id=lost.id)
+        section = plain_line(lost.heading or "", 150)
+        text = self.knowledge.phrases(
+            "wording_lost", wording=plain_line(lost.question, 150), section=section, id=lost.id
+        )
         chat = await self.place_settings.staff_chat(lost.community)
         if platform := self.access.platforms.get(lost.community.partition(":")[0]):
             try:

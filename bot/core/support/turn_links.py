@@ -13,7 +13,7 @@ def one_line(text: str, length: int) -> str:
     return shorten(re.sub(r"(?<=\w)\n+(?=\w)", " – ", text), length)
 
 
-def excerpt(text: str, length: int) -> str:
+def plain_line(text: str, length: int) -> str:
     """Someone's words as one line of plain text."""
     return escape(one_line(text, length))
 

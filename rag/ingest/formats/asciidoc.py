@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rag.ingest.formats.asciidoc_source import VERBATIM, Source
+from rag.ingest.formats.asciidoc_source import VERBATIM, Preprocessor
 from rag.ingest.formats.cells import Cell, plain_table, table
 from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.dialects.files import Files
@@ -49,7 +49,7 @@ _INLINE = [
 
 
 def read(path: str, data: bytes, sibling: Sibling) -> Converted:
-    source = Source(Files(sibling, [path]))
+    source = Preprocessor(Files(sibling, [path]))
     text = "\n".join(_blocks(source.lines(decode(data))))
     return Converted(text.strip(), unread=(*source.files.unread(), *dict.fromkeys(source.unread)))
 

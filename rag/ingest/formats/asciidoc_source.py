@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rag.errors import DocentError
-from rag.ingest.formats.dialects.files import Files, excerpt
+from rag.ingest.formats.dialects.files import Files, included_part
 
 VERBATIM = re.compile(r"-{4,}|\.{4,}|\+{4,}|```")
 
@@ -21,7 +21,7 @@ _ANTORA = {"partial": "partials", "example": "examples", "page": "pages"}
 _MOST_CHARACTERS = 10_000_000
 
 
-class Source:
+class Preprocessor:
     def __init__(self, files: Files) -> None:
         self.attributes = dict(_BUILT_IN)
         self.unread: list[str] = []
@@ -128,7 +128,7 @@ def _part(text: str, options: str) -> str:
         return text
     lines, names = text.split("\n"), re.split("[;,]", asked[2].strip('"'))
     if asked[1] == "lines":
-        return excerpt(text, {"lines": ",".join(names).replace("..-1", "-").replace("..", "-")}) or ""
+        return included_part(text, {"lines": ",".join(names).replace("..-1", "-").replace("..", "-")}) or ""
     kept = []
     inside: set[str] = set()
     wanted, unwanted = {name for name in names if name[:1] != "!"}, {name[1:] for name in names if name[:1] == "!"}

@@ -22,7 +22,7 @@ _NO_HEADER = re.compile(r"[-•·▪–*\[(].*|\d.*|\w[.)]|.*:", re.S)  # an opt
 
 
 @dataclass(slots=True)
-class Span:
+class TextBox:
     """Some text on one line. The y axis points down."""
 
     text: str
@@ -35,25 +35,25 @@ class Span:
     def height(self) -> float:
         return self.bottom - self.top
 
-    def is_level_with(self, other: "Span") -> bool:
+    def is_level_with(self, other: "TextBox") -> bool:
         return min(self.bottom, other.bottom) - max(self.top, other.top) > min(self.height, other.height) * 0.4
 
-    def gap_to(self, other: "Span") -> float:
+    def gap_to(self, other: "TextBox") -> float:
         """Sideways. Negative if one is over the other."""
         return max(self.left, other.left) - min(self.right, other.right)
 
-    def add(self, other: "Span", glue: str = "") -> None:
+    def add(self, other: "TextBox", glue: str = "") -> None:
         self.text += glue + other.text
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
 
 
 @dataclass
 class _Row:
-    spans: list[Span]
+    spans: list[TextBox]
     cells: list[_Range] = field(default_factory=list)
 
 
-def blocks(spans: Iterable[Span]) -> Iterator[str | Table]:
+def blocks(spans: Iterable[TextBox]) -> Iterator[str | Table]:
     """Each line of text and each table, in the order of reading."""
     rows, start = _rows(_phrases(spans)), 0
     while start < len(rows):
@@ -67,13 +67,13 @@ def blocks(spans: Iterable[Span]) -> Iterator[str | Table]:
         start = end
 
 
-def lines(spans: Iterable[Span]) -> list[str]:
+def lines(spans: Iterable[TextBox]) -> list[str]:
     """Each run of words on a line of its own, for a screen, whose panes and buttons make no table."""
     return [phrase.text for phrase in _phrases(spans)]
 
 
-def _phrases(spans: Iterable[Span]) -> list[Span]:
-    found: list[Span] = []
+def _phrases(spans: Iterable[TextBox]) -> list[TextBox]:
+    found: list[TextBox] = []
     for span in spans:
         last = found[-1] if found else None
         if last and last.is_level_with(span) and last.gap_to(span) < _GUTTER * max(last.height, span.height):
@@ -83,7 +83,7 @@ def _phrases(spans: Iterable[Span]) -> list[Span]:
     return found
 
 
-def _rows(spans: Sequence[Span]) -> list[_Row]:
+def _rows(spans: Sequence[TextBox]) -> list[_Row]:
     """A cell of several lines is written whole before the next cell, so the text goes back up and to the right."""
     rows: list[_Row] = []
     for last, span in zip([None, *spans], spans, strict=False):
@@ -103,12 +103,12 @@ def _rows(spans: Sequence[Span]) -> list[_Row]:
     return rows
 
 
-def _is_beside(row: _Row, span: Span) -> bool:
+def _is_beside(row: _Row, span: TextBox) -> bool:
     first = row.spans[0]
     return len(row.spans) == 1 and first.right < span.left and first.bottom > span.top + span.height * 0.4
 
 
-def _continues_cell(row: _Row, last: Span, span: Span) -> bool:
+def _continues_cell(row: _Row, last: TextBox, span: TextBox) -> bool:
     is_under = last.gap_to(span) < 0 and -0.5 < (span.top - last.bottom) / (span.height or 1) < 0.45
     return is_under and span.left > row.spans[0].right
 
@@ -141,18 +141,18 @@ def _column(columns: Sequence[_Range], left: float) -> int:
     return next((at for at, (_, right) in enumerate(columns) if left <= right), len(columns) - 1)
 
 
-def _sorted_into(columns: Sequence[_Range], rows: Iterable[_Row]) -> list[list[Span]]:
-    found: list[list[Span]] = [[] for _ in columns]
+def _sorted_into(columns: Sequence[_Range], rows: Iterable[_Row]) -> list[list[TextBox]]:
+    found: list[list[TextBox]] = [[] for _ in columns]
     for row in rows:
         for span in row.spans:
             found[_column(columns, span.left)].append(span)
     return found
 
 
-def _is_prose(columns: list[list[Span]]) -> bool:
+def _is_prose(columns: list[list[TextBox]]) -> bool:
     """Whether each column is filled with sentences that run on from line to line."""
 
-    def runs_on(lines: list[Span]) -> bool:
+    def runs_on(lines: list[TextBox]) -> bool:
         widths = [line.right - line.left for line in lines]
         is_full = median(widths) > 0.75 * max(widths) and median(len(words(line.text)) for line in lines) >= 4
         running = sum(not line.text[0].isupper() for line in lines[1:])

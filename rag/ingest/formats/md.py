@@ -7,10 +7,10 @@ from rag.ingest.formats import front_matter
 from rag.ingest.formats.comments import without_comments
 from rag.ingest.formats.dialects import boxes, includes, inline, tags
 from rag.ingest.formats.dialects.files import Files
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.formats.types import Converted, Sibling
 from rag.ingest.sites.signs import generator_of
-from rag.ingest.sites.site import Site, ending_of
+from rag.ingest.sites.site import Site, extension_of
 from rag.text import decode
 
 _JSX = re.compile(rf"{tags.IMPORT}|^(?:<(?:Tabs|Steps)\b|\{{[{{%][<% ]+tabs?\b)", re.M)
@@ -25,8 +25,10 @@ def read(path: str, data: bytes, sibling: Sibling, site: Site) -> Converted:
         key.rpartition("substitutions.")[2]: value for key, value in values.items() if "substitutions." in key
     }
     variables |= {key.replace("page.params.", "page."): value for key, value in variables.items()}
-    has_jsx = ending_of(path) == ".mdx" or bool(_JSX.search(text))
-    page = Page(Files(sibling, [path]), site, site.generator or generator_of([source]), variables, has_jsx, _flattened)
+    has_jsx = extension_of(path) == ".mdx" or bool(_JSX.search(text))
+    page = MarkdownPage(
+        Files(sibling, [path]), site, site.generator or generator_of([source]), variables, has_jsx, _flattened
+    )
     text = page.without_escapes(inline.rewritten(_flattened(page, text), page))
     if page.generator == "gitbook" and text.strip():  # It shows the description under the title.
         text = re.sub(r"\A\s*(?:# .*\n)?", lambda title: f"{title[0]}\n{values.get('description', '')}\n\n", text)
@@ -40,7 +42,7 @@ def read(path: str, data: bytes, sibling: Sibling, site: Site) -> Converted:
     )
 
 
-def _flattened(page: Page, text: str) -> str:
+def _flattened(page: MarkdownPage, text: str) -> str:
     """Comments go first, so that an include in one is not filled in, and again once MyST's fences are open."""
     text = inline.before_comments(tags.with_fences(text, page), page)
     text = includes.filled(without_comments(text, has_indented_code=not page.has_jsx), page)

@@ -11,7 +11,7 @@ from rag.errors import DocentError, EmptiedError
 from rag.ingest.formats import layout
 from rag.ingest.formats.cells import plain_table
 from rag.ingest.formats.pdf_hidden import Known
-from rag.ingest.formats.pdf_words import BREAK, Page
+from rag.ingest.formats.pdf_words import BREAK, PdfPage
 from rag.ingest.formats.types import UNREADABLE, Converted, page_mark
 from rag.text.markdown import literal
 
@@ -39,7 +39,7 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
         shows_text = hides_text = False
         for index in range(len(document)):
             with closing(document[index]) as each:
-                page = Page(each, known)
+                page = PdfPage(each, known)
             shows_text, hides_text = shows_text or bool(page.words), hides_text or page.hides_text
             is_garbled = page.is_garbled
             scans += [index + 1] if is_garbled or page.is_picture else []
@@ -49,13 +49,13 @@ def read(data: bytes, *, scan: int | None = None) -> Converted:
     return Converted(_rejoined("".join(pages)), scans=tuple(scans))
 
 
-def _recognized(page: pypdfium2.PdfPage) -> Iterator[layout.Span]:
+def _recognized(page: pypdfium2.PdfPage) -> Iterator[layout.TextBox]:
     from rag.models.ocr import recognize
 
     for text, left, top, right, bottom, is_sure in recognize(
         page.render(scale=_SCAN_PIXELS / max(page.get_size())).to_pil()
     ):
-        yield layout.Span(re.sub(r"(?<=\w)-$", BREAK, text) if is_sure else UNREADABLE, left, top, right, bottom)
+        yield layout.TextBox(re.sub(r"(?<=\w)-$", BREAK, text) if is_sure else UNREADABLE, left, top, right, bottom)
 
 
 def _key(heading: str) -> str:
@@ -63,7 +63,7 @@ def _key(heading: str) -> str:
     return " ".join(heading.casefold().split()).lstrip("0123456789. ")
 
 
-def _markdown(words: Iterable[layout.Span], headings: dict[str, int]) -> str:
+def _markdown(words: Iterable[layout.TextBox], headings: dict[str, int]) -> str:
     blocks, parts = list(layout.blocks(words)), []
     lengths = sorted(len(block) for block in blocks if isinstance(block, str))
     for block in blocks:

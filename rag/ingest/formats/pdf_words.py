@@ -9,7 +9,7 @@ from typing import Any
 from pypdfium2 import raw
 
 from rag.ingest.formats.equations import raised
-from rag.ingest.formats.layout import Span
+from rag.ingest.formats.layout import TextBox
 from rag.ingest.formats.pdf_hidden import Known, Painting, address, area, touch
 
 BREAK = "\x02"  # how PDFium marks a hyphen at the end of a line
@@ -17,7 +17,7 @@ BREAK = "\x02"  # how PDFium marks a hyphen at the end of a line
 _FEW_CHARACTERS = 60  # such as a page number, or a scanner's stamp
 
 
-class Page:
+class PdfPage:
     def __init__(self, page: Any, known: Known) -> None:
         self.painting = Painting(page, known)
         characters, unseen = self._read(page)
@@ -41,9 +41,9 @@ class Page:
         is_covered = sum(map(area, pictures)) > area(self.painting.bounds) / 2
         return is_covered and sum(len(word.text) for word in self.words) < _FEW_CHARACTERS
 
-    def _read(self, page: Any) -> tuple[list[Span], set[int | None]]:
+    def _read(self, page: Any) -> tuple[list[TextBox], set[int | None]]:
         """The characters that are shown, and the texts that show none."""
-        shown: list[Span] = []
+        shown: list[TextBox] = []
         unseen: set[int | None] = set()
         seen: set[int | None] = set()
         with closing(page.get_textpage()) as text:
@@ -53,13 +53,13 @@ class Page:
                 is_kept = is_shown or (
                     len(marks := "".join(each.text for _, each, _ in run).strip()) == 1 and not marks.isalnum()
                 )
-                shown += [each for _, each, _ in run] if is_kept else [Span("", 0, 0, 0, 0)]
+                shown += [each for _, each, _ in run] if is_kept else [TextBox("", 0, 0, 0, 0)]
                 if self.painting.has_doubts:
                     owners = (raw.FPDFText_GetTextObject(text.raw, at) for at, each, _ in run if each.text.strip())
                     (seen if is_kept else unseen).update(map(address, owners))
         return shown, unseen - seen
 
-    def _characters(self, text: Any) -> Iterator[tuple[int, Span, bool]]:
+    def _characters(self, text: Any) -> Iterator[tuple[int, TextBox, bool]]:
         """Each with its index and whether it is shown, and a blank one between words.
 
         The page is turned so that most of its text runs to the right.
@@ -71,7 +71,7 @@ class Page:
             code = raw.FPDFText_GetUnicode(text, index)
             character = BREAK if code in (0xFFFE, 0xAD) else chr(code) if 0 < code < 0x110000 else "\ufffd"
             if character.isspace() and raw.FPDFText_IsGenerated(text, index):
-                yield index, Span("", 0, 0, 0, 0), is_shown
+                yield index, TextBox("", 0, 0, 0, 0), is_shown
                 continue
             raw.FPDFText_GetLooseCharBox(text, index, rect)
             box = left, bottom, right, top = rect.left, rect.bottom, rect.right, rect.top
@@ -80,12 +80,12 @@ class Page:
                     is_shown = painting.shows(text, index, character, box)
                 xs = left * along + bottom * across, right * along + top * across
                 ys = left * across - bottom * along, right * across - top * along
-                yield index, Span(character, min(xs), min(ys), max(xs), max(ys)), is_shown
+                yield index, TextBox(character, min(xs), min(ys), max(xs), max(ys)), is_shown
 
 
-def _words(characters: list[Span]) -> Iterator[Span]:
-    word: Span | None = None
-    last, power, is_ended = Span("", 0, 0, 0, 0), "", False
+def _words(characters: list[TextBox]) -> Iterator[TextBox]:
+    word: TextBox | None = None
+    last, power, is_ended = TextBox("", 0, 0, 0, 0), "", False
     for each in characters:
         if not each.text.strip():
             is_ended = True
@@ -102,20 +102,20 @@ def _words(characters: list[Span]) -> Iterator[Span]:
             word.add(each)
         else:
             yield from [_whole(word)] if word else []
-            word = Span(each.text, each.left, each.top, each.right, each.bottom)
+            word = TextBox(each.text, each.left, each.top, each.right, each.bottom)
         last, is_ended = each, False
     if word:
         word.text += raised(power)
         yield _whole(word)
 
 
-def _whole(word: Span) -> Span:
+def _whole(word: TextBox) -> TextBox:
     """PDFium may give a character beyond U+FFFF in two halves."""
     word.text = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return word
 
 
-def _is_raised(character: Span, word: Span) -> bool:
+def _is_raised(character: TextBox, word: TextBox) -> bool:
     height = word.height
     is_above = 0.25 * height < word.bottom - character.bottom < 0.8 * height
     return is_above and character.height < 0.9 * height and abs(character.left - word.right) < 0.2 * height

@@ -20,7 +20,7 @@ def read(data: bytes) -> Picture:
     from rag.models.ocr import recognize  # only now, so that a refusal is quick
 
     found = recognize(picture, hurry=True)
-    text = "\n".join(layout.lines(layout.Span(*line[:5]) for line in found if line.is_sure))
+    text = "\n".join(layout.lines(layout.TextBox(*line[:5]) for line in found if line.is_sure))
     clean = redact(text)
     # A secret may be in a doubtful line, or be wrapped over several.
     readings = (glue.join(line.text for line in found) for glue in ("\n", " "))

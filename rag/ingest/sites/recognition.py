@@ -15,7 +15,7 @@ from rag.ingest.formats import front_matter
 from rag.ingest.sites import gitbook
 from rag.ingest.sites.configs import CONFIGS, OLD_HUGO, Config
 from rag.ingest.sites.signs import generator_of
-from rag.ingest.sites.site import MARKDOWN, PAGES, Site, ending_of, names_of
+from rag.ingest.sites.site import MARKDOWN, PAGES, Site, extension_of, names_of
 from rag.ingest.sources.entry import Entry, Listing, read_notes, write_notes
 from rag.settings import SourceSettings
 from rag.text import content_hash, decode
@@ -29,7 +29,7 @@ _WIKI = re.compile(r"https?://[^/]+/[^/]+/[^/]+/wiki/?$")
 
 
 def site_of(source: SourceSettings, listing: Listing, mirror: Path) -> Site:
-    pages = [entry for entry in listing.entries if ending_of(entry.path) in PAGES]
+    pages = [entry for entry in listing.entries if extension_of(entry.path) in PAGES]
     if not pages or source.url:
         return Site()
     paths = [entry.path for entry in pages]
@@ -108,7 +108,7 @@ def _guessed(pages: list[Entry], mirror: Path) -> str:
     names = Counter(posixpath.basename(entry.path) for entry in pages)
     if names["_index.md"]:
         return "hugo"
-    texts = [entry for entry in pages if ending_of(entry.path) in MARKDOWN]
+    texts = [entry for entry in pages if extension_of(entry.path) in MARKDOWN]
     sample = sorted(texts, key=lambda entry: content_hash(entry.path))[:_SAMPLE]
     stamp, notes = content_hash(*(entry.path + entry.stamp for entry in sample)), mirror / "generator.json"
     if stamp not in (known := read_notes(notes)):

@@ -50,7 +50,7 @@ def names_of(paths: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def ending_of(path: str) -> str:
+def extension_of(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 

@@ -10,14 +10,14 @@ from rag.errors import DocentError
 from rag.models import catalog
 from rag.models.onnx.checkpoint import WEIGHTS, Weights, read_json
 from rag.models.onnx.graph import Head, build_graph, classifier_keys, first_position
-from rag.models.onnx.model_cache import GRAPH, SENTENCEPIECE, TOKENIZER, WORDS, Manifest, Role
+from rag.models.onnx.model_cache import GRAPH, SENTENCEPIECE, TOKENIZER, WORDS, Manifest, ModelKind
 
 _WORD_TABLE = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 8192
 _POOLINGS: dict[str, Head] = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 
 
-def convert(name: str, role: Role, source: Path, target: Path) -> None:
+def convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
     """Write the converted form of the model in `source` into the empty folder `target`."""
     try:
         _convert(name, role, source, target)
@@ -34,7 +34,7 @@ class _Unsupported(Exception):
     """Why a model cannot be converted."""
 
 
-def _convert(name: str, role: Role, source: Path, target: Path) -> None:
+def _convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
     for file in ("config.json", WEIGHTS, TOKENIZER):
         if not (source / file).is_file():
             raise _Unsupported(f"it has no {file}")

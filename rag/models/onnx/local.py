@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from rag.errors import DocentError
 from rag.models.onnx.adapter import adapted_graph
-from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, Role, converted_folder
+from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, ModelKind, converted_folder
 from rag.models.onnx.tokenizing import load_tokenizer
 from rag.models.registry import Tokens
 from rag.models.workers import map_texts
@@ -162,7 +162,7 @@ class LocalPairEncoder:
 class _Model:
     """A converted model, safe to run from several threads at once."""
 
-    def __init__(self, name: str, role: Role) -> None:
+    def __init__(self, name: str, role: ModelKind) -> None:
         folder = self._folder = converted_folder(name, role)
         options = self._options = onnxruntime.SessionOptions()
         # Texts run side by side, which beats splitting one small model across cores.

@@ -15,7 +15,7 @@ from rag.errors import DocentError
 
 log = logging.getLogger(__name__)
 
-Role = Literal["embedder", "reranker"]
+ModelKind = Literal["embedder", "reranker"]
 
 GRAPH = "graph.onnx"
 TOKENIZER = "tokenizer.json"
@@ -44,12 +44,12 @@ class Manifest:
         (folder / _MANIFEST).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
 
-def cached_folder(name: str, role: Role) -> Path:
+def cached_folder(name: str, role: ModelKind) -> Path:
     """Where the converted model is, or will be."""
     return user_cache_path("docent") / "models" / _folder_name(name, role, _local_folder(name))
 
 
-def converted_folder(name: str, role: Role) -> Path:
+def converted_folder(name: str, role: ModelKind) -> Path:
     """The converted form of a Hugging Face id or a local folder. Blocks while it is downloaded and converted."""
     try:
         if not (folder := cached_folder(name, role)).exists():
@@ -71,7 +71,7 @@ def _local_folder(name: str) -> Path | None:
     return None
 
 
-def _folder_name(name: str, role: Role, source: Path | None) -> str:
+def _folder_name(name: str, role: ModelKind, source: Path | None) -> str:
     identity: list[object] = [_FORMAT, role, source or name]
     if source:  # a local model can be retrained in place
         files = sorted(file for pattern in ("*.json", "*/*.json", "*.safetensors") for file in source.glob(pattern))
@@ -79,7 +79,7 @@ def _folder_name(name: str, role: Role, source: Path | None) -> str:
     return f"{(source or Path(name)).name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
 
 
-def _create(name: str, role: Role, source: Path | None, folder: Path) -> None:
+def _create(name: str, role: ModelKind, source: Path | None, folder: Path) -> None:
     # Imported here because they are slow to load, and only a first start needs them.
     from filelock import FileLock
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rag.models.prompting import tagged
 from rag.routes.lookup.grammar import key, split
 from rag.routes.lookup.rules.literals import number
-from rag.routes.lookup.rules.reading import Reading
+from rag.routes.lookup.rules.reading import TableReading
 from rag.routes.lookup.typed import (
     Aggregate,
     Condition,
@@ -33,7 +33,7 @@ _CHARACTERS = 1500  # for one table
 _DATE = re.compile(r"(\d{4}|-)(-\d\d){0,2}")
 
 
-class RefusedError(Exception):
+class BadPlanError(Exception):
     """The planner named something that the table does not have."""
 
 
@@ -80,7 +80,7 @@ class PlannedLookup(_Strict):
     def checked(self, vocabularies: Sequence[Vocabulary]) -> Lookup:
         named = [each for each in vocabularies if each.table.name.casefold() == self.table.casefold()]
         if len(named) != 1:
-            raise RefusedError(f"no one table is called {self.table}")
+            raise BadPlanError(f"no one table is called {self.table}")
         [vocabulary] = named
         lookup = Lookup(
             vocabulary.table,
@@ -92,18 +92,18 @@ class PlannedLookup(_Strict):
         )
         has_figures = bool(lookup.group and lookup.aggregates)
         if Aggregate("share") in lookup.aggregates and (lookup.group or lookup.aggregates[1:] or not lookup.conditions):
-            raise RefusedError("a share is computed alone, and needs a condition")
+            raise BadPlanError("a share is computed alone, and needs a condition")
         if self.having:
             if not has_figures or (lookup.aggregates[0].column and lookup.aggregates[0].column.kind != "number"):
-                raise RefusedError("having needs groups and a figure")
+                raise BadPlanError("having needs groups and a figure")
             lookup = replace(lookup, having=_compared(self.having, (), "number"))
         if not (order := self.order):
             return lookup
         column = _column(order.column, vocabulary) if order.column and not has_figures else None
         if not has_figures and (not column or (column.kind == "text" and (order.limit or order.place))):
-            raise RefusedError(f"{order.column} cannot be ranked")
+            raise BadPlanError(f"{order.column} cannot be ranked")
         if has_figures and order.column and _column(order.column, vocabulary) != lookup.aggregates[0].column:
-            raise RefusedError("groups are ranked by their first figure")
+            raise BadPlanError("groups are ranked by their first figure")
         ordered = replace(
             lookup, order=Order(column, order.descending, None if order.place else order.limit, order.place)
         )
@@ -118,7 +118,7 @@ class PlannedLookup(_Strict):
         return Group((column,), self.period if column.kind == "date" else None, column in vocabulary.lists)
 
 
-def description(reading: Reading) -> str:
+def description(reading: TableReading) -> str:
     """Its columns, with sample values and those that the question names. A wide table loses its samples first."""
     vocabulary, text = reading.vocabulary, ""
     for most in (20, 6, 2, 0):
@@ -146,7 +146,7 @@ def _column(name: str, vocabulary: Vocabulary) -> Column:
     for column in vocabulary.table.columns:
         if column.name.casefold() == name.casefold():
             return column
-    raise RefusedError(f"there is no column {name}")
+    raise BadPlanError(f"there is no column {name}")
 
 
 def _aggregate(given: _Compute, vocabulary: Vocabulary) -> Aggregate:
@@ -154,7 +154,7 @@ def _aggregate(given: _Compute, vocabulary: Vocabulary) -> Aggregate:
         return Aggregate(given.function)
     column = _column(given.column or "", vocabulary)
     if column.kind == "text" or (column.kind != "number" and given.function not in ("min", "max")):
-        raise RefusedError(f"{column.name} holds no numbers")
+        raise BadPlanError(f"{column.name} holds no numbers")
     return Aggregate(given.function, column)
 
 
@@ -162,13 +162,13 @@ def _condition(given: _Filter, vocabulary: Vocabulary) -> Condition:
     columns = tuple(_column(name, vocabulary) for name in given.columns)
     first = columns[0]
     if len({column.kind for column in columns}) > 1:
-        raise RefusedError(f"{given.columns} are of different kinds")
+        raise BadPlanError(f"{given.columns} are of different kinds")
     is_worded = given.values and set(given.values) <= set(vocabulary.contents.values.get(first.written, ()))
     if given.op in ("filled", "empty"):
         condition = Condition(columns, "filled", vocabulary.nones.get(first, ()), given.op == "empty")
     elif given.row and vocabulary.label and given.op in ("=", "!=", "<", "<=", ">", ">="):
         if first.kind == "text" and given.op not in ("=", "!="):  # By the alphabet, "9 acres" is more than "10 acres".
-            raise RefusedError(f"{first.name} cannot be {given.op} another row's")
+            raise BadPlanError(f"{first.name} cannot be {given.op} another row's")
         row = _matching(_Test(values=[given.row]), (vocabulary.label,), vocabulary)
         reference = Reference(Aggregate("min" if given.op[0] == "<" else "max", first), (row,))
         condition = Condition(columns, "=" if given.op == "!=" else given.op, (reference,), given.op == "!=")
@@ -189,13 +189,13 @@ def _compared(given: _Test, columns: tuple[Column, ...], kind: str) -> Condition
     values = tuple(value for each in given.values if (value := read(each)) is not None)
     wanted = {"between": 2}.get(given.op, len(values) if given.op in ("=", "!=") and columns else 1)
     if given.op in ("contains", "lacks", "empty", "filled") or not 0 < len(values) == len(given.values) == wanted:
-        raise RefusedError(f"a {kind} cannot be {given.op} {given.values}")
+        raise BadPlanError(f"a {kind} cannot be {given.op} {given.values}")
     return Condition(columns, "=" if given.op == "!=" else given.op, values, negated=given.op == "!=")
 
 
 def _matching(given: _Test, columns: tuple[Column, ...], vocabulary: Vocabulary) -> Condition:
     if given.op not in ("=", "!=", "contains", "lacks") or not given.values:
-        raise RefusedError(f"{columns[0].name} cannot be {given.op} {given.values}")
+        raise BadPlanError(f"{columns[0].name} cannot be {given.op} {given.values}")
     is_part = given.op in ("contains", "lacks")
     meanings: list[Meaning] = []
     for value in given.values:
@@ -209,7 +209,7 @@ def _matching(given: _Test, columns: tuple[Column, ...], vocabulary: Vocabulary)
                 if each.lower() == value.lower()
             ]
         if not found:
-            raise RefusedError(f"{columns[0].name} has no value {value}")
+            raise BadPlanError(f"{columns[0].name} has no value {value}")
         meanings += found
     cells = tuple(dict.fromkeys(cell for each in meanings for cell in each.cells))
     contains = tuple(given.values) if any(each.contains for each in meanings) else ()

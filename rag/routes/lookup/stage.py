@@ -12,13 +12,13 @@ from rag.context import QueryContext
 from rag.retrieve.confidence import is_sure
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.lookup.describe import Describer
-from rag.routes.lookup.planned import PlannedLookup, RefusedError, description
+from rag.routes.lookup.planned import BadPlanError, PlannedLookup, description
 from rag.routes.lookup.query import finds_any, give_same_rows, run
 from rag.routes.lookup.render import render
 from rag.routes.lookup.rules.asked import MOST_STRANGE, Asked
 from rag.routes.lookup.rules.guesses import as_guess
 from rag.routes.lookup.rules.meaning import Likeness, likenesses
-from rag.routes.lookup.rules.reading import Reading
+from rag.routes.lookup.rules.reading import TableReading
 from rag.routes.lookup.rules.spelling import respellings
 from rag.routes.lookup.typed import Lookup
 from rag.routes.lookup.vocabulary import Vocabulary
@@ -46,14 +46,14 @@ class TableResult:
     described: str = ""  # the relevant tables, for the planner
     wants_plan: bool = False
     is_about_many: bool = False  # a count, a comparison or a list, which no one row answers
-    readings: Sequence[Reading] = ()
+    readings: Sequence[TableReading] = ()
 
 
 @dataclass(frozen=True)
 class _Understood:
     query: str
-    readings: Sequence[Reading]  # the most relevant table's first
-    best: Sequence[Reading] = ()
+    readings: Sequence[TableReading]  # the most relevant table's first
+    best: Sequence[TableReading] = ()
     lookups: Sequence[Lookup] = ()
     was_asked_back: bool = False
 
@@ -135,7 +135,7 @@ class TableLookups:
         try:
             planned = PlannedLookup.model_validate({key: value for key, value in given.items() if value is not None})
             lookup = planned.checked(self.vocabularies)
-        except (ValidationError, RefusedError) as error:
+        except (ValidationError, BadPlanError) as error:
             self.ctx.trace.note("lookup", f"refused: {shorten(str(error), 200)}")
             return None, False
         with self.ctx.trace.timed("lookup"), self.ctx.optional("lookup"):
@@ -196,13 +196,15 @@ class TableLookups:
         last: Mapping[Table, Lookup],
         alike: Mapping[Vocabulary, Mapping[str, Likeness]],
         respelt: Mapping[str, str],
-    ) -> list[Reading]:
+    ) -> list[TableReading]:
         asked = Asked(text[:_LONGEST], self.ctx.locale.language, self.ctx.settings.tables.date_order, respelt)
         followed = [each for each in self.vocabularies if each.table in last]
         wanted = alike or dict.fromkeys([*asked.worth_reading(self.vocabularies), *followed])
-        return [Reading(asked, each, alike.get(each, {}), last.get(each.table)) for each in wanted]
+        return [TableReading(asked, each, alike.get(each, {}), last.get(each.table)) for each in wanted]
 
-    async def _read_again(self, text: str, readings: list[Reading], last: Mapping[Table, Lookup]) -> list[Reading]:
+    async def _read_again(
+        self, text: str, readings: list[TableReading], last: Mapping[Table, Lookup]
+    ) -> list[TableReading]:
         """In the likeliest tables, knowing what its strange words are slips for, or are like."""
         near = [each for each in readings[:_COMPARED] if each.relevance or each.is_about_many or each.follows]
         near = [each for each in near if 0 < len(each.strange_words) <= MOST_STRANGE and not each.sentence.has("prose")]

@@ -10,7 +10,7 @@ from rag.text.redaction.documents import unmistakable_secrets
 from rag.text.redaction.labelled import assigned_secrets, secrets_near_labels
 from rag.text.redaction.shapes import known_tokens, private_key_blocks, seed_phrases, url_passwords
 from rag.text.redaction.told import told_passwords
-from rag.text.redaction.values import Span
+from rag.text.redaction.values import Offsets
 
 REDACTED = "[secret removed]"
 
@@ -27,7 +27,7 @@ def redact_document(text: str) -> str:
     return _without(text, unmistakable_secrets(text))
 
 
-def _without(text: str, spans: Iterable[Span]) -> str:
+def _without(text: str, spans: Iterable[Offsets]) -> str:
     parts, done = [], 0
     for start, end in sorted(spans):
         if start >= done:

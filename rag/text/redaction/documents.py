@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rag.text.redaction.labelled import variable_secrets
 from rag.text.redaction.shapes import known_tokens, private_key_blocks, url_passwords
-from rag.text.redaction.values import Span, looks_random
+from rag.text.redaction.values import Offsets, looks_random
 
 _ESCAPE = re.compile(r"\\(?=[_+=-])")  # Markdown's, in what was converted from another format
 _LONG_WORD = re.compile(r"[A-Za-z\d_+/-]{20}")
@@ -19,13 +19,13 @@ _KEY_BODY = re.compile(r"[A-Za-z\d+/]{40}")
 _COUNTING = 6  # characters in a row, as in "abcdef" and "123456"
 
 
-def unmistakable_secrets(text: str) -> Iterator[Span]:
+def unmistakable_secrets(text: str) -> Iterator[Offsets]:
     escapes = [found.start() - before for before, found in enumerate(_ESCAPE.finditer(text))]
     for start, end in _secrets(_ESCAPE.sub("", text) if escapes else text):
         yield start + bisect_left(escapes, start), end + bisect_left(escapes, end)
 
 
-def _secrets(text: str) -> Iterator[Span]:
+def _secrets(text: str) -> Iterator[Offsets]:
     yield from (span for span in private_key_blocks(text) if _KEY_BODY.search(text, *span))
     offset, in_code, is_example = 0, False, False
     for line in text.split("\n"):
@@ -40,7 +40,7 @@ def _secrets(text: str) -> Iterator[Span]:
         offset += len(line) + 1
 
 
-def _in_line(line: str, is_example: bool) -> Iterator[Span]:
+def _in_line(line: str, is_example: bool) -> Iterator[Offsets]:
     """Code captioned as an example may show a token's form. A setting or a vendor's key there was still pasted."""
     for start, end in known_tokens(line):
         if not is_example or _PREFIXED.match(line, start) or "=" in line[max(0, start - 3) : start]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rag.text.redaction.values import Span, is_placeholder, looks_random
+from rag.text.redaction.values import Offsets, is_placeholder, looks_random
 
 _PASSWORD = r"pass(?:w(?:or)?[dt]|phrase|code)?|pwd?|senha|contraseña|mot de passe|пароль|密码"
 _KEY = r"keys?|chave|clave|clé|schlüssel|ключ|密钥|私钥"
@@ -69,7 +69,7 @@ _NAMED_AFTER = re.compile(
 _REACH = 60  # characters between a label and its value
 
 
-def assigned_secrets(text: str) -> Iterator[Span]:
+def assigned_secrets(text: str) -> Iterator[Offsets]:
     """Finds secrets given to a name: in a config file, a command, a header or "my password is ..."."""
     for found in _ASSIGNED.finditer(text):
         group = found.lastgroup or "bare"
@@ -84,7 +84,7 @@ def assigned_secrets(text: str) -> Iterator[Span]:
                 yield found.span(1)
 
 
-def variable_secrets(text: str) -> Iterator[Span]:
+def variable_secrets(text: str) -> Iterator[Offsets]:
     """Long values of variables such as API_KEY and DB_PASSWORD, as in a .env or Compose file."""
     for found in _VARIABLE.finditer(text):
         value = found["value"].rstrip(".")
@@ -155,7 +155,7 @@ def _is_public(value: str, label: re.Match[str]) -> bool:
     return bool(_NO_SECRET.fullmatch(value) or (is_coin and _ON_CHAIN.fullmatch(value)))
 
 
-def secrets_near_labels(text: str) -> Iterator[Span]:
+def secrets_near_labels(text: str) -> Iterator[Offsets]:
     """A random string that the sentence calls a key or token."""
     for found in _CANDIDATE.finditer(text):
         value, start = found[0].rstrip("."), found.start()

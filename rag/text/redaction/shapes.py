@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from rag.text.redaction.values import Span, is_masked, is_placeholder, looks_random
+from rag.text.redaction.values import Offsets, is_masked, is_placeholder, looks_random
 
 _BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 _PREFIXES = (
@@ -51,14 +51,14 @@ _DISTINCT = 9  # A log repeats its few words; a phrase hardly does.
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-def known_tokens(text: str) -> Iterator[Span]:
+def known_tokens(text: str) -> Iterator[Offsets]:
     for pattern in (_TOKEN, _WITHIN):
         for found in pattern.finditer(text):
             if not is_masked(found[0]):
                 yield found.span(found.lastindex or 0)
 
 
-def url_passwords(text: str) -> Iterator[Span]:
+def url_passwords(text: str) -> Iterator[Offsets]:
     for found in _LOGIN.finditer(text):
         user, password = (1, 2) if found[2] else (3, 4)
         if found[password] != found[user] and not is_placeholder(found[password]):
@@ -66,7 +66,7 @@ def url_passwords(text: str) -> Iterator[Span]:
     yield from (found.span(1) for found in _TOKEN_AS_USER.finditer(text) if looks_random(found[1]))
 
 
-def private_key_blocks(text: str) -> Iterator[Span]:
+def private_key_blocks(text: str) -> Iterator[Offsets]:
     """Finds private keys, also one that is cut short, but not a mere mention of its first line."""
     for block in _BLOCK.finditer(text):
         ends = [line.end() for line in _KEY_LINE.finditer(text, *block.span(1))]
@@ -76,14 +76,14 @@ def private_key_blocks(text: str) -> Iterator[Span]:
             yield block.start(), ends[-1]
 
 
-def seed_phrases(text: str) -> Iterator[Span]:
+def seed_phrases(text: str) -> Iterator[Offsets]:
     """Twelve words in a row from the wallets' list, which lacks "the", "a", "is" and the like. One may be misspelt."""
     words = [word.lower() for word in _WORD.findall(text)]
     if len(words) < _LENGTH:
         return
     listed = _seed_words()
     faults = [0 if word in listed else 1 if len(word) > 2 else 2 for word in words]
-    spans: list[Span] = []
+    spans: list[Offsets] = []
     total = sum(faults[: _LENGTH - 1])
     for first, last in enumerate(range(_LENGTH - 1, len(words))):
         total += faults[last]

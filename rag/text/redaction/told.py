@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rag.text.redaction.values import Span, is_placeholder
+from rag.text.redaction.values import Offsets, is_placeholder
 
 _USER = r"\b(?:log-?in|user(?:name)?|e-?mail)(?::| is)? [\w.@+-]{2,60}+(?:,? and |[ \n,;/|]{1,4}+)"
 # One word, and the clause ends there.
@@ -34,7 +34,7 @@ _PAIR = re.compile(
 _OTHER_THING = re.compile(r"(?i).*(?:\d\.\d|\.[a-z]{2,5}$|#\d{4}$)|[@<]|[\W\d]+$|oauth|fido|saml|auth0|error|http|win")
 
 
-def told_passwords(text: str) -> Iterator[Span]:
+def told_passwords(text: str) -> Iterator[Offsets]:
     for found in _WORD.finditer(text):
         if not _REMARK.fullmatch(found[1]) and not is_placeholder(found[1]):
             yield found.span(1)

@@ -2,7 +2,7 @@
 
 import re
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 _MASKED = re.compile(r"x{5}|X{5}|\*{3}|\.{3}|…|•|EXAMPLE|(?i:(?<![a-z])(?:your|example|placeholder)[_ -]|[_ -]here$)")
 _REFERENCE = re.compile(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rag.ingest.formats.dialects import directives
 from rag.ingest.formats.dialects.directives import CODE, NOTICES, Directive, indented, key_of, shown
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.formats.dialects.sphinx import OPTION
 from rag.ingest.sites.anchors import NO_ANCHOR
 from rag.text import markdown
@@ -33,7 +33,7 @@ _HEADING = re.compile(r"^#{1,6} .*[^}\n]$", re.M)
 _YAML_OPTION = re.compile(r" {4}([\w-]+): *(.*)")
 
 
-def unboxed(text: str, page: Page, depth: int = 0, *, is_rst: bool = False) -> str:
+def unboxed(text: str, page: MarkdownPage, depth: int = 0, *, is_rst: bool = False) -> str:
     if depth > _DEEPEST or not (is_rst or _ANY.search(text)):
         return text
     return _Lines(text.split("\n"), page, depth, [_RST] if is_rst else _OPENINGS).read()
@@ -42,7 +42,7 @@ def unboxed(text: str, page: Page, depth: int = 0, *, is_rst: bool = False) -> s
 @dataclass
 class _Lines:
     lines: list[str]
-    page: Page
+    page: MarkdownPage
     depth: int
     openings: list[re.Pattern[str]]
     at: int = 0

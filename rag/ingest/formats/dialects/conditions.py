@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.text import markdown
 
 _TAG = re.compile(r"\{%-?\s*+(?:(end)?(if|unless|for|case)|(else|elsif|elif))\b([^%]{0,500})%\}")
@@ -18,7 +18,7 @@ class _Block:
     is_settled: bool  # No later branch can be shown.
 
 
-def chosen(text: str, page: Page) -> str:
+def chosen(text: str, page: MarkdownPage) -> str:
     """The tags themselves stay, and so does each branch that may be shown."""
     if not _TAG.search(text):
         return text

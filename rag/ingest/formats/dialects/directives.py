@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.formats.dialects.sphinx import holds_for_html
 from rag.ingest.formats.types import END_LABEL, MARK, label_mark
 from rag.text import markdown
@@ -61,7 +61,7 @@ def key_of(name: str) -> str:
     return re.sub(r"[-_]", "", name.lower().rpartition("/")[2])
 
 
-def shown(directive: Directive, page: Page) -> str:
+def shown(directive: Directive, page: MarkdownPage) -> str:
     key = key_of(directive.name)
     if key in CODE:
         language = directive.option("lang", "language") or directive.argument.partition(" ")[0]
@@ -99,7 +99,7 @@ def _lead(title: str) -> str:
     return _block(f"**{title.replace('**', '')}**") if title else ""
 
 
-def _notice(box: Directive, _: Page) -> str:
+def _notice(box: Directive, _: MarkdownPage) -> str:
     """The kind is the directive's name, an option, or its first argument."""
     named = [*box.option("type", "style", "kind", "color", "variant", "class").split(), *box.arguments[:1]]
     kind = next(
@@ -111,7 +111,7 @@ def _notice(box: Directive, _: Page) -> str:
     return _block(f"{notice(kind or 'note', box.option('title') or ' '.join(arguments))}\n{box.body}")
 
 
-def _labelled(box: Directive, page: Page) -> str:
+def _labelled(box: Directive, page: MarkdownPage) -> str:
     """The label joins the title of each chunk inside."""
     label = box.option(*_TITLES) or box.argument or box.option("value")
     if tags := box.option("tags"):
@@ -120,37 +120,37 @@ def _labelled(box: Directive, page: Page) -> str:
     return label_mark(label) + body + END_LABEL if label else _block(body)
 
 
-def _titled(box: Directive, _: Page) -> str:
+def _titled(box: Directive, _: MarkdownPage) -> str:
     return _lead(box.option(*_TITLES) or box.argument) + _block(box.body)
 
 
-def _layout(box: Directive, _: Page) -> str:
+def _layout(box: Directive, _: MarkdownPage) -> str:
     return box.body if box.is_inline else _block(box.body)
 
 
-def _include(box: Directive, page: Page) -> str:
+def _include(box: Directive, page: MarkdownPage) -> str:
     name = box.option("file", "src", "path", "page", "filename") or "".join(box.arguments[:1])
     is_code = key_of(box.name) in ("literalinclude", "codesnippet")
     text = page.included(name, box.options, _INCLUDE_FOLDERS, as_code=is_code, anywhere="." not in name) if name else ""
     return text if "\n" not in text else _block(text)
 
 
-def _reference(tag: Directive, page: Page) -> str:
+def _reference(tag: Directive, page: MarkdownPage) -> str:
     name, mark, fragment = (tag.option("path") or tag.argument).partition("#")
     return ((page.link_to(name) or name) if name else "") + mark + fragment
 
 
-def _embed(tag: Directive, _: Page) -> str:
+def _embed(tag: Directive, _: MarkdownPage) -> str:
     url = tag.option("url", "src") or tag.argument
     label = tag.body.strip() or tag.option("caption") or url
     return _block(label if "](" in label or not url else f"[{label}]({url})")
 
 
-def _picture(box: Directive, _: Page) -> str:
+def _picture(box: Directive, _: MarkdownPage) -> str:
     return _block(f"{box.option('caption', 'title', 'alt')}\n{box.body}")
 
 
-def _list_table(box: Directive, _: Page) -> str:
+def _list_table(box: Directive, _: MarkdownPage) -> str:
     rows = [re.split(r"(?m)^ {0,3}[-*](?: +|$)", row)[1:] for row in re.split(r"(?m)^[-*](?: +|$)", box.body)[1:]]
     if not (width := max(map(len, rows), default=0)):
         return _block(box.body)
@@ -160,11 +160,11 @@ def _list_table(box: Directive, _: Page) -> str:
     return _block(box.argument) + _block(table)
 
 
-def _only(box: Directive, _: Page) -> str:
+def _only(box: Directive, _: MarkdownPage) -> str:
     return _block(box.body) if holds_for_html(box.argument) else ""
 
 
-def _other(box: Directive, _: Page) -> str:
+def _other(box: Directive, _: MarkdownPage) -> str:
     """Of a directive that is not known, the words that its attributes and its body hold."""
     words = " ".join([*box.arguments, *(box.options[key] for key in _SAYING if box.options.get(key))])
     flags = [key for key in ("required", "deprecated") if box.options.get(key) == "true"]
@@ -181,7 +181,7 @@ def _other(box: Directive, _: Page) -> str:
     return f"{words} {body}".strip() if box.is_inline and "\n" not in body else _block(f"{words}\n{body}")
 
 
-_NAMES: dict[Callable[[Directive, Page], str], str] = {
+_NAMES: dict[Callable[[Directive, MarkdownPage], str], str] = {
     _notice: "admonition callout alert notice aside banner",
     _labelled: "tab tabitem grouptab codegroupitem update accordion expandable",
     _titled: "details dropdown expand collapse toggle rubric topic sidebar table",

@@ -72,7 +72,7 @@ class Files:
                 yield path
 
 
-def excerpt(text: str, options: Mapping[str, str]) -> str | None:
+def included_part(text: str, options: Mapping[str, str]) -> str | None:
     """The part of `text` that an include's options name. None if it is not there: the rest may not be for readers."""
     part: str | None = text
     if name := options.get("part", "").strip():

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from rag.ingest.formats.dialects.directives import indented
-from rag.ingest.formats.dialects.files import excerpt
-from rag.ingest.formats.dialects.page import Page
-from rag.ingest.sites.site import MARKDOWN, ending_of
+from rag.ingest.formats.dialects.files import included_part
+from rag.ingest.formats.dialects.page import MarkdownPage
+from rag.ingest.sites.site import MARKDOWN, extension_of
 from rag.text import markdown
 
 
@@ -44,7 +44,7 @@ _SECTION_MARK = re.compile(r"^.{0,40}-8<-+ *\[ *(?:start|end) *:.*\n?", re.M)
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|webm|wav|ogg|mov|canvas|base)$", re.I)
 
 
-def filled(text: str, page: Page) -> str:
+def filled(text: str, page: MarkdownPage) -> str:
     if "8<" in text:
         text = page.sub(_SECTION_MARK, lambda _: "", page.sub(_SNIPPET_LIST, _one_to_a_line, text))
     for syntax in _SYNTAXES:
@@ -57,7 +57,7 @@ def _one_to_a_line(block: re.Match[str]) -> str:
     return "\n".join(f'{block[1]}--8<-- "{name}"' for name in block[2].split() if not name.startswith(";"))
 
 
-def _fill(syntax: _Syntax, page: Page, code: list[tuple[int, int]], found: re.Match[str]) -> str:
+def _fill(syntax: _Syntax, page: MarkdownPage, code: list[tuple[int, int]], found: re.Match[str]) -> str:
     text, start, name = found.string, found.start(), found["file"].strip()
     options = {key: value for key, value in found.groupdict().items() if value and key != "file"}
     if "span" in options:
@@ -70,7 +70,7 @@ def _fill(syntax: _Syntax, page: Page, code: list[tuple[int, int]], found: re.Ma
         if not syntax.in_fences or "\n" not in text[code[at][0] : start]:
             return found[0]
         file = page.files.find(name, syntax.folders)
-        if not file or (part := excerpt(file[1], options)) is None:
+        if not file or (part := included_part(file[1], options)) is None:
             if page.generator != syntax.in_fences or not page.site.options:
                 return found[0]  # It may be an example.
             page.files.missing.append(name)
@@ -79,6 +79,6 @@ def _fill(syntax: _Syntax, page: Page, code: list[tuple[int, int]], found: re.Ma
     if syntax.anywhere:
         if _ATTACHMENT.search(name):
             return ""
-        name += "" if ending_of(name) in MARKDOWN else ".md"
+        name += "" if extension_of(name) in MARKDOWN else ".md"
     part = page.included(name, options, syntax.folders, as_code=syntax.is_code, anywhere=syntax.anywhere)
     return lead + indented(part, margin).removeprefix(margin)

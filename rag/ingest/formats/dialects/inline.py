@@ -7,13 +7,13 @@ from functools import partial
 from urllib.parse import quote
 
 from rag.ingest.formats.dialects.directives import NOTICES, notice
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.formats.dialects.sphinx import role_words
 from rag.ingest.sites.anchors import NO_ANCHOR, slug
 from rag.text import markdown
 
 _Found = re.Match[str]
-_Rule = tuple[str, Callable[[Page, _Found], str] | str]
+_Rule = tuple[str, Callable[[MarkdownPage, _Found], str] | str]
 
 _ITEM = r"(?:[.#][\w:./-]++|[\w-]++=(?:\"[^\"\n]*+\"|'[^'\n]*+'|[^\s{}]++))"
 _ATTRIBUTES = rf"\{{(?:: *+[^{{}}\n]{{0,300}}+| *+{_ITEM}(?: *+(?:{_ITEM}|[\w-]++))*+ *+)\}}"
@@ -23,7 +23,7 @@ _TERMINAL = re.compile(r"^```console\n(?=(?:(?!```).*\n){0,200}?.*<font color=)(
 _LARGEST_HTML = 200_000
 
 
-def _variable(page: Page, found: _Found) -> str:
+def _variable(page: MarkdownPage, found: _Found) -> str:
     """One that is not known stays, as {{user}} may be what a reader is told to type."""
     name = found[1].partition("|")[0].strip()
     if name[:1] in ("'", '"') and re.search(r"_url|baseurl", found[1]):
@@ -35,7 +35,7 @@ def _variable(page: Page, found: _Found) -> str:
     return "…" if _OWN_VARIABLE.match(name) else found[0]
 
 
-def _role(page: Page, found: _Found) -> str:
+def _role(page: MarkdownPage, found: _Found) -> str:
     if found["name"] == "sub-ref":
         return page.variables.get(found["text"], found["text"])
     words, is_code = role_words(found["name"], found["text"])
@@ -44,7 +44,7 @@ def _role(page: Page, found: _Found) -> str:
     return f"{found['ticks']}{words}{found['ticks']}" if is_code else words
 
 
-def _wiki_link(page: Page, found: _Found) -> str:
+def _wiki_link(page: MarkdownPage, found: _Found) -> str:
     target, _, label = (each.strip() for each in found[1].replace("\\|", "|").partition("|"))
     if label and (page.generator == "github-wiki" or (page.link_to(label) and not page.link_to(target))):
         target, label = label, target
@@ -60,7 +60,7 @@ def _wiki_link(page: Page, found: _Found) -> str:
     return label if path is None else f"[{label}]({path}{fragment})"
 
 
-def _attribute_line(_: Page, found: _Found) -> str:
+def _attribute_line(_: MarkdownPage, found: _Found) -> str:
     """Kramdown puts a list of attributes on the line above or below its block."""
     above, attributes = found["above"] or "", found["attributes"]
     if "toc}" in attributes.replace(" ", "") and "no_toc" not in attributes:
@@ -72,30 +72,30 @@ def _attribute_line(_: Page, found: _Found) -> str:
     return f"{found['margin']}{notice(kind, None)}\n{above}" if kind else above
 
 
-def _heading_attributes(_: Page, found: _Found) -> str:
+def _heading_attributes(_: MarkdownPage, found: _Found) -> str:
     anchor = re.search(r"(?<=[{:\s])#[\w:.%-]+|(?<=\bid=)[\"']?([\w:.-]+)", found[2])
     return f"{found[1].rstrip()} {{#{anchor[1] or anchor[0][1:]}}}" if anchor else found[1].rstrip()
 
 
-def _span(_: Page, found: _Found) -> str:
+def _span(_: MarkdownPage, found: _Found) -> str:
     is_reference = found.string[found.start() - 1 : found.start()] == "]"
     return f"[{found[1]}]" if is_reference or "md-button" in found[0] else found[1]
 
 
-def _field(page: Page, found: _Found) -> str:
+def _field(page: MarkdownPage, found: _Found) -> str:
     """An item of MyST's field lists. Elsewhere it is an emoji."""
     if page.generator != "sphinx":
         return found[0]
     return "" if found[2] in ("orphan", "nosearch", "nocomments") else f"{found[1]}- **{found[2]}**: "
 
 
-def _untitled_link(page: Page, found: _Found) -> str:
+def _untitled_link(page: MarkdownPage, found: _Found) -> str:
     """MyST labels it with its target's title, for which the target's name stands in."""
     name = re.sub(r"(?:/index)?\.\w+$", "", found[1]).replace("#", "/").rpartition("/")[2]
     return f"[{name}]({found[1]})" if page.generator == "sphinx" else found[0]
 
 
-def _html(_: Page, found: _Found) -> str:
+def _html(_: MarkdownPage, found: _Found) -> str:
     if "```" in found[0] or len(found[0]) > _LARGEST_HTML:
         return found[0]
     from bs4 import BeautifulSoup
@@ -108,7 +108,7 @@ def _html(_: Page, found: _Found) -> str:
         return found[0]
 
 
-def _badge(_: Page, found: _Found) -> str:
+def _badge(_: MarkdownPage, found: _Found) -> str:
     """The comments that Material for MkDocs turns into badges."""
     kind, words = found[1], found[2].strip()
     if kind in ("setting", "option"):
@@ -164,20 +164,23 @@ def _icon(name: str, space: str) -> str:
     return "✓" + space if name.startswith("check") else "✗" + space if re.match(r"close|x-|xmark", name) else ""
 
 
-def before_comments(text: str, page: Page) -> str:
+def before_comments(text: str, page: MarkdownPage) -> str:
     if page.generator == "sphinx":
         text = page.sub(re.compile(r"^%.*\n?", re.M), lambda _: "", text)
     return _applied(_EARLY, text, page, markdown.sub_outside_code)
 
 
-def rewritten(text: str, page: Page) -> str:
+def rewritten(text: str, page: MarkdownPage) -> str:
     if page.generator == "mkdocs":
         text = _TERMINAL.sub(lambda block: re.sub(r"</?(?:font|span|b|i|u)(?: [^<>]*)?>", "", block[0]), text)
     return _applied(_RULES, text, page, page.sub)
 
 
 def _applied(
-    rules: list[_Rule], text: str, page: Page, sub: Callable[[re.Pattern[str], Callable[[_Found], str], str], str]
+    rules: list[_Rule],
+    text: str,
+    page: MarkdownPage,
+    sub: Callable[[re.Pattern[str], Callable[[_Found], str], str], str],
 ) -> str:
     for pattern, change in rules:
         replace = partial(re.Match.expand, template=change) if isinstance(change, str) else partial(change, page)

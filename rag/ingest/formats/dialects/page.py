@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rag.ingest.formats import front_matter
-from rag.ingest.formats.dialects.files import Files, excerpt
-from rag.ingest.sites.site import ANYWHERE, MARKDOWN, Site, ending_of
+from rag.ingest.formats.dialects.files import Files, included_part
+from rag.ingest.sites.site import ANYWHERE, MARKDOWN, Site, extension_of
 from rag.text import markdown
 
 _PROSE = (*MARKDOWN, "", ".txt", ".html", ".inc", ".snippet", ".liquid", ".rst")
@@ -16,13 +16,13 @@ _PARAMETER = re.compile(r"\{\{ *+include\.(\w++) *+\}\}|(?<!\{)\{(?:props\.)?(\w
 
 
 @dataclass
-class Page:
+class MarkdownPage:
     files: Files
     site: Site
     generator: str
     variables: Mapping[str, str]
     has_jsx: bool  # Then indented lines are not code.
-    flatten: Callable[["Page", str], str]
+    flatten: Callable[["MarkdownPage", str], str]
 
     def included(
         self,
@@ -35,10 +35,10 @@ class Page:
     ) -> str:
         """The Markdown of another file. One that cannot be had is noted, and adds nothing."""
         found = self.files.find(name, folders, anywhere=anywhere)
-        if not found or (text := excerpt(found[1], options)) is None:
+        if not found or (text := included_part(found[1], options)) is None:
             self.files.missing.append(name)
             return ""
-        ending = ending_of(name)
+        ending = extension_of(name)
         if as_code or ending not in _PROSE or {"literal", "code"} & options.keys():
             return markdown.fenced(text, options.get("language") or options.get("code") or ending[1:])
         text = _PARAMETER.sub(lambda each: options.get(each[1] or each[2], each[0])[:500], text)

@@ -5,8 +5,8 @@ import re
 import textwrap
 from collections.abc import Mapping
 
-from rag.ingest.formats.dialects.files import Files, excerpt
-from rag.ingest.sites.site import ending_of
+from rag.ingest.formats.dialects.files import Files, included_part
+from rag.ingest.sites.site import extension_of
 
 OPTION = re.compile(r" *:([\w-]+):(?: +(.*)|$)")
 
@@ -78,11 +78,11 @@ def _included(directive: str, name: str, options: Mapping[str, str], files: File
     if name.startswith("<"):  # docutils' own tables of characters
         return ""
     found = files.find(name)
-    if not found or (text := excerpt(found[1], options)) is None:
+    if not found or (text := included_part(found[1], options)) is None:
         files.missing.append(name)
         return ""
     if directive == "literalinclude" or {"literal", "code"} & options.keys():
-        return f".. code-block:: {options.get('language') or ending_of(name)[1:]}\n\n{textwrap.indent(text, '   ')}"
+        return f".. code-block:: {options.get('language') or extension_of(name)[1:]}\n\n{textwrap.indent(text, '   ')}"
     files.trail.append(found[0])
     text = _filled(text, files)
     files.trail.pop()

@@ -7,7 +7,7 @@ from typing import Any
 
 from rag.ingest.formats.dialects.conditions import chosen
 from rag.ingest.formats.dialects.directives import CODE, Directive, key_of, shown
-from rag.ingest.formats.dialects.page import Page
+from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.sites.site import MARKDOWN
 from rag.text import markdown
 
@@ -64,7 +64,7 @@ class _Element:
     parts: list[str] = field(default_factory=list)
 
 
-def with_fences(text: str, page: Page) -> str:
+def with_fences(text: str, page: MarkdownPage) -> str:
     """Code in tags becomes fenced code first of all, so that nothing else takes it for markup."""
 
     def fenced(tag: re.Match[str]) -> str:
@@ -77,7 +77,7 @@ def with_fences(text: str, page: Page) -> str:
     return page.sub(_CODE_TAG, fenced, text)
 
 
-def untagged(text: str, page: Page) -> str:
+def untagged(text: str, page: MarkdownPage) -> str:
     if not _TOKEN.search(text):
         return text
     text = chosen(text, page)
@@ -122,7 +122,7 @@ def _part(token: re.Match[str], group: str) -> str:
     return token[f"{group}_x"] or token[f"{group}_h"] or token[f"{group}_l"] or ""
 
 
-def _close(stack: list[_Element], page: Page) -> str:
+def _close(stack: list[_Element], page: MarkdownPage) -> str:
     element = stack.pop()
     inner, name = "".join(element.parts), element.name
     arguments, options = _attributes(element.attributes)

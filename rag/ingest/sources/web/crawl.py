@@ -16,9 +16,9 @@ from rag.errors import DocentError
 from rag.ingest.sources.entry import Listing
 from rag.ingest.sources.selection import ending, is_asset, is_page_list
 from rag.ingest.sources.web.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Refused, Skipped
-from rag.ingest.sources.web.outages import Comparison, is_gate
-from rag.ingest.sources.web.pages import Page, save_page
-from rag.ingest.sources.web.scope import Scope
+from rag.ingest.sources.web.outages import OutageCheck, is_gate
+from rag.ingest.sources.web.pages import WebPage, save_page
+from rag.ingest.sources.web.scope import CrawlScope
 from rag.ingest.sources.web.sitemaps import folders_above, listed_pages, unlisted_folders
 from rag.settings import without_credentials
 from rag.text import content_hash
@@ -35,12 +35,12 @@ _DOWNLOAD = re.compile(r"\.(zip|gz|tgz|bz2|xz|7z|exe|msi|dmg|deb|rpm|apk|iso|whl
 @dataclass
 class Crawl:
     fetcher: Fetcher
-    scope: Scope
+    scope: CrawlScope
     folder: Path
-    old: dict[str, Page]  # by URL
+    old: dict[str, WebPage]  # by URL
     listing: Listing
     max_pages: int
-    _pages: dict[str, Page] = field(default_factory=dict)
+    _pages: dict[str, WebPage] = field(default_factory=dict)
     _queue: deque[str] = field(default_factory=deque)
     _seen: set[str] = field(default_factory=set)
     _elsewhere: dict[str, str] = field(default_factory=dict)
@@ -50,14 +50,14 @@ class Crawl:
     _stand_ins: dict[str, tuple[str, ...]] = field(default_factory=dict)  # what indexed addresses give in their place
 
     def __post_init__(self) -> None:
-        self._before = Comparison(self.old.values(), self.folder)
+        self._before = OutageCheck(self.old.values(), self.folder)
 
     @property
     def is_emptied(self) -> bool:
         """Whether every page that was indexed has been deleted."""
         return bool(self._before.indexed) and self._before.indexed.keys() <= self._gone.keys()
 
-    async def run(self, start: str, progress: Progress) -> list[Page]:
+    async def run(self, start: str, progress: Progress) -> list[WebPage]:
         """Raises if the site as a whole is down."""
         await self._read_robots()
         listed = await listed_pages(self.fetcher, self.scope, start, self.listing)
@@ -160,7 +160,7 @@ class Crawl:
     def _is_followed(self, link: str) -> bool:
         return self._followed is None or not self._followed.isdisjoint(folders_above(link))
 
-    async def _visit(self, url: str) -> Page | None:
+    async def _visit(self, url: str) -> WebPage | None:
         if self._failures >= _FAILURES_IN_A_ROW:
             self.listing.failed[self.scope.root] = "the site stopped answering, so the crawl was cut short"
             return self.old.get(url)
@@ -174,7 +174,7 @@ class Crawl:
             self.listing.failed[without_credentials(url)] = str(error)
             return self.old.get(url)
 
-    async def _fetch(self, url: str) -> Page:
+    async def _fetch(self, url: str) -> WebPage:
         before = self._before
         try:
             reply = await self.fetcher.get(url, self.scope.check)
@@ -206,9 +206,9 @@ class Crawl:
             self.old[url] = replace(self.old[url], doubted=since)
             raise DocentError(f"{what}. That may be an outage, so it is believed only if it lasts an hour")
 
-    def _named(self) -> list[Page]:
+    def _named(self) -> list[WebPage]:
         """Gives a path to each page that is to be indexed."""
-        pages: list[Page] = []
+        pages: list[WebPage] = []
         paths: set[str] = set()
         first_with: dict[str, str] = {}
         for page in self._pages.values():

@@ -47,7 +47,7 @@ class Forbidden(Refused):
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     url: str  # after redirects
     status: int
     headers: httpx.Headers
@@ -74,7 +74,7 @@ class Fetcher:
         self._start = httpx.URL(start)
         self.validators: Mapping[str, dict[str, str]] = {}  # the headers of a conditional request, by URL
 
-    async def get(self, url: str, check: Callable[[str], None] = lambda url: None) -> Reply:
+    async def get(self, url: str, check: Callable[[str], None] = lambda url: None) -> Response:
         """`check` sees each address before it is asked for, and refuses by raising Skipped."""
         moved = True
         for hop in range(_REDIRECTS):
@@ -91,7 +91,7 @@ class Fetcher:
             moved = moved and reply.status in (301, 308)
         raise Forbidden("it redirects in a loop")
 
-    async def _with_retries(self, url: str) -> Reply:
+    async def _with_retries(self, url: str) -> Response:
         for pause in RETRY_PAUSES:
             try:
                 reply = await self._once(url)
@@ -109,7 +109,7 @@ class Fetcher:
         except httpx.HTTPError as error:
             raise DocentError(f"the server cannot be reached: {str(error) or type(error).__name__}") from None
 
-    async def _once(self, url: str) -> Reply:
+    async def _once(self, url: str) -> Response:
         request = self._client.stream("GET", url, headers=self.validators.get(url), auth=self._login(httpx.URL(url)))
         async with asyncio.timeout(_SECONDS), request as response:
             data = bytearray()
@@ -119,7 +119,7 @@ class Fetcher:
                 async for part in response.aiter_bytes():
                     data += part
                     check_size(len(data))
-            return Reply(url, response.status_code, response.headers, bytes(data))
+            return Response(url, response.status_code, response.headers, bytes(data))
 
     def _login(self, url: httpx.URL) -> tuple[str, str] | None:
         start = self._start

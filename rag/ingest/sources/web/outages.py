@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from rag.ingest.sources.web.pages import Page
+from rag.ingest.sources.web.pages import WebPage
 from rag.text import content_hash, words
 
 _NOTICE = re.compile(
@@ -37,15 +37,15 @@ def is_gate(url: str) -> bool:
     return bool(_GATE.search(f"{parts.hostname}{parts.path}"))
 
 
-class Comparison:
+class OutageCheck:
     """Compares what a site answers now with its pages in the mirror."""
 
-    def __init__(self, old: Iterable[Page], folder: Path) -> None:
+    def __init__(self, old: Iterable[WebPage], folder: Path) -> None:
         self.indexed = {page.url: page for page in old if page.path}
         self._folder = folder
         self._faces: dict[str, _Face] = {}
 
-    def is_replaced(self, url: str, page: Page) -> bool:
+    def is_replaced(self, url: str, page: WebPage) -> bool:
         """Whether an indexed address now gives another page, and not an edit of its own."""
         old = self.indexed.get(url)
         if old is None or old.hash == page.hash:
@@ -53,13 +53,13 @@ class Comparison:
         name = self.name(page)
         return name != self.name(old) or self._names[name] > 1
 
-    def is_notice(self, url: str, page: Page) -> bool:
+    def is_notice(self, url: str, page: WebPage) -> bool:
         """Whether a maintenance page or login form has taken an indexed page's place."""
         return (
             self.is_replaced(url, page) and self._face(page).is_notice and not self._face(self.indexed[url]).is_notice
         )
 
-    def is_stripped(self, url: str, page: Page) -> bool:
+    def is_stripped(self, url: str, page: WebPage) -> bool:
         """Whether an indexed page has become a few lines on something else, which the site's template did not make.
 
         That is how a notice looks in any language. An owner's edit keeps the layout, or some of the heading.
@@ -86,14 +86,14 @@ class Comparison:
     def _layout(self) -> set[str]:
         return _in_most([layout for page in self.indexed.values() if (layout := self._face(page).layout)])
 
-    def may_be_notice(self, url: str, page: Page) -> bool:
+    def may_be_notice(self, url: str, page: WebPage) -> bool:
         old = self.indexed.get(url)
         return old is not None and self._face(page).may_be_notice and not self._face(old).may_be_notice
 
-    def name(self, page: Page) -> tuple[str, ...]:
+    def name(self, page: WebPage) -> tuple[str, ...]:
         return self._face(page).name
 
-    def likeness(self, page: Page) -> tuple[str, ...]:
+    def likeness(self, page: WebPage) -> tuple[str, ...]:
         """The same for the copies of one page. A name that many pages had tells nothing."""
         name = self.name(page)
         return (page.hash,) if self._names[name] > 1 else name
@@ -102,7 +102,7 @@ class Comparison:
     def _names(self) -> Counter[tuple[str, ...]]:
         return Counter(map(self.name, self.indexed.values()))
 
-    def _face(self, page: Page) -> _Face:
+    def _face(self, page: WebPage) -> _Face:
         if page.hash not in self._faces:
             is_html = page.ending in (".html", ".htm")
             file = self._folder / page.hash

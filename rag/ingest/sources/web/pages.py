@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from rag.ingest.sources.entry import Entry
 from rag.ingest.sources.selection import WANTED_ENDINGS, ending
-from rag.ingest.sources.web.fetching import Reply, Skipped, normal
+from rag.ingest.sources.web.fetching import Response, Skipped, normal
 from rag.text import content_hash, write_whole
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
@@ -31,7 +31,7 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 @dataclass
-class Page:
+class WebPage:
     url: str
     ending: str
     hash: str
@@ -47,7 +47,7 @@ class Page:
         return Entry(self.path, f"{self.hash}:{self.url}", self.size, (folder / self.hash).read_bytes, self.url)
 
 
-def ending_of(reply: Reply) -> str:
+def extension_for(reply: Response) -> str:
     if known := _ENDING_OF_TYPE.get(reply.content_type):
         return known
     # Servers send Markdown as plain text, and anything as a stream of bytes.
@@ -57,13 +57,13 @@ def ending_of(reply: Reply) -> str:
     return ".txt" if reply.content_type == "text/plain" and not named else named
 
 
-def save_page(reply: Reply, url: str, folder: Path) -> Page:
-    kind = ending_of(reply)
+def save_page(reply: Response, url: str, folder: Path) -> WebPage:
+    kind = extension_for(reply)
     if kind not in WANTED_ENDINGS:
         raise Skipped(f"not a format that Docent reads ({reply.content_type or 'no content type'})")
     validators = {ask: reply.headers[told] for told, ask in _CONDITIONS.items() if told in reply.headers}
     validators = {name: value for name, value in validators.items() if value.isascii()}
-    page = Page(url, kind, content_hash(reply.data), len(reply.data), validators)
+    page = WebPage(url, kind, content_hash(reply.data), len(reply.data), validators)
     if kind == ".html":
         with suppress(AssertionError):  # How the parser gives up on a malformed declaration.
             _LinkReader(page, reply.url).feed(reply.data.decode(errors="replace"))
@@ -75,7 +75,7 @@ def save_page(reply: Reply, url: str, folder: Path) -> Page:
 
 
 class _LinkReader(HTMLParser):
-    def __init__(self, page: Page, base: str):
+    def __init__(self, page: WebPage, base: str):
         super().__init__()
         self._page = page
         self._base = base

@@ -14,12 +14,12 @@ from rag.settings import SourceSettings
 _GENERATED = re.compile(r"(^|/)(_sources/|_modules/|(genindex|py-modindex|search|404|print)\.html$|llms-full\.txt$)")
 
 
-def site_of(url: str) -> str:
+def host_of(url: str) -> str:
     """The same with or without https and www."""
     return urlsplit(url).netloc.removeprefix("www.")
 
 
-class Scope:
+class CrawlScope:
     def __init__(self, source: SourceSettings, asked: str, landed: str):
         """A start such as /docs/ that redirects to /docs/intro still covers all of /docs/."""
         self.selection = Selection(source)
@@ -33,7 +33,7 @@ class Scope:
         return f"{path}index.html" if not path or path.endswith("/") else path
 
     def check_site(self, url: str) -> None:
-        if site_of(url) != site_of(self.root) or not url.startswith(("http://", "https://")):
+        if host_of(url) != host_of(self.root) or not url.startswith(("http://", "https://")):
             raise Skipped("on another site")
 
     def check(self, url: str) -> None:

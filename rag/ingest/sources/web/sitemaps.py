@@ -11,8 +11,8 @@ from rag.errors import DocentError
 from rag.ingest.formats.registry import MAX_BYTES
 from rag.ingest.sources.entry import Listing, check_size
 from rag.ingest.sources.selection import is_page_list
-from rag.ingest.sources.web.fetching import Fetcher, Refused, Reply, Skipped, normal
-from rag.ingest.sources.web.scope import Scope
+from rag.ingest.sources.web.fetching import Fetcher, Refused, Response, Skipped, normal
+from rag.ingest.sources.web.scope import CrawlScope
 from rag.settings import without_credentials
 
 _MAX_LISTS = 50
@@ -21,7 +21,7 @@ _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<>\]\s]+)")
 _MARKDOWN_LINK = re.compile(r"\]\(([^()\s]+)")
 
 
-async def listed_pages(fetcher: Fetcher, scope: Scope, start: str, listing: Listing) -> list[str]:
+async def listed_pages(fetcher: Fetcher, scope: CrawlScope, start: str, listing: Listing) -> list[str]:
     """The pages that a site lists itself, from the first kind of list that names one in scope."""
     choices = [
         [start] if is_page_list(start) else [],
@@ -57,7 +57,9 @@ def folders_above(url: str) -> Iterator[str]:
     return (url[: slash.end()] for slash in re.finditer("/", url))
 
 
-async def _read_lists(fetcher: Fetcher, scope: Scope, lists: list[str], read: set[str], listing: Listing) -> list[str]:
+async def _read_lists(
+    fetcher: Fetcher, scope: CrawlScope, lists: list[str], read: set[str], listing: Listing
+) -> list[str]:
     pages: list[str] = []
     for url in lists:  # It grows as indexes are read.
         if url in read or len(read) >= _MAX_LISTS:
@@ -73,7 +75,7 @@ async def _read_lists(fetcher: Fetcher, scope: Scope, lists: list[str], read: se
     return pages
 
 
-def _parse(reply: Reply) -> tuple[list[str], bool]:
+def _parse(reply: Response) -> tuple[list[str], bool]:
     data = reply.data
     if data.startswith(b"\x1f\x8b"):
         try:

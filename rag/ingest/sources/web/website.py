@@ -12,8 +12,8 @@ from rag.ingest.sources.selection import WANTED_ENDINGS, ending, is_page_list
 from rag.ingest.sources.web.crawl import Crawl
 from rag.ingest.sources.web.fetching import AGENT, Fetcher, Gone, normal
 from rag.ingest.sources.web.outages import is_gate
-from rag.ingest.sources.web.pages import Page, ending_of, save_page
-from rag.ingest.sources.web.scope import Scope, site_of
+from rag.ingest.sources.web.pages import WebPage, extension_for, save_page
+from rag.ingest.sources.web.scope import CrawlScope, host_of
 from rag.settings import SourceSettings, without_credentials
 from rag.types import Progress
 
@@ -23,7 +23,7 @@ _WEB_PAGE = (".html", ".htm")
 async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progress: Progress) -> Listing | None:
     """Lists a website's documents. None if it has never been fetched."""
     listing, folder, notes = Listing(), mirror / "pages", read_notes(mirror / "pages.json")
-    pages = [Page(**page) for page in notes.get("pages", ())]
+    pages = [WebPage(**page) for page in notes.get("pages", ())]
     if fetch:
         old = {page.url: page for page in pages if (folder / page.hash).exists()}
         try:
@@ -51,12 +51,12 @@ class _Site:
     source: SourceSettings
     fetcher: Fetcher
     folder: Path
-    old: dict[str, Page]
+    old: dict[str, WebPage]
     listing: Listing
     root: str | None = None  # of the crawl, if it is one
     is_emptied: bool = False  # by its owner
 
-    async def fetch(self, progress: Progress) -> list[Page]:
+    async def fetch(self, progress: Progress) -> list[WebPage]:
         start = normal(self.source.url or "")
         public = without_credentials(start)
         known = self.old.get(public)
@@ -71,13 +71,13 @@ class _Site:
                 self.is_emptied = True
                 return []
             return await self._crawl(start, start, progress)
-        kind = known.ending if known and reply.status == 304 else ending_of(reply)
+        kind = known.ending if known and reply.status == 304 else extension_for(reply)
         if kind not in _WEB_PAGE and not is_page_list(start):
             if len(self.old) > 1:
                 raise DocentError(f"it gives a {kind or 'nameless'} file in place of a web page")
             return [known if known and reply.status == 304 else _as_file(save_page(reply, public, self.folder))]
         landed = without_credentials(reply.url)
-        if site_of(landed) != site_of(start):
+        if host_of(landed) != host_of(start):
             raise DocentError(f"it redirects to another site, {landed.partition('?')[0]}")
         if self.old and landed not in self.old and is_gate(landed) and not is_gate(start):
             raise DocentError(f"it redirects to a maintenance or login page, {landed.partition('?')[0]}")
@@ -89,15 +89,15 @@ class _Site:
             raise DocentError(f"it redirects for now to a page that leads nowhere, {landed.partition('?')[0]}")
         return pages
 
-    async def _crawl(self, start: str, landed: str, progress: Progress) -> list[Page]:
+    async def _crawl(self, start: str, landed: str, progress: Progress) -> list[WebPage]:
         self.fetcher.validators = {url: page.validators for url, page in self.old.items() if page.validators}
-        scope = Scope(self.source, start, landed)
+        scope = CrawlScope(self.source, start, landed)
         crawl = Crawl(self.fetcher, scope, self.folder, self.old, self.listing, self.source.max_pages)
         pages = await crawl.run(landed, progress)
         self.root, self.is_emptied = scope.root, crawl.is_emptied
         return pages
 
 
-def _as_file(page: Page) -> Page:
+def _as_file(page: WebPage) -> WebPage:
     name = unquote(urlsplit(page.url).path).rstrip("/").rpartition("/")[2] or "document"
     return replace(page, path=name if ending(name) == page.ending else name + page.ending)

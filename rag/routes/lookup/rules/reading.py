@@ -26,7 +26,7 @@ _MOST_LEFT = 3  # words
 _MOST_READINGS = 12
 
 
-class Reading:
+class TableReading:
     """`before` is the conversation's last lookup in this table, which the question may follow up."""
 
     def __init__(
