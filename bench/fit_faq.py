@@ -13,6 +13,7 @@ from bench.faq_suites import FaqSuite, faq_suites, matcher_for, precision_and_co
 from rag import Embedder
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
+from rag.routes.faq_match import FaqSignals
 
 FITTED = ("faq-covid", "faq-sofmattress", "clinc", "products")
 WRONG_COST = 4  # misses

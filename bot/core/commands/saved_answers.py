@@ -13,6 +13,7 @@ from bot.core.state.handoffs import HandoffLog
 from bot.core.state.saved_answers import SavedAnswers, StoredAnswer
 from bot.core.state.turns import HANDOFF, Turns
 from bot.core.support.teaching import Teaching, taught
+from bot.core.support.turn_links import plain_line
 from rag import File, KnowledgeBase
 from rag.text import escape, shorten, words
 
