@@ -308,6 +308,6 @@ def test_a_converted_model_loads_without_the_conversion_libraries() -> None:
         "import sys; from rag.models.onnx.local import LocalEmbedder;"
         f"LocalEmbedder({catalog.DEFAULT_EMBEDDER!r}); print(*sys.modules)"
     )
-    modules = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True).split()
+    modules = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[3], text=True).split()
     assert "onnxruntime" in modules
     assert not {"huggingface_hub", "onnx"} & set(modules)

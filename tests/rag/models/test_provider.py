@@ -25,7 +25,7 @@ gc.collect()
 
 async def test_a_call_dropped_before_it_is_sent_prints_no_warning():
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", DROP_CALLS, cwd=Path(__file__).parents[2], stderr=asyncio.subprocess.PIPE
+        sys.executable, "-c", DROP_CALLS, cwd=Path(__file__).parents[3], stderr=asyncio.subprocess.PIPE
     )
     _, errors = await process.communicate()
     assert process.returncode == 0, errors.decode()
@@ -48,6 +48,6 @@ __import__(sys.argv[1])
     for module in ("onnx.local", "provider", "onnx.download"):
         command = (sys.executable, "-c", script, f"rag.models.{module}")
         process = await asyncio.create_subprocess_exec(
-            *command, cwd=Path(__file__).parents[2], env=bare, stdout=asyncio.subprocess.PIPE
+            *command, cwd=Path(__file__).parents[3], env=bare, stdout=asyncio.subprocess.PIPE
         )
         assert (await process.communicate())[0].split() == [b"1", b"true", b"1"], module
