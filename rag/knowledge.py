@@ -151,7 +151,7 @@ class KnowledgeBase:
         trace.is_rewritten = answer.query != question.text
         locale = resources.locales.of(question)
         warning = f"{locale.phrases('secret')}\n\n" if held_secret else ""
-        return replace(answer, text=warning + answer.text, language=locale.code, trace=trace)
+        return replace(answer, text=warning + answer.text, language=locale.language.code, trace=trace)
 
     # What a chat needs besides answers
 
@@ -178,7 +178,9 @@ class KnowledgeBase:
         """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed."""
         try:
             with triage():
-                return await intents_of(text, await self.question_embedder(), self._resources.locales.usual.code)
+                return await intents_of(
+                    text, await self.question_embedder(), self._resources.locales.usual.language.code
+                )
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
             return SURELY_QUESTION

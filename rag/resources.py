@@ -88,7 +88,9 @@ class Resources:
                 is_background=background,
                 seen=seen,
             )
-            is_other = asked is not None and is_foreign(own_messages(asked)[-1], locale.code, snapshot.language)
+            is_other = asked is not None and is_foreign(
+                own_messages(asked)[-1], locale.language.code, snapshot.language
+            )
             yield await self._across_languages(ctx) if is_other else ctx
 
     async def _across_languages(self, ctx: QueryContext) -> QueryContext:

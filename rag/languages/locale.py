@@ -55,15 +55,15 @@ class Locales:
         self.usual = Locale(settings.language or "en", settings)
 
     def follow_documents(self, code: str) -> None:
-        if not self._settings.language and code != self.usual.code:
+        if not self._settings.language and code != self.usual.language.code:
             self.usual = Locale(code, self._settings)
 
     def named(self, code: str) -> Locale:
-        return self.usual if code in ("", self.usual.code) else self._others(code)
+        return self.usual if code in ("", self.usual.language.code) else self._others(code)
 
     def of(self, question: Question) -> Locale:
         """The asker's. Until their words show another, it is the usual one."""
-        return self.named(member_language(own_messages(question), self.usual.code))
+        return self.named(member_language(own_messages(question), self.usual.language.code))
 
 
 def own_messages(question: Question) -> list[str]:

@@ -50,7 +50,7 @@ class AnswerCache:
         if not self._settings.enabled or is_unknown or ctx.seen is not None:
             yield Slot()
             return
-        view = ctx.snapshot.generation, frozenset(ctx.snapshot.sources), question.saved, ctx.locale.code, scope
+        view = ctx.snapshot.generation, frozenset(ctx.snapshot.sources), question.saved, ctx.locale.language.code, scope
         wording = Wording(standalone.query, ctx.locale, loosely=self._settings.near)
         earlier, kept = self._answers.get((view, wording.outline), (None, None))
         if earlier and kept and wording.asks_the_same(earlier) and (not question.unasked or is_sure(kept.cited)):

@@ -89,7 +89,7 @@ class EncoderLoader:
 
     async def get(self, ctx: QueryContext) -> PairEncoder | None:
         """None while it is being fetched, if it cannot be, and with models that the weights were not fitted to."""
-        if ctx.question_embedder.name != PARAPHRASE_EMBEDDER or ctx.is_foreign or ctx.locale.code != "en":
+        if ctx.question_embedder.name != PARAPHRASE_EMBEDDER or ctx.is_foreign or ctx.locale.language.code != "en":
             return None
         if not (encoder := await self._model.get()):
             ctx.failed_steps.append("paraphrases")  # so that a miss is not cached
