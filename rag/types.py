@@ -245,8 +245,10 @@ class IndexReport:
     characters_without_questions: int = 0
 
     @property
+    def counts(self) -> dict[str, int]:
+        listed = {"added": self.added, "changed": self.changed, "removed": self.removed, "failed": self.failed}
+        return {name: len(paths) for name, paths in listed.items()} | {"unchanged": self.unchanged}
+
+    @property
     def summary(self) -> str:
-        return (
-            f"{len(self.added)} added, {len(self.changed)} changed, {len(self.removed)} removed, "
-            f"{len(self.failed)} failed, {self.unchanged} unchanged"
-        )
+        return ", ".join(f"{count} {name}" for name, count in self.counts.items())

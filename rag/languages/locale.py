@@ -27,6 +27,10 @@ class Phrases:
             text = text.replace(f"{{{key}}}", str(value))
         return text
 
+    def get(self, name: str, otherwise: str) -> str:
+        """For a name that not every language, or none, may have."""
+        return self._texts.get(name, otherwise)
+
 
 class Locale:
     def __init__(self, code: str, settings: RagSettings) -> None:

@@ -71,11 +71,14 @@ class DocumentCommands:
             await event.say("indexing_already")
             return
         async with self._reindexing, LiveReply(event.platform, event.message.address) as live:
-            live.draft(event.phrases("indexing"))
+            live.draft(indexing := event.phrases("indexing"))
+
+            def progress(stage: str, done: int, total: int) -> None:
+                # Its first word alone: the rest may name a source that is not for this place.
+                live.draft(f"{event.phrases.get(f'stage_{stage.split()[0].lower()}', indexing)} {done}/{total}")
+
             try:
-                report = await self.indexing.refresh_everywhere(
-                    lambda stage, done, of: live.draft(f"{stage}… {done}/{of}"), chosen
-                )
+                report = await self.indexing.refresh_everywhere(progress, chosen)
                 text = _report_text(event, report, visible)
             except DocentError as error:
                 text = escape(shown_cause(event, error))
@@ -103,7 +106,7 @@ def shown_cause(event: Event, error: DocentError) -> str:
 
 
 def _report_text(event: Event, report: IndexReport, visible: dict[str, str]) -> str:
-    lines = [event.phrases("index_updated", summary=report.summary)]
+    lines = [event.phrases("index_updated", **report.counts)]
     causes = [
         line for key, name in visible.items() for line in _failure_lines(event, name, report.sources.get(key, {}))
     ]

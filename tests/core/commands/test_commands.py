@@ -5,7 +5,9 @@ import pytest
 
 from bot.core.commands import COMMANDS, GROUPS
 from bot.core.state.jobs import VERSION, Job
-from tests.fakes.chat import ANN, OPERATOR, PRIVATE, chatting
+from rag import IndexReport
+from tests.fakes.chat import ANN, OPERATOR, PRIVATE, PUBLIC, chatting
+from tests.fakes.process import eventually
 
 pytestmark = pytest.mark.state
 
@@ -55,3 +57,17 @@ async def test_a_job_from_a_later_version_is_kept_for_it(chat):
     await db.run("UPDATE jobs SET node = 0, job = ?", later := json.dumps({"version": VERSION + 1}))
     assert await jobs.take_over([chat.name], 5) == []
     assert (await db.run("SELECT job FROM jobs"))[0][0] == later
+
+
+async def test_indexing_is_reported_in_the_communitys_language(tmp_path, monkeypatch):
+    async with chatting(tmp_path, 'language = "es"\n' + PUBLIC) as chat:
+
+        async def refresh(progress, chosen):
+            for stage, shown in (("Reading #staff-only", "Leyendo… 1/2"), ("Sorting", "Indexando… 1/2")):
+                progress(stage, 1, 2)
+                await eventually(lambda shown=shown: shown in chat.versions)
+            return IndexReport(added=["a.md"], unchanged=3)
+
+        monkeypatch.setattr(chat.docent.indexing, "refresh_everywhere", refresh)
+        text = (await chat.say(OPERATOR, "/reindex")).text
+        assert text == "Índice actualizado: 1 añadidos, 0 modificados, 0 eliminados, 0 con error, 3 sin cambios."
