@@ -152,6 +152,14 @@ class Button:
     action: str  # at most 64 bytes
 
 
+class Privacy(StrEnum):
+    """Whether a reply to a button press stays out of the chat, where that means a short alert with no buttons."""
+
+    NONE = "none"
+    PREFERRED = "preferred"  # Only if it can be shown whole.
+    REQUIRED = "required"  # Others would read it: better cut short, or lost.
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str  # Markdown of any length
@@ -159,6 +167,11 @@ class Reply:
     files: tuple[File, ...] = ()
     pings: tuple[str, ...] = ()  # people ("discord:1") and roles ("role:2") to mention in front; nothing else pings
     private: bool = False  # for the sender of a command or button press alone, where the platform can
+
+    def privacy_in(self, place: Place) -> Privacy:
+        if self.private and place.community:
+            return Privacy.REQUIRED
+        return Privacy.PREFERRED if self.private and not (self.buttons or self.files) else Privacy.NONE
 
 
 @dataclass(frozen=True)

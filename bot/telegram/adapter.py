@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from telegram import CallbackQuery, Chat, Update
-from telegram.constants import CallbackQueryLimit, ChatAction
+from telegram import Chat, Update
+from telegram.constants import ChatAction
 from telegram.error import BadRequest, Forbidden, TelegramError
 
 from bot.core.commands import GROUPS
@@ -21,7 +21,6 @@ from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.presence import Presence
 from bot.core.settings import TelegramSettings
 from bot.core.tasks import Tasks, is_set_within
-from bot.markup import utf16
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
 from bot.telegram.deletions import find_deleted
@@ -29,7 +28,7 @@ from bot.telegram.delivery import ChatOutlet, deliver, topic_id
 from bot.telegram.following import follow
 from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
-from bot.telegram.render import render
+from bot.telegram.presses import Presses
 from bot.telegram.webhook import Webhook
 from rag import telegram_link
 from rag.text import escape
@@ -57,7 +56,7 @@ class TelegramPlatform:
         self._is_closed = False
         self._menus = Menus(self._bot)
         self._tasks = Tasks()
-        self._open_presses: set[str] = set()
+        self._presses = Presses(self._bot)
         self._moved: set[str] = set()
 
     @property
@@ -102,7 +101,7 @@ class TelegramPlatform:
         if self._is_closed:
             raise DeliveryError("Telegram is not connected.", is_temporary=True)
         try:
-            if reply.private and address.token and await self._alert(address.token, address.place, reply):
+            if address.token and await self._presses.alert(address.token, reply, reply.privacy_in(address.place)):
                 return []
             return await deliver(self._bot, address, reply, shown)
         except MigratedError as error:
@@ -127,7 +126,8 @@ class TelegramPlatform:
             return f"[{self._receiver.phrase('topic', number=place.thread)}]({self.link(place, '')})"
         with suppress(TelegramError):
             chat = await self._bot.get_chat(place.channel, read_timeout=5)
-            return escape(f"“{chat.effective_name}”") + (" › General" if chat.is_forum else "")
+            name = escape(f"“{chat.effective_name}”")
+            return f"{name} › {self._receiver.phrase('general_topic')}" if chat.is_forum else name
         return f"`{place.key}`"
 
     async def member_name(self, key: str, near: Place) -> str | None:
@@ -237,7 +237,7 @@ class TelegramPlatform:
                 log.warning("Telegram: could not keep a message of a chat that is a source.\n%s", trace(error))
         if update.callback_query:
             press = update.callback_query
-            self._tasks.start(self._handle_press(press, events.from_press(press), safe := asyncio.Event()))
+            self._tasks.start(self._handle_press(press.id, events.from_press(press), safe := asyncio.Event()))
         elif change := update.my_chat_member:
             if change.chat.type in (Chat.GROUP, Chat.SUPERGROUP):  # In a private chat, someone has blocked the bot.
                 await self._presence.note(str(change.chat.id), events.is_present(change.new_chat_member))
@@ -267,34 +267,12 @@ class TelegramPlatform:
         except Exception:
             log.exception("Telegram: could not record that group %s is now %s", old, new)
 
-    async def _handle_press(self, press: CallbackQuery, incoming: Incoming | None, safe: asyncio.Event) -> None:
-        # A press can be answered only once, so the empty answer waits in case the core wants an alert.
-        self._open_presses.add(press.id)
-        if incoming:
-            await asyncio.wait([self._tasks.start(self._receiver.receive(self, incoming, safe))], timeout=PRESS_SECONDS)
-        safe.set()
-        if press.id in self._open_presses:
-            self._open_presses.remove(press.id)
-            await optional("acknowledge a button", retrying(press.answer))
-
-    async def _alert(self, press_id: str, place: Place, reply: Reply) -> bool:
-        """Shows a reply to the presser alone. False when an ordinary message would do that better."""
-        text = render(reply.text).text
-        alert = utf16.shorten(text, CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH)
-        if place.community is None and (alert != text or reply.buttons):
-            return False
-        was_open = press_id in self._open_presses
-        self._open_presses.discard(press_id)
-        try:
-            with required(f"take a reply in {place.key}"):
-                await retrying(partial(self._bot.answer_callback_query, press_id, alert, show_alert=True))
-        except DeliveryError:
-            if was_open:
-                await optional("acknowledge a button", self._bot.answer_callback_query(press_id))
-            if place.community:
-                raise
-            return False
-        return True
+    async def _handle_press(self, press_id: str, incoming: Incoming | None, safe: asyncio.Event) -> None:
+        async with self._presses.open(press_id):
+            if incoming:
+                handling = self._tasks.start(self._receiver.receive(self, incoming, safe))
+                await asyncio.wait([handling], timeout=PRESS_SECONDS)
+            safe.set()
 
     async def _keep_typing(self, place: Place, done: asyncio.Event) -> None:
         while not done.is_set():

@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from bot.core import presence
-from bot.core.messages import Button, Person, Place, Reply
+from bot.core.messages import Address, Button, Person, Place, Reply
 from bot.core.platform import DeliveryError, TooLargeError
 from bot.telegram import adapter
+from rag import File
 from tests.fakes.process import PATIENCE, eventually
 from tests.fakes.roll import is_temporary, note
 from tests.fakes.telegram_rig import Rig
@@ -47,6 +48,24 @@ async def test_a_private_reply_to_a_press_is_an_alert(rig):
     answer = await eventually(lambda: rig.server.press_answers.get(press))
     assert answer["show_alert"] and answer["text"].startswith("Thanks 😀")
     assert rig.texts == ["Which?"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_alert"),
+    [
+        (Reply("Noted", private=True), True),
+        (Reply("Noted " * 50, private=True), False),
+        (Reply("Noted", (Button("More", "gaps:2"),), private=True), False),
+        (Reply("Noted", files=(File("list.txt", "a"),), private=True), False),
+    ],
+)
+async def test_in_a_private_chat_only_what_an_alert_shows_whole_is_one(rig, reply, is_alert):
+    chat = rig.server.private(rig.ann)
+    await rig.platform.show(Address(Place("telegram", None, str(chat.id)), "which"), Reply("Which?"))
+    rig.core.react = lambda event: rig.platform.show(event.address, reply)
+    press = rig.server.press(chat.sent[-1], rig.ann, "vote")
+    await eventually(lambda: press in rig.server.press_answers)
+    assert bool(rig.server.press_answers[press]) is is_alert
 
 
 async def test_a_slow_press_is_acknowledged_meanwhile_and_its_late_alert_stays_private(rig, monkeypatch):
