@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from rag.languages.language import Language
 from rag.languages.locale import Phrases
 from rag.languages.parsed import ParsedText
 from rag.models.budget import Budget, MemoryBudget, Spend
+from rag.models.chat import ChatModel
 from rag.models.registry import Embedder
 from rag.models.workers import triage
 from rag.pipeline import answer_question
@@ -24,6 +26,7 @@ from rag.retrieve.rank import rank
 from rag.routes.canned import canned_reply, sanitize
 from rag.routes.faq_answers import FaqAnswerStore, MemoryFaqAnswerStore
 from rag.settings import RagSettings
+from rag.settings.sections import ChatRole
 from rag.store.health import IndexHealth
 from rag.types import (
     DEFAULT_COLLECTION,
@@ -121,6 +124,17 @@ class KnowledgeBase:
         ) as ctx:
             return await rank(ctx, await make_query(ctx, text), 0)
 
+    async def sample(self, count: int) -> list[Passage]:
+        """Random chunks of every collection, the same ones each time."""
+        async with self._index.snapshot() as snapshot:
+            chunk_ids = snapshot.keywords.chunk_ids.tolist()
+            return await snapshot.passages(random.Random(0).sample(chunk_ids, min(count, len(chunk_ids))))
+
+    async def chat_model(self, role: ChatRole) -> ChatModel | None:
+        """The one that the settings name for a job, if any."""
+        chat = self._resources.chat
+        return await chat.get(role) if chat.has(role) else None
+
     async def has_section(self, path: str, title: str, collections: Collection[str]) -> bool:
         async with self._resources.context(frozenset(collections), Trace()) as ctx:
             return bool(await ctx.snapshot.section(path, title))
@@ -130,8 +144,8 @@ class KnowledgeBase:
         await self.question_embedder()  # Opening the index loads its models.
         await self.is_answered_now(Question(_REHEARSAL), (), "")
         for role in ("answering", "planning"):
-            if self._resources.chat.has(role):
-                await (await self._resources.chat.get(role)).rehearse()
+            if model := await self.chat_model(role):
+                await model.rehearse()
 
     async def _answer(
         self,
@@ -277,7 +291,6 @@ class KnowledgeBase:
         return await self._health.is_safe_to_serve()
 
     async def _question_writer(self, report: IndexReport) -> QuestionWriter | None:
-        chat = self._resources.chat
-        if not report.chunks_without_questions or not chat.has("indexing"):
+        if not report.chunks_without_questions or not (model := await self.chat_model("indexing")):
             return None
-        return QuestionWriter(await chat.get("indexing"), self._questions, self.settings.index, self._resources.gate)
+        return QuestionWriter(model, self._questions, self.settings.index, self._resources.gate)

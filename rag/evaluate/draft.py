@@ -1,7 +1,5 @@
 """Has the chat model write a first set of test questions from the documents."""
 
-import random
-
 from rag.errors import DocentError
 from rag.evaluate.cases import Case
 from rag.knowledge import KnowledgeBase
@@ -19,13 +17,9 @@ _BATCH = 4
 
 async def draft_cases(knowledge: KnowledgeBase, count: int) -> list[Case]:
     """Has the chat model write a question for each of `count` random chunks."""
-    resources = knowledge._resources
-    if not resources.chat.has("indexing"):
+    if not (model := await knowledge.chat_model("indexing")):
         raise DocentError("Drafting questions needs a chat model. Set `model` under [llm].")
-    model = await resources.chat.get("indexing")
-    async with resources.index.snapshot() as snapshot:
-        chunk_ids = snapshot.keywords.chunk_ids.tolist()
-        passages = await snapshot.passages(random.Random(0).sample(chunk_ids, min(count, len(chunk_ids))))
+    passages = await knowledge.sample(count)
     cases, problem = [], "its replies held none"
     for start in range(0, len(passages), _BATCH):
         batch = dict(enumerate(passages[start : start + _BATCH], 1))
