@@ -15,6 +15,7 @@ from rag.knowledge import KnowledgeBase
 from rag.types import Answer, Outcome, Progress, no_progress
 
 _SURE_AND_RIGHT = "sure and right"
+_DECLINED = (Outcome.UNKNOWN, Outcome.CLARIFY)
 
 
 def ranking_scores(retrieved: Sequence[str], relevant: Sequence[str]) -> dict[str, float]:
@@ -61,7 +62,7 @@ class Run:
                 values["solved"].append(is_solved)
                 values["coverage"].append(answer.outcome is Outcome.ANSWERED)
             if case.label == "unanswerable":
-                values["declined"].append(answer.outcome in (Outcome.UNKNOWN, Outcome.CLARIFY))
+                values["declined"].append(answer.outcome in _DECLINED)
             if answer.outcome is Outcome.ANSWERED and (case.relevant or case.label == "unanswerable"):
                 values[_SURE_AND_RIGHT].append(is_solved)
         values["ms"] = [answer.trace.timings_ms["total"] for answer in self.answers]
@@ -76,7 +77,7 @@ class Run:
         for case, answer in zip(self.cases, self.answers, strict=True):
             if case.relevant and (stage := lost_at(case, answer)):
                 found.append((stage, case, answer))
-            elif case.label == "unanswerable" and answer.outcome not in (Outcome.UNKNOWN, Outcome.CLARIFY):
+            elif case.label == "unanswerable" and answer.outcome not in _DECLINED:
                 found.append(("not declined", case, answer))
         return found
 

@@ -97,3 +97,13 @@ class Lookup:
     compares: bool = False  # It sets named rows or groups side by side.
     unapplied: tuple[str, ...] = ()  # the parts of the question that it ignores
     assumed: tuple[Guess, ...] = ()
+
+    @property
+    def computes(self) -> bool:
+        """Whether it does more than pick rows."""
+        return bool(self.aggregates or self.order or self.group)
+
+    @property
+    def measured(self) -> Field:
+        """The columns that it orders by or aggregates."""
+        return tuple(each.column for each in (self.order, *self.aggregates) if each and each.column)

@@ -71,6 +71,7 @@ class Vocabulary:
         self.dates = [
             each for each in table.columns if each.kind == "date" or (each in years and self._holds_years(each))
         ]
+        self.clocks = [each for each in table.columns if each.kind == "time"]
         stocked = (*sorted(in_any_language("table_quantity")), *sorted(in_any_language("table_stocked")))
         self.quantity = next((each for each in self.named(Scale(stocked)) if each.kind == "number"), None)
         # It says whether there are any, if not how many.
@@ -228,10 +229,14 @@ class Vocabulary:
         low, high = self.contents.ranges.get(column, (0, 0))
         return 1000 <= low <= high <= 2100 and high > 1800 and not column.unit and column != self.code
 
+    def _unnumbered(self, column: Column) -> list[str]:
+        """The words of its name, less the 2 of "colour2"."""
+        return [word for word in self.words[column] if not re.fullmatch(r"\d ", word)]
+
     def _fields(self) -> dict[Column, Field]:
         groups = defaultdict(list)
         for column in self.table.columns:
-            words = [word for word in self.words[column] if not re.fullmatch(r"\d ", word)]
+            words = self._unnumbered(column)
             groups[column if column in self.yes or not words else (*words, column.kind)].append(column)
         return {column: tuple(group) for group in groups.values() for column in group}
 
@@ -239,7 +244,7 @@ class Vocabulary:
         for words in (split(self.table.name), *([word] for word in name_words(self.table.name) if word[0].isalpha())):
             self._add(words, Meaning("table"))
         for column, field in self.fields.items():
-            words = [word for word in self.words[column] if not re.fullmatch(r"\d ", word)]
+            words = self._unnumbered(column)
             self._add(split(column.name), Meaning("column", (column,)))
             if (bare := split(re.sub(r"[(\[].*", "", column.name))) != split(column.name):
                 self._add(bare, Meaning("column", (column,)))

@@ -21,7 +21,7 @@ def clauses(s: Sentence) -> list[Clause]:
     found = comparisons(s)
     found += [clause for at in s.find("value", "number", "ordinal", "date") for clause in _value(s, at)]
     names_rows = any(picks_rows(s, clause) for clause in found)
-    found += [clause for at in s.find("column") for clause in _having(s, at, found, names_rows)]
+    found += [clause for at in s.find("column") for clause in _having(s, at, names_rows)]
     joined: list[Clause] = []
     for clause in sorted(found, key=lambda each: each.first):
         # "Red bikes and blue bikes", "A or B": one condition.
@@ -160,7 +160,7 @@ def _is_meant_as_name(s: Sentence, at: int, meaning: Meaning) -> bool:
     return s.asked.is_capitalised(here.first) or s.has("named") or here.last > here.first or is_alone
 
 
-def _having(s: Sentence, at: int, found: list[Clause], names_rows: bool) -> Iterator[Clause]:
+def _having(s: Sentence, at: int, names_rows: bool) -> Iterator[Clause]:
     """A column as a condition: "with SSO", "in stock", "no discount"."""
     here, vocabulary, before = s.marks[at], s.vocabulary, s.beside(at, -1)
     if not s.kind(at) or s.kind(before) in ("each", "by", "sort") or (names_rows and not s.has("list", "count")):

@@ -27,10 +27,10 @@ def compared_with(s: Sentence, comparison: Comparison, previous: Clause | None) 
     between = range(left + 1, comparison.first)
     kinds = (literal.kind, "number") if literal.kind == "date" else (literal.kind, *["date"] * literal.is_year)
 
-    def named_at(at: int, *, is_free: bool = True) -> Measure | None:
+    def named_at(at: int) -> Measure | None:
         if s.was(at) == "adjective" and (scaled := s.scaled(at)):
             return scaled
-        fields = s.fields(at, *kinds) if s.kind(at) or not is_free else []
+        fields = s.fields(at, *kinds) if s.kind(at) else []
         if (
             s.kind(at) == "subject"
             and vocabulary.code
@@ -43,8 +43,7 @@ def compared_with(s: Sentence, comparison: Comparison, previous: Clause | None) 
         return Measure(fields, [at, *own], is_guess=s.marks[at].is_guess) if fields and s.was(at) == "column" else None
 
     if literal.kind != "number" or _is_dated(s, comparison, named_at(left), between, named_at(right)):
-        clocks = [each for each in vocabulary.table.columns if each.kind == "time"]
-        fields: list[Field] = [(each,) for each in (clocks if literal.kind == "time" else vocabulary.dates)]
+        fields: list[Field] = [(each,) for each in (vocabulary.clocks if literal.kind == "time" else vocabulary.dates)]
         fields = [each for each in fields if condition_on(s, comparison, each)]
         if (found := named_at(left)) and set(found.fields) & set(fields):
             return found
@@ -60,11 +59,7 @@ def compared_with(s: Sentence, comparison: Comparison, previous: Clause | None) 
         "preposition", right + 1
     )
     sides = [on_left, on_right] if starts_own or (not between and comparison.operator == "=") else [on_right, on_left]
-    if (
-        on_left
-        and s.kind(s.beside(left, -1)) in ("sum", "average")
-        and any(s.fields(at, "text") for at in s.find("column") if at < left)
-    ):
+    if on_left and s.kind(s.beside(left, -1)) in ("sum", "average") and any(at < left for at in s.find_columns("text")):
         return Measure([()], own)  # "teams with an average age over 25"
     for side in filter(None, [*sides, named_at(s.beside(comparison.last, 1))]):
         # "Weight under $5" is about a price.
@@ -92,7 +87,7 @@ def compared_with(s: Sentence, comparison: Comparison, previous: Clause | None) 
     if previous and is_open and s.beside(comparison.first, -1, "and", "or", "not") == previous.last:
         return Measure([each.columns for each in previous.readings], own)  # "over 5 and under 9"
     times = [at for at in (right - 1, right) if s.says("table_times", at)]
-    heads = [at for at in s.find("column") if at < comparison.first and s.fields(at, "text")]
+    heads = [at for at in s.find_columns("text") if at < comparison.first]
     if heads and (times or s.kind(right) in ("subject", "value") or s.says("table_people", right)):
         return Measure([()], own + times + [right] * s.says("table_people", right))  # "teams with more than 5 players"
     held = [each for each in vocabulary.numbers if limit_of(s, each[0]) == ">="]

@@ -86,7 +86,7 @@ def _with_literal(s: Sentence, at: int, previous: Clause | None) -> Iterator[Cla
         s.assumed[at] = "…".join(f"{each.value:g}" for each in comparison.literals)
     if comparison.literals[0].is_unclear:
         s.assumed[at] = str(comparison.literals[0].value)
-    if column and comparison.unit_at is not None and not _fits_unit(s, comparison, column, measure):
+    if column and comparison.unit_at is not None and not _fits_unit(s, comparison, column):
         s.used.discard(comparison.unit_at)
     elif (
         column
@@ -131,7 +131,7 @@ def _is_age(s: Sentence, comparison: Comparison, measure: Measure) -> bool:
     )
 
 
-def _fits_unit(s: Sentence, comparison: Comparison, column: Column, measure: Measure) -> bool:
+def _fits_unit(s: Sentence, comparison: Comparison, column: Column) -> bool:
     if column.unit:
         return converted(1, comparison.unit, column.unit.partition("/")[0]) is not None
     is_age = converted(1, comparison.unit, "year") == 1 and "age" in s.vocabulary.words[column]

@@ -51,7 +51,7 @@ def _read_state(s: Sentence, at: int, name: list[str]) -> None:
 
 def _is_loose(mark: Mark) -> bool:
     """Whether it only hints at a column, as "allowed" does at Pets allowed."""
-    return mark.is_guess or all(each.kind == "part" for each in mark.meanings)
+    return mark.is_guess or mark.names_partly
 
 
 def _deny(s: Sentence, at: int, words: list[int]) -> None:

@@ -63,7 +63,7 @@ class Draft:
         """Quantities and sales do. So do the costs in a ledger, unlike the prices in a catalogue."""
         s, words = self.s, {*self.s.vocabulary.words[column]}
         is_ledger = bool(in_any_language("table_ledgers") & {*name_words(s.vocabulary.table.name)})
-        is_spent = (is_ledger and "price" not in words) or s.says("table_spending", *range(len(s.marks)))
+        is_spent = (is_ledger and "price" not in words) or s.says_anywhere("table_spending")
         is_amount = bool(words & (in_any_language("table_totalled") | in_any_language("table_quantity")))
         return (is_spent and (column,) in s.vocabulary.money) or (is_amount and not self.is_rate(column))
 
@@ -97,7 +97,7 @@ class Draft:
         people = vocabulary.people(_PERSON)
         column = people[0] if people else vocabulary.label
         asks = any("person" in s.marks[at].scales[0].names for at in s.find("asks"))
-        is_named = any((column,) in each.fields for each in s.marks) or s.says("table_people", *range(len(s.marks)))
+        is_named = any((column,) in each.fields for each in s.marks) or s.says_anywhere("table_people")
         if column and self.repeats(column, 0.8) and (asks or is_named) and not self.names_rows:
             self.group = self.group or Group((column,))
         return self.group is not None

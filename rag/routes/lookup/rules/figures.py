@@ -56,7 +56,7 @@ def read_count(draft: Draft) -> None:
         return
     s.take(counts)
     target = s.beside(counts[-1], 1, "list")
-    amounts = [at for at in s.find("column") if s.fields(at, "number")]
+    amounts = s.find_columns("number")
     is_of_row = (draft.names_rows or draft.follows_row) and not draft.group
     if (draft.order and draft.order.column) or (is_of_row and amounts):
         return  # "How many gears does the cheapest have?"
@@ -96,7 +96,7 @@ def _figure_of(draft: Draft, at: int) -> Measure | None:
     """What "total" or "average" is of, by the strongest sign that there is."""
     s = draft.s
     after, before = s.beside(at, 1, "count", "and", *FUNCTIONS), s.beside(at, -1, "and", *FUNCTIONS)
-    free = [each for each in s.find("column") if s.fields(each, "number")]
+    free = s.find_columns("number")
     for side in [after] * (s.was(after) == "column") + [before] * (before in free) + free:
         if fields := s.fields(side, "number"):
             return Measure(fields, [side], is_guess=s.marks[side].is_guess)

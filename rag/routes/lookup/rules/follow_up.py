@@ -24,20 +24,18 @@ def is_follow_up(s: Sentence) -> bool:
     # In "how many are red?" the value only describes. In "how many hammers are there?" it is the subject.
     describes = s.was(0) in ("list", "count") and s.was(1) in (*FILLER, "not") and s.says("question", 1)
     return not any(map(s.names_row, values)) and (
-        describes
-        or not (values or (s.has("asks") and s.has("number", "date")) or s.says("table_anything", *range(len(s.marks))))
+        describes or not (values or (s.has("asks") and s.has("number", "date")) or s.says_anywhere("table_anything"))
     )
 
 
 def continued(before: Lookup, new: Lookup, s: Sentence, names_rows: bool) -> Lookup:
     """Narrows the last result for "which of them...", and changes it for "and..."."""
-    has_goal = bool(new.aggregates or new.order or new.group)
+    has_goal = new.computes
     is_cut = bool(before.order and before.order.column and (before.order.limit or before.order.place))
     lists = not has_goal and (bool(new.shown) or s.has("list", "details"))
     new = replace(new, unapplied=before.unapplied + new.unapplied, assumed=before.assumed + new.assumed)
     if names_rows:
-        measured = tuple(each.column for each in (before.order, *before.aggregates) if each and each.column)
-        return replace(new, shown=new.shown or before.shown or measured)
+        return replace(new, shown=new.shown or before.shown or before.measured)
     is_single = before.order is not None and before.order.limit == 1
     if (
         is_cut
@@ -75,10 +73,10 @@ def leaves_filters_open(s: Sentence, before: Lookup, own: Lookup, whole: Lookup)
     if not others or points_back(s):
         return False
     if whole == own:  # They were dropped, as is plain if it says which rows it is about.
-        return not (s.has("subject") or s.says("table_anything", *range(len(s.marks))))
+        return not (s.has("subject") or s.says_anywhere("table_anything"))
     if _continues(s) or not (s.says("question", 0) or s.was(0) == "list"):
         # "And blue?" changes a filter and "only electric" adds one, but "what about electric?" may start afresh.
-        narrows = s.says("table_only", *range(len(s.marks))) or s.says("preposition", 0) or s.says("weightless", 0)
+        narrows = s.says_anywhere("table_only") or s.says("preposition", 0) or s.says("weightless", 0)
         return bool(changed - {each.columns for each in before.conditions}) and not narrows
     # "Which is the cheapest?" needs the last result, but "what is the average price?" can stand alone.
     is_elliptic = s.was(0) in ("list", "count") and s.was(1) in ("", "not", *FILLER)

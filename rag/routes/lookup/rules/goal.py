@@ -63,8 +63,7 @@ def _implied(draft: Draft, at: int) -> list[Column] | None:
     if "price" in scale.names and not columns and s.was(at + 1) != "column":
         columns = [each[0] for each in vocabulary.money]
     if scale.kind:
-        clocks = [each for each in vocabulary.table.columns if each.kind == "time"]
-        return [*columns, *clocks, *vocabulary.named(scale._replace(kind=""))]
+        return [*columns, *vocabulary.clocks, *vocabulary.named(scale._replace(kind=""))]
     return None if not columns and "price" in scale.names and not s.has("column") else columns
 
 

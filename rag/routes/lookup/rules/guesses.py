@@ -91,10 +91,8 @@ def _names(s: Sentence, at: int, column: Column) -> bool:
 def _is_implied(s: Sentence, column: Column) -> bool:
     """By an adjective, a unit or a kind of value that fits no other column."""
     vocabulary = s.vocabulary
-    if column in vocabulary.dates or column.kind == "time":
-        alike = [each for each in vocabulary.table.columns if each.kind == "time"]
-        if [column] in (vocabulary.dates, alike):
-            return True
+    if [column] in (vocabulary.dates, vocabulary.clocks):
+        return True
     for at, mark in enumerate(s.marks):
         if (scaled := s.scaled(at)) and scaled.fields == [(column,)] and not scaled.is_guess:
             return True

@@ -45,7 +45,7 @@ def mark(asked: Asked, vocabulary: Vocabulary, likenesses: Mapping[str, Likeness
         if new.kind == "unknown" and asked.words[at] in likenesses and asked.grammar.is_superlative(asked.words[at]):
             new = replace(new, kind="most", scales=(Scale(()),))  # "richest"
         marks.append(new)
-    marks = narrowed(with_rows_noun(marks, asked, vocabulary), asked, vocabulary)
+    marks = narrowed(with_rows_noun(marks, asked, vocabulary), asked)
     return [settled(each, marks[at + 1 :], vocabulary) for at, each in enumerate(marks)]
 
 

@@ -33,6 +33,11 @@ class Mark:
         return [meaning for meaning in self.meanings if meaning.kind == "value"]
 
     @property
+    def names_partly(self) -> bool:
+        """Whether it is only ever a part of a column's name."""
+        return all(meaning.kind == "part" for meaning in self.meanings)
+
+    @property
     def fields(self) -> list[Field]:
         """The columns that it may name."""
         whole = [meaning.columns for meaning in self.meanings if meaning.kind == "column"]

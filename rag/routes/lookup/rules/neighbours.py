@@ -75,7 +75,7 @@ def in_context(new: Mark, earlier: Sequence[Mark], asked: Asked, vocabulary: Voc
     return new
 
 
-def narrowed(marks: list[Mark], asked: Asked, vocabulary: Vocabulary) -> list[Mark]:
+def narrowed(marks: list[Mark], asked: Asked) -> list[Mark]:
     """Words of one column's name belong together wherever they stand: "sales over 100 in 2024"."""
 
     def candidates(each: Mark) -> list[Field]:
@@ -126,7 +126,7 @@ def settled(each: Mark, following: Sequence[Mark], vocabulary: Vocabulary) -> Ma
     flags = [meaning for meaning in each.meanings if meaning.kind == "part" and meaning.columns[0] in vocabulary.yes]
     if each.kind == "value" and flags and not any(vocabulary.naming & {*meaning.columns} for meaning in each.values):
         return replace(each, kind="column", meanings=tuple(flags), is_guess=True)  # "fly", of Can fly and "/fly"
-    is_part = all(meaning.kind == "part" for meaning in each.meanings)
+    is_part = each.names_partly
     if (
         each.kind == "column"
         and is_part

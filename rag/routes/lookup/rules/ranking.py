@@ -99,7 +99,7 @@ def _further_off(draft: Draft, at: int) -> Measure | None:
         return None  # "the highest priority"
     if not _is_plain(s, at) and "rating" not in s.marks[at].scales[0].names:
         return _standing(s, at)
-    if named := [each for each in s.find("column") if s.fields(each, "number")]:
+    if named := s.find_columns("number"):
         return Measure(s.fields(named[0], "number"), [at, named[0]], sign, s.marks[named[0]].is_guess or len(named) > 1)
     for other in s.find("unknown"):
         if field := s.likest(other, s.vocabulary.numbers):

@@ -131,7 +131,7 @@ class TableReading:
         """The month adds nothing to "under 900 a month", if the column is "Monthly rent"."""
         s, goal = self.sentence, self._goals[0]
         columns = [column for each in self._clauses for column in each.readings[0].columns]
-        columns += [*goal.shown, *(each.column for each in (goal.order, *goal.aggregates) if each and each.column)]
+        columns += [*goal.shown, *goal.measured]
         own = [word for each in columns for word in (*self.vocabulary.words.get(each, ()), each.unit.partition("/")[2])]
         for at in s.find("unknown", "year", "month", "unit"):
             is_rate = s.was(at - 1) in ("each", "number") or s.says("table_one", at - 1)
@@ -144,7 +144,7 @@ class TableReading:
 
     def _is_lookup(self) -> bool:
         s, goal = self.sentence, self._goals[0]
-        computes = bool(goal.aggregates or goal.order or goal.group)
+        computes = goal.computes
         asks = computes or bool(self._clauses)
         if s.has("prose") or (s.has("earlier") and not self.follows and not self._names):
             return False
@@ -158,7 +158,7 @@ class TableReading:
             return bool(self._names or self._clauses or not goal.aggregates)
         # "What is Europe?" and "What is SSO?" are about the thing, not about the rows that have it.
         is_flag = any(field[0] in self.vocabulary.yes for field in s.marks[self._names[0]].fields)
-        is_definition = s.has("value") and len(s.marks) < 4 and not s.says("preposition", *range(len(s.marks)))
+        is_definition = s.has("value") and len(s.marks) < 4 and not s.says_anywhere("preposition")
         is_phrase = not s.says("question", 0) and (len(s.marks) > 1 or s.word(0).endswith("s"))
         is_described = s.marks[self._names[0]].is_denied or is_phrase
         return s.has("list", "asks", "not", "except") or is_described or not (is_flag or is_definition)
@@ -245,4 +245,4 @@ class TableReading:
 
 def _is_weak(mark: Mark) -> bool:
     """Any question may have a word that is nearly one of the table's, or is part of a longer name."""
-    return mark.is_part or mark.is_misspelt or all(each.kind == "part" for each in mark.meanings)
+    return mark.is_part or mark.is_misspelt or mark.names_partly

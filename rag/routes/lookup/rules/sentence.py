@@ -55,6 +55,10 @@ class Sentence:
         """Whether accounted for or not."""
         return [at for at, each in enumerate(self.marks) if each.kind in kinds]
 
+    def find_columns(self, kind: str) -> list[int]:
+        """The marks that name a column of that kind, and are not accounted for."""
+        return [at for at in self.find("column") if self.fields(at, kind)]
+
     def has(self, *kinds: str) -> bool:
         return any(each.kind in kinds for each in self.marks)
 
@@ -71,6 +75,9 @@ class Sentence:
     def says(self, name: str, *positions: int) -> bool:
         """Whether one of those marks starts with a word of that list."""
         return any(self.grammar.has(name, self.word(at)) for at in positions)
+
+    def says_anywhere(self, name: str) -> bool:
+        return self.says(name, *range(len(self.marks)))
 
     def text(self, first: int, last: int | None = None) -> str:
         tokens = self.asked.tokens
