@@ -25,6 +25,7 @@ from bot.discord.events import PLATFORM, from_message
 from bot.discord.following import Follower
 from bot.discord.interactions import Interactions
 from bot.discord.tokens import InteractionToken
+from bot.discord.visibility import Channel
 from rag import DocentError
 from rag.text import escape
 
@@ -205,9 +206,7 @@ class DiscordPlatform:
 
     def place_named(self, name: str, near: Place) -> Place | None:
         channel = self._client.get_channel(int(name)) if self._client and name.isdecimal() else None
-        is_near = (
-            isinstance(channel, discord.TextChannel | discord.ForumChannel) and str(channel.guild.id) == near.community
-        )
+        is_near = isinstance(channel, Channel) and str(channel.guild.id) == near.community
         return Place(self.name, near.community, name) if is_near else None
 
     async def place_name(self, place: Place) -> str:

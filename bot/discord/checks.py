@@ -9,7 +9,7 @@ from bot.core.settings import Settings
 from bot.discord.calls import CALL_FAILED, describe
 from bot.discord.connection import BAD_TOKEN, PERMISSIONS, has_content_intent, invite_link, new_client
 from bot.discord.history import Channels, cause_of
-from bot.discord.visibility import is_public
+from bot.discord.visibility import Channel, is_public
 from rag import DocentError, Finding
 from rag.settings import SourceSettings
 
@@ -56,7 +56,7 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
             except CALL_FAILED as error:
                 yield Finding.fault(f"Could not read the server {server}: {describe(error)}.", _UNREACHABLE)
                 continue
-            texts = [each for each in channels if isinstance(each, discord.TextChannel | discord.ForumChannel)]
+            texts = [each for each in channels if isinstance(each, Channel)]
             for finding in _permissions(me, texts, settings.discord.threads):
                 yield finding
 
@@ -81,9 +81,7 @@ def _intent(client: discord.Client) -> Finding:
     )
 
 
-def _permissions(
-    me: discord.Member, channels: Collection[discord.TextChannel | discord.ForumChannel], threads: bool
-) -> Iterator[Finding]:
+def _permissions(me: discord.Member, channels: Collection[Channel], threads: bool) -> Iterator[Finding]:
     usable = 0
     for channel in channels:
         has = channel.permissions_for(me)

@@ -17,6 +17,7 @@ from bot.core.messages import Role
 from bot.discord.calls import optional
 from bot.discord.events import PLATFORM
 from bot.discord.interactions import Interactions
+from bot.discord.visibility import Channel
 from bot.markup import utf16
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,7 @@ log = logging.getLogger(__name__)
 # Who sees the commands of staff and operators, until a server's admin chooses otherwise. The core checks each use.
 MODERATORS = discord.Permissions(manage_messages=True)
 DESCRIPTION_LIMIT = 100
-_CHANNEL = discord.TextChannel | discord.ForumChannel
-_TYPES = {"member": discord.Member | discord.User | discord.Role, "channel": _CHANNEL}  # the rest are text
+_TYPES = {"member": discord.Member | discord.User | discord.Role, "channel": Channel}  # the rest are text
 
 
 class Tree(app_commands.CommandTree[discord.Client]):
@@ -122,7 +122,7 @@ def _as_text(option: Option, value: str | discord.abc.Snowflake) -> str:
     """An option's value as the core takes it: a person or role as its key, and a channel as its id."""
     if isinstance(value, str):
         return _mentions_as_keys(value) if option.kind == "member" else value.strip()
-    if isinstance(value, _CHANNEL):
+    if isinstance(value, Channel):
         return str(value.id)
     return f"{'role' if isinstance(value, discord.Role) else PLATFORM}:{value.id}"
 

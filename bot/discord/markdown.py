@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
 
-from bot.markup.parsing import is_accidental, parse, plain_text
+from bot.markup.parsing import is_accidental, parse, plain_text, target_of
 
 _URL = r"https?://(?:[^\s<>()]|\([^\s<>()]*\))*(?:[^\s<>().,;:!?'\"\]]|\([^\s<>()]*\))"
 _SPECIAL = re.compile(
@@ -100,7 +100,7 @@ def _pieces(nodes: Sequence[SyntaxTreeNode]) -> Iterator[_Piece]:
             case "inline":
                 yield from _pieces(node.children)
             case "link" | "image":
-                yield from _link(node, str(node.attrs.get("href") or node.attrs.get("src") or ""))
+                yield from _link(node, target_of(node))
             case "em" | "strong" | "s":
                 literal = is_accidental(node)
                 mark = _Piece(node.markup if literal else _MARKS[node.type], literal)

@@ -7,6 +7,7 @@ import discord
 
 from bot.core.messages import Place
 from bot.discord.calls import CALL_FAILED, optional
+from bot.discord.visibility import is_public
 
 _MOST_TAGS = 5  # on a post
 
@@ -32,11 +33,7 @@ async def is_open_to(client: discord.Client, place: Place, readers: Place) -> bo
     thread = await _thread(client, place)
     if not thread or thread.is_private() or not (parent := thread.parent):
         return False
-    everyone = parent.permissions_for(parent.guild.default_role)
-    is_denied = any(False in (each.view_channel, each.read_message_history) for each in parent.overwrites.values())
-    return place.channel == readers.channel or (
-        everyone.view_channel and everyone.read_message_history and not is_denied
-    )
+    return place.channel == readers.channel or bool(parent.guild.me and is_public(parent, parent.guild.me))
 
 
 async def retag(client: discord.Client, place: Place, wanted: Collection[str], unwanted: Collection[str]) -> None:

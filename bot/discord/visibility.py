@@ -1,4 +1,4 @@
-"""Who can read a channel that is a source, and who runs its server."""
+"""Who can read a channel, and who runs its server."""
 
 import discord
 

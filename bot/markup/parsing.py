@@ -20,6 +20,11 @@ def plain_text(node: SyntaxTreeNode) -> str:
     return "".join(part.content for part in node.walk() if part.type in ("text", "code_inline"))
 
 
+def target_of(link: SyntaxTreeNode) -> str:
+    """The address of a link or an image."""
+    return str(link.attrs.get("href") or link.attrs.get("src") or "")
+
+
 def is_accidental(emphasis: SyntaxTreeNode) -> bool:
     """Whether CommonMark saw emphasis in what is really code: `__init__`, `a*b + c*d`, `src/*.py, lib/*.py`."""
     inside = plain_text(emphasis)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from markdown_it.tree import SyntaxTreeNode
 from telegram import MessageEntity
 
-from bot.markup.parsing import is_accidental, parse, plain_text
+from bot.markup.parsing import is_accidental, parse, plain_text, target_of
 from bot.telegram.formatted import Formatted, clip, overlaps, span
 
 _STYLES = {"strong": MessageEntity.BOLD, "em": MessageEntity.ITALIC, "s": MessageEntity.STRIKETHROUGH}
@@ -106,7 +106,7 @@ class _Writer:
                 self._children(node)
 
     def _link(self, node: SyntaxTreeNode) -> None:
-        url = str(node.attrs.get("href") or node.attrs.get("src") or "")
+        url = target_of(node)
         if not node.children:
             self.text += url
         elif _LINKABLE_URL.match(url):

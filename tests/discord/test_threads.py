@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.messages import Reply
+from bot.core.messages import Place, Reply
 from tests.fakes.discord_rig import connected
 from tests.fakes.discord_server import NEWS, VOICE
 
@@ -53,3 +53,14 @@ async def test_ask_in_a_dm_answers_below_the_question(server, bot):
     address = await bot.platform.open_conversation(await bot.asked())
     await bot.show(address, Reply("Because."))
     assert (address.place.community, used.text) == (None, "**alice** asked: Why?\nBecause.")
+
+
+async def test_a_thread_is_open_to_other_channels_only_if_every_member_reads_its_own(server):
+    channels = [server.add_channel(denied={"read_message_history"}), server.add_channel(is_hidden=True)]
+    threads = [await server.add_thread(channel, server.bob) for channel in channels]
+    public, hidden = (Place("discord", server.guild.id, each.parent.id, each.id) for each in threads)
+    elsewhere = Place("discord", server.guild.id, server.general.id)
+    async with connected(server) as bot:
+        assert await bot.platform.is_open_to(public, elsewhere)
+        assert not await bot.platform.is_open_to(hidden, elsewhere)
+        assert await bot.platform.is_open_to(hidden, replace(hidden, thread=None))
