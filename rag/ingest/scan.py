@@ -240,7 +240,7 @@ class _SourceScan:
             partials[path] = self._partial(path)
             return partials[path]
 
-        whole = self.converter.convert(entry.path, data, sibling, self.site)
+        whole = self.converter.convert(entry.path, data, sibling, self.site, entry.url)
         converted = redact_converted(whole)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)

@@ -1,6 +1,7 @@
 """Web pages, without the elements that a reader does not see."""
 
 import re
+from collections.abc import Mapping
 
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
@@ -27,14 +28,15 @@ _MOUNTS = "#app, #root, #__next, #__nuxt, app-root"  # where scripts draw the pa
 _SHELL_CHARACTERS = 150
 
 
-def read(data: bytes) -> Converted:
+def read(data: bytes, sheets: Mapping[str, str] | None = None) -> Converted:
+    """`sheets` are the style sheets that the page links to, by their `href`."""
     page = BeautifulSoup(html_widgets.from_confluence(decode(data)), "lxml")
     title = text_of(page.title) if page.title else None
     has_scripts = bool(page.script)
     html_widgets.label_tabs(page)
-    hidden = [element.extract() for element in hidden_elements(page)]
+    hidden = [element.extract() for element in hidden_elements(page, sheets or {})]
     html_widgets.spell_out(page)
-    _remove(page, f"head, {_UNSEEN}, {_FURNITURE}")
+    _remove(page, f"title, {_UNSEEN}, {_FURNITURE}")  # Not the head: with no <body> tag, lxml leaves <main> in it.
     main = _main(page)
     if heading := main.find("h1"):
         title = text_of(heading) or title

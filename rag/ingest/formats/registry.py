@@ -10,6 +10,7 @@ from rag.ingest.deprecation import opens_as_deprecated
 from rag.ingest.formats import asciidoc, md, notebook, plain, scans
 from rag.ingest.formats.dialects.files import Files
 from rag.ingest.formats.dialects.sphinx import whole_rst
+from rag.ingest.formats.style_sheets import linked_sheets
 from rag.ingest.formats.types import MARK, Converted, Sibling
 from rag.ingest.formats.worker import Worker
 from rag.ingest.sites.site import NO_SITE, Site
@@ -45,8 +46,13 @@ class Converter:
     def __exit__(self, *_: object) -> None:
         self._worker.stop()
 
-    def convert(self, path: str, data: bytes, sibling: Sibling, site: Site = NO_SITE) -> Converted:
-        """Blocks. `path` is relative to its source, and `sibling` reads other files of that source."""
+    def convert(
+        self, path: str, data: bytes, sibling: Sibling, site: Site = NO_SITE, url: str | None = None
+    ) -> Converted:
+        """Blocks. `path` is relative to its source, and `sibling` reads other files of that source.
+
+        A page that came from a `url` asks for its style sheets by their URLs.
+        """
         ending = PurePosixPath(path).suffix.lower()
         if ending not in ENDINGS:
             raise DocentError(f"its format is not one of {', '.join(ENDINGS)}")
@@ -61,7 +67,9 @@ class Converter:
         elif ending in _RISKY:
             if not data:
                 raise DocentError("it is empty")
-            options = {"speaker_notes": self._speaker_notes} if ending == ".pptx" else {}
+            options: dict[str, object] = {"speaker_notes": self._speaker_notes} if ending == ".pptx" else {}
+            if _RISKY[ending] == "html":
+                options["sheets"] = linked_sheets(data, url or path, sibling)
             found = self._worker.run(f"{__package__}.{_RISKY[ending]}", data, **options)
             if ending == ".pdf":
                 found = scans.filled_in(found, partial(self._worker.run, f"{__package__}.pdf", data))

@@ -55,7 +55,8 @@ def fingerprint(source: SourceSettings, data_dir: Path | None = None) -> str:
         listing = list_folder(whole, fenced.__contains__)
     except (DocentError, OSError) as error:
         return content_hash(str(error))
-    return content_hash("\n".join(f"{entry.path}:{entry.stamp}" for entry in listing.entries), *listing.failed)
+    entries = listing.entries + listing.style_sheets
+    return content_hash("\n".join(f"{entry.path}:{entry.stamp}" for entry in entries), *listing.failed)
 
 
 class _Folder:
@@ -87,6 +88,8 @@ class _Folder:
                 self.listing.entries.append(entry)
         elif item.is_dir():
             self._enter(path)
+        elif item.name.endswith(".css"):
+            self.listing.style_sheets.append(_entry(path, item.path, item.stat()))
         elif item.is_file() and not item.name.endswith(("-wal", "-shm")) and self.selection.admits(path, self.listing):
             self.listing.entries.append(_entry(path, item.path, item.stat()))
 

@@ -15,7 +15,7 @@ from protego import Protego
 from rag.errors import DocentError
 from rag.ingest.sources.entry import Listing
 from rag.ingest.sources.selection import ending, is_asset, is_page_list
-from rag.ingest.sources.web.fetching import AGENT, Diverted, Fetcher, Forbidden, Gone, Refused, Skipped
+from rag.ingest.sources.web.fetching import Diverted, Fetcher, Forbidden, Gone, Refused, Skipped
 from rag.ingest.sources.web.outages import OutageCheck, is_gate
 from rag.ingest.sources.web.pages import WebPage, save_page
 from rag.ingest.sources.web.scope import CrawlScope
@@ -25,7 +25,6 @@ from rag.text import content_hash
 from rag.types import Progress
 
 _AT_A_TIME = 4
-_LONGEST_DELAY = 10  # seconds
 _FAILURES_IN_A_ROW = 20  # The site has gone down.
 _DOUBT_SECONDS = 3600
 _NOTICE = "it shows a maintenance or login page"
@@ -143,7 +142,7 @@ class Crawl:
         self.listing.skip(without_credentials(url), why)
 
     async def _visit_all(self, visited: int, progress: Progress) -> int:
-        delay = min(self.scope.robots.crawl_delay(AGENT) or 0, _LONGEST_DELAY)
+        delay = self.scope.delay
         while self._queue and visited < self.max_pages:
             count = min(1 if delay else _AT_A_TIME, len(self._queue), self.max_pages - visited)
             await asyncio.sleep(delay)

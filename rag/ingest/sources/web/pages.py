@@ -61,15 +61,20 @@ def save_page(reply: Response, url: str, folder: Path) -> WebPage:
     kind = extension_for(reply)
     if kind not in WANTED_ENDINGS:
         raise Skipped(f"not a format that Docent reads ({reply.content_type or 'no content type'})")
-    validators = {ask: reply.headers[told] for told, ask in _CONDITIONS.items() if told in reply.headers}
-    validators = {name: value for name, value in validators.items() if value.isascii()}
-    page = WebPage(url, kind, content_hash(reply.data), len(reply.data), validators)
+    page = stored_page(reply, url, kind, folder)
     if kind == ".html":
         with suppress(AssertionError):  # How the parser gives up on a malformed declaration.
             _LinkReader(page, reply.url).feed(reply.data.decode(errors="replace"))
         page.links = list(dict.fromkeys(page.links))
     if "noindex" in reply.headers.get("x-robots-tag", ""):
         page.unwanted = "it is marked noindex"
+    return page
+
+
+def stored_page(reply: Response, url: str, kind: str, folder: Path) -> WebPage:
+    validators = {ask: reply.headers[told] for told, ask in _CONDITIONS.items() if told in reply.headers}
+    validators = {name: value for name, value in validators.items() if value.isascii()}
+    page = WebPage(url, kind, content_hash(reply.data), len(reply.data), validators)
     write_whole(folder / page.hash, reply.data)
     return page
 

@@ -10,6 +10,7 @@ from rag.ingest.sources.selection import Selection, is_hidden
 from rag.ingest.sources.web.fetching import AGENT, Skipped
 from rag.settings import SourceSettings
 
+_LONGEST_DELAY = 10  # seconds
 # What site generators add beside the pages: copies of them, and lists with no prose.
 _GENERATED = re.compile(r"(^|/)(_sources/|_modules/|(genindex|py-modindex|search|404|print)\.html$|llms-full\.txt$)")
 
@@ -32,16 +33,29 @@ class CrawlScope:
         path = unquote(urlsplit(url).path)[len(unquote(self.folder)) :]
         return f"{path}index.html" if not path or path.endswith("/") else path
 
+    @property
+    def delay(self) -> float:
+        """Seconds between requests."""
+        return min(self.robots.crawl_delay(AGENT) or 0, _LONGEST_DELAY)
+
+    def is_on_site(self, url: str) -> bool:
+        return url.startswith(("http://", "https://")) and host_of(url) == host_of(self.root)
+
     def check_site(self, url: str) -> None:
-        if host_of(url) != host_of(self.root) or not url.startswith(("http://", "https://")):
+        if not self.is_on_site(url):
             raise Skipped("on another site")
+
+    def check_allowed(self, url: str) -> None:
+        """For what the pages need, which may lie anywhere on the site."""
+        self.check_site(url)
+        if not self.robots.can_fetch(url, AGENT):
+            raise Skipped("robots.txt forbids it")
 
     def check(self, url: str) -> None:
         self.check_site(url)
         if not f"{unquote(urlsplit(url).path)}/".startswith(unquote(self.folder)):
             raise Skipped(f"outside the start path, {self.folder}")
-        if not self.robots.can_fetch(url, AGENT):
-            raise Skipped("robots.txt forbids it")
+        self.check_allowed(url)
         path = self.path(url)
         if self.selection.excludes(path):
             raise Skipped("it matches `exclude`")

@@ -14,6 +14,7 @@ from rag.ingest.sources.web.fetching import AGENT, Fetcher, Gone, normal
 from rag.ingest.sources.web.outages import is_gate
 from rag.ingest.sources.web.pages import WebPage, extension_for, save_page
 from rag.ingest.sources.web.scope import CrawlScope, host_of
+from rag.ingest.sources.web.sheets import fetch_sheets
 from rag.settings import SourceSettings, without_credentials
 from rag.types import Progress
 
@@ -24,12 +25,14 @@ async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progre
     """Lists a website's documents. None if it has never been fetched."""
     listing, folder, notes = Listing(), mirror / "pages", read_notes(mirror / "pages.json")
     pages = [WebPage(**page) for page in notes.get("pages", ())]
+    sheets = {url: WebPage(**each) for url, each in notes.get("sheets", {}).items() if (folder / each["hash"]).exists()}
     if fetch:
         old = {page.url: page for page in pages if (folder / page.hash).exists()}
         try:
             async with httpx.AsyncClient(headers={"User-Agent": AGENT}, timeout=30) as client:
                 site = _Site(source, Fetcher(client, source.url or ""), folder, old, listing)
                 pages = await site.fetch(progress)
+                sheets = await fetch_sheets(site.crawl, pages, sheets) if site.crawl else {}
         except (DocentError, httpx.InvalidURL) as error:
             raise DocentError(f"Cannot fetch it: {error}. Check `url`, or try again later.") from None
         if not any(page.path for page in pages) and not (
@@ -37,12 +40,14 @@ async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progre
         ):
             causes = "; ".join(f"{url}: {why}" for url, why in [*(listing.failed | listing.skipped).items()][:3])
             raise DocentError(f"No page could be indexed. {causes}".strip())
-        write_notes(mirror / "pages.json", {"root": site.root, "pages": [asdict(page) for page in pages]})
-        for file in set(folder.glob("*")) - {folder / page.hash for page in pages}:
+        notes = {"pages": list(map(asdict, pages)), "sheets": {url: asdict(each) for url, each in sheets.items()}}
+        write_notes(mirror / "pages.json", notes | {"root": site.crawl and site.crawl.scope.root})
+        for file in set(folder.glob("*")) - {folder / page.hash for page in (*pages, *sheets.values())}:
             file.unlink()
     elif "pages" not in notes or not all((folder / page.hash).exists() for page in pages):
         return None
     listing.entries = [page.entry(folder) for page in pages if page.path]
+    listing.find = {url: sheet.entry(folder) for url, sheet in sheets.items()}.get
     return listing
 
 
@@ -53,7 +58,7 @@ class _Site:
     folder: Path
     old: dict[str, WebPage]
     listing: Listing
-    root: str | None = None  # of the crawl, if it is one
+    crawl: Crawl | None = None  # unless the source is one file
     is_emptied: bool = False  # by its owner
 
     async def fetch(self, progress: Progress) -> list[WebPage]:
@@ -94,7 +99,7 @@ class _Site:
         scope = CrawlScope(self.source, start, landed)
         crawl = Crawl(self.fetcher, scope, self.folder, self.old, self.listing, self.source.max_pages)
         pages = await crawl.run(landed, progress)
-        self.root, self.is_emptied = scope.root, crawl.is_emptied
+        self.crawl, self.is_emptied = crawl, crawl.is_emptied
         return pages
 
 

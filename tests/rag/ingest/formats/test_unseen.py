@@ -158,3 +158,32 @@ def test_the_old_excel_format_keeps_a_filters_rows(convert, is_filtered, kept):
     page._Worksheet__colinfo_rec = lambda: record(0x9B) * is_filtered
     book.save(file)
     assert [row[0] for row in read_sheets("a.xls", convert("a.xls", file.getvalue()).grids, None)[0].rows] == kept
+
+
+@pytest.mark.parametrize(
+    ("sheet", "body"),
+    [
+        (".memo{display:none}", "<p class=memo>staff</p>"),
+        ("p,.box{display:block} .memo{visibility:hidden}", "<p class='box memo'>staff</p>"),
+        (".memo{display:none!important} #a.box{display:flex}", "<p id=a class='box memo'>staff</p>"),
+        ("@import url('more/deep.css');", "<p class=deep>staff</p>"),
+        ("main{ & > [data-for=team]{display:none} }", "<p data-for=team>staff</p>"),
+        (".memo{display:none} .menu.open li{display:block}", "<ul><li class=memo>staff</ul>"),
+        ("@import 'more/deep.css' print;", "<p class=deep>seen</p>"),
+        (".a{display:none} .a{display:block}", "<p class=a>seen</p>"),
+        (".a{display:none} @media (min-width:40em){.wide{display:block}}", "<p class='a wide'>seen</p>"),
+        (r".a{display:none} .md\:x{@media (width>9em){display:flex}}", "<p class='a md:x'>seen</p>"),
+        ("@media (max-width:40em){.a{display:none}}", "<p class=a>seen</p>"),
+        (".a{display:none} .on{display:block}", "<p class='a on'></p><p class=a>seen</p>"),
+        (".a{display:none; &.lit{display:block}}", "<p class=a>seen</p>"),
+        (".a{display:none} input:checked ~ div{display:block}", "<input id=x><hr><div class=a>seen</div>"),
+        (".a{display:none} .card.open p{display:block}", "<div class=card><p class=a>seen</p></div>"),
+        (".a:not(.lit){display:none}", "<p class=a>seen</p>"),
+        (".a{display:none} .q{cursor:pointer}", "<h3 class=q></h3><p class=a>seen</p>"),
+    ],
+)
+def test_a_linked_sheet_hides_only_what_no_reader_can_bring_up(convert, sheet, body):
+    files = {"css/a.css": sheet.encode(), "css/more/deep.css": b"@import '../a.css'; .deep{display:none}"}
+    links = '<link rel=stylesheet href="gone.css"><link href="../css/a.css?v=1&amp;b" rel="stylesheet">'
+    text = words(convert("guide/a.html", f"{links}<main><p>Open</p>{body}</main>", files))
+    assert text == ("Open seen" if "seen" in body else "Open")

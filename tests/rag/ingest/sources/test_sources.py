@@ -575,3 +575,40 @@ async def test_a_site_that_is_down_is_read_again_from_its_copy_by_a_new_recipe(i
     site.routes = {"/": 503}
     report = await index.scan({"url": site.url})
     assert report.failed and report.changed == ["index.html"]
+
+
+def styled(title, *sheets, links=()):
+    head = "".join(f'<link rel="stylesheet" href="{sheet}">' for sheet in sheets)
+    return head + page(title, *links).replace("</main>", "<p class=memo>For the team.</p></main>")
+
+
+async def test_a_page_is_read_again_when_its_style_sheet_changes(index, tmp_path):
+    hiding, source = ".memo { display: none }", SourceSettings(path=tmp_path / "docs")
+    pages = {"docs/site/a/in.html": styled("In", "/look.css"), "docs/out.html": styled("Out", "../look.css")}
+    write(tmp_path, pages | {"docs/site/look.css": "", "look.css": hiding})
+    await index.scan({"path": "docs"})
+    before = fingerprint(source)
+    write(tmp_path, {"docs/site/look.css": hiding})
+    assert fingerprint(source) != before
+    assert (await index.scan({"path": "docs"})).changed == ["site/a/in.html"]
+    assert [path for path, each in index.documents.items() if "team" in each.converted.text] == ["out.html"]
+
+
+async def test_a_sites_style_sheets_are_fetched_once_and_outlast_an_outage(index, site, other_site):
+    sheets = ("/css/all.css", "/shut/a.css", "/moved.css", f"{other_site.url}/a.css")
+    site.routes |= {
+        "/robots.txt": "User-agent: *\nDisallow: /shut/",
+        "/docs/": styled("Home", *sheets, links=["b"]),
+        "/docs/b": styled("Bells", *sheets),
+        "/css/all.css": "@import 'team.css';",
+        "/moved.css": (302, {"Location": f"{other_site.url}/b.css"}, b""),
+    }
+    hiding = ".memo { display: none }"
+    for served, is_shown in [(503, True), (hiding, False), (hiding, False), (503, False), (404, True)]:
+        site.routes["/css/team.css"] = served
+        site.log.clear()
+        for refresh in (None, ()):
+            assert not (await index.scan({"url": f"{site.url}/docs/"}, refresh=refresh)).failed
+            assert ["team" in each.converted.text for each in index.documents.values()] == [is_shown] * 2
+        asked = [path for path, *_ in site.log]
+        assert asked.count("/css/all.css") == 1 and "/shut/a.css" not in asked and not other_site.log
