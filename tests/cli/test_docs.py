@@ -10,6 +10,11 @@ ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")}
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_the_settings_reference_is_current():
     assert PAGES["settings.md"] == reference(), "Run: docent settings > docs/settings.md"
     assert "| None" not in reference()
@@ -30,8 +35,9 @@ def test_every_chat_command_is_listed_with_who_may_use_it():
 def test_every_page_is_mentioned_and_every_link_leads_somewhere():
     assert [name for name in PAGES if f"docs/{name}" not in (ROOT / "README.md").read_text("utf-8")] == []
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[#)]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\(([\w./-]+\.(?:md|png)|(?=#))#?([\w-]*)\)", page.read_text("utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists() and (not anchor or anchor in anchors(linked)), f"{page.name}: {target}#{anchor}"
 
 
 async def test_the_manual_says_how_to_connect_telegram(tmp_path):
