@@ -7,7 +7,7 @@ import shutil
 import signal
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -19,6 +19,7 @@ from bot.core.state.db.connect import inspect_database, open_database, secure_da
 from bot.core.state.db.copy import copy_state, copy_to_file, prepare_restored
 from bot.core.state.db.files import draft_in
 from bot.core.state.db.sqlite import companions, inspect_sqlite, open_sqlite, refuse_if_open, serving_alone
+from bot.core.state.removals import RemovalLog
 from rag import DocentError
 
 
@@ -90,12 +91,11 @@ async def _restore(file: Path, settings: Settings) -> Path | None:
         async with _draft_copy(source, state.parent, settings.data_dir) as draft:
             async with open_sqlite(draft) as db:
                 await prepare_restored(db)
+                await (await _to_carry_over(settings)).apply(db, settings.history.turns)
                 if settings.state_url:
                     async with open_database(settings) as target:
                         await copy_state(db, target)
                     return None
-                if carried := await _to_carry_over(state):
-                    await carried.apply(db, settings.history.turns)
             kept = _set_aside(state) if state.exists() else None
             for log in companions(state):  # SQLite would replay the old log into the new file.
                 log.unlink(missing_ok=True)
@@ -103,13 +103,15 @@ async def _restore(file: Path, settings: Settings) -> Path | None:
     return kept
 
 
-async def _to_carry_over(state: Path) -> CarryOver | None:
-    try:
-        async with inspect_sqlite(state) as db:
-            return await CarryOver.read(db) if db else None
-    except (DocentError, StateError):
-        print("The present state cannot be read, so whatever was removed or forgotten since the backup comes back.")
-        return None
+async def _to_carry_over(settings: Settings) -> CarryOver:
+    logged = RemovalLog(settings.data_dir)
+    with suppress(DocentError):  # It is damaged.
+        async with nullcontext() if settings.state_url else inspect_sqlite(settings.state_file) as db:
+            if db:
+                return await CarryOver.read(db, logged.read())
+    if not logged.file.exists():
+        print(f"There is no {logged.file}, so whatever was removed or forgotten since the backup comes back.")
+    return CarryOver(logged.read())
 
 
 def _set_aside(state: Path) -> Path:

@@ -284,3 +284,32 @@ async def test_a_live_reader_moves_to_a_rebuilt_index(tmp_path):
         (tmp_path / "docs" / "supply.md").unlink()
         await reindex(bot)
         assert sum(status.documents for status in (await bot.knowledge.sources()).values()) == 3
+
+
+@pytest.mark.parametrize("loss", ["damaged", "deleted", "started afresh"])
+async def test_removals_outlast_the_loss_of_the_state(tmp_path, state, loss):
+    settings = load_settings(tmp_path / "config.toml")
+    turns = [unanswered(number, f"Question {number}?", number, 1e10) for number in (1, 2)]
+    async with open_database(settings) as db:
+        grants, places = Grants(CachedQueries(db)), PlaceSettings(CachedQueries(db))
+        await grants.remove_operator("kept")  # before the backup, and made one again
+        for name, turn in zip(("gone", "kept"), turns, strict=True):
+            await grants.redeem(await grants.setup_code("code"), name)
+            await Uploads(db).save("default", name, b"sent")
+            await places.set(f"discord:{name}", "discord:1", "source", "on")
+            await Turns(db).add(turn)
+        await command(backup, tmp_path)
+        await grants.remove_operator("gone")
+        with (state.parent / "removals.log").open("ab") as log:
+            log.write(b"\nhalf a li\xff")
+        await Uploads(db).remove("default", "gone")
+        await places.set("discord:gone", "discord:1", "source", "")
+        await Retention(db, 5).forget(turns[0].person)
+    scribble(state, 100) if loss == "damaged" else state.unlink()
+    if loss == "started afresh":
+        assert not await enabled(state)
+    await command(restore, tmp_path)
+    assert b"Question 1?" not in state.read_bytes() and b"Question 2?" in state.read_bytes()
+    async with open_sqlite(state) as db:
+        assert await Grants(CachedQueries(db)).operators() == set(await Uploads(db).hashes("default")) == {"kept"}
+        assert [each.channel for each in await PlaceSettings(CachedQueries(db)).sources()] == ["kept"]

@@ -1,9 +1,10 @@
 """What a restore keeps of the state that it replaces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core.state.db.base import Database, Row
-from bot.core.state.removals import note_removal, removal_key
+from bot.core.state.removals import note_removal, recorded_removals, removal_key
 from bot.core.state.retention import BY_PERSON, Retention
 
 # By table, the columns that a removal is recorded under, and any more that tell one such row from another.
@@ -13,6 +14,7 @@ _REMOVABLE = {
     "communities": (("community",), ()),
     "uploads": (("collection", "name"), ("hash",)),
     "lessons": (("community", "question"), ("id",)),
+    "switches": (("place", "name"), ("value",)),
 }
 _SPEND = ("dollars", "tokens", "background_dollars", "background_tokens", "warned")
 
@@ -22,33 +24,29 @@ class CarryOver:
     """Only recorded removals count. A row that is merely missing may be the very loss that the restore is for."""
 
     removals: dict[str, float]  # when, by key
-    held: set[tuple[str, Row]]  # by table, the rows that are there, and so were put back if they were ever removed
-    dropped_sources: list[Row]
-    spend: list[Row]
-    setup_codes: list[Row]
+    # By table, the rows that are there, and so were put back if they were ever removed.
+    held: frozenset[tuple[str, Row]] = frozenset()
+    spend: Sequence[Row] = ()
+    setup_codes: Sequence[Row] = ()
 
     @classmethod
-    async def read(cls, db: Database) -> "CarryOver":
-        """The state may be of an older version."""
-        removals = await db.run("SELECT key, created FROM removals") if await db.columns("removals") else []
+    async def read(cls, db: Database, logged: dict[str, float]) -> "CarryOver":
+        """`logged` holds the removals of any states before this one too. The state may be of an older version."""
         return cls(
-            {key: created for key, created in removals},
+            dict(sorted([*logged.items(), *(await recorded_removals(db)).items()])),
             await _removable(db),
-            await db.run("SELECT place FROM switches WHERE name = 'source' AND value = ''"),
             await db.run(f"SELECT day, {', '.join(_SPEND)} FROM spend"),
             await db.run("SELECT code FROM setup_codes"),
         )
 
     async def apply(self, db: Database, history_turns: int) -> None:
         """To a backup in SQLite."""
-        known = {key: created for key, created in await db.run("SELECT key, created FROM removals")}
+        known = await recorded_removals(db)
         later = {key: created for key, created in self.removals.items() if created > known.get(key, 0)}
         for table, row in await _removable(db) - self.held:
             names, more = _REMOVABLE[table]
             if removal_key(table, *row[: len(names)]) in later:
                 await db.run(f"DELETE FROM {table} WHERE {' AND '.join(f'{n} = ?' for n in names + more)}", *row)
-        for (place,) in self.dropped_sources:
-            await db.run("UPDATE switches SET value = '' WHERE name = 'source' AND place = ?", place)
         people = " UNION ".join(f"SELECT person FROM {table}" for table in BY_PERSON)
         for (person,) in await db.run(f"{people} UNION SELECT author FROM lessons UNION SELECT sender FROM jobs"):
             if removal_key("turns", person) in later:
@@ -65,9 +63,11 @@ class CarryOver:
                     await db.run("DELETE FROM setup_codes WHERE code = ?", *code)
 
 
-async def _removable(db: Database) -> set[tuple[str, Row]]:
-    return {
-        (table, tuple(row))
-        for table, (names, more) in _REMOVABLE.items()
-        for row in await db.run(f"SELECT {', '.join(names + more)} FROM {table}")
-    }
+async def _removable(db: Database) -> frozenset[tuple[str, Row]]:
+    return frozenset(
+        [
+            (table, tuple(row))
+            for table, (names, more) in _REMOVABLE.items()
+            for row in await db.run(f"SELECT {', '.join(names + more)} FROM {table}")
+        ]
+    )

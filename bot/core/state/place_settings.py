@@ -5,6 +5,7 @@ from typing import Literal
 
 from bot.core.messages import Place
 from bot.core.state.db.base import CachedStore
+from bot.core.state.removals import note_removal, removal_key
 
 Name = Literal["help", "paused", "allowed", "staff_chat", "source"]
 
@@ -55,6 +56,8 @@ class PlaceSettings(CachedStore):
         return is_staff_chat or await self.get(place, "help") in ("on", "trial")
 
     async def set(self, key: str, community: str, name: Name, value: str) -> None:
+        if name == "source" and not value:
+            await note_removal(self._db, removal_key("switches", key, name))
         await self._cached.write(_SET, key, name, community, value)
 
     async def staff_chat(self, community: str) -> Place | None:

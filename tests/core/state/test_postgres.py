@@ -108,3 +108,16 @@ async def test_changes_reach_the_other_process_and_only_one_pays(tmp_path, postg
             async with chat.docent.knowledge._resources.index.snapshot() as snapshot:
                 assert await snapshot.chunks_without_questions() == {}
         assert len(scripted.prompts("questions")) == 1
+
+
+async def test_a_restore_into_an_empty_database_keeps_someone_forgotten(tmp_path, postgres, monkeypatch):
+    monkeypatch.setenv("DOCENT_STATE_URL", url := await postgres.new_database())
+    async with chatting(tmp_path) as chat:
+        await chat.say(OPERATOR, "/setup")
+        for person in (ANN, BEN):
+            await chat.say(person, "How do I install Docker on Linux?")
+        assert (await docent(tmp_path, "backup", "copy.db", DOCENT_STATE_URL=url)).code == 0
+        await chat.say(ANN, "/forget")
+    monkeypatch.setenv("DOCENT_STATE_URL", url := await postgres.new_database())
+    assert (await docent(tmp_path, "restore", "copy.db", DOCENT_STATE_URL=url)).code == 0
+    assert len((await everything(tmp_path))["turns"]) == 1

@@ -1,13 +1,14 @@
 """Opens the state that the settings name."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
 from bot.core.settings import Settings
 from bot.core.state.db.base import Database
 from bot.core.state.db.files import keep_to_owner, remove_abandoned
 from bot.core.state.db.sqlite import inspect_sqlite, open_sqlite
+from bot.core.state.removals import RemovalLog
 from rag import DocentError
 
 
@@ -18,14 +19,15 @@ def secure_data(settings: Settings) -> None:
     remove_abandoned(settings.data_dir)
 
 
-def open_database(settings: Settings) -> AbstractAsyncContextManager[Database]:
+@asynccontextmanager
+async def open_database(settings: Settings) -> AsyncIterator[Database]:
     secure_data(settings)
-    if not settings.state_url:
-        return open_sqlite(settings.state_file)
-    _require_driver()
-    from bot.core.state.db.postgres import open_postgres
-
-    return open_postgres(settings.state_url)
+    if settings.state_url:
+        _require_driver()
+        from bot.core.state.db.postgres import open_postgres
+    async with open_postgres(settings.state_url) if settings.state_url else open_sqlite(settings.state_file) as db:
+        await RemovalLog(settings.data_dir).follow(db)
+        yield db
 
 
 @asynccontextmanager
