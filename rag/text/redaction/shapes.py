@@ -93,6 +93,14 @@ def seed_phrases(text: str) -> Iterator[Offsets]:
         total -= faults[first]
 
 
+def holds_valid_seed(words: list[str]) -> bool:
+    """Whether they are a phrase with a right checksum, apart from a word or two at either end."""
+    from mnemonic import Mnemonic
+
+    check, spare = Mnemonic("english").check, range(3)
+    return any(check(" ".join(words[first : len(words) - last])) for first in spare for last in spare)
+
+
 @cache
 def _seed_words() -> frozenset[str]:
     from mnemonic import Mnemonic

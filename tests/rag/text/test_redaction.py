@@ -1,8 +1,11 @@
+import base64
+import json
 import random
 import string
 import time
 
 import pytest
+from mnemonic import Mnemonic
 
 from rag.text import REDACTED, redact
 from rag.text.redaction import redact_document
@@ -111,9 +114,23 @@ def test_ordinary_text_stays_whole(text):
     assert redact(text) == text
 
 
+PHRASE = Mnemonic("english").to_mnemonic(random.Random(5).randbytes(16))
+ANIMALS = "zebra cat dog lion tiger horse rabbit monkey snake eagle fox wolf"
+
+
+def web_token(**claims):
+    parts = (base64.urlsafe_b64encode(json.dumps(each).encode()).decode() for each in ({"alg": "HS256"}, claims))
+    return ".".join(each.rstrip("=") for each in (*parts, made_up(43)))
+
+
 @pytest.mark.parametrize(
     ("form", "value"),
     [
+        ("The treasury's words are `{}`.", PHRASE),
+        ("## Our recovery words\n\nIt is: 1. {}", "\n2. ".join(ANIMALS.split())),
+        ("Its key is {}.", str(list(random.Random(1).randbytes(64)))),
+        ("Call it with {}.", web_token(role="service_role")),
+        ("Authorization: Bearer {}", web_token(sub="ann", exp=10**11)),
         ("Set API_KEY={} and restart.", "sk-" + "proj-" + made_up(80)),
         ("a\\_b {} c\\_d", "ghp" + "\\_" + TOKEN),
         ("The bot runs as `{}`.", "81930467" + ":" + TOKEN),
@@ -135,6 +152,11 @@ def test_a_real_key_leaves_a_document(form, value):
         "API_KEY=sk-" + "proj-abcdefghijklmnop1234567890ABCD or API_KEY=a1b2c3d4e5f6a7b8c9d0e1f2",
         f"**Example response**\n\n```\nbot: 81930467:{TOKEN}\n```\nAPP_SECRET = 'sdf87sd6f87wer6w8e7r6x'",
         "BOT_TOKEN=your-bot-token-goes-right-here, DB_PASSWORD=correct-horse-battery-staple",
+        f"We have: {ANIMALS}.",
+        "Seed phrases use these: " + " ".join(Mnemonic("english").wordlist),
+        "A seed for tests: " + "abandon " * 11 + "about",
+        f"{web_token(sub='ann', exp=10**9)} {web_token(sub='1234567890')} {web_token(role='anon')}",
+        f"bytes = {list(range(100, 164))}",
         "123456789" + ":ABCdefGHIjklMNOpqrSTUvwxYZ0123456789",
         f"{BEGIN}\nMIIEvQIBADANBgkqhkiG9w0BAQ...\n{END}",
         f'{{"access_token": "{TOKEN}"}} STRIPE_PUBLIC_API_KEY={TOKEN} TOKEN=0x{DIGEST[:40]}',
