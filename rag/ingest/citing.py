@@ -19,6 +19,19 @@ _BRANCH = re.compile(r".*?/(?:blob|tree)/[^/]+/")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.I)
 
 
+def linked_pages(path: str, text: str, site: Site) -> list[str]:
+    """The paths of the source's pages that a page links to."""
+    targets = (re.split("[#?]", link["target"].strip("<>"))[0] for link in markdown.LINK.finditer(text))
+    return [page for each in targets if not _SCHEME.match(each) and (page := _linked_page(path, each, site))]
+
+
+def _linked_page(path: str, target: str, site: Site) -> str | None:
+    if extension_of(target) not in PAGES:
+        return None
+    page = posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(target)))
+    return site.root + page[1:] if page.startswith("/") else page
+
+
 class Citer:
     """Makes a document's links: from its own `url` if it was crawled, else from its source's `link`."""
 
@@ -78,9 +91,7 @@ class Citer:
             return urljoin(self._url, target)
         if self._style == "github" and target.startswith("/") and (root := _BRANCH.match(self._base)):
             return root[0] + target[1:]
-        if extension_of(parts.path) in PAGES:
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(self._path), unquote(parts.path)))
-            path = self._site.root + path[1:] if path.startswith("/") else path
+        if path := _linked_page(self._path, parts.path, self._site):
             page = self._page(path, {} if self._style in _AS_FILES else self._site.fields_of(path))
             return page and f"{page}{'#' if parts.fragment else ''}{parts.fragment}"
         is_under_base = parts.path.startswith(urlsplit(self._base).path)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from rag.errors import DocentError, EmptiedError
+from rag.ingest.citing import Citer, linked_pages
 from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
 from rag.ingest.secrets import redact_converted
 from rag.ingest.sites.recognition import site_of
@@ -24,6 +25,8 @@ from rag.tables.schema import Sheet
 from rag.tables.sheets import read_sheets
 from rag.text import content_hash, shorten
 from rag.types import DEFAULT_COLLECTION, IndexReport, Progress
+
+_ADDRESS = "address of "  # Before a path, it makes a partial of where that page is published.
 
 
 @dataclass(frozen=True)
@@ -241,6 +244,8 @@ class _SourceScan:
             return partials[path]
 
         whole = self.converter.convert(entry.path, data, sibling, self.site, entry.url)
+        for path in linked_pages(entry.path, whole.text, self.site) if self.source.link and not entry.url else ():
+            sibling(_ADDRESS + path)  # so that a link follows a change in its target's slug
         converted = redact_converted(whole)
         name = converted.title or PurePosixPath(entry.path).stem
         digest = self._hash(entry, data, partials)
@@ -264,9 +269,12 @@ class _SourceScan:
         return f"{self.citing}:{tables.searched_rows}{conventions}" if _is_table(entry) else self.citing
 
     def _find(self, path: str) -> Entry | None:
-        return self.listing.find(self.site.located(path))
+        return self.listing.find(self.site.located(path.removeprefix(_ADDRESS)))
 
     def _partial(self, path: str) -> bytes | None:
+        if (page := path.removeprefix(_ADDRESS)) != path:
+            target, link, style = Converted("", fields=self.site.fields_of(page)), self.source.link, self.source.style
+            return str(Citer(page, target, url=None, link=link, style=style, site=self.site).url).encode()
         entry = self._find(path)
         data = entry.read() if entry else None
         return None if data and (is_private_key(data) or own_file(data)) else data

@@ -82,13 +82,13 @@ def _configured(source: SourceSettings, listing: Listing, paths: list[str], chos
                 pages = pages if docs.startswith(pages) else docs
                 options["folder"] = docs.removeprefix(pages)
                 options["latest"] = "".join(re.findall(r'"(.*?)"', _text(listing.config(f"{folder}versions.json")))[:1])
-            # A config outside the source shapes addresses, but none of its text is published.
+            # A config outside the source shapes addresses and conditions, but none of its text is published.
             variables = config.variables if not folder.startswith("..") and listing.find(name) else {}
             if here.startswith(pages):
-                return Site(generator, "", here.removeprefix(pages), options, variables)
+                return Site(generator, "", here.removeprefix(pages), options, variables, config.variables)
             root = pages.removeprefix(here)
             if 2 * sum(path.startswith(root) for path in paths) >= len(paths) or (not folder and root != pages):
-                return Site(generator, root, "", options, variables)
+                return Site(generator, root, "", options, variables, config.variables)
     return None
 
 

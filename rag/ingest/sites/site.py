@@ -21,6 +21,7 @@ class Site:
     prefix: str = ""  # or the folder of the pages that the source is
     options: Mapping[str, Any] = field(default_factory=dict)  # from the generator's config; they shape addresses
     variables: Mapping[str, str] = field(default_factory=dict)
+    config_values: Mapping[str, str] = field(default_factory=dict)  # for conditions, which publish none of them
     names: Mapping[str, str] = field(default_factory=dict, repr=False)  # see `names_of`
     fields_of: Callable[[str], Mapping[str, str]] = field(default=lambda _: {}, repr=False)  # a page's front matter
 

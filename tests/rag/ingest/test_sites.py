@@ -10,6 +10,7 @@ from rag.ingest.sites.anchors import anchors
 from rag.retrieve.translations import in_language
 from rag.settings import RagSettings
 from rag.types import Passage, no_progress
+from tests.fakes.scanning import Index, write
 
 LINK = "https://example.org/"
 SUMMARY = """* [Home](README.md)
@@ -23,12 +24,6 @@ HUGO = 'baseURL = "https://example.org/"\n[permalinks.page]\nnews = "/:year/:slu
 DOCUSAURUS = (
     "export default {\n  url: 'https://example.org',\n  presets: [['classic', { docs: { routeBasePath: 'help' } }]] }"
 )
-
-
-def write(folder, files):
-    for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
 
 
 async def scanned(folder, sources, before=None):
@@ -155,3 +150,19 @@ def test_a_translated_page_is_kept_in_the_members_language():
 
     assert kept("es", "en") == ["es/shop.md", "es/other.md"]
     assert kept("ru", "en") == ["shop.md", "hr/shop.md", "es/other.md"]
+
+
+async def test_a_config_above_the_source_decides_conditions(tmp_path):
+    page = """{% if not (edition in ['pro', 'team'] or extra.beta is defined) %}Open.{% else %}Staff.{% endif %}"""
+    write(tmp_path, {"mkdocs.yml": "extra:\n  edition: free", "docs/a.md": page})
+    await (index := Index(tmp_path)).scan({"path": "docs"})
+    assert index.documents["a.md"].converted.text.strip() == "Open."
+
+
+async def test_a_page_is_read_again_when_one_that_it_links_to_moves(tmp_path):
+    index, source = Index(tmp_path), {"path": "docs", "link": "https://example.org", "style": "docusaurus"}
+    write(tmp_path / "docs", {"a.md": "See [fees](b.md#all).", "b.md": "Five."})
+    await index.scan(source)
+    for text, changed in [("Six.", ["b.md"]), ("---\nslug: /fees\n---\nSix.", ["a.md", "b.md"])]:
+        write(tmp_path / "docs", {"b.md": text})
+        assert (await index.scan(source)).changed == changed

@@ -29,6 +29,7 @@ class Files:
     sibling: Sibling
     trail: list[str]  # from the page to the file that is being read
     missing: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)  # the conditions that could not be worked out
     _count: int = 0
     _bytes: int = 0
 
@@ -50,9 +51,11 @@ class Files:
         return None
 
     def unread(self) -> tuple[str, ...]:
-        names = ", ".join(dict.fromkeys(self.missing))
-        cause = "not in the source, or not to be read"
-        return (f"what it includes from {shorten(names, 200)} is left out: {cause}",) if names else ()
+        notes = (
+            (self.missing, "what it includes from {} is left out: not in the source, or not to be read"),
+            (self.undecided, "what depends on {} is left out: only building the site can tell whether it is shown"),
+        )
+        return tuple(note.format(shorten(", ".join(dict.fromkeys(names)), 200)) for names, note in notes if names)
 
     def _candidates(self, name: str, folders: Sequence[str]) -> Iterator[str]:
         """Each generator has its own root, and the source may lie above or below it."""

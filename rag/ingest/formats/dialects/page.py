@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rag.ingest.formats import front_matter
 from rag.ingest.formats.dialects.files import Files, included_part
@@ -43,7 +43,8 @@ class MarkdownPage:
             return markdown.fenced(text, options.get("language") or options.get("code") or ending[1:])
         text = _PARAMETER.sub(lambda each: options.get(each[1] or each[2], each[0])[:500], text)
         self.files.trail.append(found[0])
-        text = self.flatten(self, front_matter.split(text)[1])
+        given = {f"include.{key.lower()}": value for key, value in options.items()}
+        text = self.flatten(replace(self, variables={**self.variables, **given}), front_matter.split(text)[1])
         self.files.trail.pop()
         return text.strip("\n")
 

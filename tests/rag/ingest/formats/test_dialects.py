@@ -9,6 +9,7 @@ from rag.ingest.sites.site import NO_SITE, Site, names_of
 from tests.fakes.documents import sections
 
 FILES = {
+    "_includes/paid.html": b"{% if include.price %}Paid.{% else %}Free.{% endif %}",
     "guide/steps.md": b"---\ntitle: Steps\n---\nOil the chain.",
     "guide/bike.toml": b"# ANCHOR: gears\ngears = 21\n# ANCHOR_END: gears\nbell = true",
     "_includes/fee.html": b"It costs {{ include.price }}.",
@@ -159,12 +160,26 @@ def test_other_markup(text, expected):
         ("{% unless site.internal %}Open.{% else %}Staff.{% endunless %}", "Open."),
         ("{% if site.plan == 'pro' %}Ten.{% elsif site.plan == 'free' %}One.{% else %}None.{% endif %}", "One."),
         ("{%- if site.internal -%}{% if other %}Staff.{% else %}Staff.{% endif %}{%- endif -%}Open.", "Open."),
-        ("{% if other %}Maybe. {% else %}Or not.{% endif %}", "Maybe. Or not."),
+        ("{% if site.plan == 'free' and site.internal %}Staff.{% else %}Open.{% endif %}", "Open."),
+        ("{% if site.internal and site.plan or true %}Staff.{% endif %}Open.", "Open."),  # grouped from the right
+        ("{% if other or site.plan contains 're' %}Open.{% else %}Staff.{% endif %}", "Open."),
+        ("---\ntags: [a, b]\nn: 9\n---\n{% if page.tags contains 'b' and page.n < 10 %}Open.{% endif %}", "Open."),
+        ("{% if page.secret %}Staff.{% elsif page.tags.size == 0 %}Open.{% endif %}", "Open."),
+        ("{% case site.plan %}{% when 'pro' %}Ten.{% when 'x', 'free' %}One.{% else %}None.{% endcase %}", "One."),
+        ("{% assign p = site.plan %}{% if p != 'free' %}Staff.{% else %}Open.{% endif %}", "Open."),
+        ("{% include paid.html price='5' %} {% include paid.html %}", "Paid. Free."),
+        ("Write {% if x %} to start one.", "Write  to start one."),
         ("`{% if false %}` hides `{% endif %}`", "`{% if false %}` hides `{% endif %}`"),
     ],
 )
 def test_only_the_branch_that_the_site_shows_is_read(text, expected):
     assert shown(text, "jekyll", internal="false", plan="free") == expected
+
+
+@pytest.mark.parametrize("test", ["site.data.flags.on", "visitor.claims.staff", "x | odd", "1 +", "(" * 300, "9**9**9"])
+def test_what_hangs_on_a_test_that_cannot_be_worked_out_is_left_out_and_reported(test):
+    found = read(f"Open.{{% if {test} %}}Staff.{{% else %}}Others.{{% endif %}}", "jekyll")
+    assert found.text.strip() == "Open." and test[:9] in found.unread[0]
 
 
 def test_what_only_one_generator_shows():
