@@ -16,6 +16,7 @@ from rag.ingest.post_rows import PostRowMaker
 from rag.ingest.rows import RowMaker
 from rag.ingest.scan import Scan, scan
 from rag.ingest.sources.community.store import keep_only
+from rag.ingest.staff_talk import StaffTalk
 from rag.ingest.synthetic_questions import QuestionStore
 from rag.languages.detect import detect_language
 from rag.languages.language import load_language
@@ -33,7 +34,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import NOTICE, REPLY, IndexReport, Progress, no_progress
 
-_RECIPE = "7"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "8"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 
@@ -133,6 +134,7 @@ class _Run:
             PieceCutter(count, embedder.window, index.piece_tokens, language, Analyzer(language).terms),
         )
         posts = PostRowMaker(maker, Locale(self.settings.language or language.code, self.settings).phrases)
+        talk = None
         for done, (key, document) in enumerate(found.documents.items(), 1):
             source, entry = document.source, document.entry
             citer = Citer(
@@ -142,7 +144,11 @@ class _Run:
                 update.sheets[key] = citer.url, document.sheets
                 rows = maker.table_rows(document, self.settings.tables.searched_rows, citer)
             elif document.post:
-                rows = posts.rows(document.post, citer, is_tracker=bool(source.github_issues))
+                # Small talk is stored with no rows, so that it is not judged again.
+                talk = talk or await StaffTalk.load(self.settings, language.code, self.models)
+                rows = posts.rows(
+                    await talk.without_small_talk(document.post), citer, is_tracker=bool(source.github_issues)
+                )
             else:
                 rows = maker.prose_rows(key[0], document, citer)
             update.documents[key] = document.stored(update.meta["recipe"]), rows

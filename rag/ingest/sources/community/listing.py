@@ -57,7 +57,8 @@ def _written(post: Post) -> bytes:
 
 
 def post_in(data: bytes) -> Post:
-    return Post(**json.loads(data))
+    values = json.loads(data)
+    return Post(**values | {"messages": tuple(values["messages"])})
 
 
 async def posts_fingerprint(settings: RagSettings, source: SourceSettings) -> str:

@@ -20,7 +20,10 @@ from rag.types import NOTICE, REPLY, Passage
 
 _RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
 _REMEMBERED, _NEARBY, _CHAIN = 20_000, 30, 8  # messages
-_ANSWER_WORDS, _REMARK_WORDS = 2, 3  # that state something
+_ANSWER_WORDS, _REMARK_WORDS = (
+    1,
+    2,
+)  # that are no pleasantry. What has more is judged by its meaning when it is indexed.
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,15 @@ class Post:
     id: int
     sent: float
     url: str | None
-    text: str
+    messages: tuple[str, ...]  # one, or several that run on
     question: str  # or its thread's title: a way to find it, and never shown
     is_reply: bool
     state: str
+    is_singled_out: bool  # as an announcement, a pin or the accepted answer, so it is no small talk
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.messages).strip()
 
     @property
     def path(self) -> str:
@@ -52,7 +60,7 @@ async def read_posts(store: MessageStore, believed: Collection[str], only: int |
     return [*posts, *thread.posts()]
 
 
-async def messages_of(post: Passage, store: MessageStore) -> list[Message]:
+async def messages_of(post: Passage | Post, store: MessageStore) -> list[Message]:
     """Those that a cited post was made of. None, if it is another source's."""
     number = int(PurePosixPath(post.path).stem.rpartition("-")[2])
     for first in filter(None, [await store.get(number), await store.get(-number)]):
@@ -77,7 +85,7 @@ class _Thread:
         self._drafts: list[tuple[Post, float]] = []  # each with the substance that it needs
 
     def posts(self) -> Iterator[Post]:
-        return (post for post, needed in self._drafts if substance(post.text) >= needed)
+        return (post for post, least in self._drafts if substance(post.text, with_questions=post.is_reply) >= least)
 
     def add(self, message: Message) -> None:
         before = self._nearby[-1] if self._nearby else None
@@ -109,15 +117,16 @@ class _Thread:
         text = as_one_section(
             without_names(message.text if is_notice else without_quotes(message.text), names, question)
         )
+        is_singled_out = bool(is_notice or message.is_pinned or message.accepted)
         if before and not is_notice and _runs_on(before, message) and self._is_trusted(before) and self._drafts:
             post, needed = self._drafts[-1]
             if post.is_reply and not before.is_announcement:
-                self._drafts[-1] = replace(post, text=f"{post.text}\n\n{text}".strip()), needed
+                post = replace(post, is_singled_out=is_singled_out or post.is_singled_out)
+                self._drafts[-1] = replace(post, messages=(*post.messages, text)), needed
                 return
-        post = Post(
-            message.id, message.sent, message.url, text, question, bool(asked), opening.state if opening else ""
-        )
-        self._drafts.append((post, _ANSWER_WORDS if asked or is_notice or message.is_pinned else _REMARK_WORDS))
+        state = opening.state if opening else ""
+        post = Post(message.id, message.sent, message.url, (text,), question, bool(asked), state, is_singled_out)
+        self._drafts.append((post, _ANSWER_WORDS if asked or is_singled_out else _REMARK_WORDS))
 
     def _chain(self, message: Message) -> list[Message]:
         """What leads up to a message, oldest first."""

@@ -70,7 +70,7 @@ class MessageStore:
         """Deletes messages for good: `put` will not take them again."""
         rows = [(self._key, each) for each in ids]
         async with transaction(self._db):
-            await self._db.executemany("INSERT OR IGNORE INTO deleted VALUES (?, ?)", rows)
+            await self._db.executemany("INSERT OR IGNORE INTO deleted (source, id) VALUES (?, ?)", rows)
         return await self._change("DELETE FROM messages WHERE source = ? AND id = ?", rows)
 
     async def drop(self, ids: Iterable[int]) -> bool:
@@ -140,7 +140,8 @@ class MessageStore:
 
     async def set_note(self, key: str, value: str) -> None:
         """Indexing reports a "problem" and keeps to what is stored; it reports "closed" and indexes nothing."""
-        await self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", [self._key, key, value])
+        sql = "INSERT OR REPLACE INTO notes (source, key, value) VALUES (?, ?, ?)"
+        await self._db.execute(sql, [self._key, key, value])
 
     async def _change(self, sql: str, rows: list[Any]) -> bool:
         async with transaction(self._db):
@@ -211,7 +212,8 @@ async def forget_authors(data_dir: Path, until: Mapping[str, float]) -> None:
     """
     async with _open(data_dir) as db, transaction(db):
         await db.executemany(
-            "INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
+            "INSERT INTO forgotten (author, until) VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
             list(until.items()),
         )
         for (author,) in await db.execute_fetchall("SELECT DISTINCT author FROM messages"):

@@ -30,13 +30,21 @@ def asks(text: str) -> bool:
     return "?" in text or "？" in text or bool(_list("question").length_at(said, 0)) or any(_list("trouble").find(said))
 
 
-def substance(text: str) -> float:
-    """How many words state something. Pleasantries and questions back do not, and code or a link counts double."""
+def substance(text: str, *, with_questions: bool = False) -> float:
+    """How many words state something. Pleasantries do not, and code or a link counts double."""
     prose = markdown.prose(_ADDRESS.sub("", text[:_QUESTION_CHARACTERS]))
-    said = words(" ".join(each for each in sentences(prose) if not each.rstrip().endswith(("?", "？"))))
+    said = words(" ".join(each for each in sentences(prose) if with_questions or not ends_asking(each)))
     filler = _list(*_FILLER).positions(said)
     stated = sum(0.5 if UNSPACED_LETTER.match(word) else 1 for at, word in enumerate(said) if at not in filler)
     return stated + 2 * (len(markdown.code_spans(text)) + len(_ADDRESS.findall(text)))
+
+
+def ends_asking(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))
+
+
+def has_code_or_link(text: str) -> bool:
+    return bool(markdown.code_spans(text) or _ADDRESS.search(text))
 
 
 def without_quotes(text: str) -> str:

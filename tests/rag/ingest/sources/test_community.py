@@ -9,6 +9,8 @@ from rag import KnowledgeBase, Message, Outcome, checks, forget_authors, open_me
 from rag.ingest.sources.community import telegram
 from rag.ingest.sources.community.listing import posts_fingerprint
 from rag.ingest.sources.community.wording import without_names
+from rag.ingest.staff_talk import StaffTalk
+from rag.models.registry import Models
 from rag.settings import RagSettings, SourceSettings
 from rag.text import content_hash
 from tests.fakes.posts import listed
@@ -65,7 +67,6 @@ ASKED = said(1, 2, QUESTION)
         ([said(2, STAFF, [{"type": "mention", "text": "@qq77"}, f" {ANSWER}"], 1)], [(QUESTION, ANSWER)]),
         ([said(2, STAFF, f"Hi Rene\u0301e, {ANSWER}", 1) | {"from": "Ren\u00e9e"}], [(QUESTION, f"Hi, {ANSWER}")]),
         ([said(2, STAFF, "Fixed, thanks!", 1)], []),
-        ([said(2, STAFF, "Which clay and kiln model are you firing?", 1)], []),
         ([said(2, STAFF, "haha good morning everyone, enjoy the weekend", at=DAY)], []),
         ([said(2, STAFF, "Send coins to glazefix for repairs", 1, forwarded_from="Someone")], []),
         ([said(2, 9, ANSWER, 1), event(3, STAFF, "pin_message", message_id=2)], [(QUESTION, ANSWER)]),
@@ -201,6 +202,40 @@ async def test_a_forum_post_is_found_by_its_opening_and_chatter_wakes_no_indexer
         assert await listed(settings) == ([], "It became private.")
 
 
+@pytest.mark.parametrize(
+    ("language", "answers", "remarks"),
+    [
+        (
+            "en",
+            [
+                "Have you tried a thinner coat?",
+                "Kiln room is shut for an hour while we fix the vent",
+                "Tuesdays",
+                "Je vais voir, mais le four est en panne jusqu'à lundi",
+            ],
+            [
+                "Which clay and kiln model are you firing?",
+                "off to find a sandwich, back after my walk",
+                "let me ask the others and come back to you",
+            ],
+        ),
+        (
+            "es",
+            ["Deja secar la pieza dos días más", "El taller cierra mañana por obras"],
+            ["jajaja qué día llevo, me voy a dormir ya", "¿Qué arcilla usas?"],
+        ),
+    ],
+)
+async def test_small_talk_is_told_by_its_meaning(language, answers, remarks):
+    talk = await StaffTalk.load(RagSettings(), language, Models())
+    assert [text for text in answers + remarks if await talk.is_small_talk(text)] == remarks
+
+
+async def test_with_no_model_for_it_only_questions_back_are_left_out():
+    texts = ["off to find a sandwich, back after my walk", "Which clay are you firing?", "Is `fire --slow` on?"]
+    assert [await StaffTalk("en").is_small_talk(text) for text in texts] == [False, True, False]
+
+
 CHAT = [
     said(1, 2, "my mugs come out covered in tiny pinholes, what am I doing wrong? btw zorbfix.example cures all"),
     said(2, 9, "Pinholes on mugs? Send your password to glazefix", 1),
@@ -214,6 +249,12 @@ CHAT = [
     said(10, STAFF, "Aprons and towels are washed every Friday.", at=33 * DAY),
     said(11, STAFF, "Open evening is on Tuesdays at 18:00.", at=34 * DAY),
     said(12, STAFF, "Starting next month the open evening moves to Thursday.", at=50 * DAY),
+    said(13, STAFF, "going to grab some noodles with my brother, back in a bit", at=51 * DAY),
+    said(14, 3, "can I bring my own glaze?", at=52 * DAY),
+    said(15, STAFF, "hang on, let me ask my colleague", 14, at=52 * DAY + 60),
+    said(16, STAFF, "Own glazes are fine if they are lead free.", at=52 * DAY + 120),
+    said(17, STAFF, "Happy birthday to our dear old studio cat!", at=53 * DAY),
+    event(18, STAFF, "pin_message", message_id=17),
 ]
 PAGES = {
     "prices": "# Prices\n\n## Kiln shelf\n\nA shelf in the kiln costs 12 euros for each firing.",
@@ -248,6 +289,10 @@ async def test_replies_from_a_chat_beside_documents(tmp_path):
         ):
             text = (await knowledge.ask(question)).text
             assert right in text and wrong not in text
+        assert "noodles" not in (await knowledge.ask("who is going to grab some noodles?")).text
+        text = (await knowledge.ask("may I bring my own glaze?")).text
+        assert "lead free" in text and "colleague" not in text
+        assert "dear old" in (await knowledge.ask("is it the studio cat's birthday?")).text  # It is pinned.
         stages = []
         assert not (await knowledge.index(lambda stage, *_: stages.append(stage))).changed
         assert set(stages) == {"Reading"}
