@@ -12,10 +12,15 @@ from rag.settings.sections import AnswerSettings
 from rag.store.snapshot import Snapshot
 from rag.store.vectors import Vectors
 from rag.types import Passage
-from rag.understand.planner import Intent
+from rag.understand.planner import QuestionKind
 
 MOST_PASSAGES = 20
-_BREADTH = {Intent.COMPARISON: 1.5, Intent.TEMPORAL: 1.5, Intent.ELABORATION: 1.5, Intent.AGGREGATION: 2.5}
+_BREADTH = {
+    QuestionKind.COMPARISON: 1.5,
+    QuestionKind.TEMPORAL: 1.5,
+    QuestionKind.ELABORATION: 1.5,
+    QuestionKind.AGGREGATION: 2.5,
+}
 
 
 async def select(retrieval: Retrieval, snapshot: Snapshot, settings: AnswerSettings) -> list[Passage]:

@@ -34,7 +34,6 @@ class Phrases:
 
 class Locale:
     def __init__(self, code: str, settings: RagSettings) -> None:
-        self.code = code
         english, data = load_language("en"), language_data(code)
         if unknown := settings.words.keys() - language_data("en")["words"].keys() - _RETIRED:
             raise DocentError(

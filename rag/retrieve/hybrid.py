@@ -67,9 +67,9 @@ async def search(ctx: QueryContext, query: Query) -> Candidates | None:
     passages = await snapshot.passages(list(dict.fromkeys(best + around)))
     leading = {each.document_id for each in passages[:_LEADERS]}
     passages = [each for each in passages if each.id in best or each.document_id in leading]
-    passages = in_language(passages, ctx.locale.code, snapshot.language)
+    passages = in_language(passages, ctx.locale.language.code, snapshot.language)
     if settings.freshness:
-        passages = await distinct(passages, query.text, snapshot, ctx.locale.code)
+        passages = await distinct(passages, query.text, snapshot, ctx.locale.language.code)
     places = {passage.id: at for at, passage in enumerate(passages)}
     if more := await snapshot.pieces(list(places.keys() - {piece.chunk for piece in pieces})):
         measured = await _measure(ctx, query, more, keyword, stale)

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rag.retrieve.confidence import best_confidence, log_odds
 from rag.types import Answer, Passage
-from rag.understand.planner import Intent
+from rag.understand.planner import QuestionKind
 
 _SEEN = 20
 SEEN_LETTERS = 8  # of a chunk's hash, where a question's record lists the chunks that were weighed
@@ -18,7 +18,7 @@ class Retrieval:
     parts: Sequence[Sequence[Passage]]  # a ranking for each sub-question
     wording: str = ""  # what was searched for, with typos mended
     length: float = 0  # of the message, from 0 to 1
-    intent: Intent = Intent.FACTUAL
+    intent: QuestionKind = QuestionKind.FACTUAL
     used_history: bool = False
     wants_more: bool = False  # "tell me more", so the last answer's passage is no use
     lookup: Mapping[str, object] | None = None  # as the planner filled it in, unchecked

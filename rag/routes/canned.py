@@ -38,7 +38,9 @@ def canned_reply(question: Question, faq: Faq, locales: Locales, settings: RagSe
 def _greeted_in(text: str, kind: Outcome, locales: Locales) -> Locale:
     """A lone "hola" is returned in Spanish. People greet in English everywhere, so that tells nothing."""
     said, usual = words(text), locales.usual
-    code = next((each for each in (usual.code, *SHIPPED) if any(load_language(each).words(kind).find(said))), "en")
+    code = next(
+        (each for each in (usual.language.code, *SHIPPED) if any(load_language(each).words(kind).find(said))), "en"
+    )
     return usual if code == "en" else locales.named(code)
 
 

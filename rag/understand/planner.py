@@ -19,7 +19,7 @@ from rag.types import Question, Trace
 log = logging.getLogger(__name__)
 
 
-class Intent(StrEnum):
+class QuestionKind(StrEnum):
     FACTUAL = "factual"
     COMPARISON = "comparison"
     TEMPORAL = "temporal"
@@ -91,7 +91,7 @@ class Filters(_Loose):
 class Plan(_Loose):
     query: _Line
     confidence: float = Field(ge=0, le=1)
-    intent: Intent = Intent.FACTUAL
+    intent: QuestionKind = QuestionKind.FACTUAL
     entities: tuple[str, ...] = ()
     filters: Filters = Filters()
     no_search: bool = False
@@ -100,8 +100,10 @@ class Plan(_Loose):
 
     @field_validator("intent", mode="before")
     @classmethod
-    def _nearest_intent(cls, given: object) -> Intent:
-        return next((intent for intent in Intent if str(given).lower().startswith(intent[:6])), Intent.FACTUAL)
+    def _nearest_intent(cls, given: object) -> QuestionKind:
+        return next(
+            (intent for intent in QuestionKind if str(given).lower().startswith(intent[:6])), QuestionKind.FACTUAL
+        )
 
 
 async def ask_for_plan(
@@ -116,7 +118,7 @@ async def ask_for_plan(
 ) -> Plan:
     """The call itself. Raises ModelError, TimeoutError or ValidationError."""
     system = _INSTRUCTIONS.format(
-        intents=", ".join(Intent), parts=settings.sub_questions, paraphrases=settings.paraphrases
+        intents=", ".join(QuestionKind), parts=settings.sub_questions, paraphrases=settings.paraphrases
     )
     system += f"\n{_LOOKUP}" if tables else ""
     room, tokens = min(3000, model.window // 2), min(_REPLY_TOKENS, model.window // 4)
