@@ -28,9 +28,9 @@ async def run(arguments: argparse.Namespace) -> int:
         app = await stack.enter_async_context(open_app(settings))
         _attach_platforms(app, tokens)
         if tokens and settings.monitor.port is not None:
-            from bot.core.insights.monitoring import monitoring
+            from bot.core.insights.monitoring import Monitor
 
-            await stack.enter_async_context(monitoring(app))
+            await stack.enter_async_context(app.build(Monitor).listening())
         fingerprints = await app.knowledge.folder_fingerprints()
         await app.indexing.listen()
         attach_channel_reader(app)

@@ -5,9 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
-from pydantic_core import to_jsonable_python
 
 from bot.core.settings import Settings
 from rag.settings import SourceSettings
@@ -60,7 +59,7 @@ def _fields(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, FieldInf
 
 
 def _row(key: str, field: FieldInfo) -> str:
-    value = to_jsonable_python(field.default, exclude_none=True)
+    value = TypeAdapter(object).dump_python(field.default, mode="json", exclude_none=True)
     default = "" if value in (None, [], {}) else f"`{json.dumps(value)}`"
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     options = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""

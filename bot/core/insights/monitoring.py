@@ -3,13 +3,19 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from bot.core.app import App
+from bot.core.access import Access
+from bot.core.answering.queue import FairQueue
+from bot.core.insights.stats import OutcomeLog
+from bot.core.settings import Settings
 from bot.core.state.db.base import StateError
-from rag import DocentError, Outcome, Trace
+from bot.core.state.spend import Ledger
+from rag import DocentError, KnowledgeBase, Outcome, Trace
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +24,7 @@ _TENTHS = [tenth / 10 for tenth in range(1, 11)]
 
 
 class Metrics:
-    def __init__(self, app: App) -> None:
+    def __init__(self, queue: FairQueue) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
@@ -40,7 +46,7 @@ class Metrics:
         self._tokens = counter("rag_llm_tokens", "Their tokens.", "direction")
         self._dollars = counter("rag_llm_cost_dollars", "Their cost, where the price is known.")
         self.spent = Gauge("rag_spend_today", "What counts against today's cap.", ["unit"], registry=registry)
-        Gauge("rag_queue_depth", "Questions that are waiting.", registry=registry).set_function(lambda: app.queue.depth)
+        Gauge("rag_queue_depth", "Questions that are waiting.", registry=registry).set_function(lambda: queue.depth)
         for outcome in (*Outcome, "busy"):  # rate() misses the first event of a series that did not start at 0.
             self._outcomes.labels(outcome)
 
@@ -62,48 +68,51 @@ class Metrics:
             self._confidence.observe(trace.plan.confidence)
 
 
-async def _health(app: App) -> dict[str, bool]:
-    parts = {name: platform.is_listening for name, platform in app.platforms.items()}
-    parts |= {"index": await app.knowledge.is_sound(), "state": False}
-    with suppress(StateError):
-        await app.ledger.spent_today()
-        parts["state"] = True
-    return parts
+@dataclass
+class Monitor:
+    settings: Settings
+    access: Access
+    knowledge: KnowledgeBase
+    ledger: Ledger
+    queue: FairQueue
+    outcomes: OutcomeLog
 
+    @asynccontextmanager
+    async def listening(self) -> AsyncIterator[int]:
+        """Listens during the block, and gives the port."""
+        settings, metrics = self.settings.monitor, Metrics(self.queue)
+        site = web.Application()
+        site.add_routes([web.get("/healthz", self._health), web.get("/metrics", partial(self._scrape, metrics))])
+        runner = web.AppRunner(site, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        self.outcomes.observers.append(metrics.observe)
+        try:
+            try:
+                await web.TCPSite(runner, settings.host, settings.port).start()
+            except OSError as error:
+                raise DocentError(
+                    f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}). "
+                    "Change monitor.port or monitor.host."
+                ) from error
+            port = runner.addresses[0][1]
+            log.info("Monitoring: /healthz and /metrics are at %s:%d.", settings.host, port)
+            yield port
+        finally:
+            self.outcomes.observers.remove(metrics.observe)
+            await runner.cleanup()
 
-@asynccontextmanager
-async def monitoring(app: App) -> AsyncIterator[int]:
-    """Listens during the block, and gives the port. It is healthy only while all platforms are listening."""
-    settings, metrics = app.settings.monitor, Metrics(app)
-
-    async def healthz(_: web.Request) -> web.Response:
-        parts = await _health(app)
+    async def _health(self, _: web.Request) -> web.Response:
+        parts = {name: platform.is_listening for name, platform in self.access.platforms.items()}
+        parts |= {"index": await self.knowledge.is_sound(), "state": False}
+        with suppress(StateError):
+            await self.ledger.spent_today()
+            parts["state"] = True
         return web.json_response(parts, status=200 if all(parts.values()) else 503)
 
-    async def scrape(_: web.Request) -> web.Response:
+    async def _scrape(self, metrics: Metrics, _: web.Request) -> web.Response:
         with suppress(StateError):  # The other metrics matter most when the state is down.
-            spent = await app.ledger.spent_today()  # Indexing and other processes spend too.
+            spent = await self.ledger.spent_today()  # Indexing and other processes spend too.
             metrics.spent.labels("dollars").set(spent.dollars)
             metrics.spent.labels("tokens").set(spent.tokens)
         kind = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=generate_latest(metrics.registry), headers={"Content-Type": kind})
-
-    site = web.Application()
-    site.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape)])
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    app.outcomes.observers.append(metrics.observe)
-    try:
-        try:
-            await web.TCPSite(runner, settings.host, settings.port).start()
-        except OSError as error:
-            raise DocentError(
-                f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}). "
-                "Change monitor.port or monitor.host."
-            ) from error
-        port = runner.addresses[0][1]
-        log.info("Monitoring: /healthz and /metrics are at %s:%d.", settings.host, port)
-        yield port
-    finally:
-        app.outcomes.observers.remove(metrics.observe)
-        await runner.cleanup()

@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bot.cli.config import load_settings
 from bot.core.app import open_app
-from bot.core.insights.monitoring import monitoring
+from bot.core.insights.monitoring import Monitor
 from rag import DocentError, Spend, Trace
 from rag.types import PlanRecord
 from tests.fakes.process import eventually, running, write_project
@@ -46,7 +46,7 @@ async def test_a_served_question_shows_in_the_metrics_and_the_json_log(tmp_path)
 
 async def test_every_measure_and_a_platform_that_is_down(tmp_path):
     write_project(tmp_path, "[monitor]\nport = 0\n")
-    async with open_app(load_settings(tmp_path / "config.toml")) as bot, monitoring(bot) as port:
+    async with open_app(load_settings(tmp_path / "config.toml")) as bot, bot.build(Monitor).listening() as port:
         bot.attach(SimpleNamespace(name="discord", is_listening=False))
         plan = PlanRecord("query", 0.75)
         bot.outcomes.count("clarify", Trace({"plan": 500}, 2, 30, 7, 0.25, is_rewritten=True, plan=plan))
@@ -78,5 +78,5 @@ async def test_every_measure_and_a_platform_that_is_down(tmp_path):
         write_project(tmp_path, f"[monitor]\nport = {port}\n")
         async with open_app(load_settings(tmp_path / "config.toml")) as second:
             with pytest.raises(DocentError, match=r"Change monitor\.port"):
-                async with monitoring(second):
+                async with second.build(Monitor).listening():
                     pass
