@@ -37,7 +37,7 @@ def attach_channel_reader(app: App) -> None:
     if token := load_tokens().get("discord"):
         from bot.discord.history import read_channels
 
-        app.chats.reader = partial(read_channels, token, app.chats)
+        app.chats.readers["discord"] = partial(read_channels, token, app.settings.discord, app.chats)
 
 
 async def prepare_to_serve(app: App) -> bool:

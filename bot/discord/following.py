@@ -8,18 +8,20 @@ from dataclasses import replace
 import discord
 
 from bot.core.indexing.chats import ChatSources, may_be_private
+from bot.core.messages import Place
 from bot.discord.calls import optional
+from bot.discord.events import PLATFORM
 from bot.discord.history import mark_opener, thread_messages
 from bot.discord.transcribing import ACCEPTS, Transcriber
 from bot.discord.visibility import Channel, is_public, note_standing
-from rag import Message
+from rag import Message, MessageStore
 from rag.settings import SourceSettings
 
 _Reacted = discord.RawReactionActionEvent | discord.RawReactionClearEmojiEvent | discord.RawReactionClearEvent
 
 
 class Follower:
-    """Its `on_` methods are named for discord.py's events. The watcher indexes what they store."""
+    """A `Following`. Its `on_` methods are named for discord.py's events. The watcher indexes what they store."""
 
     def __init__(self, client: discord.Client, chats: ChatSources) -> None:
         self._client = client
@@ -28,7 +30,7 @@ class Follower:
         self._confirmed: set[int] = set()  # the messages that were seen to stand since events were last lost
 
     def listen(self) -> None:
-        self._chats.confirm = self._confirm
+        self._chats.followers[PLATFORM] = self
         for name in dir(self):
             if name.startswith("on_"):
                 setattr(self._client, name, getattr(self, name))  # `Client.event` would not take an alias.
@@ -37,6 +39,12 @@ class Follower:
         """Also after a connection that could not be resumed, whose events are lost."""
         self._confirmed.clear()
         self._chats.read_soon()
+
+    async def recheck(self, store: MessageStore, messages: list[Message]) -> bool:
+        return any([await self._confirm(each) for each in messages])
+
+    def stored_id(self, place: Place, message_id: str) -> int:
+        return int(message_id)
 
     async def _confirm(self, stored: Message) -> bool:
         """Takes up an edit or deletion whose event was lost, and says whether there was one."""

@@ -98,12 +98,17 @@ async def _logged_in(token: str, settings: DiscordSettings) -> AsyncIterator[Cha
 
 
 async def read_channels(
-    token: str, chats: ChatSources, sources: list[SourceSettings], progress: Progress, thorough: bool
+    token: str,
+    settings: DiscordSettings,
+    chats: ChatSources,
+    sources: list[SourceSettings],
+    progress: Progress,
+    thorough: bool,
 ) -> None:
-    """A `ChannelReader`, once it has the first two arguments."""
+    """A `ChannelReader`, once it has the first three arguments."""
     problems: dict[SourceSettings, str] = {}
     try:
-        async with _logged_in(token, chats.settings.discord) as channels:
+        async with _logged_in(token, settings) as channels:
             for source in sources:
                 try:
                     await _read(channels, chats, source, progress, thorough)

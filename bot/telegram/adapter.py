@@ -23,9 +23,8 @@ from bot.core.settings import TelegramSettings
 from bot.core.tasks import Tasks, is_set_within
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
-from bot.telegram.deletions import find_deleted
 from bot.telegram.delivery import ChatOutlet, deliver, topic_id
-from bot.telegram.following import follow
+from bot.telegram.following import Follower, follow
 from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.presses import Presses
@@ -189,7 +188,7 @@ class TelegramPlatform:
         await self._updates.open()
         self.is_ready = True
         if self._chats:
-            self._chats.find_deleted = partial(find_deleted, self._bot)
+            self._chats.followers[self.name] = Follower(self._bot)
         await optional("register the command menu", self._menus.register(), logging.WARNING)
         if not self._bot.bot.can_read_all_group_messages:
             log.warning(

@@ -3,6 +3,8 @@
 Taking back the bot's own reaction shows members nothing, since it never gives one, and fails if the message is gone.
 """
 
+from collections.abc import Collection
+
 from telegram import Bot, ChatMember
 from telegram.error import BadRequest
 
@@ -11,11 +13,13 @@ from bot.telegram.client import required, says
 _STEPS_BACK = (1, 2, 4, 16, 64, 256)
 
 
-async def find_deleted(bot: Bot, chat: int, messages: list[int]) -> list[int]:
-    """A `DeletionFinder`, once it has the first argument. Raises DeliveryError."""
+async def find_deleted(bot: Bot, chat: int, messages: list[int], seen: Collection[int] = ()) -> list[int]:
+    """Those that are surely deleted. `seen` reached the bot, so are not hidden from it. Raises DeliveryError."""
     with required(f"say whether a message in {chat} is still there"):
         missing = [each for each in messages if not await _is_found(bot, chat, each)]
-        return missing if missing and await _would_see(bot, chat, min(missing)) else []
+        if (unseen := [each for each in missing if each not in seen]) and not await _would_see(bot, chat, min(unseen)):
+            return [each for each in missing if each in seen]
+        return missing
 
 
 async def _is_found(bot: Bot, chat: int, message: int) -> bool:

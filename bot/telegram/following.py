@@ -1,20 +1,40 @@
 """Keeps an exported chat fresh from the updates that the bot gets, since a bot cannot read a chat's history."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import telegram
-from telegram import Chat, MessageEntity, Update, User
+from telegram import Bot, Chat, MessageEntity, Update, User
 
 from bot.core.indexing.chats import ChatSources
 from bot.core.messages import Attention, Place
 from bot.markup import utf16
+from bot.telegram.deletions import find_deleted
 from bot.telegram.events import PLATFORM, from_message
 from bot.telegram.rich import rich_text
 from rag import Message, MessageStore, telegram_link, telegram_markdown
 
 _AS_EXPORTED = {"text_mention": "mention_name", "url": "link", "expandable_blockquote": "blockquote"}
+
+
+@dataclass(frozen=True)
+class Follower:
+    """A `Following`. Telegram tells bots of edits, so only deletions are looked for."""
+
+    bot: Bot
+
+    async def recheck(self, store: MessageStore, messages: list[Message]) -> bool:
+        # Of a basic group, which has no links, the bot can name only what it saw arrive.
+        ids = {abs(each.id): each.id for each in messages if each.url or each.id < 0}
+        exported = float(await store.note("last exported") or "inf")
+        seen = {number for number, id in ids.items() if not 0 < id <= exported}
+        deleted = await find_deleted(self.bot, int(await store.note("chat")), list(ids), seen)
+        await store.drop(ids[number] for number in deleted)
+        return bool(deleted)
+
+    def stored_id(self, place: Place, message_id: str) -> int:
+        return int(message_id) if telegram_link(int(place.channel), None, message_id) else -int(message_id)
 
 
 async def follow(chats: ChatSources, update: Update, me: User) -> None:

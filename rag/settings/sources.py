@@ -139,6 +139,21 @@ class SourceSettings(SettingsModel):
         return bool(self.discord_channel or self.telegram_export or self.github_issues)
 
     @property
+    def platform(self) -> str | None:
+        """Of a source that is a chat."""
+        return "discord" if self.discord_channel else "telegram" if self.telegram_export else None
+
+    @property
+    def channel(self) -> str | None:
+        """The id of a chat whose history the bot reads for itself."""
+        return str(self.discord_channel) if self.discord_channel else None
+
+    @classmethod
+    def of_channel(cls, platform: str, channel: str) -> Self | None:
+        """None where bots cannot read a chat's history."""
+        return cls(discord_channel=int(channel)) if platform == "discord" else None
+
+    @property
     def is_remote(self) -> bool:
         """Whether it is fetched on a schedule, rather than watched."""
         return bool(self.url or self.git or self.github_issues)

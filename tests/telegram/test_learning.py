@@ -15,6 +15,7 @@ from bot.core.indexing import rechecks, runner
 from bot.core.indexing.worker import update_here
 from bot.core.messages import Place
 from bot.core.settings import TelegramSettings
+from bot.telegram import following
 from bot.telegram.adapter import TelegramPlatform
 from bot.telegram.client import make_bot
 from bot.telegram.deletions import find_deleted
@@ -131,6 +132,33 @@ async def test_a_basic_groups_ids_are_not_taken_for_the_exporters(server, servin
         await until(moved, news["text"], slip["text"])
         server.say(group, mod, "/learn drop", reply_to=slip["message_id"])
         await until(moved, news["text"])
+        for vague in ("every Monday", "?", "https://t.me/c/1/7", "https://t.me/c/1/" + "9" * 19):
+            asked = server.say(group, mod, f"/learn drop {vague}")
+            assert "cannot tell" in (await eventually(lambda asked=asked: group.replies_to(asked)))[0].text
+        server.say(group, mod, "/learn drop ships with DARK mode")  # It has no link, and an id that the bot never saw.
+        await until(moved)
+
+
+@pytest.mark.parametrize("kind", ["group", "supergroup"])
+async def test_what_the_bot_saw_arrive_is_checked_in_a_basic_group_and_with_hidden_history(
+    server, serving, tmp_path, monkeypatch, kind
+):
+    for deadline in ("LOOK_SECONDS", "INDEX_SECONDS"):
+        monkeypatch.setattr(rechecks, deadline, 10 * PATIENCE)
+    group = server.group(server.ann, server.mod, type=kind)
+    group.hidden_until = 499
+    export(tmp_path, group, (7, 1700000000, server.mod, "Meetups happen every second Tuesday downtown."))
+
+    async def reply(question):
+        asked = server.say(group, server.ann, f"/ask {question}")
+        return (await eventually(lambda: group.replies_to(asked)))[0].text
+
+    async with serving() as app:
+        server.say(group, server.mod, "The hall's door code is 4471.", message_id=500)
+        await until_indexed(app, ["4471"])
+        group.delete(500)
+        assert "4471" not in await reply("What is the hall's door code?")
+        assert "Tuesday" in await reply("When do meetups happen?")
 
 
 @pytest.mark.parametrize(
@@ -204,5 +232,5 @@ async def test_a_reply_quotes_no_post_that_was_deleted_or_changed(server, servin
         await until_indexed(app, absent=["relay"])
 
         monkeypatch.setattr(rechecks, "LOOK_SECONDS", 0)
-        app.chats.find_deleted = lambda *_: asyncio.Event().wait()
+        monkeypatch.setattr(following, "find_deleted", lambda *_: asyncio.Event().wait())
         assert "blue button" in await reply(router)

@@ -13,12 +13,12 @@ from bot.core.indexing.chats import ChatSources
 from bot.core.indexing.runner import Indexing
 from bot.core.messages import Place, Role
 from bot.core.state.place_settings import PlaceSettings
-from rag import DocentError, no_progress
+from rag import DocentError, Message, MessageStore, messages_saying, no_progress
 from rag.settings import SourceSettings
 from rag.text import escape
 
 _operator_command = partial(command, role=Role.OPERATOR, private=True, in_community=True)
-_TELEGRAM_LINK = re.compile(r"(https://t\.me/(?:c/\d+|\w+)/)(?:\d+/)?(\d{1,12})(?:\?\S*)?")
+_LINK = re.compile(r"(https?://[^\s?]*?(?:/([1-8]?\d{1,18}))?)(?:\?\S*)?")  # It may end in a message's id.
 
 
 @dataclass
@@ -30,49 +30,54 @@ class LearnCommands:
     @_operator_command("learn list")
     async def list_channels(self, event: Event) -> None:
         """List the channels that the bot learns from."""
-        _require_discord(event)
-        found = (event.platform.place_named(str(each.discord_channel), event.place) for each in self.chats.channels)
+        _source_for(event.place)
+        found = (event.platform.place_named(each.channel or "", event.place) for each in self.chats.channels)
         names = ", ".join([await event.platform.place_name(place) for place in found if place])
         await event.say("learn_some" if names else "learn_none", places=names)
 
     @_operator_command("learn add")
     async def add_channel(self, event: Event, channel: Channel = None) -> Deferred:
         """Learn from a channel's announcements, pins and staff answers."""
-        _require_discord(event)
-        room = (channel or event.place).room
+        source = _source_for(room := (channel or event.place).room)
         if is_new := not self.chats.at(room):
             await self._set(room, "yes")
-        return partial(self._read, event, room, is_new)
+        return partial(self._read, event, room, source, is_new)
 
     @_operator_command("learn remove")
     async def remove_channel(self, event: Event, channel: Channel = None) -> Deferred:
         """Stop learning from a channel, and erase what was read there."""
-        _require_discord(event)
-        room = (channel or event.place).room
-        if any(str(source.discord_channel) == room.channel for source in self.chats.configured):
+        source = _source_for(room := (channel or event.place).room)
+        if any(each.channel == source.channel for each in self.chats.configured):
             raise RefusedError("learn_configured")
         await self._set(room, "")
-        return partial(self._erase, event, room)
+        return partial(self._erase, event, room, source)
 
     @_operator_command("learn drop")
-    async def drop_message(self, event: Event, link: Annotated[str, "The link that the bot cites it by"] = "") -> None:
-        """On Telegram, stop quoting a message: bots are not told of deletions there."""
-        named, quoted = _TELEGRAM_LINK.fullmatch(link), event.message.quoted
-        number = int(named[2]) if named else int(quoted.id) if quoted and not link else 0
-        if not named and not event.platform.link(event.place, str(number)):  # a basic group, whose ids are negated
-            number = -number
-        for source in self.chats.settings.sources:
-            if source.telegram_export:
+    async def drop_message(self, event: Event, message: Annotated[str, "Its link, or some of its words"] = "") -> None:
+        """Stop quoting a message, where the bot cannot see that it was deleted."""
+        is_dropped = False
+        for source in self.chats.settings.sources if _LINK.fullmatch(message) else self.chats.at(event.place):
+            if source.platform:
                 async with self.chats.store(source) as store:
-                    stored = await store.get(number)
-                    url = (stored and stored.url) or ""
-                    is_meant = url.startswith(named[1]) if named else source in self.chats.at(event.place)
-                    if stored and is_meant and await store.delete([number]):
-                        return await event.say("learn_dropped")
-        raise RefusedError("learn_which")
+                    meant = await self._meant(event, message, source, store)
+                    is_dropped |= await store.delete(each.id for each in meant)
+        if not is_dropped:
+            raise RefusedError("learn_which")
+        await event.say("learn_dropped")
 
-    async def _read(self, event: Event, room: Place, is_new: bool) -> None:
-        name, source = await event.platform.place_name(room), SourceSettings(discord_channel=int(room.channel))
+    async def _meant(self, event: Event, given: str, source: SourceSettings, store: MessageStore) -> list[Message]:
+        """The messages that a link, some words or a reply stand for."""
+        if link := _LINK.fullmatch(given):
+            stored = await store.get(int(link[2])) if link[2] else None
+            return [stored] if stored and stored.url == link[1] else []
+        if given:
+            return await messages_saying(given, store, self.chats.believed(source))
+        quoted, follower = event.message.quoted, self.chats.followers.get(event.place.platform)
+        stored = await store.get(follower.stored_id(event.place, quoted.id)) if quoted and follower else None
+        return [stored] if stored else []
+
+    async def _read(self, event: Event, room: Place, source: SourceSettings, is_new: bool) -> None:
+        name = await event.platform.place_name(room)
         await event.say("learn_reading", place=name)
         try:
             report = await self.indexing.refresh(no_progress, [key := self.chats.key(source)])
@@ -86,8 +91,8 @@ class LearnCommands:
         text = event.phrases("learn_failed" if cause else "learn_added", place=name, cause=escape(cause or ""))
         await event.reply(text)
 
-    async def _erase(self, event: Event, room: Place) -> None:
-        await self.chats.erase(SourceSettings(discord_channel=int(room.channel)))
+    async def _erase(self, event: Event, room: Place, source: SourceSettings) -> None:
+        await self.chats.erase(source)
         await self.indexing.try_refresh([])
         await event.say("learn_removed", place=await event.platform.place_name(room))
 
@@ -96,6 +101,7 @@ class LearnCommands:
         await self.chats.sync()
 
 
-def _require_discord(event: Event) -> None:
-    if event.place.platform != "discord":
+def _source_for(room: Place) -> SourceSettings:
+    if not (source := SourceSettings.of_channel(room.platform, room.channel)):
         raise RefusedError("learn_needs_export")
+    return source

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 
+from bot.core.indexing.following import ChannelReader, Following
 from bot.core.messages import Place
 from bot.core.settings import Settings
 from bot.core.state.access import Grants, Staff
@@ -12,7 +13,7 @@ from bot.core.state.db.base import Database, StateError
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.removals import forgotten_authors
 from bot.core.tasks import is_set_within
-from rag import Message, MessageStore, Progress, forget_authors, no_progress, open_messages
+from rag import MessageStore, Progress, forget_authors, no_progress, open_messages
 from rag.settings import SourceSettings
 from rag.text import content_hash
 
@@ -20,16 +21,11 @@ log = logging.getLogger(__name__)
 
 SYNC_SECONDS = 5.0
 _READ_SECONDS = 900  # Events keep a channel fresh. This is for what they miss, and for trying again.
-_NO_TOKEN = "DISCORD_TOKEN is not set. Put the bot's token in .env"
+_NO_TOKEN = "{}_TOKEN is not set. Put the bot's token in .env"
 PRIVATE = (
     "not everyone in the server can read it. To use it all the same, name a collection for it in the config, "
     "and map the places that may read that under [access.places]"
 )
-
-# Reads channels into their stores. With the flag set, it may read again all that it has read before.
-ChannelReader = Callable[[list[SourceSettings], Progress, bool], Awaitable[None]]
-# Takes the ids of a chat and of messages in it, and gives those that are surely deleted.
-DeletionFinder = Callable[[int, list[int]], Awaitable[list[int]]]
 
 
 class ChatSources:
@@ -40,9 +36,8 @@ class ChatSources:
     ) -> None:
         self.settings = settings
         self.configured = settings.sources
-        self.reader: ChannelReader | None = None  # Discord's, if there is a token
-        self.find_deleted: DeletionFinder | None = None  # Telegram's, while it is served
-        self.confirm: Callable[[Message], Awaitable[bool]] | None = None  # Discord's: whether it had changed unseen
+        self.readers: dict[str, ChannelReader] = {}  # by platform, where there is a token
+        self.followers: dict[str, Following] = {}  # by platform, while it is served
         self._db, self._grants, self._staff, self._place_settings = db, grants, staff, place_settings
         self._homes: dict[str, str | None] = {}  # by source: the one community that it is served in; None for any
         self._chats: dict[str, str] = {}  # by source: the key of its server or chat
@@ -51,14 +46,18 @@ class ChatSources:
 
     @property
     def channels(self) -> list[SourceSettings]:
-        return [source for source in self.settings.sources if source.discord_channel]
+        return [source for source in self.settings.sources if source.channel]
 
     def at(self, place: Place) -> list[SourceSettings]:
         """The sources that a message written there belongs to."""
-        if place.platform == "discord":
-            return [source for source in self.channels if str(source.discord_channel) == place.channel]
-        exports = (source for source in self.settings.sources if source.telegram_export)
-        return [source for source in exports if self._chats.get(self.key(source)) == place.community_key]
+        return [source for source in self.settings.sources if self._is_at(source, place)]
+
+    def _is_at(self, source: SourceSettings, place: Place) -> bool:
+        if source.platform != place.platform:
+            return False
+        if source.channel:
+            return source.channel == place.channel
+        return self._chats.get(self.key(source), "") == place.community_key
 
     def key(self, source: SourceSettings) -> str:
         return source.key(self.settings.data_dir)
@@ -73,7 +72,7 @@ class ChatSources:
 
     def withheld(self, place: Place) -> frozenset[str]:
         """The keys of the chats that may not be served there. One whose home is not known yet is served nowhere."""
-        keys = (self.key(source) for source in self.settings.sources if _is_chat(source))
+        keys = (self.key(source) for source in self.settings.sources if source.platform)
         return frozenset(key for key in keys if self._homes.get(key, "") not in (None, place.community_key))
 
     async def sync(self) -> None:
@@ -82,22 +81,24 @@ class ChatSources:
             sources = await with_added(self.configured, self._place_settings)
             if first := next((source for source in sources if source.is_community), None):
                 await self._apply_forgets(first)
-            self.settings.replace_sources(tuple([await self._synced(s) if _is_chat(s) else s for s in sources]))
+            self.settings.replace_sources(tuple([await self._synced(s) if s.platform else s for s in sources]))
 
     async def read(
         self, progress: Progress = no_progress, keys: Collection[str] | None = None, *, thorough: bool = True
     ) -> None:
-        """Reads what is new in the Discord channels, or in those with these keys. A failure is noted in the store."""
+        """Reads what is new in the channels, or in those with these keys. A failure is noted in the store."""
         await self.sync()
         if not (channels := [source for source in self.channels if keys is None or self.key(source) in keys]):
             return
         async with self._reading:
-            if self.reader:
-                await self.reader(channels, progress, thorough)
-            else:
-                for source in channels:
+            for platform in {source.platform or "" for source in channels}:
+                own = [source for source in channels if source.platform == platform]
+                if reader := self.readers.get(platform):
+                    await reader(own, progress, thorough)
+                    continue
+                for source in own:
                     async with self.store(source) as store:
-                        await store.set_note("problem", _NO_TOKEN)
+                        await store.set_note("problem", _NO_TOKEN.format(platform.upper()))
         await self.sync()
 
     async def doubt(self, keys: Collection[str] | None) -> None:
@@ -122,7 +123,7 @@ class ChatSources:
             try:
                 await self.read()
             except Exception:
-                log.exception("Could not read the Discord channels.")
+                log.exception("Could not read the channels that are sources.")
 
     async def keep_in_sync(self) -> None:
         """By the clock, since another process may be the one that changes the state."""
@@ -145,12 +146,12 @@ class ChatSources:
 
     async def _synced(self, source: SourceSettings) -> SourceSettings:
         """The source with all its staff."""
-        platform, key = "discord" if source.discord_channel else "telegram", self.key(source)
+        platform, key = source.platform, self.key(source)
         async with self.store(source) as store:
             self._chats[key] = community = f"{platform}:{await store.note('chat')}"
             named = [member.replace("role:", f"{platform}:") for member in await self._staff.members(community)]
             admins = (await store.note("admins")).split()
-            operators = [each for each in await self._grants.operators() if each.startswith(platform)]
+            operators = [each for each in await self._grants.operators() if each.startswith(f"{platform}:")]
             source = source.model_copy(update={"staff": tuple(sorted({*source.staff, *named, *admins, *operators}))})
             is_refused = await store.note("private") and not may_be_private(source)
             closed = await store.note("gone") or (PRIVATE if is_refused else "")
@@ -166,15 +167,11 @@ class ChatSources:
 
 async def with_added(configured: tuple[SourceSettings, ...], places: PlaceSettings) -> tuple[SourceSettings, ...]:
     """The config's sources, and the channels that were added from the chat."""
-    named = {source.discord_channel for source in configured}
-    added = [int(place.channel) for place in await places.sources()]
-    return *configured, *(SourceSettings(discord_channel=id) for id in added if id not in named)
+    named = {(source.platform, source.channel) for source in configured}
+    added = (each for each in await places.sources() if (each.platform, each.channel) not in named)
+    return *configured, *filter(None, (SourceSettings.of_channel(each.platform, each.channel) for each in added))
 
 
 def may_be_private(source: SourceSettings) -> bool:
     """Whether the operator chose who reads it, even if that is the default collection."""
     return "collection" in source.model_fields_set
-
-
-def _is_chat(source: SourceSettings) -> bool:
-    return bool(source.discord_channel or source.telegram_export)

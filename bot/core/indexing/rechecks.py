@@ -1,6 +1,6 @@
 """Looks at a post again before a reply quotes it.
 
-GitHub announces no changes, Telegram no deletions, and Discord nothing that happened while the bot was away.
+An issue tracker announces no changes, and a chat may not announce deletions, or what happened while the bot was away.
 """
 
 import asyncio
@@ -86,13 +86,8 @@ class Rechecks:
         """Brings the store up to date, and says whether that was needed."""
         if source.github_issues:
             return await recheck_thread(source, self.chats.believed(source), store, messages[0].thread)
-        if source.discord_channel:
-            return any([await self.chats.confirm(each) for each in messages]) if self.chats.confirm else False
-        # The bot knows a message by the number in its link. One from a basic group has none.
-        if not (self.chats.find_deleted and (ids := [each.id for each in messages if each.url and each.id > 0])):
-            return False
-        await store.drop(deleted := await self.chats.find_deleted(int(await store.note("chat")), ids))
-        return bool(deleted)
+        follower = self.chats.followers.get(source.platform or "")
+        return await follower.recheck(store, messages) if follower else False
 
     def _update(self) -> asyncio.Task[None]:
         if not self._updating or self._updating.done():

@@ -53,7 +53,8 @@ async def update_in_subprocess(settings: Settings, progress: Progress, refresh: 
     )
     assert process.stdin and process.stdout
     try:
-        job = {"settings": settings.model_dump(mode="json"), "refresh": refresh if refresh is None else list(refresh)}
+        shared = settings.model_dump(mode="json", include=set(Settings.model_fields))  # not the adapters' own
+        job = {"settings": shared, "refresh": refresh if refresh is None else list(refresh)}
         process.stdin.write(json.dumps(job).encode() + b"\n")
         async for line in process.stdout:
             match json.loads(line):

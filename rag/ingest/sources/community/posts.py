@@ -16,6 +16,7 @@ from rag.ingest.sources.community.wording import (
     without_names,
     without_quotes,
 )
+from rag.text import markdown, words
 from rag.types import NOTICE, REPLY, Passage
 
 _RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
@@ -68,6 +69,18 @@ async def messages_of(post: Passage | Post, store: MessageStore) -> list[Message
             pairs = pairwise([first, *await store.after(first, _CHAIN)] if post.path.endswith(REPLY) else [])
             return [first, *(each for _, each in takewhile(lambda pair: _runs_on(*pair), pairs))]
     return []
+
+
+async def messages_saying(text: str, store: MessageStore, believed: Collection[str]) -> list[Message]:
+    """Those of the post that has these words in a row. None, if posts that differ have them."""
+
+    def spaced(written: str) -> str:
+        return f" {' '.join(words(written))} "
+
+    wanted = spaced(text)
+    posts = [post for post in await read_posts(store, believed) if wanted in spaced(markdown.plain(post.text))]
+    is_plain = len({post.text for post in posts}) == 1
+    return [each for post in posts if is_plain for each in await messages_of(post, store)]
 
 
 def _moment(sent: float) -> str:

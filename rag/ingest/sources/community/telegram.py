@@ -73,6 +73,7 @@ async def import_export(
     await store.drop(each for each in await store.ids() if first < each < last and each not in chat.ids)
     if chat.kind.endswith("_group"):  # The bot's copies have other ids there, and negated ones.
         await store.drop([each.id async for each in store.messages() if each.id < 0 and int(each.sent) in chat.times])
+    await store.set_note("last exported", str(last))
     await store.set_note("importing", "")
     await store.set_note("imported", stamp)
 
