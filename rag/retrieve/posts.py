@@ -1,5 +1,6 @@
 """Where posts from a chat or tracker give way: to documents that answer too, and to later posts on the same thing."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,9 +16,10 @@ _SAME_THING = 0.6  # the cosine between two posts
 _NEAR, _AS_NEAR = 0.2, 0.03  # how far behind a document, or a later post, may be in its cosine with the question
 _SAME_QUESTION = 0.62  # the cosine between a question and a reply, with what that was asked
 _OVERRULED = 0.1  # what is left of the confidence in a post that gave way: enough for a link
+_NUMBER = re.compile(r"\d+(?:[.-]\d+)+|\d{2,}")  # 8.5.1, the 2015-4000 of a CVE, error 43
 
 
-def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]]) -> list[Passage]:
+def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]], asked: str = "") -> list[Passage]:
     """The passages as `weigh` ranks them, but for the posts that give way, which come last."""
     ranked = weigh(found)
     posts = np.array([each.is_post for each in found.passages])
@@ -29,11 +31,28 @@ def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]
     if is_near and is_sure(documents := weigh(_only(found, ~posts))):
         return _ahead(documents, ranked)
     best = max(ranked, key=lambda passage: passage.confidence)
-    # A reply was written for one question, and may be wrong for another on the same subject.
-    if best.path.endswith(REPLY) and best.similarity < _SAME_QUESTION and is_sure(ranked):
+    if best.path.endswith(REPLY) and is_sure(ranked) and _is_for_another_case(best, asked):
         return [replace(each, confidence=each.confidence * (SURE - 0.01)) for each in ranked]
     outdated = _outdated(found, best)
     return _ahead(weigh(_only(found, ~outdated)), ranked) if outdated.any() else ranked
+
+
+def _is_for_another_case(reply: Passage, asked: str) -> bool:
+    """A reply was written for one question, and may be wrong for another on the same subject.
+
+    Two that differ only in a version or an error's number read alike to a model, so those are compared as written.
+    """
+    ours, theirs, named = (_numbers(text) for text in (asked, reply.plain.rpartition("\n")[0], reply.plain))
+    differs = any(ours[form].isdisjoint(named[form]) for form in ours.keys() & theirs.keys())
+    return differs or reply.similarity < _SAME_QUESTION
+
+
+def _numbers(text: str) -> dict[str, set[str]]:
+    """By their form, so that a version is compared with a version, and a code with a code of its length."""
+    found: dict[str, set[str]] = {}
+    for number in _NUMBER.findall(text):
+        found.setdefault(re.sub(r"\d" if number.isdigit() else r"\d+", "0", number), set()).add(number)
+    return found
 
 
 def _outdated(found: Candidates, best: Passage) -> NDArray[np.bool_]:
