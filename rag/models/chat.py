@@ -9,11 +9,11 @@ import re
 import time
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rag.models.budget import Budget, OverBudgetError, spending
+from rag.models.budget import Budget, OverBudgetError, Spend, spending
 from rag.models.options import RequestOptions
 from rag.settings import Endpoint, LlmSettings
 from rag.settings.sections import ChatRole
@@ -209,7 +209,15 @@ class ChatModel:
 
     async def _send(self, name: str, prompt: "_Prompt", call: "_Call", *, stream: bool) -> Any:
         request = partial(self._router.acompletion, name, prompt.with_pictures if self._sees(name) else prompt.messages)
-        return await self._options[name].send(request, call.limit, stream=stream)
+
+        async def set_aside_the_rest() -> None:
+            model, call.usage = self._chain[name], (0, 0)  # Nothing is spent if there is no room.
+            longest = model.known.get("max_output_tokens") or model.window
+            more = spending(self._budget, model.spend(0, max(0, longest - call.limit)), background=prompt.background)
+            (await call.set_aside.enter_async_context(more)).actual = Spend()  # The first bill counts it all.
+            call.usage, call.limit = None, max(longest, call.limit)
+
+        return await self._options[name].send(request, call.limit, set_aside_the_rest, stream=stream)
 
     def _patience(self, name: str, *, is_last: bool) -> float:
         """For how many seconds the model may be silent."""
@@ -229,7 +237,7 @@ class ChatModel:
         call = _Call(prompt.max_tokens, self._options[name].limit(prompt.max_tokens, model.window - prompt.tokens))
         most = model.spend(prompt.tokens, call.limit)
         try:
-            async with spending(self._budget, most, background=prompt.background) as bill:
+            async with call.set_aside, spending(self._budget, most, background=prompt.background) as bill:
                 trace.llm_calls += not prompt.was_sent
                 prompt.was_sent = True
                 self._under_way[name] += 1
@@ -284,6 +292,7 @@ class _Call:
 
     def __init__(self, reply_tokens: int, limit: int) -> None:
         self.limit = limit  # for the reply and the thought before it
+        self.set_aside = AsyncExitStack()  # more of the budget, where the server takes no limit
         self.reply = self.thought = ""
         self.usage: tuple[int, int] | None = None
         self._longest = reply_tokens * _CHARACTERS_A_TOKEN

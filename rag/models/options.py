@@ -65,12 +65,24 @@ class RequestOptions:
         """The most tokens that a reply and its thought may take, where the window has `room` for so many."""
         return self._limit or max(reply_tokens, min(reply_tokens + self._thought, room, self._most or room))
 
-    async def send(self, request: Callable[..., Awaitable[Any]], limit: int, *, stream: bool) -> Any:
-        """Makes the request, and makes it again without each option that the server refuses. A refusal is free."""
+    async def send(
+        self,
+        request: Callable[..., Awaitable[Any]],
+        limit: int,
+        unlimited: Callable[[], Awaitable[None]],
+        *,
+        stream: bool,
+    ) -> Any:
+        """Makes the request, and makes it again without each option that the server refuses. A refusal is free.
+
+        `unlimited` is awaited before a request that has no token limit.
+        """
         options = first = self._learned if time.monotonic() < self._learned_until else self._usual
         unused = "response_format" if stream else "stream_options"
         while True:
             sent = {key: limit if key in _LIMITS else value for key, value in options.items() if key != unused}
+            if not self._limit and sent.keys().isdisjoint(_LIMITS):
+                await unlimited()
             is_refused = False
             try:
                 return await request(**sent, stream=stream)

@@ -43,6 +43,7 @@ OPENAI_LIKE = ("openai", "custom_openai", "text-completion-openai", "aiohttp_ope
 _SIGNED = ("bedrock", "sagemaker", "vertex_ai")  # They use the cloud's own credentials.
 _GATEWAYS = ("openrouter", "vercel_ai_gateway")  # They name a model maker/model, and charge about the maker's price.
 _CLOSED = ("openai", "anthropic", "gemini", "vertex_ai-language-models", "xai")  # Nobody runs their models at home.
+_SELLERS = ("openai", "system", "anthropic", "google", "xai", "azure", "openrouter")  # as a model's `owned_by`
 _PRIVATE_NAMES = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".ts.net")
 _MAKERS_KEYS = {  # the form of the keys that a provider issues, and its domain
     "openai": ("sk-(proj|svcacct|admin)-|sk-.*T3BlbkFJ", "openai.com"),
@@ -79,14 +80,18 @@ def deployment(endpoint: Endpoint, window: int | None, configured: Collection[En
     parameters = {"model": model, "api_base": endpoint.api_base, **endpoint.parameters}
     parameters |= {each: value for each, value in (("api_key", key), ("base_model", endpoint.base_model)) if value}
     known = _entry(endpoint, name, provider, is_local)
+    is_free = is_local and not known
+    if is_free and base and not endpoint.price and not provider.startswith("ollama"):
+        is_free, known = _behind_alias(base, name, key)
     prices, search_price = None, 0 if endpoint.price else known.get("input_cost_per_query") or 0
     if endpoint.price:
         prices = endpoint.price[0] / 1e6, endpoint.price[1] / 1e6
     elif "input_cost_per_token" in known or search_price:
         prices = known.get("input_cost_per_token", 0), known.get("output_cost_per_token", 0)
-    elif is_local and not known:
+    elif is_free:
         prices = 0, 0
-    is_local = is_local and prices == (0, 0) and not search_price  # What is paid for there is behind a proxy.
+    # What is known to be paid for at a local address is behind a proxy.
+    is_local = is_local and (prices == (0, 0) or not (prices or known)) and not search_price
     if not is_local:
         window = window or known.get("max_input_tokens") or 2 * _SMALL_WINDOW
     if provider.startswith("ollama"):  # It cuts a longer prompt without a word.
@@ -112,11 +117,40 @@ def _look_up(*names: str) -> Mapping[str, Any]:
     return next((_MODELS[name] for name in names if name in _MODELS), {})
 
 
+def _behind_alias(api_base: str, name: str, key: str | None) -> tuple[bool, Mapping[str, Any]]:
+    """Asks a local server whether it is a proxy. Gives whether the model is free, and its entry if that is known."""
+    try:
+        owners = {str(each.get("owned_by")).lower() for each in _listed(api_base, "models", key) if each["id"] == name}
+        if owners.isdisjoint(_SELLERS):  # LiteLLM's proxy says "openai" of every model.
+            return True, {}
+        served = [each for each in _listed(api_base, "model/info", key) if each["model_name"] == name]
+        entries = [{k: v for k, v in each["model_info"].items() if v is not None} for each in served]
+        if paid := [each for each in entries if each.get("input_cost_per_token")]:
+            return False, max(paid, key=lambda each: each.get("output_cost_per_token", 0))
+        routes = [each["litellm_params"] for each in served]
+        return bool(routes) and all(_is_local(to.get("api_base"), to["model"].partition("/")[0]) for to in routes), {}
+    except httpx.HTTPError:  # It may be a proxy that has not started yet.
+        return False, {}
+    except (LookupError, TypeError, AttributeError):
+        return True, {}
+
+
+def _listed(api_base: str, path: str, key: str | None) -> list[Any]:
+    """Empty if the server has no such list. Raises if it does not answer."""
+    headers = {"Authorization": f"Bearer {key}"} if key and key != NO_KEY else {}
+    response = httpx.get(f"{api_base.rstrip('/')}/{path}", headers=headers, timeout=2)
+    if response.status_code in (502, 503, 504):
+        response.raise_for_status()
+    try:
+        return list(response.json()["data"])
+    except (LookupError, TypeError, ValueError):
+        return []
+
+
 def _served_window(api_base: str | None, name: str, key: str | None) -> int:
     """vLLM and llama.cpp say in their list of models how large a window they were started with."""
-    headers = {"Authorization": f"Bearer {key}"} if key and key != NO_KEY else {}
     try:
-        models = httpx.get(f"{(api_base or '').rstrip('/')}/models", headers=headers, timeout=2).json()["data"]
+        models = _listed(api_base or "", "models", key)
         model = next((each for each in models if each["id"] == name), models[0])
         return int(model.get("max_model_len") or model["meta"]["n_ctx"])
     except (httpx.HTTPError, LookupError, TypeError, ValueError):

@@ -20,6 +20,8 @@ from tests.fakes.model_server import Ending, ModelServer
 
 def chat(server, model="openai/scripted", budget=None, **settings):
     settings = {"model": model, "api_base": server.url, "retries": 0, "context_tokens": 32_000} | settings
+    if model in ("openai/scripted", "openai/own") and "base_model" not in settings:
+        settings.setdefault("price", (0, 0))  # It would ask the server, which cannot answer while this blocks.
     return ChatModel(LlmSettings(**settings), "answering", budget)
 
 
@@ -153,7 +155,7 @@ def test_prices_of_models_that_the_map_lacks(scripted):
 
     assert prices("openrouter/anthropic/claude-opus-5.5") == prices("anthropic/claude-opus-5-5") != None  # noqa: E711
     assert prices("litellm_proxy/claude-opus-5-5", api_base=scripted.url) == prices("anthropic/claude-opus-5-5")
-    chat(scripted, "openai/brand-new")
+    chat(scripted, "openai/brand-new", price=(0, 0))
     assert prices("openai/brand-new") is None
     with pytest.raises(DocentError, match="base_model"):
         prices("openai/alias", base_model="gpt-typo")
@@ -223,3 +225,43 @@ def test_only_parameters_that_may_change_the_vectors_make_another_embedder():
 def test_the_suggested_model_is_not_marked_for_retirement():
     suggested = Endpoint.model_fields["model"].description.rstrip(".").rpartition("/")[2]
     assert "deprecation_date" not in litellm.model_cost[suggested]
+
+
+@pytest.mark.parametrize(
+    ("owner", "route", "price", "prices"),
+    [
+        ("llamacpp", None, None, (0, 0)),
+        ("openai", {"model": "anthropic/x"}, 3e-6, (3e-6, 3e-6)),
+        ("openai", {"model": "ollama_chat/x"}, 0, (0, 0)),
+        ("openai", {"model": "openai/x"}, 0, None),
+        ("anthropic", None, None, None),
+    ],
+)
+async def test_a_local_proxy_is_asked_what_an_alias_costs(owner, route, price, prices):
+    info = {"input_cost_per_token": price, "output_cost_per_token": price, "max_input_tokens": None}
+    lists = {"/v1/models": {"id": "smart", "owned_by": owner}}
+    lists |= {"/v1/model/info": {"model_name": "smart", "litellm_params": route, "model_info": info}} if route else {}
+
+    async def listed(request):
+        if not lists:
+            return web.Response(status=503)
+        return web.json_response({"data": [lists[request.path]]}) if request.path in lists else web.Response(status=404)
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", listed)
+    async with TestServer(app) as server:
+        endpoint = Endpoint(model="openai/smart", api_base=str(server.make_url("/v1")))
+        assert (await asyncio.to_thread(deployment, endpoint, None)).prices == prices
+        lists = None  # The server is starting.
+        starting = await asyncio.to_thread(deployment, endpoint, None)
+        assert starting.is_local and starting.spend(7, 3) == Spend(tokens=10)
+
+
+async def test_with_no_token_limit_the_longest_reply_is_set_aside(scripted):
+    scripted.refuse = lambda body: next((key for key in ("max_tokens", "max_completion_tokens") if key in body), None)
+    scripted.answer, price = "Yes", (0, 10)  # The window of 32,000 tokens then costs $0.32.
+    with pytest.raises(OverCapError):
+        await answer(chat(scripted, price=price, budget=MemoryBudget(Spend(0.3))))
+    assert all(scripted.refuse(call.body) for call in scripted.calls)
+    model = chat(scripted, price=price, budget=MemoryBudget(Spend(0.33)))
+    assert [await answer(model) for _ in range(3)] == ["Yes"] * 3  # What was not used is given back.

@@ -13,7 +13,8 @@ from rag.types import Trace
 async def main():
     server = await asyncio.start_server(lambda reader, writer: None, "127.0.0.1", 0)
     address = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
-    model = ChatModel(LlmSettings(model="openai/small", api_base=address, context_tokens=2048), "planning", None)
+    settings = LlmSettings(model="openai/small", api_base=address, context_tokens=2048, price=(0, 0))
+    model = ChatModel(settings, "planning", None)
     for step in range(9):
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(model.complete_json("system", "user", 10, Trace()), 0.001 * 2**step)

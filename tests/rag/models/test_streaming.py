@@ -12,7 +12,7 @@ from rag.settings import LlmSettings
 async def test_its_pieces_are_read_in_many_turns_of_the_event_loop(scripted):
     scripted.answer = [f"word{number} " for number in range(100)]
     settings = LlmSettings(model="openai/scripted", api_base=scripted.url, context_tokens=4096)
-    model, turn, read = ChatModel(settings, "answering", MemoryBudget(Spend())), 0, Counter()
+    model, turn, read = await asyncio.to_thread(ChatModel, settings, "answering", MemoryBudget(Spend())), 0, Counter()
 
     async def count_turns():
         nonlocal turn
