@@ -17,6 +17,10 @@ Row = Sequence[Cell]
 
 _TOP = 30  # rows in which the header is looked for
 _YEAR = re.compile(r"(19|20)\d\d")
+_TEXT_COLUMN = re.compile(
+    r"(?i)(?:\w+ )?(?:(?:sur|user|nick)?name|title|role|team|type|kind|category|status|description|notes?|e-?mail|phone"
+    r"|address|city|country|region|location|language|colou?r|link|url|website|code|id)"
+)
 _NOTHING = ("-", "–", "—", "n/a", "tbd")
 
 
@@ -31,7 +35,8 @@ def filled(row: Row) -> int:
 def header_and_body(rows: Sequence[Row]) -> tuple[Row, list[Row]]:
     at = _header_at(rows)
     header, above, below = rows[at], rows[at - 1] if at else (), rows[at + 1 : at + 3]
-    if below and (_spans(header, below[0], below[-1]) or _names_amounts(header, rows[at + 1 : at + _TOP])):
+    under = rows[at + 1 : at + _TOP]
+    if below and (_spans(header, below[0], below[-1]) or _names_amounts(header, under) or _names_texts(header, under)):
         header, at = _joined(header, below[0]), at + 1
     elif below and _spans(above, header, below[0]):
         header = _joined(above, header)
@@ -124,6 +129,14 @@ def _names_amounts(top: Row, rows: Sequence[Row]) -> bool:
     is_better = any(_is_quantity(cell) and not _is_quantity(title) for title, cell in over)
     is_distinct = len({cell for _, cell in over}) == len(over)
     return is_distinct and (is_better or (len(over) > 2 and not any(_is_quantity(title) for title, _ in over)))
+
+
+def _names_texts(top: Row, rows: Sequence[Row]) -> bool:
+    """The same over columns of text: the first of `rows` has the usual names of such columns, and no later row does."""
+    low, *body = rows
+    named, *later = (sum(bool(_TEXT_COLUMN.fullmatch(str(cell))) for cell in row) for row in rows)
+    is_full = filled(low) >= filled(top) and not any(map(_is_amount, low))
+    return is_full and bool(body) and named >= max(2, filled(low) / 2) and not any(later)
 
 
 def _is_quantity(cell: Cell) -> bool:

@@ -1,12 +1,15 @@
 """Keeps the tables' vocabularies and the glossary's aliases until the index changes."""
 
 import asyncio
+import re
 
 from rag.languages.terms import Aliases, Analyzer
 from rag.routes.lookup.vocabulary import Contents, Vocabulary, flag
 from rag.settings import RagSettings
 from rag.store.snapshot import Snapshot
-from rag.tables.schema import Table
+from rag.tables.schema import Column, Table
+
+_CODED = re.compile(r"[\d@]|://")
 
 
 class Catalogue:
@@ -77,7 +80,9 @@ async def _contents(table: Table, snapshot: Snapshot) -> Contents:
 async def _odd_row(table: Table, snapshot: Snapshot) -> str:
     own = [each for each in table.columns if not (each.is_linked or each.is_tag)]
     amounts = [each for each in own if each.kind != "text"]
-    if not amounts or own[0] in amounts or not all(each.has_text for each in amounts):
+    if not amounts:
+        return await _odd_text_row(own, table, snapshot)
+    if own[0] in amounts or not all(each.has_text for each in amounts):
         return ""
     tests = [f"{each.sql} ISNULL AND {each.written.sql} NOTNULL" for each in amounts]
     cells = ", ".join([own[0].sql, *(each.written.sql for each in amounts)])
@@ -87,3 +92,13 @@ async def _odd_row(table: Table, snapshot: Snapshot) -> str:
         if name and len(set(words)) == len(words) and all(flag(each) is None for each in words):  # as names would be
             return str(name)
     return ""
+
+
+async def _odd_text_row(columns: list[Column], table: Table, snapshot: Snapshot) -> str:
+    """The first row, if it shares no value with the rest, and has a word where they all have a code or address."""
+    cells = ", ".join(each.sql for each in columns)
+    rows = await snapshot.rows(f"SELECT {cells} FROM {table.sql} ORDER BY position LIMIT 200")
+    by_column = list(zip(*rows, strict=True))
+    is_apart = len(rows) > 2 and all(top and top not in rest and not _CODED.search(top) for top, *rest in by_column)
+    heads_codes = any(all(_CODED.search(cell or "") for cell in rest) for _, *rest in by_column)
+    return str(rows[0][0]) if is_apart and heads_codes else ""

@@ -299,3 +299,12 @@ def test_the_old_excel_format_has_formats_too():
 @pytest.mark.parametrize(("text", "amount"), [("72 m²", 72), ("72m²", 72), ("9 m3", 9), ("4 ha", 4), ("2 XL", None)])
 def test_a_short_unit_is_a_unit(text, amount):
     assert ((found := measured(text)) and found.readings["."]) == amount
+
+
+def test_a_second_header_row_over_text_is_known_by_its_names():
+    found = sheet("Member,Home,Club\nFull name,City,Post\nAda,Leeds,Chair\nBo,York,Cook\n")
+    assert shape(found) == (
+        [(name, "text") for name in ("Member Full name", "Home City", "Club Post")],
+        [["Ada", "Leeds", "Chair"], ["Bo", "York", "Cook"]],
+    )
+    assert len(sheet("Field,Label\nname,Full name\ncity,Town\nbio,About you\n").rows) == 3

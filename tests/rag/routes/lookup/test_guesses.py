@@ -16,6 +16,7 @@ Embers,Marta,Drama,Mill,Quay,$75,90,2025-05-14,no
     "shelter.csv": "Name,Species,Sex,Kennel\nRex,Dog,Male,East\nTib,Cat,Female,West\nPip,Rabbit,Female,East\n",
     "armoury.csv": "Squad,Weight,Qty\nArchers,60,40\nKnights,140,12\nScouts,55,25\n",
     "perks.csv": "Perk,Basic,Plus\nLocker,No,Yes\nGuests,1,4\nTowels,2,5\n",
+    "rota.csv": "Early,Late\nPorter,Reach\nAda,ada@example.org\nBo,bo@example.org\n",
     "orchard.csv": "Left,Right\nTree,Girth\nOak,5\nElm,6\n",
 }
 # What the reply must own up to, and its result.
@@ -36,6 +37,7 @@ GUESSED = {
     "who booked Ashes?": ("“who” to mean Booked On", "Ashes"),
     "list drama titles|what is the average of seats?": ("to mean average Seats; Genre = Drama", "85, 2, Ashes, Embers"),
     "list drama titles|what about touring?": ("to mean Genre = Drama; Touring = yes", "1, Ashes"),
+    "how many rows are in the rota?": ("“Porter” is counted, but may be part of the header", "3, Porter, Ada, Bo"),
     "how many rows are in the orchard?": ("“Tree” is counted, but may be part of the header", "3, Tree, Oak, Elm"),
 }
 PLAIN = {
