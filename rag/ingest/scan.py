@@ -11,14 +11,14 @@ from rag.ingest.citing import Citer, linked_pages
 from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
 from rag.ingest.secrets import redact_converted
 from rag.ingest.sites.recognition import site_of
-from rag.ingest.sites.site import NO_SITE, PAGES, Site
+from rag.ingest.sites.site import NO_SITE, PAGES, Site, extension_of
 from rag.ingest.sources.community.listing import post_in
 from rag.ingest.sources.community.posts import Post
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
 from rag.ingest.sources.fence import Fence
 from rag.ingest.sources.folder import Mounts
 from rag.ingest.sources.listing import list_source
-from rag.ingest.sources.selection import ending, is_private_key, own_file
+from rag.ingest.sources.selection import is_private_key, own_file
 from rag.settings import RagSettings, SourceSettings
 from rag.store.writer import DocumentKey, StoredDocument
 from rag.tables.schema import Sheet
@@ -209,7 +209,7 @@ class _SourceScan:
         if current and current.stamp == stamp:
             report.unchanged += 1
             return None
-        if entry.size > MAX_BYTES and ending(entry.path) in API_ENDINGS:
+        if entry.size > MAX_BYTES and extension_of(entry.path) in API_ENDINGS:
             return "too large to be an OpenAPI description"
         data = entry.read()
         if current and current.hash == self._hash(entry, data, {path: self._partial(path) for path in partials}):
@@ -261,9 +261,9 @@ class _SourceScan:
         tables = self.settings.tables
         if self.source.is_community:  # A post's title is a phrase.
             return content_hash(str(self.settings.language), json.dumps(self.settings.phrases))[:8]
-        if ending(entry.path) in PAGES:
+        if extension_of(entry.path) in PAGES:
             return f"{self.citing}:{self.site.stamp}"
-        if ending(entry.path) == ".pptx" and self.settings.index.speaker_notes:
+        if extension_of(entry.path) == ".pptx" and self.settings.index.speaker_notes:
             return f"{self.citing}:notes"
         conventions = f"{tables.decimal_mark or ''}{tables.date_order or ''}"
         return f"{self.citing}:{tables.searched_rows}{conventions}" if _is_table(entry) else self.citing
@@ -291,7 +291,7 @@ class _SourceScan:
 
 
 def _is_table(entry: Entry) -> bool:
-    return ending(entry.path) in TABLE_ENDINGS
+    return extension_of(entry.path) in TABLE_ENDINGS
 
 
 def _partials_in(stamp: str) -> list[str]:

@@ -6,7 +6,8 @@ import re
 from rag.errors import DocentError
 from rag.ingest.formats.registry import API_ENDINGS, Converter
 from rag.ingest.formats.worker import Worker
-from rag.ingest.sources.selection import WANTED_ENDINGS, ending
+from rag.ingest.sites.site import extension_of
+from rag.ingest.sources.selection import WANTED_ENDINGS
 from rag.text import decode, redact
 
 _PLAIN = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".asciidoc")
@@ -14,9 +15,9 @@ _PLAIN = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".asciidoc")
 
 def is_document(name: str) -> bool:
     """Whether a file of that name would be indexed. JSON and YAML seldom are, so their names must say so."""
-    if ending(name) in API_ENDINGS:
+    if extension_of(name) in API_ENDINGS:
         return bool(re.search("(?i)api|swagger", name))
-    return ending(name) in WANTED_ENDINGS
+    return extension_of(name) in WANTED_ENDINGS
 
 
 async def redact_file(name: str, content: bytes) -> bytes:
@@ -32,7 +33,7 @@ async def redact_file(name: str, content: bytes) -> bytes:
 
 def read(content: bytes, name: str) -> bytes:
     """The part of `redact_file` that runs in the worker."""
-    if ending(name) in _PLAIN:
+    if extension_of(name) in _PLAIN:
         cleaned = redact(text := decode(content))
         return content if cleaned == text else cleaned.encode()
     with Converter(speaker_notes=True) as converter:

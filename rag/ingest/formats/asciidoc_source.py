@@ -44,7 +44,7 @@ class Preprocessor:
                 if kind == "endif":
                     del conditions[-1:]
                     continue
-                is_shown = is_shown and self._holds(kind, names, body)
+                is_shown = is_shown and self._evaluate(kind, names, body)
                 if kind == "ifeval" or not body:
                     conditions.append(is_shown)
                     continue
@@ -98,7 +98,7 @@ class Preprocessor:
             raise DocentError("its attributes add too much text")
         return text
 
-    def _holds(self, kind: str, names: str, body: str) -> bool:
+    def _evaluate(self, kind: str, names: str, body: str) -> bool:
         if kind == "ifeval":
             if sides := _COMPARISON.fullmatch(self._filled(body)):
                 return (sides[1].strip() == sides[3].strip()) == (sides[2] == "=")

@@ -13,7 +13,7 @@ from rag.ingest.formats.dialects.sphinx import whole_rst
 from rag.ingest.formats.style_sheets import linked_sheets
 from rag.ingest.formats.types import MARK, Converted, Sibling
 from rag.ingest.formats.worker import Worker
-from rag.ingest.sites.site import NO_SITE, Site
+from rag.ingest.sites.site import NO_SITE, Site, extension_of
 from rag.text import decode
 
 __all__ = ["API_ENDINGS", "DATABASE_ENDINGS", "ENDINGS", "MAX_BYTES", "TABLE_ENDINGS", "Converted", "Converter"]
@@ -53,7 +53,7 @@ class Converter:
 
         A page that came from a `url` asks for its style sheets by their URLs.
         """
-        ending = PurePosixPath(path).suffix.lower()
+        ending = extension_of(path)
         if ending not in ENDINGS:
             raise DocentError(f"its format is not one of {', '.join(ENDINGS)}")
         if len(data) > MAX_BYTES:

@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from rag.ingest.sites.site import extension_of
 from rag.ingest.sources.entry import mirror_of, read_notes
 from rag.ingest.sources.locations import Location, files_of, folder_of, on_disk, on_web, parts_of, real
-from rag.ingest.sources.selection import Selection, ending, is_page_list
+from rag.ingest.sources.selection import Selection, is_page_list
 from rag.settings import RagSettings, SourceSettings
 from rag.types import DEFAULT_COLLECTION
 
@@ -85,7 +86,7 @@ class _Extent:
         source = self.source
         if not source.url:
             return files_of(source) + ([on_web(source.link)] if source.link else [])
-        if ending(urlsplit(source.url).path) in (".md", ".txt") and not is_page_list(source.url):
+        if extension_of(urlsplit(source.url).path) in (".md", ".txt") and not is_page_list(source.url):
             return [on_web(source.url)]
         # A start that redirects is crawled where it lands.
         return [on_web(self._notes.get("root") or urljoin(source.url, folder_of(source.url)))]

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from rag.errors import DocentError
 from rag.ingest.formats.registry import ENDINGS
+from rag.ingest.sites.site import extension_of
 from rag.ingest.sources.entry import Listing
 from rag.settings import SourceSettings
 from rag.sqlite import APPLICATION_ID
@@ -33,17 +34,12 @@ _VARIABLES = re.compile(rb"\s*(?:#.*|(?:export )?\w+=.*)?")
 _LARGEST_CONFIG = 200_000
 
 
-def ending(path: str) -> str:
-    _, dot, tail = path.rpartition(".")
-    return f".{tail.lower()}" if dot and "/" not in tail else ""
-
-
 def is_page_list(url: str) -> bool:
     return bool(re.search(r"/(llms\.txt|[^/]*sitemap[^/]*\.xml(\.gz)?)$", urlsplit(url).path))
 
 
 def is_asset(path: str) -> bool:
-    return bool(_ASSET.fullmatch(ending(path)))
+    return bool(_ASSET.fullmatch(extension_of(path)))
 
 
 def is_hidden(name: str) -> bool:
@@ -79,7 +75,7 @@ class Selection:
         if _SECRET.fullmatch(path.rpartition("/")[2]):
             listing.skip(path, "its name says that it holds secrets")
             return False
-        if ending(path) in WANTED_ENDINGS:
+        if extension_of(path) in WANTED_ENDINGS:
             return True
         if not is_asset(path):
             listing.skip(path, "not a format that Docent reads")

@@ -13,8 +13,9 @@ from urllib.parse import urljoin, urlsplit
 from protego import Protego
 
 from rag.errors import DocentError
+from rag.ingest.sites.site import extension_of
 from rag.ingest.sources.entry import Listing
-from rag.ingest.sources.selection import ending, is_asset, is_page_list
+from rag.ingest.sources.selection import is_asset, is_page_list
 from rag.ingest.sources.web.fetching import Diverted, Fetcher, Forbidden, Gone, Refused, Skipped
 from rag.ingest.sources.web.outages import OutageCheck, is_gate
 from rag.ingest.sources.web.pages import WebPage, save_page
@@ -127,7 +128,7 @@ class Crawl:
             self._seen.add(url)
             try:
                 self.scope.check(url)
-                if _DOWNLOAD.fullmatch(ending(path)):
+                if _DOWNLOAD.fullmatch(extension_of(path)):
                     raise Skipped("not a format that Docent reads")
                 if are_links and urlsplit(url).query:  # Sorting, search and calendar links never end.
                     raise Skipped("a link with a query string")
@@ -215,7 +216,7 @@ class Crawl:
             why = page.unwanted or ("" if self.scope.selection.matches(path) else "it does not match `include`")
             if query := urlsplit(page.url).query:
                 path += f"-{content_hash(query)[:8]}"
-            if ending(path) != page.ending:
+            if extension_of(path) != page.ending:
                 path += page.ending
             if not why and (first_with.setdefault(page.hash, page.url) != page.url or path in paths):
                 why = "the same page is indexed under another address"

@@ -8,8 +8,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from rag.ingest.sites.site import extension_of
 from rag.ingest.sources.entry import Entry
-from rag.ingest.sources.selection import WANTED_ENDINGS, ending
+from rag.ingest.sources.selection import WANTED_ENDINGS
 from rag.ingest.sources.web.fetching import Response, Skipped, normal
 from rag.text import content_hash, write_whole
 
@@ -53,7 +54,7 @@ def extension_for(reply: Response) -> str:
     # Servers send Markdown as plain text, and anything as a stream of bytes.
     download = Message()
     download["content-disposition"] = reply.headers.get("content-disposition", "")
-    named = ending(download.get_filename() or unquote(urlsplit(reply.url).path))
+    named = extension_of(download.get_filename() or unquote(urlsplit(reply.url).path))
     return ".txt" if reply.content_type == "text/plain" and not named else named
 
 

@@ -7,8 +7,9 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from rag.errors import DocentError
+from rag.ingest.sites.site import extension_of
 from rag.ingest.sources.entry import Listing, read_notes, write_notes
-from rag.ingest.sources.selection import WANTED_ENDINGS, ending, is_page_list
+from rag.ingest.sources.selection import WANTED_ENDINGS, is_page_list
 from rag.ingest.sources.web.crawl import Crawl
 from rag.ingest.sources.web.fetching import AGENT, Fetcher, Gone, normal
 from rag.ingest.sources.web.outages import is_gate
@@ -86,7 +87,7 @@ class _Site:
             raise DocentError(f"it redirects to another site, {landed.partition('?')[0]}")
         if self.old and landed not in self.old and is_gate(landed) and not is_gate(start):
             raise DocentError(f"it redirects to a maintenance or login page, {landed.partition('?')[0]}")
-        expected = known.ending if known else ending(urlsplit(start).path)
+        expected = known.ending if known else extension_of(urlsplit(start).path)
         if expected in WANTED_ENDINGS and expected not in _WEB_PAGE and kind in _WEB_PAGE:
             raise DocentError(f"it gives a web page, perhaps a login, in place of a {expected} file")
         pages = await self._crawl(start, reply.url, progress)
@@ -105,4 +106,4 @@ class _Site:
 
 def _as_file(page: WebPage) -> WebPage:
     name = unquote(urlsplit(page.url).path).rstrip("/").rpartition("/")[2] or "document"
-    return replace(page, path=name if ending(name) == page.ending else name + page.ending)
+    return replace(page, path=name if extension_of(name) == page.ending else name + page.ending)
