@@ -17,12 +17,22 @@ from bench import lora
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
 from rag.text import words
-from rag.understand.intent import ADAPTER, CLASSES, Intent, Judge, examples_in, prepared, shipped_examples
+from rag.understand.intent import (
+    ADAPTER,
+    CLASSES,
+    MENTION,
+    SETBACK,
+    Intent,
+    Judge,
+    examples_in,
+    prepared,
+    shipped_examples,
+)
 
 _MESSAGES = Path(__file__).parent / "messages"
 _EPOCHS = 4
 _LABELS: dict[str, set[str]] = {
-    "follow-up": {Intent.QUESTION},
+    "follow-up": {Intent.QUESTION, SETBACK},
     "chatter": {Intent.CHATTER, Intent.ADVICE, Intent.SOLVED},
 }
 
@@ -31,7 +41,10 @@ Examples = dict[str, set[str]]  # each with the intents that it may have
 
 def read(file: Path) -> Examples:
     if file.suffix == ".toml":
-        return {text: {intent} for text, intent in examples_in(file.read_text("utf-8")).items()}
+        found = examples_in(file.read_text("utf-8"))
+        # A file that lists no setbacks has them among its questions.
+        either = {} if SETBACK in found.values() else {Intent.QUESTION.value: _LABELS["follow-up"]}
+        return {text: either.get(intent, {intent}) for text, intent in found.items()}
     rows = map(json.loads, file.read_text("utf-8").splitlines())
     return {row["text"]: _LABELS[row["label"]] for row in rows if words(row["text"])}  # The bot judges no mere emoji.
 
@@ -48,7 +61,15 @@ def one_pass(examples: Examples) -> lora.Rows:
             return re.sub(r"[?,.']", "", text)
         return text[:at] + text[at + 1 :] if chance < 0.32 and len(text) > 20 else text
 
-    return [(prepared(varied(text)), intents) for text, intents in examples.items()]
+    def addressed(text: str, intents: set[str]) -> tuple[str, set[str]]:
+        if random.random() > 0.2:
+            return varied(text), intents
+        form = random.choice(("{bot} {text}",) * 4 + ("{text} {bot}", "hey {bot} {text}"))
+        is_remark = Intent.CHATTER in intents
+        return form.format(bot=MENTION, text=varied(text)), intents | ({"gossip"} if is_remark else set())
+
+    rows = [(text, intents) if MENTION in text else addressed(text, intents) for text, intents in examples.items()]
+    return [(prepared(text), intents) for text, intents in rows]
 
 
 def fit(examples: Examples) -> lora.Classifier:
@@ -61,7 +82,7 @@ async def report(adapter: Path, left_out: dict[str, Examples]) -> None:
     for name, examples in left_out.items():
         print(name)
         pairs = [((await judge(text)).best(), wanted) for text, wanted in examples.items()]
-        pairs = [(got, {Intent.QUESTION} if "foreign" in wanted else wanted) for got, wanted in pairs]
+        pairs = [(got, {Intent.QUESTION} if wanted & {"foreign", SETBACK} else wanted) for got, wanted in pairs]
         for intent in (Intent.QUESTION, Intent.SOLVED, Intent.PERSON):
             found = [got is intent for got, wanted in pairs if wanted == {intent}]
             wrong = [got is intent for got, wanted in pairs if intent not in wanted]

@@ -28,10 +28,11 @@ from rag.models.workers import map_texts
 from rag.understand.kernel_ridge import KernelRidge, embed_views
 
 ADAPTER = Path(__file__).with_name("intent_adapter.npz")
+MENTION = "@bot"  # stands for the bot's name in a message
 _LONGEST = 400  # characters that are read, half from each end
 _CLEAR, _SURE = 0.4, 0.5
 _ADAPTER_SHARE = 0.5
-_PLAIN_QUESTION = 0.9  # The second vote could hardly outweigh this, and a crowd of questions would wait for it.
+_PLAIN_QUESTION = 0.88  # The second vote could hardly outweigh this, and a crowd of questions would wait for it.
 _FOREIGN = 0.15  # the chance from which a message counts as not understood
 
 
@@ -43,9 +44,13 @@ class Intent(StrEnum):
     PERSON = "person"  # asks for one
     OPENING = "opening"  # "quick question"
     POINTER = "pointer"  # "can you answer this?"
+    IDENTITY = "identity"  # "are you a bot?"
 
 
-CLASSES = (*Intent, "foreign")  # the adapter's. The last is a message in a language that it does not understand.
+SETBACK = "setback"  # a kind of question: the answer did not help, or the trouble is back
+_LISTS = (*Intent, SETBACK)  # of the shipped examples
+# The adapter also knows talk about the bot, and a message in a language that it does not understand.
+CLASSES = (*_LISTS, "gossip", "foreign")
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Intents:
     """How well a message fits each intent, from about 0 to 1."""
 
     scores: dict[Intent, float]
+    is_setback: bool = False
+    is_gossip: bool = False  # It names the bot, and wants nothing of it.
 
     @property
     def is_rather_advice(self) -> bool:
@@ -72,7 +79,7 @@ class Intents:
         top = max(scores, key=scores.__getitem__)
         if top in (Intent.OPENING, Intent.POINTER) and scores[top] >= _CLEAR:
             return top
-        if top is Intent.PERSON and scores[top] >= _SURE:  # It pings the staff.
+        if top in (Intent.PERSON, Intent.IDENTITY) and scores[top] >= _SURE:  # A mistake would cost an answer.
             return top
         # Advice counts half, since it is worded much like a report of trouble.
         remark = scores[Intent.CHATTER] + scores[Intent.SOLVED] + scores[Intent.ADVICE] / 2
@@ -83,6 +90,7 @@ class Intents:
 
 # For a message that cannot be judged: better a search in vain than a member ignored.
 SURELY_QUESTION = Intents({each: float(each is Intent.QUESTION) for each in Intent})
+_GOSSIP = Intents({each: float(each is Intent.CHATTER) for each in Intent}, is_gossip=True)
 
 
 @dataclass(frozen=True)
@@ -99,27 +107,32 @@ class Judge:
         examples, embed = shipped_examples(code), partial(embed_views, embedder, code)
         texts = [prepared(text) for text in examples]
         views = await embed_once(f"intents by {embedder.name}", embed, texts)
-        wanted = np.array([[name == each for each in Intent] for name in examples.values()], np.float32)
+        wanted = np.array([[name == each for each in _LISTS] for name in examples.values()], np.float32)
         ridge = await asyncio.to_thread(KernelRidge, texts, views, wanted, load_language(code))
         if (embedder.name, code) == (PARAPHRASE_EMBEDDER, "en") and isinstance(embedder, LocalEmbedder):
             return cls(code, embed, ridge, (await asyncio.to_thread(LocalClassifier, embedder, adapter)).probabilities)
         return cls(code, embed, ridge, None)
 
     async def __call__(self, text: str) -> Intents:
-        text = prepared(text)
-        chances = await self.adapted(text) if self.adapted else None
-        if chances is not None and (chances[-1] > _FOREIGN or chances[0] > _PLAIN_QUESTION):
+        chances = dict(zip(CLASSES, await self.adapted(prepared(text)), strict=True)) if self.adapted else {}
+        if chances and (chances["foreign"] > _FOREIGN or chances[Intent.QUESTION] > _PLAIN_QUESTION):
             return SURELY_QUESTION
+        if chances and MENTION in text and chances["gossip"] > _SURE:
+            return _GOSSIP
+        text = prepared(text.replace(f"{MENTION} ", "").removesuffix(MENTION))
         [views] = await self.embed([text])
         return (await map_texts(partial(self._weigh, views, chances), [text]))[0]
 
-    def _weigh(self, views: NDArray[np.float32], chances: NDArray[np.float32] | None, text: str) -> Intents:
+    def _weigh(self, views: NDArray[np.float32], chances: dict[str, float], text: str) -> Intents:
         if member_language([text], self.code) not in (self.code, "en"):
             return SURELY_QUESTION
-        scores = self.ridge.scores(views, text)
-        if chances is not None:
-            scores = _ADAPTER_SHARE * chances[:-1] + (1 - _ADAPTER_SHARE) * scores
-        return Intents(dict(zip(Intent, scores.tolist(), strict=True)))
+        votes = self.ridge.scores(views, text)
+        if chances:
+            votes = _ADAPTER_SHARE * np.array([chances[each] for each in _LISTS]) + (1 - _ADAPTER_SHARE) * votes
+        *others, setback = votes.tolist()
+        scores = dict(zip(Intent, others, strict=True))
+        scores[Intent.QUESTION] += setback
+        return Intents(scores, is_setback=setback >= _CLEAR)
 
 
 _judges: dict[tuple[str, str], Judge] = {}  # by embedder and language, on which alone they depend
