@@ -44,7 +44,7 @@ from rag.types import (
 )
 from rag.understand.clarification import picks_option
 from rag.understand.fragments import Ending, ending_of, opens_question
-from rag.understand.intent import SURELY_QUESTION, Intents, intents_of, prepared
+from rag.understand.intent import ASSUMED_QUESTION, Intents, intents_of, prepared, with_mention
 
 log = logging.getLogger(__name__)
 
@@ -188,16 +188,21 @@ class KnowledgeBase:
         lines = (ParsedText(line, language) for line in prepared(text).splitlines())
         return "?" in text or "？" in text or any(line.opening("question") or line.find("trouble") for line in lines)
 
-    async def intents(self, text: str) -> Intents:
-        """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed."""
+    async def intents(self, text: str, mention_at: int | None = None) -> Intents:
+        """What a chat message is for. It calls no chat model. If the embedder fails, a question is assumed.
+
+        `mention_at` is where in the text the bot's name stood.
+        """
         try:
             with triage():
                 return await intents_of(
-                    text, await self.question_embedder(), self._resources.locales.usual.language.code
+                    with_mention(text, mention_at),
+                    await self.question_embedder(),
+                    self._resources.locales.usual.language.code,
                 )
         except Exception as error:
             log.warning("Could not tell what a message is for: %s", type(error).__name__)
-            return SURELY_QUESTION
+            return ASSUMED_QUESTION
 
     def picks_option(self, text: str, history: Sequence[Turn]) -> bool:
         """Whether a chat message picks an option of the clarifying question that the history ends in."""

@@ -77,7 +77,6 @@ class Conversations:
             seen=" ".join(answer.seen),
             why=explanation(answer.trace),
             trial_arm=answer.trace.arm,
-            plan_query=plan.query if plan else None,
             plan_confidence=plan.confidence if plan else None,
             plan_gain=plan.gain if plan else None,
         )

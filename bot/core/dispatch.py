@@ -23,7 +23,9 @@ from bot.core.state.access import Grants
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.rate_limits import RateLimits
 from bot.core.state.retention import Departures
+from bot.core.state.turns import Turns
 from bot.core.support.handoffs import Handoffs
+from bot.core.support.solutions import Solutions
 from rag import KnowledgeBase
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,9 @@ class Dispatcher:
     place_settings: PlaceSettings
     rate_limits: RateLimits
     listener: Listener
+    turns: Turns
     handoffs: Handoffs
+    solutions: Solutions
     places: PlaceCommands
     uploading: UploadCommands
     _seen: TTLCache[tuple[str, str], bool] = field(init=False, default_factory=lambda: TTLCache(5000, ttl=3600))
@@ -90,7 +94,7 @@ class Dispatcher:
             if deferred:
                 await deferred()
         except RefusedError as refusal:
-            await event.notice(refusal.phrase, **refusal.values)
+            await (await self._in_pressers_language(event)).notice(refusal.phrase, **refusal.values)
         await event.warn()
 
     async def _dispatch(self, event: Event) -> Deferred | None:
@@ -102,6 +106,7 @@ class Dispatcher:
         handler = command or PRESSES.get((event.message.button or "").partition(":")[0])
         is_reply = event.message.quoted and not (handler or event.message.button or event.message.is_edit)
         if is_reply and not await self.listener.needs_safety_reply(event) and await self.handoffs.carry(event):
+            await self.solutions.reopen_after_setback(event)
             return None
         if not (handler and handler.anywhere) and not await self.access.serves(event.platform, event.message):
             if event.message.attention is Attention.ADDRESSED:
@@ -148,7 +153,15 @@ class Dispatcher:
         if not (press := PRESSES.get(action)) or not press.accepts(values):
             raise RefusedError("expired")
         await self._require_allowed(event, press)
-        return await press.method(self.owners[press], event, *values)
+        return await press.method(self.owners[press], await self._in_pressers_language(event), *values)
+
+    async def _in_pressers_language(self, event: Event) -> Event:
+        """Whoever presses a button about a question of their own is answered in the language that they asked in."""
+        _, *values = (event.message.button or "").split(":")
+        turn = await self.turns.get(values[0]) if values else None
+        if turn and turn.person == event.sender.key:
+            return replace(event, phrases=await self.handoffs.askers_phrases(turn))
+        return event
 
     async def _require_allowed(self, event: Event, handler: Handler) -> None:
         """Raises RefusedError if the sender may not use a handler here."""

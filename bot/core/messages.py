@@ -106,6 +106,7 @@ class Incoming:
     opens_post: bool = False  # the first message of a forum post; `text` starts with the post's title
     fields: tuple[str, ...] = ()  # what was typed into a form, whose action is in `button`
     arguments: dict[str, str] | None = None  # a command's options by name, if the platform has parsed them
+    mention_at: int | None = None  # where in `text` the first mention of the bot stood
     mentions_others: bool = False
     has_more: bool = False  # may be one part of several: of an album, or of a text that the platform has split
     is_unreadable: bool = False  # holds a voice note, a video or the like

@@ -69,8 +69,8 @@ class Platform(Protocol):
     async def is_open_to(self, thread: Place, readers: Place) -> bool:
         """Whether the thread still exists, and everyone who can read `readers` can read it."""
 
-    async def tag_as_solved(self, place: Place) -> None:
-        """Gives a forum post its forum's tag for that, where there is one and the bot may. Never fails."""
+    async def tag_as_solved(self, place: Place, is_solved: bool = True) -> None:
+        """Gives a forum post its forum's tag for that, or takes it off, where the bot may. Never fails."""
 
     def private_address(self, command: Incoming) -> Address:
         """Where a private reply to a command reaches its sender alone: on the spot if possible, else a private chat."""

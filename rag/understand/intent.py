@@ -9,7 +9,7 @@ import re
 import tomllib
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from importlib.resources import files
@@ -60,6 +60,7 @@ class Intents:
     scores: dict[Intent, float]
     is_setback: bool = False
     is_gossip: bool = False  # It names the bot, and wants nothing of it.
+    is_assumed: bool = False  # It could not be judged.
 
     @property
     def is_rather_advice(self) -> bool:
@@ -88,8 +89,8 @@ class Intents:
         return top if top in (Intent.ADVICE, Intent.SOLVED) and scores[top] >= _SURE else Intent.CHATTER
 
 
-# For a message that cannot be judged: better a search in vain than a member ignored.
-SURELY_QUESTION = Intents({each: float(each is Intent.QUESTION) for each in Intent})
+_QUESTION = Intents({each: float(each is Intent.QUESTION) for each in Intent})
+ASSUMED_QUESTION = replace(_QUESTION, is_assumed=True)  # Better a search in vain than a member ignored.
 _GOSSIP = Intents({each: float(each is Intent.CHATTER) for each in Intent}, is_gossip=True)
 
 
@@ -115,9 +116,11 @@ class Judge:
 
     async def __call__(self, text: str) -> Intents:
         chances = dict(zip(CLASSES, await self.adapted(prepared(text)), strict=True)) if self.adapted else {}
-        if chances and (chances["foreign"] > _FOREIGN or chances[Intent.QUESTION] > _PLAIN_QUESTION):
-            return SURELY_QUESTION
-        if chances and MENTION in text and chances["gossip"] > _SURE:
+        if chances.get("foreign", 0) > _FOREIGN:
+            return ASSUMED_QUESTION
+        if chances.get(Intent.QUESTION, 0) > _PLAIN_QUESTION:
+            return _QUESTION
+        if MENTION in text and chances.get("gossip", 0) > _SURE:
             return _GOSSIP
         text = prepared(text.replace(f"{MENTION} ", "").removesuffix(MENTION))
         [views] = await self.embed([text])
@@ -125,7 +128,7 @@ class Judge:
 
     def _weigh(self, views: NDArray[np.float32], chances: dict[str, float], text: str) -> Intents:
         if member_language([text], self.code) not in (self.code, "en"):
-            return SURELY_QUESTION
+            return ASSUMED_QUESTION
         votes = self.ridge.scores(views, text)
         if chances:
             votes = _ADAPTER_SHARE * np.array([chances[each] for each in _LISTS]) + (1 - _ADAPTER_SHARE) * votes
@@ -143,6 +146,11 @@ async def intents_of(text: str, embedder: Embedder, code: str) -> Intents:
     if (key := (embedder.name, code)) not in _judges:
         _judges[key] = await Judge.load(embedder, code)
     return await _judges[key](text)
+
+
+def with_mention(text: str, at: int | None) -> str:
+    """With the bot's name put back: "ask @bot next time" is not "ask next time"."""
+    return text if at is None else f"{text[:at].rstrip()} {MENTION} {text[at:].lstrip()}".strip()
 
 
 def prepared(text: str) -> str:

@@ -98,7 +98,7 @@ class Chat:
     async def is_open_to(self, thread, readers):
         return thread.channel == readers.channel
 
-    async def tag_as_solved(self, place):
+    async def tag_as_solved(self, place, is_solved=True):
         pass
 
     def private_address(self, command):

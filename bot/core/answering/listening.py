@@ -64,7 +64,7 @@ class Listener:
         is_talking = standing in (Standing.CALLER, Standing.ASKER)
         if standing and not message.is_edit and await self.needs_safety_reply(event):
             return await self.intake.ask(event, unasked=not is_talking)
-        if not (await self.place_settings.get(event.place, "paused") or await self._is_for_staff(event, standing)):
+        if not (await self.place_settings.get(event.place, "paused") or await self._leave_to_staff(event, standing)):
             if self.bursts.awaits(message) or await self._goes_on(event):
                 return await self.bursts.join(event, is_addressed=standing is Standing.CALLER)
             if is_talking:
@@ -103,8 +103,8 @@ class Listener:
     async def _is_staff(self, event: Event) -> bool:
         return bool(event.community) and await self.access.role(event.sender, event.place) >= Role.STAFF
 
-    async def _is_for_staff(self, event: Event, standing: Standing | None) -> bool:
-        """Whether it is staff's own help, or from someone whom they are helping. Notes where they step in."""
+    async def _leave_to_staff(self, event: Event, standing: Standing | None) -> bool:
+        """Notes staff's own help, and passes on what those whom they are helping write. False if it is neither."""
         is_addressed, is_edit = standing is Standing.CALLER, event.message.is_edit
         if await self._is_staff(event):
             if answers_a_handoff := not is_edit and await self.handoffs.take_reply(event):
@@ -116,6 +116,7 @@ class Listener:
             return False
         if is_helped := await self.staff.is_helping(event.place, event.sender.key):
             await self._note_if_solved(event)
+            await self.solutions.reopen_after_setback(event)
             await self.handoffs.take_follow_up(event)
         return is_helped
 
@@ -147,7 +148,7 @@ class Listener:
             return False
         if not words(message.text):
             return bool(message.attachments)
-        return (await self.knowledge.intents(message.text)).best(_LIKELY) is Intent.QUESTION
+        return (await self.knowledge.intents(message.text, message.mention_at)).best(_LIKELY) is Intent.QUESTION
 
     async def _converse(self, event: Event, is_caller: bool, is_invited: bool) -> Deferred | None:
         """A message from someone who is talking with the bot."""
@@ -159,7 +160,7 @@ class Listener:
             return await self.bursts.start(event, was_announced=is_invited)
         if message.is_edit and not (intent is Intent.POINTER and is_caller):
             return None
-        if intent is Intent.SOLVED and await self.solutions.mark(event):
+        if intent is Intent.SOLVED and await self._mark_solved(event):
             return None
         if small_talk and (words(message.text) or (is_caller and not message.quoted)):  # A mere 👍 needs no reply.
             if small_talk.outcome is Outcome.GREETING:
@@ -171,6 +172,8 @@ class Listener:
             await event.notice("no_media")
         elif intent is Intent.PERSON:
             await self.handoffs.request(event)
+        elif intent is Intent.IDENTITY:
+            await event.say("identity")
         elif intent is Intent.OPENING:
             return partial(self._prompt, event, self._recent.invite(message))
         elif intent is Intent.POINTER:
@@ -186,7 +189,9 @@ class Listener:
         if not words(message.text):  # Nothing but a mention, or "^^". A face in reply to the bot is neither.
             points = not message.text or set(message.text) & set("^↑⬆☝👆?？")
             return Intent.POINTER if points and not message.is_unreadable else Intent.CHATTER
-        intents = await self.knowledge.intents(message.text)
+        intents = await self.knowledge.intents(message.text, message.mention_at)
+        if intents.is_gossip:
+            return Intent.CHATTER
         if small_talk:
             return Intent.SOLVED if intents.best() is Intent.SOLVED else Intent.CHATTER
         if is_caller and message.is_reply_to_person and intents.may_point:
@@ -275,5 +280,10 @@ class Listener:
         if not any(turn.person == event.sender.key for turn in await self.conversations.history(message)):
             return None
         if (intent := (await self.knowledge.intents(message.text)).best()) is Intent.SOLVED:
-            await self.solutions.mark(event)
+            await self._mark_solved(event)
         return intent
+
+    async def _mark_solved(self, event: Event) -> bool:
+        if is_marked := await self.solutions.mark(event):
+            self._recent.advised.pop(event.place.key, None)  # That talk is over.
+        return is_marked

@@ -9,6 +9,7 @@ from functools import partial
 
 from bot.core.answering.live import LiveReply
 from bot.core.answering.queue import FairQueue, Ticket
+from bot.core.answering.setbacks import CONFIDENT, Reviewed, review
 from bot.core.conversations import Conversations
 from bot.core.event import Event
 from bot.core.indexing.chats import ChatSources
@@ -32,7 +33,6 @@ from rag.text import escape, shorten, tables_as_lists
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 1.0  # After this long in the queue, a question is checked for a written reply.
-_CONFIDENT = (Outcome.ANSWERED, Outcome.FAQ)
 _GAPS = (Outcome.UNKNOWN, Outcome.PARTIAL)
 _ORDER_WAITS = 300  # of a tenth of a second, for a question that another process is answering
 
@@ -81,8 +81,8 @@ class Answerer:
             return
         address = await self._open(event, job)
         async with self._live_reply(attempt, address) as live:
-            answer = await self._ask(attempt, address, lambda draft: live.draft(tables_as_lists(draft)))
-            await self._deliver(attempt, answer, address, live)
+            reviewed = await self._ask(attempt, address, lambda draft: live.draft(tables_as_lists(draft)))
+            await self._deliver(attempt, reviewed, address, live)
 
     def is_safety_matter(self, event: Event, job: Job) -> bool:
         """Whether the question holds one of the FAQ's trigger phrases."""
@@ -145,9 +145,9 @@ class Answerer:
             return await self.conversations.history(job.message)
         return await self.conversations.up_to(job.after_turn, job.message.place) if job.after_turn else []
 
-    async def _answer_if_confident(self, attempt: _Attempt, answer: Answer) -> None:
-        event = attempt.event
-        if answer.outcome not in _CONFIDENT:
+    async def _answer_if_confident(self, attempt: _Attempt, reviewed: Reviewed) -> None:
+        event, answer = attempt.event, reviewed.answer
+        if answer.outcome not in CONFIDENT:
             if answer.cited or event.message.opens_post:  # On topic, so a gap. Other talk is not stored.
                 await self._record(attempt, replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), event.place)
             return
@@ -159,7 +159,7 @@ class Answerer:
             await self._show_to_staff(event, attempt.job, answer)
         elif mode == "on":  # It may have been switched off meanwhile.
             address = await self._open(event, attempt.job)
-            await self._deliver(attempt, answer, address, self._live_reply(attempt, address))
+            await self._deliver(attempt, reviewed, address, self._live_reply(attempt, address))
 
     async def _open(self, event: Event, job: Job) -> Address:
         if job.address is None:
@@ -177,10 +177,12 @@ class Answerer:
         with best_effort("note a reply's messages"):
             await self.jobs.save(job)
 
-    async def _ask(self, attempt: _Attempt, address: Address, on_draft: OnDraft | None) -> Answer:
+    async def _ask(self, attempt: _Attempt, address: Address, on_draft: OnDraft | None) -> Reviewed:
         answer = await self.rechecks.answer(partial(self._work_out, attempt, address, on_draft))
-        self.outcomes.record(answer)
-        return answer
+        history = [] if self.is_safety_matter(attempt.event, attempt.job) else attempt.history
+        reviewed = await review(self.knowledge, attempt.job.message, history, answer)
+        self.outcomes.record(reviewed.answer)
+        return reviewed
 
     async def _work_out(
         self, attempt: _Attempt, address: Address, on_draft: OnDraft | None, outdated: frozenset[str]
@@ -222,23 +224,37 @@ class Answerer:
             return turn
         return None
 
-    async def _deliver(self, attempt: _Attempt, answer: Answer, address: Address, live: LiveReply) -> None:
+    async def _deliver(self, attempt: _Attempt, reviewed: Reviewed, address: Address, live: LiveReply) -> None:
+        answer = reviewed.answer
         event = replace(attempt.event, phrases=self.knowledge.phrases_for(answer))
         turn = await self._record(attempt, answer, address.place)
-        buttons = await self._buttons(event, answer, turn, address.place) if turn else ()
+        buttons = await self._buttons(event, reviewed, turn, address.place) if turn else ()
         text = answer_text(answer, event.phrases, attempt.job.note)
+        if (
+            turn
+            and event.message.opens_post
+            and answer.outcome in _GAPS
+            and not await self.handoffs.button(event, turn)
+        ):
+            text += f"\n\n{event.phrases('no_staff')}"
+        with best_effort("note a setback"):
+            if turn and reviewed.failed:
+                await self.gaps.note(reviewed.failed)
+            if turn and reviewed.is_unsettled and await self.solutions.reopen(event, turn, address.place):
+                text = f"{event.phrases('reopened')}\n\n{text}"
         with best_effort("look for solved posts"):
             text += await self.solutions.related(event, turn, address.place) if turn else ""
         await live.finish(Reply(event.with_warning(text), buttons, answer.attachments))
         with best_effort("record an answer's messages"):
             await self.conversations.link(attempt.job.id, address.place, live.shown if turn else (), is_answer=True)
 
-    async def _buttons(self, event: Event, answer: Answer, turn: StoredTurn, place: Place) -> tuple[Button, ...]:
+    async def _buttons(self, event: Event, reviewed: Reviewed, turn: StoredTurn, place: Place) -> tuple[Button, ...]:
+        answer = reviewed.answer
         buttons = [Action.PICK_READING.button(option, turn.id, number) for number, option in enumerate(answer.options)]
-        if self.settings.support.feedback and answer.outcome in (*_CONFIDENT, Outcome.PARTIAL):
+        if self.settings.support.feedback and answer.outcome in (*CONFIDENT, Outcome.PARTIAL):
             buttons.append(Action.VOTE_UP.button(event.phrases("helpful"), turn.id))
             buttons.append(Action.VOTE_DOWN.button(event.phrases("not_helpful"), turn.id))
-        if answer.outcome in _GAPS:
+        if answer.outcome in _GAPS or (reviewed.is_unsettled and not answer.options):
             buttons += await self.handoffs.button(event, turn)
         return (*buttons, *self.solutions.button(event, turn, place))
 

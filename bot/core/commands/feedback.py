@@ -1,6 +1,6 @@
 """The buttons under an answer: votes, "Solved", and asking for a human."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.core.commands.registry import on_press
 from bot.core.event import Event, RefusedError
@@ -25,7 +25,7 @@ class FeedbackButtons:
 
     @on_press(Action.VOTE_UP)
     async def vote_up(self, event: Event, turn_id: str) -> None:
-        event, turn = await self._pressed(event, turn_id)
+        turn = await self._pressed(event, turn_id)
         await self.feedback.vote(turn.id, event.sender.key, helpful=True)
         if turn.outcome not in (Outcome.PARTIAL, Outcome.UNKNOWN):
             await self.gaps.log.drop_unless_voted_down(turn.id)
@@ -33,7 +33,7 @@ class FeedbackButtons:
 
     @on_press(Action.VOTE_DOWN)
     async def vote_down(self, event: Event, turn_id: str) -> None:
-        event, turn = await self._pressed(event, turn_id)
+        turn = await self._pressed(event, turn_id)
         if await self.feedback.vote(turn.id, event.sender.key, helpful=False):
             await self.gaps.note(turn)
             if event.sender.key == turn.person:
@@ -45,23 +45,18 @@ class FeedbackButtons:
 
     @on_press(Action.ASK_HUMAN)
     async def ask_human(self, event: Event, turn_id: str) -> None:
-        event, turn = await self._pressed(event, turn_id)
+        turn = await self._pressed(event, turn_id)
         if event.sender.key != turn.person:
             raise RefusedError("not_yours")
-        try:
-            await self.handoffs.call_staff(event, turn)
-        except RefusedError as refusal:  # The dispatcher would say it in the community's language.
-            await event.notice(refusal.phrase, **refusal.values)
+        await self.handoffs.call_staff(event, turn)
 
     @on_press(Action.MARK_SOLVED)
     async def mark_solved(self, event: Event, turn_id: str) -> None:
-        await self.solutions.press(*await self._pressed(event, turn_id))
+        await self.solutions.press(event, await self._pressed(event, turn_id))
 
-    async def _pressed(self, event: Event, turn_id: str) -> tuple[Event, StoredTurn]:
-        """The turn, which must still be stored and belong here. Its asker is answered in their own language."""
+    async def _pressed(self, event: Event, turn_id: str) -> StoredTurn:
+        """The turn, which must still be stored and belong here."""
         turn, place = await self.turns.get(turn_id), event.place
         if not (turn and turn.community == place.community_key and (turn.community or turn.place == place.key)):
             raise RefusedError("expired")
-        if event.sender.key == turn.person:
-            event = replace(event, phrases=await self.handoffs.askers_phrases(turn))
-        return event, turn
+        return turn

@@ -89,8 +89,8 @@ class GapCommands:
         lines, buttons = [f"**{phrases('waiting', count=len(waiting))}**"], []
         for number, (turn_id, since) in enumerate(waiting[:_LISTED_WAITING], 1):
             if turn := await self.turns.get(turn_id):
-                link = await self.links.markdown(event, turn)
-                lines.append(f"{number}. {plain_line(turn.question, 100)} ({when(since)}) {link}".strip())
+                question, link = turn.wording_for(event.collections), await self.links.markdown(event, turn)
+                lines.append(f"{number}. {plain_line(question, 100)} ({when(since)}) {link}".strip())
                 buttons.append(Action.DISMISS_HANDOFF.button(phrases("dismiss_button", number=number), turn.id))
         await event.reply_privately("\n".join(lines) if waiting else phrases("waiting_none"), tuple(buttons))
 

@@ -1,6 +1,5 @@
 """What any member can do: ask, pick a reading or a suggested question, start afresh, get help, be forgotten."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -102,8 +101,6 @@ def _is_usable(group: CommandGroup, event: Event, role: Role, highest: Role) -> 
 
 
 def _help_line(event: Event, group: CommandGroup) -> str:
-    first, about = group.commands[0], group.description
-    with suppress(KeyError):  # Only translations have this phrase.
-        about = event.phrases(f"about_{group.name}")
+    first, about = group.commands[0], event.phrases.get(f"about_{group.name}", group.description)
     is_in_menu_alone = not first.slash and event.message.arguments is not None  # A platform with options has that menu.
     return f"- {f'“{first.menu}”' if is_in_menu_alone else f'/{group.name}'}: {escape(about)}"

@@ -58,7 +58,9 @@ class StaffCommands:
         communities = await self.access.overseen(event.message)
         stats = Stats.of(await self.records.since(since, communities))
         total, rate, votes = stats.questions or 1, stats.helpful_rate, stats.up + stats.down
-        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in stats.outcomes.most_common())
+        outcomes = ", ".join(
+            f"{count} {phrases(f'outcome_{outcome}')}" for outcome, count in stats.outcomes.most_common()
+        )
         text = phrases(
             "stats",
             days=_STATS_DAYS,

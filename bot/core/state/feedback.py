@@ -76,6 +76,13 @@ class SolvedLog(Store):
         sql = "INSERT INTO solved (turn, model, vector) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING turn"
         return bool(await self._db.run(sql, turn, model, "" if vector is None else _packed(vector)))
 
+    async def holds(self, turn: str) -> bool:
+        return bool(await self._db.run("SELECT 1 FROM solved WHERE turn = ?", turn))
+
+    async def remove(self, turn: str) -> bool:
+        """False if it was not solved."""
+        return bool(await self._db.run("DELETE FROM solved WHERE turn = ? RETURNING turn", turn))
+
     async def count(self, since: float, communities: Sequence[str] | None) -> int:
         sql = f"SELECT count(*) FROM solved JOIN turns ON id = turn WHERE created > ? AND {within(communities)}"
         return int((await self._db.run(sql, since, *(communities or ())))[0][0])

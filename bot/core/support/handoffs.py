@@ -1,5 +1,6 @@
 """Calls the staff for a member, and carries messages between the two."""
 
+import time
 from dataclasses import dataclass, replace
 
 from bot.core.access import Access
@@ -20,7 +21,7 @@ from rag import Answer, Intent, KnowledgeBase, Outcome, Phrases
 from rag.text import escape, words
 
 _SHORTEST_ANSWER = 4  # words; "one moment" is no answer
-_NAMED_PAGES = 3
+_NAMED_PAGES = _QUOTED_TURNS = 3
 _PASSED_A_MINUTE = 5  # messages of one member
 
 
@@ -55,6 +56,8 @@ class Handoffs:
         own = [turn for turn in await self.conversations.history(event.message) if turn.person == event.sender.key]
         if own:
             turn = own[-1]
+        elif await self._has_just_called(event):
+            raise RefusedError("already_handed_off")
         else:
             turn = await self.conversations.record(Job(event.message), event.place, (), Answer(Outcome.UNKNOWN, ""))
             turn = await self.turns.mark_as_handoff(turn)
@@ -81,10 +84,10 @@ class Handoffs:
         await self._keep_quiet(event.place, turn)
         await event.notice("handed_off")
 
-    async def close(self, place: Place, turn: StoredTurn) -> bool:
-        """Takes the turn's conversation off the waiting list. False if it was never handed off."""
+    async def set_waiting(self, place: Place, turn: StoredTurn, is_waiting: bool) -> bool:
+        """Puts the turn's conversation on the waiting list, or takes it off. False if it was never handed off."""
         if found := await self.log.find(turn.id, await self._conversation(place, turn)):
-            await self.log.set_waiting(found, False)
+            await self.log.set_waiting(found, is_waiting)
         return bool(found)
 
     async def take_reply(self, event: Event) -> bool:
@@ -130,14 +133,23 @@ class Handoffs:
                 return False
         return True
 
+    async def _has_just_called(self, event: Event) -> bool:
+        """Whether the sender still waits after a call with no question, which is in no history."""
+        since = time.time() - self.settings.history.stale_minutes * 60
+        last = await self.turns.of_person(event.sender.key, event.place.key, since, 1)
+        return bool(last) and await self.log.is_open(last[0].id, "")
+
     async def _notify(self, event: Event, turn: StoredTurn) -> None:
         place, phrases = await self.place_settings.staff_chat(event.community) or event.place, event.phrases
         readable, is_elsewhere = self.settings.access.collections(place), place != turn.where
-        lines = [phrases("handoff", name=escape(event.sender.name)), f"> {plain_line(turn.wording_for(readable), 500)}"]
-        if event.message.text not in ("", turn.question):
-            lines.append(f"> {plain_line(event.message.text, 500)}")
+        own = [each for each in await self.conversations.up_to(turn.id, turn.where) if each.person == turn.person]
+        # The last words may be a mere "still broken", so the staff get the turn that brought up the subject too.
+        tried = next((each for each in own if each.query == turn.query), turn)
+        said = [each.question for each in own if each is tried or each in own[-_QUOTED_TURNS:]] or [turn.question]
+        lines = [phrases("handoff", name=escape(event.sender.name))]
+        lines += [f"> {plain_line(each, 400)}" for each in dict.fromkeys([*said, event.message.text]) if each]
         how, link = phrases("handoff_how") if is_elsewhere else "", await self.links.markdown(event, turn)
-        lines += ["", " ".join(filter(None, (self._what_was_tried(event, turn, readable), how, link)))]
+        lines += ["", " ".join(filter(None, (self._what_was_tried(event, tried, readable), how, link)))]
         operators = sorted(each for each in await self.access.operators() if each.startswith(place.platform))
         reply = Reply("\n".join(lines).strip(), pings=tuple(await self.staff.members(event.community) or operators))
         await self._send(event, place, reply, turn, Route.TO_MEMBER if is_elsewhere else Route.NONE)

@@ -1,4 +1,4 @@
-"""Marks conversations as solved, and points later askers to the threads and posts among them."""
+"""Marks conversations as solved or as open again, and points later askers to the threads and posts among them."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from bot.core.state.turns import HANDOFF, StoredTurn, Turns
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.turn_links import TurnLinks, plain_line
 from rag import KnowledgeBase, Outcome
+from rag.text import words
 
 _LINKED = 2
 _TRIED = 4  # Each may cost a call to the platform.
@@ -51,6 +52,24 @@ class Solutions:
         if not await self._close(event, first, turn):
             raise RefusedError("already_solved")
 
+    async def reopen(self, event: Event, turn: StoredTurn, place: Place) -> bool:
+        """Opens the turn's conversation again. False unless it was solved, and is the sender's own."""
+        first = await self._first(place, turn)
+        if first.person != event.sender.key or not await self.log.remove(first.id):
+            return False
+        await event.platform.tag_as_solved(place, False)
+        return True
+
+    async def reopen_after_setback(self, event: Event) -> None:
+        """For a message to the staff, which the bot does not answer. A hand-off returns to their list."""
+        message = event.message
+        history = await self.conversations.history(message) if words(message.text) and not message.is_edit else []
+        if not history or not await self.log.holds((await self._first(event.place, history[-1])).id):
+            return
+        is_setback = (await self.knowledge.intents(message.text)).is_setback
+        if is_setback and await self.reopen(event, history[-1], event.place):
+            await self.handoffs.set_waiting(event.place, history[-1], True)
+
     async def related(self, event: Event, turn: StoredTurn, place: Place) -> str:
         """Links to solved threads on the same matter, to put under a conversation's first answer."""
         if not turn.community or (await self._first(place, turn)).id != turn.id:
@@ -78,7 +97,7 @@ class Solutions:
         return await self.turns.first_of_run(turn)
 
     async def _close(self, event: Event, first: StoredTurn, last: StoredTurn) -> bool:
-        needed_staff = await self.handoffs.close(event.place, last)
+        needed_staff = await self.handoffs.set_waiting(event.place, last, False)
         model, vector = "", None
         if event.place.is_one_conversation and first.outcome != HANDOFF:
             embedder = await self.knowledge.question_embedder()
