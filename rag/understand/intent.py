@@ -33,7 +33,7 @@ _LONGEST = 400  # characters that are read, half from each end
 _CLEAR, _SURE = 0.4, 0.5
 _ADAPTER_SHARE = 0.5
 _PLAIN_QUESTION = 0.88  # The second vote could hardly outweigh this, and a crowd of questions would wait for it.
-_FOREIGN = 0.15  # the chance from which a message counts as not understood
+_FOREIGN = 0.1  # the chance from which a message counts as not understood
 
 
 class Intent(StrEnum):
