@@ -220,10 +220,10 @@ class DiscordPlatform:
     async def is_open_to(self, thread: Place, readers: Place) -> bool:
         return await places.is_open_to(self._connected, thread, readers)
 
-    async def tag_as_solved(self, place: Place) -> None:
+    async def tag_as_solved(self, place: Place, is_solved: bool = True) -> None:
         if client := self._logged_in:
-            names = (self._receiver.phrase(each).casefold().split(", ") for each in ("solved_tags", "unsolved_tags"))
-            await places.retag(client, place, *names)
+            names = [self._receiver.phrase(each).casefold().split(", ") for each in ("solved_tags", "unsolved_tags")]
+            await places.retag(client, place, *(names if is_solved else reversed(names)))
 
     def private_address(self, command: Incoming) -> Address:
         return command.address

@@ -31,7 +31,7 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
     place = _place(channel, message.channel.id, _guild_id(message))
     # A forum post's first message has the post's id. The thread's own event comes too early to answer.
     title = channel.name if isinstance(channel, discord.Thread) and channel.id == message.id else None
-    text, files = _text(message, ours), _files(message)
+    text, files = _text(message, _content(message), ours), _files(message)
     if message.stickers and not (text or files or title):
         return None
     aimed_at = {user.id for user in message.mentions} | {role.id for role in message.role_mentions}
@@ -44,6 +44,7 @@ async def from_message(client: discord.Client, message: discord.Message) -> Inco
         quoted=_quoted(message),
         attachments=_attachments(message),
         opens_post=title is not None,
+        mention_at=None if title else _mention_at(message, ours),
         mentions_others=bool(aimed_at - ours - {message.author.id}),
         is_unreadable=any(map(_is_recording, files)),
         edited_after=(message.edited_at - message.created_at).total_seconds() if message.edited_at else None,
@@ -146,7 +147,12 @@ def _attention(message: discord.Message, channel: object, aimed_at: set[int], ou
     return Attention.OVERHEARD
 
 
-def _text(message: discord.Message, ours: set[int]) -> str:
+def _mention_at(message: discord.Message, ours: set[int]) -> int | None:
+    first = next((each for each in _MENTION.finditer(message.content) if int(each[1]) in ours), None)
+    return len(_text(message, message.content[: first.start()], ours)) if first else None
+
+
+def _text(message: discord.Message, content: str, ours: set[int]) -> str:
     """The text without mentions of the bot, and with others as names: an id means nothing to a search or a model."""
     names = {user.id: user.display_name for user in message.mentions}
     names |= {role.id: role.name for role in message.role_mentions}
@@ -157,4 +163,4 @@ def _text(message: discord.Message, ours: set[int]) -> str:
             return ""
         return f"@{names[target]}{mention[2]}" if target in names else mention[0]
 
-    return _MENTION.sub(reword, _content(message)).strip()
+    return _MENTION.sub(reword, content).strip()

@@ -37,14 +37,15 @@ async def is_open_to(client: discord.Client, place: Place, readers: Place) -> bo
 
 
 async def retag(client: discord.Client, place: Place, wanted: Collection[str], unwanted: Collection[str]) -> None:
-    """Gives a forum post the forum's tag with one of the `wanted` names, in place of any that are `unwanted`."""
+    """Gives a forum post the forum's tag with one of the `wanted` names, if any, and takes off the `unwanted`."""
     post = await _thread(client, place)
     if not post or not isinstance(forum := post.parent, discord.ForumChannel):
         return
-    if tag := next((each for each in forum.available_tags if _plain(each) in wanted), None):
-        kept = [each for each in post.applied_tags if each != tag and _plain(each) not in unwanted]
-        with optional(f"tag a post in #{forum} as solved, which needs the Manage Threads permission"):
-            await post.edit(applied_tags=[tag, *kept][:_MOST_TAGS])
+    new = [each for each in forum.available_tags if _plain(each) in wanted][:1]
+    kept = [each for each in post.applied_tags if each not in new and _plain(each) not in unwanted]
+    if (tags := [*new, *kept][:_MOST_TAGS]) != post.applied_tags:
+        with optional(f"change the tags of a post in #{forum}, which needs the Manage Threads permission"):
+            await post.edit(applied_tags=tags)
 
 
 def _plain(tag: discord.ForumTag) -> str:

@@ -140,7 +140,7 @@ class TelegramPlatform:
     async def is_open_to(self, thread: Place, readers: Place) -> bool:
         return thread.channel == readers.channel
 
-    async def tag_as_solved(self, place: Place) -> None:
+    async def tag_as_solved(self, place: Place, is_solved: bool = True) -> None:
         """Telegram has no tags."""
 
     def private_address(self, command: Incoming) -> Address:

@@ -26,6 +26,7 @@ def from_message(message: Message, me: User) -> Incoming | None:
 
     entities = message.parse_entities() or message.parse_caption_entities()
     dropped = [entity for entity, written in entities.items() if _is_mention_of(me, entity, written)]
+    mention_at = len(utf16.head(text, dropped[0].offset).strip()) if dropped else None
     quoted = _quoted(message.reply_to_message)
     replies_to_me = bool(quoted and quoted.sender and quoted.sender.key == _key(me.id))
     addressed = message.chat.type == Chat.PRIVATE or bool(dropped) or replies_to_me
@@ -61,6 +62,7 @@ def from_message(message: Message, me: User) -> Incoming | None:
         command=command,
         quoted=quoted,
         attachments=_attachments(message),
+        mention_at=mention_at,
         mentions_others=any(each.type in _MENTIONS and each not in dropped for each in entities),
         has_more=has_more,
         is_unreadable=is_unreadable,
