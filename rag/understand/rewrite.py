@@ -12,6 +12,7 @@ from rag.understand.clarification import choice, options_offered
 
 _FRAGMENT_ENTITIES = 8
 _REPLY_WORDS = 3  # After a clarifying question, a statement this short answers it.
+_BARE_WORDS = 2
 _LONGEST_QUERY = 400  # characters; a run of follow-ups must not grow without end
 _SHOWS = re.compile(r"(?: \w+){0,2}:\s+\S")
 
@@ -31,6 +32,7 @@ class Rewrite:
     may_clarify: bool = True
     is_whole: bool = False  # it repeats the earlier question with a part changed, so needs no more context
     has_subject: bool = True  # False where the message alone gives a search nothing to go on
+    is_bare: bool = False  # a word or two, which may go on with the subject or start another
 
 
 def rewrite(text: str, history: Sequence[Turn], language: Language) -> Rewrite:
@@ -81,7 +83,7 @@ def _resolve(text: str, previous: str, language: Language) -> Rewrite:
         and not is_sentence
         and not any(entity.kind == "name" for entity in rest.entities)
     ):
-        return Rewrite(text, FollowUpKind.UNSURE)
+        return Rewrite(text, FollowUpKind.UNSURE, is_bare=len(rest.words) <= _BARE_WORDS)
     return Rewrite(text, FollowUpKind.NONE)
 
 

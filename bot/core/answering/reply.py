@@ -151,6 +151,8 @@ class Answerer:
             if answer.cited or event.message.opens_post:  # On topic, so a gap. Other talk is not stored.
                 await self._record(attempt, replace(answer, outcome=Outcome.UNKNOWN, text="", cited=()), event.place)
             return
+        if reviewed.is_repeat and self._ends_a_lead_in(attempt):
+            return
         is_urgent = self.is_safety_matter(event, attempt.job)
         if not is_urgent and await self.staff.is_helping(event.place, event.sender.key):
             return
@@ -160,6 +162,12 @@ class Answerer:
         elif mode == "on":  # It may have been switched off meanwhile.
             address = await self._open(event, attempt.job)
             await self._deliver(attempt, reviewed, address, self._live_reply(attempt, address))
+
+    def _ends_a_lead_in(self, attempt: _Attempt) -> bool:
+        """Whether it came right behind a statement that was answered: "my link expired", "how long is it valid"."""
+        last = attempt.history[-1]
+        is_close = attempt.job.created - last.created < self.settings.support.burst_seconds
+        return is_close and not attempt.job.shown and not self.knowledge.opens_question(last.question)
 
     async def _open(self, event: Event, job: Job) -> Address:
         if job.address is None:

@@ -34,6 +34,15 @@ class HandoffLog(Store):
         rows = await self._db.run("SELECT turn FROM handoffs WHERE turn = ? OR conversation = ?", turn, conversation)
         return str(rows[0][0]) if rows else None
 
+    async def waiting_turn(self, person: str, place: str) -> str | None:
+        """The latest turn for which the person waits there."""
+        rows = await self._db.run(
+            """SELECT turn FROM handoffs JOIN turns ON id = turn WHERE waiting = 1 AND person = ? AND place = ?
+               ORDER BY handoffs.created DESC LIMIT 1""",
+            *(person, place),
+        )
+        return str(rows[0][0]) if rows else None
+
     async def answered_from_elsewhere(self, thread: str) -> str | None:
         """The thread's handed-off turn, if a staff reply was passed on to it and it is not solved."""
         rows = await self._db.run(

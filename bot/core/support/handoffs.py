@@ -97,6 +97,8 @@ class Handoffs:
             return False
         quoted, thread = await self.conversations.quoted_turn(message), place.key if place.is_one_conversation else ""
         found = await self.log.find(quoted.id if quoted else "", thread)
+        if not found and (helped := message.quoted and message.quoted.sender):  # Any message of theirs will do.
+            found = await self.log.waiting_turn(helped.key, place.key)
         turn = await self.turns.get(found) if found else None
         if not turn or turn.person == event.sender.key or turn.community != place.community_key:
             return False

@@ -8,7 +8,7 @@ from bot.core.access import Access
 from bot.core.conversations import Conversations
 from bot.core.event import Event, RefusedError
 from bot.core.insights.clusters import SAME_MATTER
-from bot.core.messages import Action, Button, Place, Role
+from bot.core.messages import Action, Attention, Button, Place, Role
 from bot.core.state.feedback import GapLog, SolvedLog
 from bot.core.state.turns import HANDOFF, StoredTurn, Turns
 from bot.core.support.handoffs import Handoffs
@@ -106,6 +106,7 @@ class Solutions:
             return False
         if last.outcome == Outcome.PARTIAL and not needed_staff:  # The excerpts were the answer after all.
             await self.gaps.drop_unless_voted_down(last.id)
-        await event.say("solved")
+        if first.answer or last.answer or needed_staff or event.message.attention is Attention.ADDRESSED:
+            await event.say("solved")  # Else the bot only overheard the question.
         await event.platform.tag_as_solved(event.place)
         return True

@@ -133,8 +133,65 @@ async def test_a_secret_in_two_messages_is_erased_though_its_end_reads_like_chat
 
 
 async def test_talk_about_the_bot_is_no_question_to_it(chat):
-    assert not await chat.act(send(chat, chat.general, "haha @bot types faster than all of us"))
+    for remark in ("haha @bot types faster than all of us", "🙂 you could have asked @bot", "@bot is slow today"):
+        assert not await chat.act(send(chat, chat.general, remark))
     assert not await asked(chat)
+    assert "84 million" in (await chat.act(send(chat, chat.general, "lol @bot is the supply capped"))).text
+
+
+async def test_an_answer_that_did_not_help_is_not_repeated_and_the_staff_get_the_real_question(chat):
+    await chat.command(chat.operator, chat.staff_room, "staff here")
+    [answer] = await chat.mention(chat.ann, chat.general, question := "How do I reset my password?")
+    for setback in ("that didn't work for me", "tried it, still nothing"):
+        [answer] = await go_on(chat, answer, setback)
+        assert "nothing more" in answer.text and "Forgot" not in answer.text
+    gaps = (await chat.command(chat.mod, chat.general, "gaps")).text
+    assert question in gaps and "nothing" not in gaps and "work for me" not in gaps
+    notice = (await chat.press(chat.ann, answer, "human")).at(chat.staff_room)
+    assert all(part in notice.text for part in (question, "still nothing", "accounts.md"))
+    assert question in (await chat.command(chat.mod, chat.general, "waiting")).text
+    assert question in (await chat.say(chat.mod, notice.where, "I sent you a new link.", notice)).at(notice.where).text
+
+
+async def test_a_solved_question_is_open_again_when_the_trouble_is_back(chat):
+    async def solved():
+        return "solved: 1" in (await chat.command(chat.mod, chat.general, "stats")).text
+
+    [answer] = await chat.mention(chat.ann, chat.general, "How do I reset my password?")
+    await go_on(chat, answer, "that fixed it")
+    assert "84 million" in (await go_on(chat, answer, SUPPLY)).text and await solved()
+    await go_on(chat, answer, "vielen lieben Dank euch allen")
+    assert await solved()
+    [again] = await go_on(chat, answer, "oh no, it has stopped working again")
+    assert "open again" in again.text and again.label("human") and not await solved()
+    assert "solved" in (await go_on(chat, again, "ok, now it is fixed")).text and await solved()
+
+
+@on_discord
+@pytest.mark.parametrize("is_handed_off", [False, True])
+async def test_a_reopened_post_loses_its_tag(chat, is_handed_off):
+    [answer] = await chat.post(chat.ann, "Password", f"{chat.server.bot.mention} how do I reset it?")
+    await switch(chat, chat.forum, "help", "on")
+    if is_handed_off:
+        await chat.press(chat.ann, answer, "👎")
+        await go_on(chat, answer, "can I talk to a human")
+    await chat.press(chat.ann, answer, "Solved")
+    assert answer.where.tags == ("✅ Solved",)
+    assert bool(await go_on(chat, answer, "it broke again today")) != is_handed_off
+    assert answer.where.tags == ("Open",)
+    assert ("Password" in (await chat.command(chat.mod, chat.general, "waiting")).text) == is_handed_off
+
+
+async def test_nothing_is_marked_aloud_for_a_question_that_the_bot_only_overheard(chat):
+    await switch(chat, chat.help, "help", "on")
+    assert not await chat.say(chat.ann, chat.help, "can I pay an invoice in two halves?") and await asked(chat)
+    assert not await chat.say(chat.ann, chat.help, "never mind, it works now")
+
+
+async def test_a_statement_and_the_question_behind_it_get_one_answer(chat, patient):
+    await switch(chat, chat.help, "help", "on")
+    assert "five times" in (await chat.say(chat.ann, chat.help, "my webhook delivery failed")).text
+    assert not await chat.say(chat.ann, chat.help, "how often is it retried?")
 
 
 async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(chat):
@@ -148,7 +205,23 @@ async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(
 
 
 async def test_asking_whether_it_is_a_person_calls_nobody(chat):
-    assert "told the staff" not in (await chat.mention(chat.ann, chat.general, "are you a real person?")).text
+    assert "I'm a bot" in (await chat.mention(chat.ann, chat.general, "are you a real person?")).text
+    assert not await asked(chat)
+
+
+async def test_asking_for_a_professional_is_a_question(chat):
+    questions = ["Could I see a chiropractor there?", "can i speak with a notary at the branch"]
+    for question in questions:
+        assert "told the staff" not in (await chat.mention(chat.ann, chat.general, question)).text
+    assert await asked(chat) == questions
+
+
+async def test_asking_twice_for_a_person_pings_once_and_a_reply_to_any_message_counts(chat):
+    assert "have told" in (await chat.mention(chat.ann, chat.general, "I need a human")).text
+    [again] = replies = await chat.mention(chat.ann, chat.general, "a real person please")
+    assert "already" in again.text
+    await chat.say(chat.mod, chat.general, "I am here, tell me all about it.", replies.cause)
+    assert "Nobody" in (await chat.command(chat.mod, chat.general, "waiting")).text
 
 
 async def test_asking_for_a_person_where_there_is_no_staff_says_so(chat):
@@ -225,6 +298,12 @@ async def test_a_forward_is_read(chat):
 
 
 @on_telegram
+async def test_a_forward_is_read_on_telegram(chat):
+    origin = {"type": "hidden_user", "date": 1, "sender_user_name": "Cy"}
+    assert "84 million" in (await chat.act(send(chat, (chat.ann["id"], None), SUPPLY, forward_origin=origin))).text
+
+
+@on_telegram
 async def test_a_rich_message_is_read(chat):
     mention = {"type": "mention", "text": "@docent_bot", "username": "docent_bot"}
     item = {"label": "1.", "blocks": [{"type": "paragraph", "text": ["What is the ", {"text": "maximum"}, " supply?"]}]}
@@ -241,6 +320,12 @@ async def test_an_album_gets_one_reply(chat, monkeypatch):
             photo = chat.server.photo(b"no picture")
             await send(chat, (chat.ann["id"], None), photo=photo, media_group_id="7", **caption)
     assert ["84 million" in each.text for each in shown] == [True]
+
+
+@on_discord
+async def test_several_pictures_in_one_message_get_one_reply(chat):
+    files = {f"{number}.png": b"no picture" for number in range(3)}
+    assert len(await chat.act(send(chat, chat.general, f"@bot {SUPPLY}", files=files))) == 1
 
 
 async def test_an_edit_adds_the_mention_or_mends_the_question(chat):
@@ -279,6 +364,7 @@ async def test_a_help_channel_answers_questions_however_worded_and_not_advice(ch
     assert "Forgot" in (await chat.say(chat.ben, chat.help, "i'd like to reset my password")).text
     assert not await chat.say(chat.ann, chat.help, "you just have to press Forgot on the sign-in page")
     assert not await chat.say(chat.ben, chat.help, "invoices are sent on the first of the month btw")
+    assert "apt install" in (await chat.say(chat.ann, chat.help, "install docker on linux")).text
 
 
 @on_discord
@@ -289,6 +375,8 @@ async def test_every_forum_post_gets_an_answer_or_a_way_to_staff_and_its_writer_
     assert not await chat.say(chat.ben, reply.where, "pretty sure you have to email them")
     assert "84 million" in (await chat.say(chat.ann, reply.where, SUPPLY)).text
     assert not await chat.post(chat.mod, "Read before posting", "Be kind to each other.")
+    await chat.docent.staff.remove(chat.community, chat.key(chat.mod))
+    assert "ask a moderator" in (await chat.post(chat.ben, "Gift cards", "do you sell any")).text
 
 
 @on_telegram
@@ -314,11 +402,15 @@ async def test_a_taught_answer_keeps_its_hyperlinks(chat):
     assert link["url"] in (await chat.mention(chat.ann, chat.general, "How do I become a tester?")).text
 
 
-@on_discord
-async def test_a_files_text_never_names_a_thread(chat):
-    files = {"notes.txt": b"Project Zeta launches in May."}
-    [reply] = await chat.act(send(chat, chat.general, "@bot", chat.mod, files=files))
-    assert reply.where.parent is chat.general and "Zeta" not in reply.where.name + reply.text
+async def test_the_text_of_a_staff_members_file_is_never_shown(chat):
+    name, text = "notes.txt", b"Project Zeta launches in May."
+    if chat.name == "discord":
+        [reply] = await chat.act(send(chat, chat.general, "@bot", chat.mod, files={name: text}))
+        assert reply.where.parent is chat.general and "Zeta" not in reply.where.name
+    else:
+        file = chat.server.document(name, text)
+        [reply] = await chat.act(send(chat, chat.general, None, chat.mod, document=file, caption="@docent_bot"))
+    assert "Zeta" not in reply.text
 
 
 async def test_a_safety_reply_is_given_where_the_bot_is_paused(chat):

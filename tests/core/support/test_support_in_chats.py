@@ -94,6 +94,7 @@ async def test_a_member_is_served_in_their_language_and_the_staff_in_the_communi
     passed = (await here.say(here.mod, notice.where, REPLY, notice)).at(answer.where)
     assert "(equipo)" in passed.text
     assert "Marcado como resuelto" in (await here.press(here.ann, passed, "Resuelto")).text
+    assert "Ya está marcado" in (await here.press(here.ann, passed, "Resuelto")).text
 
 
 async def test_the_member_goes_on_in_their_thread_and_closes_it_in_their_own_words(discord):
@@ -181,6 +182,12 @@ async def test_a_switch_names_what_it_changed_and_bare_shows_the_state(here):
     assert not await here.mention(here.ben, here.help, SUPPLY)
     await here.command(here.mod, here.help, "resume", "everywhere")
     assert await here.mention(here.ben, here.general, SUPPLY)
+
+
+async def test_staff_who_try_a_help_channel_are_answered_only_when_they_mention_the_bot(here):
+    assert "mention me" in (await here.command(here.operator, here.help, "helpchannel", "on")).text
+    assert not await here.say(here.operator, here.help, SUPPLY)
+    assert "84 million" in (await here.mention(here.operator, here.help, SUPPLY)).text
 
 
 async def test_in_a_post_the_help_mode_is_the_forums_and_a_pause_is_the_posts(discord):

@@ -165,6 +165,13 @@ async def test_a_help_channel_answers_a_burst_once_and_chatter_costs_no_call(tmp
     assert len(chat.shown) == before + 1 and "Docker Desktop" in chat.versions[-1]
 
 
+async def test_the_figures_are_in_the_communitys_language(tmp_path):
+    async with chatting(tmp_path, 'language = "es"\n' + PUBLIC) as chat:
+        await chat.say(ANN, SUPPLY)
+        figures = (await chat.say(OPERATOR, "/stats")).text
+        assert f"1 {chat.docent.knowledge.phrases('outcome_answered')}" in figures and "answered" not in figures
+
+
 async def test_a_trial_answers_only_to_the_staff(chat):
     await chat.say(OPERATOR, "/staff here", STAFF_ROOM)
     await chat.say(OPERATOR, "/helpchannel trial")
