@@ -66,6 +66,7 @@ class Grants(CachedStore):
         async with self._db.transaction():
             if not await self._db.run("DELETE FROM setup_codes WHERE code = ? RETURNING code", code):
                 return False
+            await note_removal(self._db, removal_key("setup_codes", code))
             await self._db.run("INSERT INTO operators (person) VALUES (?) ON CONFLICT DO NOTHING", person)
         await self._cached.changed()
         return True

@@ -15,6 +15,7 @@ _REMOVABLE = {
     "uploads": (("collection", "name"), ("hash",)),
     "lessons": (("community", "question"), ("id",)),
     "switches": (("place", "name"), ("value",)),
+    "setup_codes": (("code",), ()),  # One that was used may have been seen by others.
 }
 _SPEND = ("dollars", "tokens", "background_dollars", "background_tokens", "warned")
 
@@ -27,7 +28,6 @@ class CarryOver:
     # By table, the rows that are there, and so were put back if they were ever removed.
     held: frozenset[tuple[str, Row]] = frozenset()
     spend: Sequence[Row] = ()
-    setup_codes: Sequence[Row] = ()
 
     @classmethod
     async def read(cls, db: Database, logged: dict[str, float]) -> "CarryOver":
@@ -36,7 +36,6 @@ class CarryOver:
             dict(sorted([*logged.items(), *(await recorded_removals(db)).items()])),
             await _removable(db),
             await db.run(f"SELECT day, {', '.join(_SPEND)} FROM spend"),
-            await db.run("SELECT code FROM setup_codes"),
         )
 
     async def apply(self, db: Database, history_turns: int) -> None:
@@ -58,9 +57,6 @@ class CarryOver:
             for day, *amounts in self.spend:
                 await db.run("INSERT INTO spend (day) VALUES (?) ON CONFLICT DO NOTHING", day)
                 await db.run(f"UPDATE spend SET {greater} WHERE day = ?", *amounts, day)
-            for code in await db.run("SELECT code FROM setup_codes"):
-                if code not in self.setup_codes:  # It was used since, perhaps where others saw it.
-                    await db.run("DELETE FROM setup_codes WHERE code = ?", *code)
 
 
 async def _removable(db: Database) -> frozenset[tuple[str, Row]]:
