@@ -1,4 +1,4 @@
-"""The rules on imports that import-linter cannot hold, since `tests` and `bench` are not among its packages."""
+"""The rules on the layout that import-linter cannot hold."""
 
 import re
 from pathlib import Path
@@ -19,3 +19,15 @@ def test_no_test_module_is_imported():
 def test_the_benchmarks_borrow_only_the_stand_ins():
     assert importers("bench", r"tests\.fakes")
     assert importers("bench", r"tests\b(?!\.fakes)") == []
+
+
+def test_the_core_names_no_platform():
+    """Outside comments and docstrings, which may give one as an example or a reason."""
+    naming = set()
+    for file in (ROOT / "bot/core").rglob("*.py"):
+        code = re.sub(r'(?ms)^ *""".*?"""$|(?:^| )# [^\n]*', "", file.read_text("utf-8"))
+        if re.search("discord|telegram", code, re.I):
+            naming.add(file.name)
+    assert naming == {
+        "jobs.py"
+    }  # It reads the jobs that Docent 0.1.0 stored, in which only the platform tells a thread.

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
+from bot.cli.platforms import Config
 from bot.core.indexing.chats import with_added
 from bot.core.logs import without_secrets
-from bot.core.settings import Settings
 from bot.core.state.access import Grants
 from bot.core.state.db.base import CachedQueries
 from bot.core.state.db.connect import inspect_database
@@ -48,12 +48,13 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(faults))
 
 
-async def _platform(name: str, token: str, settings: Settings) -> AsyncIterator[Finding]:
+async def _platform(name: str, token: str, settings: Config) -> AsyncIterator[Finding]:
     enabled = []
     with suppress(DocentError):  # The state's own check reports it.
         async with inspect_database(settings) as db:
             enabled = [key.partition(":")[2] for key in await Grants(CachedQueries(db)).communities(name)] if db else []
-    async for finding in importlib.import_module(f"bot.{name}.checks").check(token, settings, enabled):
+    check = importlib.import_module(f"bot.{name}.checks").check
+    async for finding in check(token, getattr(settings, name), settings, enabled):
         yield finding
 
 
@@ -81,7 +82,7 @@ def _show(topic: str, finding: Finding) -> None:
     print(without_secrets(f"{finding.level:8}{topic:11}{finding.text}{remedy}"), flush=True)
 
 
-async def _state(settings: Settings) -> AsyncIterator[Finding]:
+async def _state(settings: Config) -> AsyncIterator[Finding]:
     path = settings.state_file
     if not os.access(nearest := nearest_existing(path), os.W_OK):
         yield Finding.fault(f"{nearest} is not writable.", "Give it to the user that runs Docent, or change data_dir.")

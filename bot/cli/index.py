@@ -5,6 +5,7 @@ import logging
 from functools import partial
 
 from bot.cli.config import load_settings, load_tokens
+from bot.cli.platforms import Config
 from bot.cli.terminal import progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.runner import warn_of_secrets
@@ -14,8 +15,9 @@ log = logging.getLogger(__name__)
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    async with open_app(load_settings(arguments.config)) as app:
-        attach_channel_reader(app)
+    settings = load_settings(arguments.config)
+    async with open_app(settings) as app:
+        attach_channel_reader(app, settings)
         with progress_bar() as progress:
             if arguments.dry_run:
                 report, calls, cost = await app.knowledge.dry_run(progress)
@@ -33,11 +35,11 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(report.failed))
 
 
-def attach_channel_reader(app: App) -> None:
+def attach_channel_reader(app: App, settings: Config) -> None:
     if token := load_tokens().get("discord"):
         from bot.discord.history import read_channels
 
-        app.chats.readers["discord"] = partial(read_channels, token, app.settings.discord, app.chats)
+        app.chats.readers["discord"] = partial(read_channels, token, settings.discord, app.chats)
 
 
 async def prepare_to_serve(app: App) -> bool:

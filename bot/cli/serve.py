@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 from bot.cli.ask import converse
 from bot.cli.config import load_settings, load_tokens
 from bot.cli.index import attach_channel_reader, prepare_to_serve, refresh
+from bot.cli.platforms import Config
 from bot.cli.terminal import cancel_on_sigterm, on_signal, progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.watcher import SourceWatcher
@@ -26,14 +27,14 @@ async def run(arguments: argparse.Namespace) -> int:
     async with AsyncExitStack() as stack:
         stack.enter_context(serving_alone(settings.state_file, () if settings.state_url else tokens))
         app = await stack.enter_async_context(open_app(settings))
-        _attach_platforms(app, tokens)
+        _attach_platforms(app, settings, tokens)
         if tokens and settings.monitor.port is not None:
             from bot.core.insights.monitoring import Monitor
 
             await stack.enter_async_context(app.build(Monitor).listening())
         fingerprints = await app.knowledge.folder_fingerprints()
         await app.indexing.listen()
-        attach_channel_reader(app)
+        attach_channel_reader(app, settings)
         with progress_bar() as progress:  # A channel may have become private while Docent was stopped.
             await app.chats.read(progress, thorough=False)
         if not tokens:
@@ -53,12 +54,12 @@ async def run(arguments: argparse.Namespace) -> int:
         return 0 if await serve(app, stop) else 1
 
 
-def _attach_platforms(app: App, tokens: dict[str, str]) -> None:
+def _attach_platforms(app: App, settings: Config, tokens: dict[str, str]) -> None:
     if token := tokens.get("discord"):
         from bot.discord.adapter import DiscordPlatform
 
-        app.attach(DiscordPlatform(token, app.settings.discord, app.dispatcher(), app.chats))
+        app.attach(DiscordPlatform(token, settings.discord, app.dispatcher(), app.chats))
     if token := tokens.get("telegram"):
         from bot.telegram.adapter import TelegramPlatform
 
-        app.attach(TelegramPlatform(token, app.settings.telegram, app.dispatcher(), app.chats))
+        app.attach(TelegramPlatform(token, settings.telegram, app.dispatcher(), app.chats))

@@ -12,7 +12,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from bot.cli.config import load_settings
-from bot.core.settings import PLATFORMS, Settings
+from bot.cli.platforms import PLATFORMS
+from bot.core.settings import Settings
 from bot.core.state.carry_over import CarryOver
 from bot.core.state.db.base import Database, StateError
 from bot.core.state.db.connect import inspect_database, open_database, secure_data

@@ -52,7 +52,7 @@ class App:
         self.retention = Retention(db, settings.history.turns)
         self.queue = FairQueue(settings.limits.queue, settings.limits.at_once)
         self._parts: dict[object, Any] = {type(part): part for part in (*vars(self).values(), Menu(GROUPS.values()))}
-        self._parts[Database] = db
+        self._parts |= {Database: db, Settings: settings}  # Each is given as a subclass.
         self.access = self.build(Access, settings=settings.access, platforms=self.platforms)
         self.chats = self.build(ChatSources)
         self.indexing = self.build(Indexing)

@@ -1,42 +1,19 @@
-"""The bot's settings, added to those of the answering library."""
+"""The core's settings, added to those of the answering library. `bot.cli.platforms` adds the adapters' own."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from bot.core.messages import Place
 from rag import DEFAULT_COLLECTION
-from rag.settings import RagSettings, SettingsModel, SourceSettings, Url
-
-PLATFORMS = ("discord", "telegram")
-
-
-def _person_key(given: object) -> object:
-    if not re.fullmatch(r"(discord|telegram):\d+", str(given)):
-        raise ValueError('must be a platform and a numeric id in quotes, such as "discord:123"')
-    return given
-
-
-PersonKey = Annotated[str, BeforeValidator(_person_key)]
-PlaceKey = Annotated[str, StringConstraints(pattern=r"^(discord:\d+|telegram:-\d+(:\d+)?)$")]
+from rag.settings import RagSettings, SettingsModel, SourceSettings
 
 
 class AccessSettings(SettingsModel):
     public: bool = Field(False, description="Answer anyone, anywhere.")
-    operators: tuple[PersonKey, ...] = Field((), description='Who runs the bot, as "discord:123" or "telegram:456".')
-    places: dict[PlaceKey, frozenset[str]] = Field(
-        {}, description="The collections that a server, channel, chat or topic may read. Others read the default one."
-    )
+    operators: tuple[str, ...] = ()
+    places: dict[str, frozenset[str]] = Field({})  # the collections that each may read
 
     def collections(self, place: Place) -> frozenset[str]:
         """By the narrowest entry. A private chat reads only the default collection."""
@@ -77,27 +54,6 @@ class LimitSettings(SettingsModel):
     picture_mb: int = Field(10, ge=0, description="The largest screenshot that is read. With 0, none is.")
 
 
-class DiscordSettings(SettingsModel):
-    threads: bool = Field(True, description="Open a thread for a question in a text channel.")
-    api_base: Url | None = Field(None, description="A REST proxy, such as http://127.0.0.1:3000/api/v10.")
-    gateway_url: Url | None = Field(None, description="A gateway proxy, such as ws://127.0.0.1:7878.")
-    shard_count: PositiveInt | None = Field(None, description="Shards in all. Discord needs one per 2,500 servers.")
-    shard_ids: tuple[NonNegativeInt, ...] = Field((), description="This process's shards, from 0. By default, all.")
-
-    @model_validator(mode="after")
-    def _shards_exist(self) -> Self:
-        if self.shard_ids and max(self.shard_ids) >= (self.shard_count or 0):
-            raise ValueError("shard_ids needs a shard_count above the highest of them")
-        return self
-
-
-class TelegramSettings(SettingsModel):
-    api_base: Url | None = Field(None, description="A local Bot API server, such as http://127.0.0.1:8081.")
-    webhook_url: Url | None = Field(None, description="The public address for updates. By default, Docent polls.")
-    webhook_host: str = Field("127.0.0.1", description="The address that the webhook listens on, in plain HTTP.")
-    webhook_port: int = Field(8080, ge=0, le=65535, description="Its port.")
-
-
 class Settings(RagSettings):
     state_url: Annotated[str, StringConstraints(pattern=r"^postgres(ql)?://")] | None = Field(
         None,
@@ -109,8 +65,6 @@ class Settings(RagSettings):
     support: SupportSettings = SupportSettings()
     limits: LimitSettings = LimitSettings()
     monitor: MonitorSettings = MonitorSettings()
-    discord: DiscordSettings = DiscordSettings()
-    telegram: TelegramSettings = TelegramSettings()
 
     @property
     def state_file(self) -> Path:

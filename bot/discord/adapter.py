@@ -14,7 +14,6 @@ from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver
 from bot.core.presence import Presence
-from bot.core.settings import DiscordSettings
 from bot.core.tasks import Tasks, is_set_within
 from bot.discord import calls, places, threads
 from bot.discord.calls import CALL_FAILED, describe, is_outage, required
@@ -24,6 +23,7 @@ from bot.discord.delivery import channel_at, deliver, link_to
 from bot.discord.events import PLATFORM, from_message
 from bot.discord.following import Follower
 from bot.discord.interactions import Interactions
+from bot.discord.settings import DiscordSettings
 from bot.discord.tokens import InteractionToken
 from bot.discord.visibility import Channel
 from rag import DocentError

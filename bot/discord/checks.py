@@ -9,6 +9,7 @@ from bot.core.settings import Settings
 from bot.discord.calls import CALL_FAILED, describe
 from bot.discord.connection import BAD_TOKEN, PERMISSIONS, has_content_intent, invite_link, new_client
 from bot.discord.history import Channels, cause_of
+from bot.discord.settings import DiscordSettings
 from bot.discord.visibility import Channel, is_public
 from rag import DocentError, Finding
 from rag.settings import SourceSettings
@@ -17,9 +18,11 @@ REVIEW_USERS = 10_000  # From here on, Discord reviews the use of a privileged i
 _UNREACHABLE = "Check the connection and discord.api_base, then try again."
 
 
-async def check(token: str, settings: Settings, enabled: Collection[str]) -> AsyncIterator[Finding]:
+async def check(
+    token: str, own: DiscordSettings, settings: Settings, enabled: Collection[str]
+) -> AsyncIterator[Finding]:
     """Checks the token, the intent and each server in `enabled`, which are those where /setup was run."""
-    async with new_client(settings.discord, read_content=False) as client:
+    async with new_client(own, read_content=False) as client:
         try:
             await client.login(token)
             assert client.user and client.application
@@ -57,7 +60,7 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
                 yield Finding.fault(f"Could not read the server {server}: {describe(error)}.", _UNREACHABLE)
                 continue
             texts = [each for each in channels if isinstance(each, Channel)]
-            for finding in _permissions(me, texts, settings.discord.threads):
+            for finding in _permissions(me, texts, own.threads):
                 yield finding
 
 

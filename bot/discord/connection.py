@@ -13,8 +13,8 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from bot.core.logs import trace
-from bot.core.settings import DiscordSettings
 from bot.discord.calls import CALL_FAILED, describe
+from bot.discord.settings import DiscordSettings
 from rag import DocentError
 
 log = logging.getLogger(__name__)

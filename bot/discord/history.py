@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 import discord
 
 from bot.core.indexing.chats import ChatSources, may_be_private
-from bot.core.settings import DiscordSettings
 from bot.discord.calls import CALL_FAILED, describe
 from bot.discord.connection import BAD_TOKEN, has_content_intent, new_client
+from bot.discord.settings import DiscordSettings
 from bot.discord.transcribing import Transcriber
 from bot.discord.visibility import Channel, is_public, note_standing
 from rag import DocentError, MessageStore, Progress

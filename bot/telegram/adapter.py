@@ -19,7 +19,6 @@ from bot.core.logs import trace
 from bot.core.messages import Address, Attachment, Incoming, Person, Place, Reply
 from bot.core.platform import DeliveryError, Receiver, TooLargeError
 from bot.core.presence import Presence
-from bot.core.settings import TelegramSettings
 from bot.core.tasks import Tasks, is_set_within
 from bot.telegram import events
 from bot.telegram.client import MigratedError, make_bot, optional, required, retrying, says
@@ -28,6 +27,7 @@ from bot.telegram.following import Follower, follow
 from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.presses import Presses
+from bot.telegram.settings import TelegramSettings
 from bot.telegram.webhook import Webhook
 from rag import telegram_link
 from rag.text import escape

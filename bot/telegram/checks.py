@@ -8,16 +8,19 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Te
 from bot.core.settings import Settings
 from bot.telegram.client import describe, make_bot
 from bot.telegram.events import is_present
+from bot.telegram.settings import TelegramSettings
 from rag import Finding
 
 _UNREACHABLE = "Check the connection and telegram.api_base, then try again."
 _ADD_IT = "Add it to the group again, if it should answer there."
 
 
-async def check(token: str, settings: Settings, enabled: Collection[str]) -> AsyncIterator[Finding]:
+async def check(
+    token: str, own: TelegramSettings, settings: Settings, enabled: Collection[str]
+) -> AsyncIterator[Finding]:
     """Checks the token, the webhook and each group in `enabled`, which are those where /setup was run."""
     try:
-        async with make_bot(token, settings.telegram) as bot:
+        async with make_bot(token, own) as bot:
             yield Finding.ok(f"The token is that of @{bot.username}.")
             if bot.bot.can_read_all_group_messages:
                 yield Finding.ok("Privacy mode is off.")
@@ -26,8 +29,8 @@ async def check(token: str, settings: Settings, enabled: Collection[str]) -> Asy
                     "Privacy mode is on, so plain @mentions arrive only in groups where the bot is an admin.",
                     "Make it an admin, or send /setprivacy to @BotFather, choose Disable and add it to groups again.",
                 )
-            if settings.telegram.webhook_url:
-                yield await _webhook(bot, settings.telegram.webhook_url)
+            if own.webhook_url:
+                yield await _webhook(bot, own.webhook_url)
             if not enabled and not settings.access.public:
                 yield Finding.warning("No group is enabled.", f"Send /setup@{bot.username} in one.")
             for group in enabled:

@@ -15,7 +15,7 @@ from telegram.request import HTTPXRequest
 from bot.core import backoff
 from bot.core.logs import without_secrets
 from bot.core.platform import DeliveryError
-from bot.core.settings import TelegramSettings
+from bot.telegram.settings import TelegramSettings
 from bot.telegram.transport import transport
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import logging
 from aiohttp import web
 from telegram.error import BadRequest
 
-from bot.core.settings import TelegramSettings
 from bot.telegram.client import Client, describe
 from bot.telegram.connection import WANTED, Connection, Dispatch, is_update
+from bot.telegram.settings import TelegramSettings
 from rag import DocentError
 
 log = logging.getLogger(__name__)

@@ -48,7 +48,7 @@ def docent(server, tmp_path, monkeypatch):
         access = f'[access]\npublic = true\noperators = ["{server.operator.key}"]\n'
         (tmp_path / "config.toml").write_text(f"{sources or 'sources = []'}\n{access}{server.config}")
         async with open_app(load_settings(tmp_path / "config.toml")) as app:
-            attach_channel_reader(app)
+            attach_channel_reader(app, app.settings)
             monkeypatch.setattr(runner, "update_in_subprocess", lambda s, *more: update_here(s, app.db, *more))
             yield app
 
@@ -156,7 +156,7 @@ async def test_a_failure_names_its_remedy_and_keeps_the_content(server, docent):
         async def fails(remedy, is_kept=True):
             assert remedy in "".join((await reindex(app)).failed.values())
             assert (RESET in await indexed_text(app)) is is_kept
-            findings = [each async for each in check(TOKEN, app.settings, [])]
+            findings = [each async for each in check(TOKEN, app.settings.discord, app.settings, [])]
             assert any(each.level == "fault" and remedy in each.text for each in findings)
 
         for server.news.denied in ({"read_message_history"}, {"view_channel"}):

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.core.messages import Reply
-from bot.core.settings import DiscordSettings
+from bot.discord.settings import DiscordSettings
 from rag import DocentError
 from tests.fakes.discord_rig import Bot
 from tests.fakes.discord_server import DiscordServer

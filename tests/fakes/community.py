@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 import pytest
 
 from bot.core.commands import COMMANDS
-from bot.core.settings import DiscordSettings, TelegramSettings
 from bot.discord import connection, interactions
 from bot.discord.adapter import DiscordPlatform
+from bot.discord.settings import DiscordSettings
 from bot.telegram import adapter
+from bot.telegram.settings import TelegramSettings
 from tests.fakes import discord_server, telegram_server
 from tests.fakes.app import indexed
 from tests.fakes.process import DOCS, PATIENCE, eventually

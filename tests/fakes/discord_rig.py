@@ -4,8 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from bot.core.settings import DiscordSettings
 from bot.discord.adapter import DiscordPlatform
+from bot.discord.settings import DiscordSettings
 from rag import Phrases
 from rag.languages.language import load_language
 from tests.fakes.discord_server import (

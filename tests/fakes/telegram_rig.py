@@ -4,8 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from bot.core.messages import Address, Place, Reply, Role
-from bot.core.settings import TelegramSettings
 from bot.telegram.adapter import TelegramPlatform
+from bot.telegram.settings import TelegramSettings
 from tests.fakes.process import PATIENCE
 from tests.fakes.roll import Roll
 from tests.fakes.telegram_server import TOKEN

@@ -14,11 +14,11 @@ from bot.core.app import open_app
 from bot.core.indexing import rechecks, runner
 from bot.core.indexing.worker import update_here
 from bot.core.messages import Place
-from bot.core.settings import TelegramSettings
 from bot.telegram import following
 from bot.telegram.adapter import TelegramPlatform
 from bot.telegram.client import make_bot
 from bot.telegram.deletions import find_deleted
+from bot.telegram.settings import TelegramSettings
 from tests.fakes.app import indexed_text, reindex, until_indexed
 from tests.fakes.github_server import GitHubServer, now
 from tests.fakes.posts import listed

@@ -6,8 +6,8 @@ import traceback
 import pytest
 from telegram.error import NetworkError, TimedOut
 
-from bot.core.settings import TelegramSettings
 from bot.telegram.client import make_bot
+from bot.telegram.settings import TelegramSettings
 from tests.fakes.telegram_server import TOKEN
 
 

@@ -8,9 +8,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.core.settings import Settings, TelegramSettings
+from bot.core.settings import Settings
 from bot.telegram.adapter import TelegramPlatform
 from bot.telegram.checks import check
+from bot.telegram.settings import TelegramSettings
 from bot.telegram.webhook import MAX_BODY_BYTES
 from rag import DocentError, Finding
 from tests.fakes.process import eventually
@@ -65,8 +66,8 @@ async def test_the_200_waits_until_the_question_is_safe_and_the_webhook_outlives
         safe.set()
         await delivery
     assert server.webhook == URL and not server.called("getUpdates")
-    settings = Settings.model_construct(telegram=node.settings)
-    assert Finding.ok("The webhook is registered.") in [finding async for finding in check(TOKEN, settings, ())]
+    findings = check(TOKEN, node.settings, Settings(), ())
+    assert Finding.ok("The webhook is registered.") in [finding async for finding in findings]
 
 
 async def test_bad_requests_and_a_taken_port(server, caplog):
