@@ -2,10 +2,11 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
-from rag.retrieve.confidence import UNSURE, best_confidence
+from rag.retrieve.confidence import SURE, UNSURE, best_confidence, is_sure
 from rag.retrieve.planned import follow_plan
 from rag.retrieve.query import Query, make_query
 from rag.retrieve.rank import rank
@@ -65,7 +66,14 @@ async def own_query(ctx: QueryContext, question: Question, standalone: Rewrite) 
 async def _search_own_words(ctx: QueryContext, question: Question, standalone: Rewrite) -> Retrieval:
     query, leans = await own_query(ctx, question, standalone), standalone.kind is not FollowUpKind.NONE
     # A recheck is one of many, and only asks whether something new is sure.
-    ranked = await rank(ctx, query, ctx.settings.search.rerank_depth if ctx.seen is None else 0)
+    ranked = await rank(ctx, query, depth := ctx.settings.search.rerank_depth if ctx.seen is None else 0)
+    if standalone.is_bare and ranked and query.terms.keys().isdisjoint(ctx.analyzer.terms(ranked[0].plain)):
+        # Only the conversation found that passage, so the word may start a new subject.
+        alone = await make_query(ctx, question.text)
+        if is_sure(afresh := await rank(ctx, alone, depth)):
+            query, ranked = alone, afresh
+        else:
+            ranked = [replace(each, confidence=min(each.confidence, (SURE + UNSURE) / 2)) for each in ranked]
     ranked = [each for each in ranked if each.hash[:SEEN_LETTERS] not in (ctx.seen or ())]
     wants_more = not (standalone.has_subject or standalone.is_whole)
     return Retrieval(

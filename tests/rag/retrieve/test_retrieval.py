@@ -141,3 +141,11 @@ async def test_tell_me_more_does_not_quote_the_same_passage(tmp_path):
         first = await ask(knowledge, "How do I install Docker on Linux?")
         more = await ask(knowledge, "tell me more", Turn(first.query, first.text))
     assert more.sources[0].path == "docker.md" and more.sources != first.sources
+
+
+async def test_a_lone_word_is_never_surely_answered_by_the_last_page_for_the_conversations_sake(tmp_path):
+    async with indexed(tmp_path) as knowledge:
+        first = await ask(knowledge, "How often is a failed webhook delivery retried?")
+        before = Turn(first.query, first.text)
+        known, unknown = [await ask(knowledge, word, before) for word in ("coins?", "plugins?")]
+    assert known.sources[0].path == "supply.md" and unknown.outcome != "answered"
