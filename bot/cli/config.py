@@ -14,7 +14,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
-from bot.cli.platforms import PLATFORMS, Config
+from bot.cli.platforms import PLATFORMS, AllSettings
 from bot.core.logs import set_up_logging
 from rag import DEFAULT_COLLECTION, DocentError
 from rag.settings import RagSettings, read_toml, validated
@@ -30,7 +30,7 @@ class _Variables(EnvSettingsSource):
     """The settings in some DOCENT_ variables, whose lists and tables are written in TOML."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
-        super().__init__(cast(type[BaseSettings], Config), env_prefix=_PREFIX, env_nested_delimiter="__")
+        super().__init__(cast(type[BaseSettings], AllSettings), env_prefix=_PREFIX, env_nested_delimiter="__")
         self.env_vars = {name.lower(): value for name, value in variables.items()}
 
     def decode_complex_value(self, field_name: str, field: object, value: str) -> object:
@@ -39,13 +39,13 @@ class _Variables(EnvSettingsSource):
         return value
 
 
-def load_settings(given: Path | None) -> Config:
+def load_settings(given: Path | None) -> AllSettings:
     """The config, under .env, under the environment. With no config at the default path, the defaults apply."""
     path = given or DEFAULT_CONFIG
     data = read_toml(path) if given or path.exists() else {}
     variables = {name: value for name, value in {**_dotenv(path), **os.environ}.items() if _key(name)}
     try:
-        settings = validated(Config, _merged(data, _Variables(variables)(), set(map(_key, variables))), path)
+        settings = validated(AllSettings, _merged(data, _Variables(variables)(), set(map(_key, variables))), path)
     except DocentError as error:
         cause = error.__cause__
         at = cause.errors()[0]["loc"] if isinstance(cause, ValidationError) else ()
@@ -92,7 +92,7 @@ def _dotenv(config: Path) -> dict[str, str]:
 def _key(variable: str) -> tuple[str, ...]:
     """The setting that a variable names, such as ("llm", "model"). Empty if it names none."""
     key = tuple(variable.removeprefix(_PREFIX).lower().split("__"))
-    return key if variable.startswith(_PREFIX) and key[0] in Config.model_fields else ()
+    return key if variable.startswith(_PREFIX) and key[0] in AllSettings.model_fields else ()
 
 
 def _merged(under: Any, over: Any, whole: Collection[tuple[str, ...]], at: tuple[str, ...] = ()) -> Any:

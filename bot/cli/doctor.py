@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from bot.cli.config import DEFAULT_CONFIG, load_settings, load_tokens
-from bot.cli.platforms import Config
+from bot.cli.platforms import AllSettings
 from bot.core.indexing.chats import with_added
 from bot.core.logs import without_secrets
 from bot.core.state.access import Grants
@@ -48,7 +48,7 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(faults))
 
 
-async def _platform(name: str, token: str, settings: Config) -> AsyncIterator[Finding]:
+async def _platform(name: str, token: str, settings: AllSettings) -> AsyncIterator[Finding]:
     enabled = []
     with suppress(DocentError):  # The state's own check reports it.
         async with inspect_database(settings) as db:
@@ -82,7 +82,7 @@ def _show(topic: str, finding: Finding) -> None:
     print(without_secrets(f"{finding.level:8}{topic:11}{finding.text}{remedy}"), flush=True)
 
 
-async def _state(settings: Config) -> AsyncIterator[Finding]:
+async def _state(settings: AllSettings) -> AsyncIterator[Finding]:
     path = settings.state_file
     if not os.access(nearest := nearest_existing(path), os.W_OK):
         yield Finding.fault(f"{nearest} is not writable.", "Give it to the user that runs Docent, or change data_dir.")

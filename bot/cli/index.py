@@ -5,7 +5,7 @@ import logging
 from functools import partial
 
 from bot.cli.config import load_settings, load_tokens
-from bot.cli.platforms import Config
+from bot.cli.platforms import AllSettings
 from bot.cli.terminal import progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.runner import warn_of_secrets
@@ -35,7 +35,7 @@ async def run(arguments: argparse.Namespace) -> int:
     return int(bool(report.failed))
 
 
-def attach_channel_reader(app: App, settings: Config) -> None:
+def attach_channel_reader(app: App, settings: AllSettings) -> None:
     if token := load_tokens().get("discord"):
         from bot.discord.history import read_channels
 

@@ -29,7 +29,7 @@ class CheckedAccessSettings(AccessSettings):
     )
 
 
-class Config(Settings):
+class AllSettings(Settings):
     """All that config.toml may hold."""
 
     access: CheckedAccessSettings = CheckedAccessSettings()

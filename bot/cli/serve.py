@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from bot.cli.ask import converse
 from bot.cli.config import load_settings, load_tokens
 from bot.cli.index import attach_channel_reader, prepare_to_serve, refresh
-from bot.cli.platforms import Config
+from bot.cli.platforms import AllSettings
 from bot.cli.terminal import cancel_on_sigterm, on_signal, progress_bar
 from bot.core.app import App, open_app
 from bot.core.indexing.watcher import SourceWatcher
@@ -54,7 +54,7 @@ async def run(arguments: argparse.Namespace) -> int:
         return 0 if await serve(app, stop) else 1
 
 
-def _attach_platforms(app: App, settings: Config, tokens: dict[str, str]) -> None:
+def _attach_platforms(app: App, settings: AllSettings, tokens: dict[str, str]) -> None:
     if token := tokens.get("discord"):
         from bot.discord.adapter import DiscordPlatform
 

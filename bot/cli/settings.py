@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
 
-from bot.cli.platforms import Config
+from bot.cli.platforms import AllSettings
 from rag.settings import SourceSettings
 
 _OPENING = """\
@@ -37,7 +37,7 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 def reference() -> str:
-    fields = dict(_fields(Config, "")) | dict(_fields(SourceSettings, "[sources]."))
+    fields = dict(_fields(AllSettings, "")) | dict(_fields(SourceSettings, "[sources]."))
     lines = [_OPENING, _HEAD, *(_row(key, fields.pop(key)) for key in _COMMON)]
     lines += ["", "## Advanced", "", "The defaults suit most communities."]
     tables: dict[str, list[str]] = {"": [], "[sources]": []}
