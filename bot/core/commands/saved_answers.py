@@ -178,4 +178,4 @@ def _as_faq(saved: StoredAnswer) -> str:
     head, question = f"# {quoted(saved.author_name)}, {saved.date}\n", quoted(saved.question)
     if saved.answer:
         return f"{head}[[faq]]\nid = {quoted(saved.id)}\nquestions = [{question}]\nanswer = {quoted(saved.answer)}\n"
-    return f"{head}# {question} means {quoted(saved.heading)} in {quoted(saved.path)}\n"
+    return f"{head}# {question} → {quoted(saved.heading)} ({quoted(saved.path)})\n"
