@@ -29,8 +29,8 @@ def ending_of(text: str, language: Language) -> Ending:
         return Ending.OPEN
     if last in sentence.positions("dangling"):
         return Ending.CUT
-    if last in sentence.positions("preposition"):  # Only a question ends so: "what is it for".
-        return Ending.LOOSE if sentence.find("question") else Ending.CUT
+    if last in sentence.positions("preposition"):  # A question can end so: "what is it for".
+        return Ending.LOOSE if sentence.find("question") or last in sentence.positions("particle") else Ending.CUT
     return Ending.LOOSE if sentence.find("question") and last - 1 in sentence.positions("subject") else Ending.OPEN
 
 

@@ -269,6 +269,7 @@ async def test_fragments_get_one_answer(chat, patient, is_help_channel):
 async def test_a_whole_question_is_not_held_and_its_late_end_edits_the_answer(chat, patient):
     await switch(chat, chat.help, "help", "on")
     assert "84 million" in (await chat.say(chat.ben, chat.help, "whats the maximum supply")).text
+    assert "Forgot" in (await chat.mention(chat.operator, chat.general, "forgot my password and can't sign in")).text
     async with all_at_once(chat, 2) as shown:
         await chat.mention(chat.ann, chat.general, "what do I run to install")
         await chat.say(chat.ann, chat.general, "docker on linux?")
@@ -384,6 +385,7 @@ async def test_a_comment_under_a_linked_channels_post_is_no_reply_to_it(chat):
     await switch(chat, chat.general, "help", "on")
     post = await send(chat, chat.general, "Version 2 is out.", chat.ben, is_automatic_forward=True)
     assert "84 million" in (await chat.say(chat.ann, chat.general, SUPPLY, post)).text
+    assert "What would you like" in (await chat.say(chat.ben, chat.general, "/ask", post)).text
 
 
 @on_telegram

@@ -18,7 +18,8 @@ from rag.understand.kernel_ridge import KernelRidge
     ("code", "text", "ending"),
     [
         ("en", "how do I change the", Ending.CUT),
-        ("en", "it crashes on", Ending.CUT),
+        ("en", "it crashes with", Ending.CUT),
+        ("en", "my screen won't turn on", Ending.LOOSE),
         ("en", "this is the error:", Ending.CUT),
         ("en", "what is the token for", Ending.LOOSE),
         ("en", "how do i upgrade", Ending.LOOSE),
