@@ -19,7 +19,7 @@ _OVERRULED = 0.1  # what is left of the confidence in a post that gave way: enou
 _NUMBER = re.compile(r"\d+(?:[.-]\d+)+|\d{2,}")  # 8.5.1, the 2015-4000 of a CVE, error 43
 
 
-def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]], asked: str = "") -> list[Passage]:
+def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]], asked: str) -> list[Passage]:
     """The passages as `weigh` ranks them, but for the posts that give way, which come last."""
     ranked = weigh(found)
     posts = np.array([each.is_post for each in found.passages])

@@ -23,7 +23,7 @@ async def rank(ctx: QueryContext, query: Query, depth: int) -> list[Passage]:
     """The passages, best first, with their pieces' shares. The cross-encoder reads `depth` of them at most."""
     if not (found := await gather(ctx, query, depth)):
         return []
-    passages = in_precedence(found, partial(weigh_passages, question=read_question(ctx, query)))
+    passages = in_precedence(found, partial(weigh_passages, question=read_question(ctx, query)), query.text)
     ctx.trace.note(f"ranked: {query.text}", passages)
     return passages
 

@@ -302,6 +302,24 @@ async def test_replies_from_a_chat_beside_documents(tmp_path):
         assert not await store.ids()
 
 
+async def test_an_answer_about_another_version_or_error_is_not_sure(tmp_path):
+    chat = [
+        said(1, 2, "the controller shows error 3107 after I load a firing program"),
+        said(2, STAFF, "Shorten the program to nine segments.", 1),
+        said(3, 3, "does firmware 2.4.1 support the wifi module?", at=DAY),
+        said(4, STAFF, "It works with the wifi module, and so does 2.4.2.", 3, at=DAY + 60),
+    ]
+    async with KnowledgeBase(exported(tmp_path, chat)) as knowledge:
+        await knowledge.index()
+        for question, outcome in {
+            "controller shows error 3107 when I load my firing program of 12 hours": Outcome.ANSWERED,
+            "controller shows error 3190 when I load my firing program": Outcome.PARTIAL,
+            "does firmware 2.4.2 support the wifi module?": Outcome.ANSWERED,
+            "does firmware 1.9.0 support the wifi module?": Outcome.PARTIAL,
+        }.items():
+            assert (await knowledge.ask(question)).outcome is outcome, question
+
+
 async def test_doctor_points_out_a_missing_export_and_one_with_no_staff(tmp_path):
     settings = exported(tmp_path, [ASKED, said(2, 9, ANSWER, 1)])
     async with KnowledgeBase(settings) as knowledge:
