@@ -14,7 +14,6 @@ _ENCODINGS = (
     *("gb18030", "big5", "euc-jp", "iso-8859-2"),
 )
 _COLOURS = r"\x1b\[[0-9;?]*+[A-Za-z]"  # and a terminal's other control sequences
-_PRICE = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xa5] ?\d")  # £5 or ¥5, which other code pages read as a lone letter
 
 
 def decode(data: bytes) -> str:
@@ -25,8 +24,6 @@ def decode(data: bytes) -> str:
     )["encoding"]
     if encoding is None:
         raise DocentError("it is not a text file")
-    if encoding.lower().endswith(("1250", "1251", "8859-2")) and _PRICE.search(data):
-        encoding = "cp1252"
     text = normalize("NFC", without_colours(data.decode(encoding, "replace")))
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 

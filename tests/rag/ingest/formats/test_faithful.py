@@ -189,7 +189,6 @@ def test_plain_text_stays_as_typed(convert):
     ("text", "encoding"),
     [
         ("Miasto;Cena\nGdańsk;4\nBiałystok;6\nŚwinoujście;8\n", "cp1250"),
-        ("item,price\ntea,£5\nbun,£2\n", "cp1252"),
         ("Item,Cost\nPâté,€7\n", "cp1252"),
         ("Товар;Цена\nХлеб;4\n", "cp1251"),
         ("Πόλη;Τιμή\nΑθήνα;4\n", "cp1253"),
