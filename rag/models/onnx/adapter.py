@@ -1,6 +1,7 @@
-"""Makes a classifier of a converted embedder, with a low-rank adapter (LoRA) and a linear head.
+"""Merges a low-rank adapter (LoRA) into a converted model, which then runs as fast as before.
 
-An adapter's file holds `down0` and `up0`, and so on for each linear layer in the order of the graph, `head` and `bias`.
+An adapter's file holds `down0` and `up0`, and so on for each linear layer in the order of the graph. With `head` and
+`bias` too, it makes a classifier, which gives each token's logits.
 """
 
 import hashlib
@@ -10,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+_LINEAR = "DynamicQuantizeMatMul"
+
 
 def adapted_graph(graph: Path, adapter: Path) -> Path | bytes:
-    """A model that gives each token's logits. It is kept beside `graph`, where that folder can be written to."""
-    kept = graph.with_name(f"adapted-{hashlib.sha256(adapter.read_bytes()).hexdigest()[:12]}.onnx")
+    """The model with the adapter. It is kept beside `graph`, where that folder can be written to."""
+    kept = graph.with_name(f"merged-{hashlib.sha256(adapter.read_bytes()).hexdigest()[:12]}.onnx")
     if kept.exists():
         return kept
     model = _adapt(graph, adapter)
@@ -24,26 +27,26 @@ def adapted_graph(graph: Path, adapter: Path) -> Path | bytes:
 
 
 def _adapt(graph: Path, adapter: Path) -> bytes:
-    from onnx import helper, load, numpy_helper  # It is slow to load, and only a first start needs it.
+    # They are slow to load, and only a first start needs them.
+    from onnx import helper, load, numpy_helper
 
-    model, nodes = load(graph), []
-    with np.load(adapter) as arrays:
-        model.graph.initializer.extend(numpy_helper.from_array(arrays[key].astype(np.float32), key) for key in arrays)
-    layers: dict[str, int] = {}  # by the name of their weights, which several nodes may share
-    for node in model.graph.node:
-        nodes.append(node)
-        if node.op_type == "DynamicQuantizeMatMul":
-            # Added beside the int8 weights, since rounding would lose much of so small a change.
-            number, name = layers.setdefault(node.input[1], len(layers)), node.output[0]
-            node.output[0] = f"{name}_frozen"
-            nodes += [
-                helper.make_node("MatMul", [node.input[0], f"down{number}"], [f"{name}_down"]),
-                helper.make_node("MatMul", [f"{name}_down", f"up{number}"], [f"{name}_up"]),
-                helper.make_node("Add", [f"{name}_frozen", f"{name}_up"], [name]),
-            ]
-    [output] = model.graph.output
-    nodes.append(helper.make_node("MatMul", [output.name, "head"], ["unbiased"]))
-    nodes.append(helper.make_node("Add", ["unbiased", "bias"], ["logits"]))
-    output.name = "logits"
-    model.graph.CopyFrom(helper.make_graph(nodes, "classifier", model.graph.input, [output], model.graph.initializer))
+    from rag.models.onnx.graph import quantise
+
+    model = load(graph)
+    with np.load(adapter) as file:
+        arrays = {name: file[name].astype(np.float32) for name in file}
+    constants = {each.name: each for each in model.graph.initializer}
+    # The names of each layer's weights and scales, which several nodes may share.
+    layers = dict.fromkeys(tuple(node.input[1:3]) for node in model.graph.node if node.op_type == _LINEAR)
+    for number, names in enumerate(layers):
+        weights, scales = (numpy_helper.to_array(constants[name]) for name in names)
+        merged = quantise(weights * scales + arrays[f"down{number}"] @ arrays[f"up{number}"])
+        for name, values in zip(names, merged, strict=True):
+            constants[name].CopyFrom(numpy_helper.from_array(values, name))
+    if "head" in arrays:
+        [output] = model.graph.output
+        model.graph.initializer.extend(numpy_helper.from_array(arrays[name], name) for name in ("head", "bias"))
+        model.graph.node.append(helper.make_node("MatMul", [output.name, "head"], ["unbiased"]))
+        model.graph.node.append(helper.make_node("Add", ["unbiased", "bias"], ["logits"]))
+        output.name = "logits"
     return bytes(model.SerializeToString())

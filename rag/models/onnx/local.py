@@ -70,6 +70,12 @@ class LocalEmbedder:
         self._recent: LRUCache[str, NDArray[np.float32]] = LRUCache(_RECENT)
         self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
 
+    def adapted(self, adapter: Path) -> Self:
+        """A copy that reads through the adapter. It blocks."""
+        other = copy.copy(self)
+        other._model, other._recent = self._model.adapted(adapter), LRUCache(_RECENT)
+        return other
+
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """How much of `window` each text needs as a passage, with the model's prefix and special tokens."""
         prefix, tokenizer = self._model.manifest.passage_prefix, self._model.tokenizer
