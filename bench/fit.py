@@ -128,7 +128,7 @@ def fit(examples: Sequence[Example]) -> Weights:
 
 def _cost(model: str, each: Example) -> float:
     """A long post always shares words with some page, so being taken in by one must weigh more."""
-    return 1 + each.question.length * (model == "confidence" and not each.case.relevant)
+    return 1 + 1.4 * each.question.length * (model == "confidence" and not each.case.relevant)
 
 
 def _choice(model: str, each: Example, names: list[str], weights: Weights) -> tuple[Scores, Scores]:

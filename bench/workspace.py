@@ -42,6 +42,14 @@ def project(suite: Path, folder: Path, config: str = "") -> Settings:
     return load_settings(folder / "config.toml")
 
 
+def folder_project(documents: Path, folder: Path, pages: Collection[str] = ()) -> Settings:
+    """A project for documents that lie elsewhere, or for only those of their pages."""
+    folder.mkdir(parents=True, exist_ok=True)
+    source, include = json.dumps(str(documents)), json.dumps([f"/{page}" for page in pages])
+    (folder / "config.toml").write_text(f"sources = [{{ path = {source}, include = {include} }}]", encoding="utf-8")
+    return load_settings(folder / "config.toml")
+
+
 @dataclass(frozen=True)
 class Suite:
     name: str
@@ -95,11 +103,8 @@ def _manual(data: Path, work: Path, tree: str, pages: Collection[str] = ()) -> S
     archive = tree if tree.startswith("docs-") else "generators"
     if not (unpacked := work / "samples" / archive).exists():
         shutil.unpack_archive(data.parent / "samples" / f"{archive}.tar.gz", unpacked)
-    (folder := work / f"{tree}{'-small' * bool(pages)}").mkdir(exist_ok=True)
-    source = json.dumps(str(unpacked if archive == tree else unpacked / tree))
-    include = json.dumps([f"/{page}" for page in pages])
-    (folder / "config.toml").write_text(f"sources = [{{ path = {source}, include = {include} }}]", encoding="utf-8")
-    return load_settings(folder / "config.toml")
+    documents = unpacked if archive == tree else unpacked / tree
+    return folder_project(documents, work / f"{tree}{'-small' * bool(pages)}", pages)
 
 
 def _ten_pages(data: Path, work: Path, tree: str, cases: list[Case]) -> Suite:

@@ -30,6 +30,9 @@ class QueryContext:
     embedder: Embedder
     reranker: Reranker | None
     paraphrase_embedder: Embedder | None
+    # Those two embedders as adapted to how members ask, in English. None if one has no adapter.
+    query_embedder: Embedder | None
+    matching_embedder: Embedder | None
     chat: ChatModels
     trace: Trace
     is_background: bool = False  # Nobody asked, so model calls get only a share of the budget.

@@ -83,6 +83,8 @@ class Resources:
                 embedder=await self._models.embedder(embedder),
                 reranker=await self._models.reranker(reranker) if reranker else None,
                 paraphrase_embedder=await self._models.embedder(paraphraser) if paraphraser else None,
+                query_embedder=await self._models.adapted_embedder(embedder),
+                matching_embedder=await self._models.adapted_embedder(paraphraser),
                 chat=self.chat if seen is None else self._no_chat,
                 trace=trace,
                 is_background=background,
@@ -106,4 +108,4 @@ class Resources:
             ctx.failed_steps.append("multilingual")
             return ctx
         bridge = Bridge(model) if ctx.embedder.name == DEFAULT_EMBEDDER else None
-        return replace(foreign, paraphrase_embedder=model, bridge=bridge)
+        return replace(foreign, paraphrase_embedder=model, query_embedder=None, matching_embedder=None, bridge=bridge)

@@ -17,7 +17,7 @@ LONGEST = 1800  # characters of a reply
 _EXCERPTS, _FURTHER_LINKS = 3, 2
 _TRIED = 16  # pieces
 # A piece is worth showing, or linking, if it has this share of the best one's likelihood.
-_WORTH_WHEN_SURE, _WORTH, _WORTH_A_LINK = 0.06, 0.01, 0.05
+_WORTH_WHEN_SURE, _WORTH, _WORTH_A_LINK = 0.03, 0.01, 0.05
 _ANOTHER_SECTION = 3  # times that, since it costs the reader a change of subject
 _SHORT_CHUNK, _LONG_LIST = 400, 900  # characters
 _FEW_ROWS = 3
@@ -36,9 +36,7 @@ class Quoter:
         """The lines of one page that answer, in about `limit` characters at most, and links to further ones."""
         order = sorted(passages, key=lambda passage: -passage.confidence)
         page = [passage for passage in order if passage.document_id == order[0].document_id]
-        text, cited = self._excerpts(
-            page, min(round(limit * (1 + 0.7 * self.length)), LONGEST - 50), 2, _WORTH_WHEN_SURE
-        )
+        text, cited = self._excerpts(page, min(round(limit * (1 + self.length)), LONGEST - 50), 2, _WORTH_WHEN_SURE)
         others = {each.document_id: each for each in reversed(order) if each.document_id != order[0].document_id}
         worth = (each for each in others.values() if each.confidence >= _WORTH_A_LINK * order[0].confidence)
         if further := sorted(worth, key=lambda passage: -passage.confidence)[:_FURTHER_LINKS]:

@@ -14,7 +14,7 @@ from rag.answer.prompt import answer_prompt
 from rag.answer.selection import select
 from rag.context import QueryContext
 from rag.models.chat import PICTURE_TOKENS, ModelError, OverCapError
-from rag.retrieve.confidence import SURE, UNRELATED, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
+from rag.retrieve.confidence import SURE, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
 from rag.types import Answer, OnDraft, Outcome, Passage, Question
 from rag.understand.clarification import clarifying_text
@@ -30,7 +30,7 @@ async def write_answer(
     """Answers from the passages, asks which is meant, or says that the documents do not have it."""
     settings, confidence = ctx.settings.answer, best_confidence(retrieval.ranked)
     is_below_floor = settings.min_relevance is not None and log_odds(confidence) < settings.min_relevance
-    if not retrieval.ranked or is_below_floor or (settings.grading and confidence < UNRELATED):
+    if not retrieval.ranked or is_below_floor or (settings.grading and all(map(is_unrelated, retrieval.ranked))):
         return Answer(Outcome.UNKNOWN, ctx.locale.phrases("unknown"))
     may_clarify = may_clarify and settings.clarify and ctx.seen is None
     if ctx.chat.has("answering") and (confidence >= SURE or not question.unasked):

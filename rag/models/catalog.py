@@ -1,5 +1,7 @@
 """Which embedders and reranker are used, by default and by the settings."""
 
+from pathlib import Path
+
 from rag.settings import Endpoint, RagSettings
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-30m-english"
@@ -9,6 +11,11 @@ PARAPHRASE_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Reads a message and a saved question together. It is fetched only once a community has saved an answer.
 ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+# They teach these two how members ask about a manual. `python -m bench.fit_search` fits them.
+SEARCH_ADAPTERS = {
+    DEFAULT_EMBEDDER: Path(__file__).with_name("query_adapter.npz"),
+    PARAPHRASE_EMBEDDER: Path(__file__).with_name("matching_adapter.npz"),
+}
 
 
 def undeclared_prefixes(name: str) -> tuple[str, str]:

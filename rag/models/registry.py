@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag.models.budget import Budget
+from rag.models.catalog import SEARCH_ADAPTERS
 from rag.models.onnx.model_cache import ModelKind, cached_folder
 from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
+Name = TypeVar("Name", bound=ModelName)
 Loaded = TypeVar("Loaded")
 
 
@@ -82,10 +84,14 @@ class Models:
     async def embedder(self, name: ModelName) -> Embedder:
         return await self._once(self._load_embedder, name)
 
+    async def adapted_embedder(self, name: ModelName | None) -> Embedder | None:
+        """The embedder with its adapter for searching, if it has one."""
+        return await self._once(_adapted, name) if isinstance(name, str) and name in SEARCH_ADAPTERS else None
+
     async def reranker(self, name: ModelName) -> Reranker:
         return await self._once(self._load_reranker, name)
 
-    async def _once(self, load: Callable[[ModelName], Loaded], name: ModelName) -> Loaded:
+    async def _once(self, load: Callable[[Name], Loaded], name: Name) -> Loaded:
         if (load, name) not in self._loaded:
             async with self._lock:
                 if (load, name) not in self._loaded:
@@ -118,6 +124,12 @@ def pair_encoder(name: str) -> PairEncoder:
     from rag.models.onnx.local import LocalPairEncoder
 
     return LocalPairEncoder(name)
+
+
+@lru_cache(len(SEARCH_ADAPTERS))
+def _adapted(name: str) -> Embedder:
+    embedder: Embedder = _local(name, "embedder", cached_folder(name, "embedder")).adapted(SEARCH_ADAPTERS[name])
+    return embedder
 
 
 @lru_cache(8)

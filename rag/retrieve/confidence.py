@@ -14,13 +14,14 @@ from rag.retrieve.weights import Scores, Signals, Weights, weigh
 from rag.types import Passage
 
 SURE = 0.8  # The bot answers with no reservation, also unasked.
-UNSURE = 0.37  # Below this, a quote would mislead more often than help, so it is "not in the docs".
-UNRELATED = 0.1  # Below this, not even a chat model is asked.
+UNSURE = 0.33  # Below this, a quote would mislead more often than help, so it is "not in the docs".
+IN_DOUBT = (SURE + UNSURE) / 2  # the most for a passage that a rule finds fault with
+
 
 _RUNNERS_UP, _FEW = 30, 60  # pieces
-_RELATED = 0.3  # cosine
-_BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question, so no page is sure, however it stands out.
-_GOOD_MATCH = 0.53
+_UNRELATED, _RELATED = 0.1, 0.3  # a confidence and a cosine. Below both, not even a chat model is asked.
+_BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question.
+_GOOD_MATCH, _NEARLY_EVERY_WORD = 0.53, 0.75
 _SHOWN = 3  # pieces, about what a sure reply holds
 
 
@@ -50,7 +51,8 @@ def confidence(found: Candidates, question: Reading, shares: Scores, weights: We
     chance = 1 / (1 + math.exp(-float(weigh("confidence", signals, weights))))
     # One shared word makes a page stand out, though it may say nothing of what is asked.
     is_unaccounted = question.unknown > 1 / 2 and signals["match"] < _GOOD_MATCH
-    return min(chance, (SURE + UNSURE) / 2) if signals["no_match"] or is_unaccounted else chance
+    is_beside_the_point = signals["no_match"] and signals["match"] < _NEARLY_EVERY_WORD
+    return min(chance, IN_DOUBT) if is_beside_the_point or is_unaccounted else chance
 
 
 def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> Signals:
@@ -98,7 +100,7 @@ def is_sure(passages: Sequence[Passage]) -> bool:
 
 
 def is_unrelated(passage: Passage) -> bool:
-    return passage.confidence < UNRELATED and passage.similarity < _RELATED
+    return passage.confidence < _UNRELATED and passage.similarity < _RELATED
 
 
 def log_odds(probability: float) -> float:

@@ -22,7 +22,7 @@ from rag.types import Passage
 
 _KEPT = 40  # chunks
 _LEADERS, _NEIGHBOURS = 3, (-1, 1, 2)  # An answer often follows the lines that describe the problem.
-_TOPIC = 1.5  # against the message's own vector, when the nearest are fetched
+_TOPIC, _EXCHANGE = 1.2, 0.6  # against the message's own vector, when the nearest are fetched
 _NAMES_VERSION = 600  # characters; past them, a version is most likely a log's
 _RARE = 5  # chunks
 _EVEN_WEIGHT = 0.8  # the `dense_weight` at which the fitted weights hold as they are
@@ -93,9 +93,9 @@ async def _nearest(ctx: QueryContext, query: Query, keyword: Scores, stale: Scor
             hits = np.flatnonzero(scores)
             found += snapshot.keywords.chunk_ids[hits[np.argsort(-scores[hits])[: settings.depth // 3 + 1]]].tolist()
         for owner in _owners(ctx) if settings.dense_weight and query.vector.size else ():
-            found += await snapshot.nearest_chunks(
-                owner, query.vector + _TOPIC * query.topic + query.last_question, settings.depth, old=old
-            )
+            own = query.sought if owner == "pieces" else query.vector
+            vector = own + _TOPIC * query.topic + _EXCHANGE * query.exchange
+            found += await snapshot.nearest_chunks(owner, vector, settings.depth, old=old)
     return list(dict.fromkeys(found))
 
 
@@ -119,13 +119,11 @@ async def _measure(
         "identifier": np.minimum(1, _held(exact, pieces)),
         "earlier_words": _held(query.earlier, pieces) / max(query.terms.values(), default=1),
     }
-    names = ("cosine", "topic", "last_question", "chunk_cosine", "chunk_topic", "chunk_last_question")
+    asking = {"cosine": query.vector, "sought": query.sought, "topic": query.topic, "exchange": query.exchange}
+    names = (*asking, *(f"chunk_{name}" for name in asking))
     by_meaning: Signals = dict.fromkeys((*names, "asked", "question_cosine"), np.zeros(len(pieces)))
     if query.vector.size:
-        vectors, sought = (
-            np.array([piece.vector for piece in pieces]),
-            np.array([query.vector, query.topic, query.last_question]),
-        )
+        vectors, sought = np.array([piece.vector for piece in pieces]), np.array(list(asking.values()))
         whole = np.equal.outer(np.arange(len(chunks)), owners).astype(np.float32) @ vectors
         cosines = *sought @ vectors.T, *(sought @ whole.T / np.linalg.norm(whole, axis=1))[:, owners]
         by_meaning |= dict(zip(names, cosines, strict=True))

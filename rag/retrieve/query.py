@@ -23,7 +23,7 @@ _FRAME = re.compile(
 )
 CODE = re.compile(r"[a-z]+_?\d{3,}[a-z]?$")  # E1043, SQL0805N
 _SHORT_MESSAGE, _TITLE = 160, 250  # characters
-_TURNS, _TURN_CHARACTERS = 3, 1000
+_TURNS, _TURN_CHARACTERS, _ANSWER_START = 3, 1000, 300
 _COMPLETE_TERMS, _SENTENCE_TERMS = 3, 2  # fewer may well be about the old subject, whatever the cosine
 _BYTES_A_TERM = 13
 _SAME_SUBJECT = 0.3  # cosine
@@ -38,9 +38,10 @@ class Query:
     excluded: frozenset[str]  # the terms after a word such as "without"
     length: float  # from 0, a few words, to 1, a story or a forum post
     vector: Vectors  # empty if the embedder failed
+    sought: Vectors  # where its answer is likely to lie, by the adapted embedder; else the same
     topic: Vectors  # of the last answers, weighted by how much the message leans on them
-    last_question: Vectors  # weighted likewise
     earlier: dict[str, float]  # the terms of the last question, weighted likewise
+    exchange: Vectors  # of the message read with the last question and answer; zero unless it leans on them
 
     @property
     def uses_history(self) -> bool:
@@ -61,14 +62,15 @@ async def make_query(
         history, leans = (), False
 
     before = (history[-1].query or history[-1].question)[-_SHORT_MESSAGE:] if history else ""
-    vector = topic = last = np.zeros(0, np.float32)
+    vector = sought = topic = last = exchange = np.zeros(0, np.float32)
     with ctx.trace.timed("embed"), ctx.optional("embed"):
-        vector = (await (ctx.bridge or ctx.embedder).embed_queries(list(dict.fromkeys([text, gist, *others])))).mean(
-            axis=0
-        )
-        topic = last = np.zeros_like(vector)
+        texts = list(dict.fromkeys([text, gist, *others]))
+        embedders = filter(None, (ctx.bridge or ctx.embedder, ctx.query_embedder))
+        made = await asyncio.gather(*(embedder.embed_queries(texts) for embedder in embedders))
+        vector, sought = made[0].mean(axis=0), made[-1].mean(axis=0)
+        topic = last = exchange = np.zeros_like(vector)
         if history and ctx.settings.search.history_weight:
-            topic, last = await _conversation(ctx, history, before)
+            topic, last, exchange = await _conversation(ctx, history, before, gist)
 
     # The less a message says, the more it leans on what came before.
     is_continued = vector.size and (
@@ -82,9 +84,10 @@ async def make_query(
         excluded,
         min(1, max(0, (size - _FEW_TERMS) / (_MANY_TERMS - _FEW_TERMS))),
         vector,
+        sought,
         topic * weight,
-        last * weight,
         _rarity(ctx, before, float(weight)),
+        exchange * (weight > 0),
     )
 
 
@@ -123,14 +126,17 @@ def _excluded(ctx: QueryContext, text: str) -> frozenset[str]:
     return frozenset(term for at in following if at is not None for term in ctx.analyzer.terms(parsed.words[at]))
 
 
-async def _conversation(ctx: QueryContext, history: Sequence[Turn], last_question: str) -> tuple[Vectors, Vectors]:
-    """The vectors of what the last answers said, and of the last question."""
+async def _conversation(
+    ctx: QueryContext, history: Sequence[Turn], last_question: str, message: str
+) -> tuple[Vectors, Vectors, Vectors]:
+    """The vectors of what the last answers said, of the last question, and of the message with both."""
     said = [
         (turn.answer if turn.informs else turn.query or turn.question)[:_TURN_CHARACTERS] for turn in history[-_TURNS:]
     ]
     embedder = ctx.bridge or ctx.embedder
-    answers, [asked] = await asyncio.gather(embedder.embed_passages(said), embedder.embed_queries([last_question]))
-    return answers.mean(axis=0), asked
+    queries = [last_question, f"{message[:_TITLE]}\n{last_question}\n{said[-1][:_ANSWER_START]}"]
+    answers, [asked, exchange] = await asyncio.gather(embedder.embed_passages(said), embedder.embed_queries(queries))
+    return answers.mean(axis=0), asked, exchange
 
 
 def _is_only_a_code(ctx: QueryContext, text: str, terms: dict[str, float], leans: bool) -> bool:

@@ -15,7 +15,7 @@ from rag.retrieve.rerank import cross_encode, match_words
 from rag.retrieve.weights import Scores, Signals, Weights, group_max, weigh
 from rag.types import Passage, Piece
 
-_OF_CHUNKS = ("cosine", "topic", "overlap", "match", "phrase", "paraphrase")
+_OF_CHUNKS = ("cosine", "sought", "topic", "overlap", "match", "phrase", "paraphrase")
 _RUNS_ON = 0.25  # of a piece's share goes to the next, since the answer to a long message takes several
 
 
@@ -35,7 +35,7 @@ async def gather(ctx: QueryContext, query: Query, depth: int) -> Candidates | No
             return None
     with ctx.trace.timed("rerank"):
         found = found.with_signals(await match_words(ctx, query, found))
-        found = found.with_signals(_in_context(found, query.length, ctx.is_foreign) | _layout(found, query.length))
+        found = found.with_signals(_in_context(found, query, ctx.is_foreign) | _layout(found, query.length))
         return found.with_signals(await cross_encode(ctx, query, found, depth))
 
 
@@ -70,13 +70,13 @@ def piece_shares(found: Candidates, weights: Weights | None = None) -> Scores:
     return shares
 
 
-def _in_context(found: Candidates, length: float, is_foreign: bool) -> Signals:
+def _in_context(found: Candidates, query: Query, is_foreign: bool) -> Signals:
     """What a piece gains from its chunk, section and page. A long message tells the page better than the lines."""
     sections = {passage.section: at for at, passage in enumerate(found.passages)}
     section = np.array([sections[passage.section] for passage in found.passages])[found.owners]
-    signals, own, pages = found.signals, weigh("search", found.signals), found.pages
+    signals, own, pages, length = found.signals, weigh("search", found.signals), found.pages, query.length
     best = {f"best_{name}": group_max(signals[name], found.owners) for name in _OF_CHUNKS}
-    best["best_cosine"] += signals["asked"]  # A synthetic question stands for its chunk.
+    best["best_sought"] += signals["asked"]  # A synthetic question stands for its chunk.
     return best | {
         "search": own,
         "section_search": group_max(own, section),
@@ -86,6 +86,9 @@ def _in_context(found: Candidates, length: float, is_foreign: bool) -> Signals:
         "short_identifier": (1 - length) * signals["identifier"],
         "long_match": length * signals["match"],
         "foreign_match": is_foreign * signals["match"],
+        # A follow-up's own words are not the whole question, so matching them one by one tells less.
+        "follow_up_match": query.uses_history * (best["best_match"] + best["best_paraphrase"]),
+        "follow_up_sought": query.uses_history * best["best_sought"],
         "long_previous": length * own[found.previous],
         "runs_on": _RUNS_ON * length * (found.previous != np.arange(len(own))),
     }

@@ -13,14 +13,16 @@ from rag.normalizing import unit
 from rag.retrieve.hybrid import Candidates, meaning_scale
 from rag.retrieve.query import Query, rarity
 from rag.retrieve.weights import Scores, Signals, weigh
+from rag.store.snapshot import StoredPiece
 from rag.store.vectors import Vectors
 from rag.text.markdown import plain
+from rag.types import Passage
 
 _PAIR_TOKENS = 192  # In the same time, the starts of many chunks tell more than a few whole ones.
 # What is further behind the best is not read, so cannot overrule it.
-_PIECE_DOUBT, _CHUNK_DOUBT = 0.25, 3.2  # in the search's score; in log-odds
-# Pieces. A follow-up's own words tell less, and across languages the first search is rougher.
-_MATCHED, _MATCHED_FOLLOW_UP, _MATCHED_FOREIGN = 16, 8, 24
+_PIECE_DOUBT = 0.25  # in the search's score
+_CHUNK_DOUBT, _CHUNK_DOUBT_FOLLOW_UP = 2.0, 3.2  # in log-odds
+_MATCHED, _MATCHED_FOLLOW_UP = 24, 8  # pieces. A follow-up's own words tell less.
 _NEAR_BEST = 4  # logits; further behind, the reranker's order says little
 _PHRASE_TOKENS = 20
 _QUESTIONS_ALIKE = 0.15  # how much nearer any two questions are than a question and a passage
@@ -31,7 +33,8 @@ _JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\w)_(?=\w)")  # within set
 async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth: int) -> Signals:
     """For each piece, how far the reranker puts its chunk ahead of the worst that it read."""
     lead = np.zeros(len(found.passages))
-    doubtful = _in_doubt(weigh("shortlist", found.signals) + weigh("rules", found.signals), _CHUNK_DOUBT)
+    margin = _CHUNK_DOUBT_FOLLOW_UP if query.uses_history else _CHUNK_DOUBT
+    doubtful = _in_doubt(weigh("shortlist", found.signals) + weigh("rules", found.signals), margin)
     chunks = np.array(list(dict.fromkeys(found.owners[doubtful].tolist())), int)[:depth]
     # It was trained on short queries, and only does harm on long ones.
     if ctx.reranker and len(chunks) > 1 and query.length < 1:
@@ -40,7 +43,8 @@ async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth
             logits = np.array(await ctx.reranker.score(query.gist, texts, _PAIR_TOKENS))
             lead[chunks] = (logits - logits.min()) * (1 - query.length)
     near_best = np.maximum(0, lead - max(0, lead.max() - _NEAR_BEST))
-    return {"reranker": lead[found.owners], "reranker_near_best": near_best[found.owners]}
+    signals = {"reranker": lead, "reranker_near_best": near_best, "follow_up_reranker": query.uses_history * lead}
+    return {name: values[found.owners] for name, values in signals.items()}
 
 
 async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Signals:
@@ -48,14 +52,14 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
 
     A piece that is not read gets the worst that was. With no model for it, the cosine stands in.
     """
-    most = _MATCHED_FOREIGN if ctx.is_foreign else _MATCHED_FOLLOW_UP if query.uses_history else _MATCHED
+    most = _MATCHED_FOLLOW_UP if query.uses_history and not ctx.is_foreign else _MATCHED
     read = _in_doubt(weigh("search", found.signals), _PIECE_DOUBT)[:most]
     signals = dict.fromkeys(("match", "phrase", "paraphrase"), found.signals["cosine"])
-    if not (embedder := token_embedder(ctx.question_embedder)):
+    if not (embedder := token_embedder(ctx.matching_embedder or ctx.question_embedder)):
         return signals
     with ctx.optional("word matching"):
-        texts = [query.gist, *(_text(found, at) for at in read)]
-        asked, *pieces = await embedder.embed_tokens([_JOINT.sub(" ", text) for text in texts])
+        texts = [query.gist, *(piece_text(found.passages[found.owners[at]], found.pieces[at]) for at in read)]
+        asked, *pieces = await embedder.embed_tokens(list(map(in_words, texts)))
         measured = await asyncio.to_thread(_likeness, asked, _weights(ctx, query, asked), pieces)
         scale = meaning_scale(ctx.settings.search.dense_weight)
         for name, values in measured.items():
@@ -84,8 +88,12 @@ def _in_doubt(scores: Scores, margin: float) -> NDArray[np.intp]:
     return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= scores.max() - margin)]
 
 
-def _text(found: Candidates, at: int) -> str:
-    passage, piece = found.passages[found.owners[at]], found.pieces[at]
+def in_words(text: str) -> str:
+    """With each identifier in the words that it is made of."""
+    return _JOINT.sub(" ", text)
+
+
+def piece_text(passage: Passage, piece: StoredPiece) -> str:
     context = passage.plain.rpartition("\n")[0]
     return f"{context}\n{plain(passage.text[piece.start : piece.end])}"
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
-from rag.retrieve.confidence import SURE, UNSURE, best_confidence, is_sure
+from rag.retrieve.confidence import IN_DOUBT, UNSURE, best_confidence
 from rag.retrieve.planned import follow_plan
 from rag.retrieve.query import Query, make_query
 from rag.retrieve.rank import rank
 from rag.retrieve.retrieval import SEEN_LETTERS, Retrieval
-from rag.types import Question
+from rag.types import Passage, Question
 from rag.understand.planner import Planner
 from rag.understand.rewrite import FollowUpKind, Rewrite
 from rag.understand.trial import Arm, trial_arm
@@ -66,14 +66,15 @@ async def own_query(ctx: QueryContext, question: Question, standalone: Rewrite) 
 async def _search_own_words(ctx: QueryContext, question: Question, standalone: Rewrite) -> Retrieval:
     query, leans = await own_query(ctx, question, standalone), standalone.kind is not FollowUpKind.NONE
     # A recheck is one of many, and only asks whether something new is sure.
-    ranked = await rank(ctx, query, depth := ctx.settings.search.rerank_depth if ctx.seen is None else 0)
-    if standalone.is_bare and ranked and query.terms.keys().isdisjoint(ctx.analyzer.terms(ranked[0].plain)):
+    depth = ctx.settings.search.rerank_depth if ctx.seen is None else 0
+    ranked = await rank(ctx, query, depth)
+    if standalone.is_bare and ranked and not _has_a_term(ctx, ranked[0], query):
         # Only the conversation found that passage, so the word may start a new subject.
         alone = await make_query(ctx, question.text)
-        if is_sure(afresh := await rank(ctx, alone, depth)):
+        if best_confidence(afresh := await rank(ctx, alone, depth)) >= UNSURE and _has_a_term(ctx, afresh[0], alone):
             query, ranked = alone, afresh
         else:
-            ranked = [replace(each, confidence=min(each.confidence, (SURE + UNSURE) / 2)) for each in ranked]
+            ranked = [replace(each, confidence=min(each.confidence, IN_DOUBT)) for each in ranked]
     ranked = [each for each in ranked if each.hash[:SEEN_LETTERS] not in (ctx.seen or ())]
     wants_more = not (standalone.has_subject or standalone.is_whole)
     return Retrieval(
@@ -84,3 +85,7 @@ async def _search_own_words(ctx: QueryContext, question: Question, standalone: R
         used_history=leans or query.uses_history,
         wants_more=wants_more,
     )
+
+
+def _has_a_term(ctx: QueryContext, passage: Passage, query: Query) -> bool:
+    return not query.terms.keys().isdisjoint(ctx.analyzer.terms(passage.plain))
