@@ -30,7 +30,7 @@ class QueryContext:
     embedder: Embedder
     reranker: Reranker | None
     paraphrase_embedder: Embedder | None
-    # Those two embedders as adapted to how members ask, in English. None if one has no adapter.
+    # Those two embedders as adapted to how members ask, in English. None unless it is the default one.
     query_embedder: Embedder | None
     matching_embedder: Embedder | None
     chat: ChatModels

@@ -72,6 +72,7 @@ class Resources:
             embedder, analyzer = model_name(snapshot.embedder), self._analyzer(snapshot.language)
             reranker = reranker_for(self.settings, snapshot.language)
             paraphraser = paraphrase_embedder_for(embedder, reranker)
+            is_default = embedder == DEFAULT_EMBEDDER
             self.locales.follow_documents(snapshot.language)
             locale = self.locales.of(asked) if asked else self.locales.usual
             ctx = QueryContext(
@@ -83,8 +84,8 @@ class Resources:
                 embedder=await self._models.embedder(embedder),
                 reranker=await self._models.reranker(reranker) if reranker else None,
                 paraphrase_embedder=await self._models.embedder(paraphraser) if paraphraser else None,
-                query_embedder=await self._models.adapted_embedder(embedder),
-                matching_embedder=await self._models.adapted_embedder(paraphraser),
+                query_embedder=await self._models.adapted_embedder(DEFAULT_EMBEDDER) if is_default else None,
+                matching_embedder=await self._models.adapted_embedder(paraphraser) if paraphraser else None,
                 chat=self.chat if seen is None else self._no_chat,
                 trace=trace,
                 is_background=background,

@@ -84,9 +84,9 @@ class Models:
     async def embedder(self, name: ModelName) -> Embedder:
         return await self._once(self._load_embedder, name)
 
-    async def adapted_embedder(self, name: ModelName | None) -> Embedder | None:
-        """The embedder with its adapter for searching, if it has one."""
-        return await self._once(_adapted, name) if isinstance(name, str) and name in SEARCH_ADAPTERS else None
+    async def adapted_embedder(self, name: str) -> Embedder:
+        """One of the two default embedders, with its adapter for searching."""
+        return await self._once(_adapted, name)
 
     async def reranker(self, name: ModelName) -> Reranker:
         return await self._once(self._load_reranker, name)
