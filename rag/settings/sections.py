@@ -186,7 +186,7 @@ class AnswerSettings(SettingsModel):
     strict: bool = Field(False, description="Forbid assumptions and general knowledge in partial answers.")
     stream: bool = Field(True, description="Show an answer while it is being written.")
     quote_characters: int = Field(
-        900, ge=100, description="The longest quote in a sure answer; 70% more for a long post."
+        900, ge=100, description="The longest quote in a sure answer; twice that for a long post."
     )
 
 

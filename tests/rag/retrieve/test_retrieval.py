@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from aiohttp import web
 
-from rag import Turn
+from rag import Trace, Turn
 from rag.ingest.synthetic_questions import MemoryQuestionStore
+from rag.models.catalog import DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER
+from rag.models.registry import Models
+from rag.retrieve.query import make_query
 from rag.store import vectors
 from tests.fakes.documents import DISTRACTORS, rows
 from tests.fakes.library import ask, indexed
@@ -149,3 +152,28 @@ async def test_a_lone_word_is_never_surely_answered_by_the_last_page_for_the_con
         before = Turn(first.query, first.text)
         known, unknown = [await ask(knowledge, word, before) for word in ("coins?", "plugins?")]
     assert known.sources[0].path == "supply.md" and unknown.outcome != "answered"
+
+
+@pytest.mark.parametrize("embedder", [DEFAULT_EMBEDDER, PARAPHRASE_EMBEDDER])
+async def test_a_message_is_read_through_the_adapter_only_for_the_index_that_it_was_fitted_to(tmp_path, embedder):
+    async with (
+        indexed(tmp_path, f'[index]\nembedder = "{embedder}"') as knowledge,
+        knowledge._resources.context(frozenset({"default"}), Trace()) as ctx,
+    ):
+        query = await make_query(ctx, "pw reset mail never came")
+        [plain] = await ctx.embedder.embed_queries([query.text])
+    assert np.allclose(query.vector, plain)
+    assert 0.6 < query.sought @ plain < 0.98 if embedder == DEFAULT_EMBEDDER else np.allclose(query.sought, plain)
+
+
+async def test_the_adapted_embedder_puts_the_answer_further_ahead_of_a_passage_that_only_shares_words():
+    models, margins = Models(), []
+    cases = [
+        ("turn off the update popup", "Set check_version to false to skip the notice.", "The popup shows an update."),
+        ("change the port", "The server listens on 8080. Set listen to use another.", "The port was changed in 2019."),
+        ("where do my saves go", "Worlds are stored in the data directory.", "Saves are what make a game go on."),
+    ]
+    for model in await models.embedder(PARAPHRASE_EMBEDDER), await models.adapted_embedder(PARAPHRASE_EMBEDDER):
+        read = [await model.embed_queries(case) for case in cases]
+        margins.append(np.mean([asked @ (answer - other) for asked, answer, other in read]))
+    assert margins[1] > margins[0] + 0.05
