@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.faq_suites import FaqSuite, faq_suites, matcher_for, precision_and_coverage
+from bench.logistic import Floats, fit_logistic
 from rag import Embedder
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
@@ -18,9 +18,6 @@ from rag.routes.faq_match import FaqSignals
 FITTED = ("faq-covid", "faq-sofmattress", "clinc", "products")
 WRONG_COST = 4  # misses
 CAUTION = 0.75  # logits beyond breaking even, since other communities' messages will fit less well
-RIDGE = 0.05
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -50,16 +47,11 @@ async def sample(suite: FaqSuite, embedder: Embedder) -> Sample:
 
 
 def fit(samples: Sequence[Sample]) -> tuple[Floats, float]:
-    """The weights and the score needed, by Newton's method. A large suite counts for little more than a small one."""
+    """The weights and the score needed. A large suite counts for little more than a small one."""
     signals, is_right = np.vstack([each.signals for each in samples]), np.hstack([each.is_right for each in samples])
     counts = np.hstack([np.full(len(each.signals), len(each.signals) ** -0.7) for each in samples])
     counts *= np.where(is_right, 1, WRONG_COST) / counts.mean()
-    rows = np.c_[signals, np.ones(len(signals))]
-    weights = np.zeros(rows.shape[1])
-    for _ in range(20):
-        chance = 1 / (1 + np.exp(-rows @ weights))
-        curvature = (rows.T * chance * (1 - chance) * counts) @ rows + RIDGE * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, rows.T @ ((is_right - chance) * counts) - RIDGE * weights)
+    weights = fit_logistic(signals, is_right, counts)
     return weights[:-1].round(1), round(CAUTION - weights[-1], 1)
 
 

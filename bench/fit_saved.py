@@ -1,6 +1,7 @@
 """Fits the weights that tell a paraphrase of a saved question from another question: python -m bench.fit_saved
 
-It reads every set in bench/saved but held_out.jsonl, and measures each community with a fit that left it out.
+It reads the sets in bench/saved, but for held_out.jsonl and those that the adapter learned from, and measures each
+community with a fit that left it out.
 No documents compete here; `bench.saved_answers` measures the whole path.
 """
 
@@ -12,21 +13,20 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.logistic import Floats, fit_logistic
 from bench.saved_answers import Case, read_cases
 from rag import SavedAnswer
 from rag.languages.language import load_language
-from rag.models.catalog import ENTAILMENT_MODEL, PARAPHRASE_EMBEDDER
-from rag.models.registry import Models, pair_encoder
-from rag.routes import paraphrase
+from rag.models.catalog import PARAPHRASE_EMBEDDER
+from rag.models.registry import Models
+from rag.routes import saved_match
+from rag.routes.paraphrase import load_judge
 from rag.routes.rewording import Pair, Verdict
 from rag.routes.saved_answers import SavedAnswerMatcher
 from rag.settings.sections import FaqSettings
-from rag.store.vectors import Vectors
 
 FOLDS = 5
-RIDGE = 2.0
-READING_SCALE = 0.08  # The model's 2,304 numbers are held back far more than the few other signals.
-LEVELS = (0.0, 0.6, 1.3, 2.0, 3.0)
+LEVELS = (-1.0, -0.5, 0.0, 0.9, 1.5, 2.5)
 LONG = 14  # words
 STRAYS = "long messages from other communities"
 SHELVES = ("all saved", "5 saved", "1 saved", "its own not saved")
@@ -35,7 +35,7 @@ SHELVES = ("all saved", "5 saved", "1 saved", "its own not saved")
 @dataclass
 class Example:
     pair: Pair
-    signals: tuple[Vectors, Vectors]
+    signals: saved_match.SavedSignals
     is_right: bool
     score: float = 0  # by a fit that left its community out
 
@@ -50,7 +50,7 @@ class Message:
 
 async def read_community(cases: Sequence[Case], source: str, strays: Sequence[str]) -> list[Message]:
     """`strays` are messages from other communities."""
-    embedder, encoder = await Models().embedder(PARAPHRASE_EMBEDDER), pair_encoder(ENTAILMENT_MODEL)
+    embedder, judge = await Models().embedder(PARAPHRASE_EMBEDDER), load_judge()
     saved = [SavedAnswer("", case.question, case.answer) for case in cases]
     shelf = await SavedAnswerMatcher().shelf(saved, embedder, load_language("en"), FaqSettings().threshold)
 
@@ -58,7 +58,7 @@ async def read_community(cases: Sequence[Case], source: str, strays: Sequence[st
         [asked, *_], rows = await shelf.readings(text), [*range(own, len(cases)), *range(own)]
         nearest = [await shelf.nearest(asked, among) for among in (rows, rows[:5], rows[:1], rows[1:])]
         examples = {
-            row: Example(pair, await paraphrase.signals(pair, embedder, encoder), is_paraphrase and row == own)
+            row: Example(pair, await saved_match.signals(pair, saved[row], judge), is_paraphrase and row == own)
             for row, pair in {row: pair for pairs in nearest for row, pair in pairs.items()}.items()
         }
         candidates = {name: [examples[row] for row in pairs] for name, pairs in zip(SHELVES, nearest, strict=True)}
@@ -71,23 +71,11 @@ async def read_community(cases: Sequence[Case], source: str, strays: Sequence[st
     ] + [await read(text, STRAYS) for text in strays]
 
 
-def fit(examples: Sequence[Example]) -> Vectors:
-    """A ridge logistic regression by gradient descent with momentum. The last weight is the bias."""
-    rows = np.array([np.concatenate(each.signals) for each in examples])
-    is_right = np.array([each.is_right for each in examples], np.float32)
-    mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
-    spread[len(examples[0].signals[0]) :] /= READING_SCALE
-    rows = np.c_[(rows - mean) / spread, np.ones(len(rows), np.float32)]
-    weights, velocity = np.zeros((2, rows.shape[1]), np.float32)
-    for _ in range(600):
-        errors = 1 / (1 + np.exp(-rows @ weights)) - is_right
-        velocity = 0.97 * velocity - 0.3 * (errors @ rows + RIDGE * weights) / len(rows)
-        weights += velocity
-    unscaled = weights[:-1] / spread
-    return np.append(unscaled, weights[-1] - unscaled @ mean)
+def fit(examples: Sequence[Example]) -> Floats:
+    return fit_logistic(np.array([each.signals for each in examples]), np.array([each.is_right for each in examples]))
 
 
-def cross_validate(communities: Sequence[Sequence[Message]]) -> Vectors:
+def cross_validate(communities: Sequence[Sequence[Message]]) -> Floats:
     """Scores every example by a fit that left its community out, and returns the fit to all."""
     folds = [
         [each for messages in communities[fold::FOLDS] for message in messages for each in message.examples]
@@ -96,7 +84,7 @@ def cross_validate(communities: Sequence[Sequence[Message]]) -> Vectors:
     for left_out in folds:
         weights = fit([each for fold in folds if fold is not left_out for each in fold])
         for each in left_out:
-            each.score = float(np.concatenate(each.signals) @ weights[:-1] + weights[-1])
+            each.score = float(np.dot(each.signals, weights[:-1]) + weights[-1])
     return fit([each for fold in folds for each in fold])
 
 
@@ -106,7 +94,7 @@ def measure(messages: Sequence[Message], shelf: str = SHELVES[0], level: float |
     for message in messages:
         judged = [
             (
-                paraphrase.verdict(each.pair, each.score) if level is None else each.score >= level,
+                saved_match.verdict(each.pair, each.score) if level is None else each.score >= level,
                 each.score,
                 each.is_right,
             )
@@ -153,5 +141,6 @@ async def read_communities() -> list[list[Message]]:
 
 if __name__ == "__main__":
     everyone = asyncio.run(read_communities())
-    np.save(paraphrase.WEIGHTS, cross_validate(everyone))
+    *weights, bias = cross_validate(everyone).round(2).tolist()
     report([message for messages in everyone for message in messages])
+    print(f"WEIGHTS = {saved_match.SavedSignals(*weights)}\nBIAS = {bias}")

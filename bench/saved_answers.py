@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rag import KnowledgeBase, Outcome, Question, SavedAnswer
-from rag.models.catalog import ENTAILMENT_MODEL
-from rag.models.registry import pair_encoder
+from rag.routes.paraphrase import load_judge
 from rag.settings import RagSettings
 
 
@@ -45,7 +44,7 @@ async def main() -> None:
     saved = tuple(SavedAnswer(str(number), row.question, row.answer) for number, row in enumerate(rows))
     found: dict[str, list[bool]] = {"paraphrase": [], "different": []}
     unsure = dict.fromkeys(found, 0)
-    pair_encoder(ENTAILMENT_MODEL)  # Questions would not wait for its download.
+    load_judge()  # Questions would not wait for its download.
     with tempfile.TemporaryDirectory() as folder:
         settings = RagSettings.model_validate({"data_dir": folder, "sources": [{"path": options.docs.resolve()}]})
         async with KnowledgeBase(settings) as knowledge:

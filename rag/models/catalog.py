@@ -9,14 +9,14 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Weaker at search than the default, but better at telling that two everyday wordings mean the same.
 PARAPHRASE_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# Reads a message and a saved question together. It is fetched only once a community has saved an answer.
-ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 # They teach these two how members ask about a manual. The first reads messages alone, so an index stays as it is.
 # The second must read both a message and the pieces. `python -m bench.fit_search` fits them.
 SEARCH_ADAPTERS = {
     DEFAULT_EMBEDDER: Path(__file__).with_name("query_adapter.npz"),
     PARAPHRASE_EMBEDDER: Path(__file__).with_name("matching_adapter.npz"),
 }
+# With an adapter, tells a paraphrase from a nearby question. It is fetched only once an answer is saved.
+PARAPHRASE_JUDGE = "sentence-transformers/all-mpnet-base-v2"
 
 
 def undeclared_prefixes(name: str) -> tuple[str, str]:

@@ -51,8 +51,8 @@ class Reranker(Protocol):
     async def score(self, query: str, passages: Sequence[str], max_tokens: int = 256) -> list[float]: ...
 
 
-class PairEncoder(Protocol):
-    async def encode(self, first: str, second: str) -> NDArray[np.float32]: ...
+class TokenEncoder(Protocol):
+    async def encode(self, text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
 
 
 def model_key(name: ModelName) -> str:
@@ -118,12 +118,11 @@ class Models:
         return reranker
 
 
-@lru_cache(1)
-def pair_encoder(name: str) -> PairEncoder:
-    """Shared by the whole process. Blocks while it is loaded, and on first use downloaded."""
-    from rag.models.onnx.local import LocalPairEncoder
+def token_encoder(name: str, adapter: Path) -> TokenEncoder:
+    """Blocks while the model is loaded, and on first use downloaded."""
+    from rag.models.onnx.local import LocalTokenEncoder
 
-    return LocalPairEncoder(name)
+    return LocalTokenEncoder(name, adapter)
 
 
 @lru_cache(len(SEARCH_ADAPTERS))

@@ -11,12 +11,13 @@ from cachetools import LRUCache
 from rag.context import QueryContext
 from rag.languages.language import Language
 from rag.languages.locale import Phrases
-from rag.models.registry import Embedder, PairEncoder
+from rag.models.registry import Embedder
 from rag.retrieve.confidence import is_sure
 from rag.routes.comparing import ReadQuestion, read_questions, unrelated_distance
 from rag.routes.faq_terms import TermReader
-from rag.routes.paraphrase import EncoderLoader, judge_paraphrase
+from rag.routes.paraphrase import Judge, can_judge, judge_on_demand
 from rag.routes.rewording import Pair, Verdict, judge_rewording
+from rag.routes.saved_match import judge_paraphrase
 from rag.store.vectors import Vectors
 from rag.text import escape, shorten, words
 from rag.types import Answer, Outcome, Passage, SavedAnswer
@@ -79,7 +80,7 @@ class SavedAnswerMatcher:
     def __init__(self) -> None:
         self._vectors: LRUCache[tuple[str, str], Vectors] = LRUCache(20_000)
         self._shelves: LRUCache[tuple[object, ...], Shelf] = LRUCache(100)
-        self._encoder = EncoderLoader()
+        self._judge = judge_on_demand()
 
     async def match(
         self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer], ranked: Sequence[Passage]
@@ -90,7 +91,7 @@ class SavedAnswerMatcher:
         """
         answers = [each for each in candidates if each.answer]
         with ctx.optional("saved answers"):
-            if answers and (found := await self._best(ctx, query, answers, await self._encoder.get(ctx))):
+            if answers and (found := await self._best(ctx, query, answers, await self._judge_for(ctx))):
                 if found.verdict is Verdict.CERTAIN or not ranked:
                     return found
                 if found.is_sure or not is_sure(ranked):
@@ -113,8 +114,16 @@ class SavedAnswerMatcher:
                     return [replace(passage, confidence=1) for passage in passages[:_CANDIDATES]]
         return []
 
+    async def _judge_for(self, ctx: QueryContext) -> Judge | None:
+        """None while it is being fetched, if it cannot be, and where it does not apply."""
+        if not can_judge(ctx):
+            return None
+        if not (judge := await self._judge.get()):
+            ctx.failed_steps.append("paraphrases")  # so that a miss is not cached
+        return judge
+
     async def _best(
-        self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer], encoder: PairEncoder | None = None
+        self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer], judge: Judge | None = None
     ) -> Match | None:
         """The one that fits best, if any does. Of equals, the newest."""
         if not candidates:
@@ -125,7 +134,7 @@ class SavedAnswerMatcher:
             if same := [each for each in candidates if _is_verbatim(asked.text, each.question)]:
                 return Match(same[-1], Verdict.CERTAIN)
             for row, pair in (await shelf.nearest(asked)).items():
-                verdict = await judge_paraphrase(pair, shelf.embedder, encoder) if encoder else judge_rewording(pair)
+                verdict = await judge_paraphrase(pair, candidates[row], judge) if judge else judge_rewording(pair)
                 judged.append((*verdict, row))
         best, _, row = max(judged)
         return Match(candidates[row], best) if best else None

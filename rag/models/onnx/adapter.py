@@ -8,15 +8,33 @@ import hashlib
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 _LINEAR = "DynamicQuantizeMatMul"
+
+Adapter = dict[str, NDArray[np.float32]]
+
+
+def read_adapter(file: Path) -> Adapter:
+    with np.load(file) as arrays:
+        return {name: arrays[name].astype(np.float32) for name in arrays}
+
+
+def merge(matrix: NDArray[np.float32], adapter: Adapter, number: int) -> NDArray[np.float32]:
+    """The weights of the linear layer with that number, as the adapter changes them."""
+    return matrix + adapter[f"down{number}"] @ adapter[f"up{number}"] if adapter else matrix
+
+
+def fingerprint(adapter: Path) -> str:
+    return hashlib.sha256(adapter.read_bytes()).hexdigest()[:12]
 
 
 def adapted_graph(graph: Path, adapter: Path) -> Path | bytes:
     """The model with the adapter. It is kept beside `graph`, where that folder can be written to."""
-    kept = graph.with_name(f"merged-{hashlib.sha256(adapter.read_bytes()).hexdigest()[:12]}.onnx")
+    kept = graph.with_name(f"merged-{fingerprint(adapter)}.onnx")
     if kept.exists():
         return kept
     model = _adapt(graph, adapter)
@@ -32,15 +50,13 @@ def _adapt(graph: Path, adapter: Path) -> bytes:
 
     from rag.models.onnx.graph import quantise
 
-    model = load(graph)
-    with np.load(adapter) as file:
-        arrays = {name: file[name].astype(np.float32) for name in file}
+    model, arrays = load(graph), read_adapter(adapter)
     constants = {each.name: each for each in model.graph.initializer}
     # The names of each layer's weights and scales, which several nodes may share.
     layers = dict.fromkeys(tuple(node.input[1:3]) for node in model.graph.node if node.op_type == _LINEAR)
     for number, names in enumerate(layers):
         weights, scales = (numpy_helper.to_array(constants[name]) for name in names)
-        merged = quantise(weights * scales + arrays[f"down{number}"] @ arrays[f"up{number}"])
+        merged: tuple[NDArray[Any], ...] = quantise(merge(weights * scales, arrays, number))
         for name, values in zip(names, merged, strict=True):
             constants[name].CopyFrom(numpy_helper.from_array(values, name))
     if "head" in arrays:

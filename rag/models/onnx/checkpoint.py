@@ -10,11 +10,26 @@ from numpy.typing import NDArray
 
 WEIGHTS = "model.safetensors"
 _DTYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+# MPNet's names for BERT's tensors.
+_BERT_NAMES = {
+    "attn.q.": "self.query.",
+    "attn.k.": "self.key.",
+    "attn.v.": "self.value.",
+    "attn.o.": "output.dense.",
+    "attention.LayerNorm.": "attention.output.LayerNorm.",
+}
 
 
 def read_json(file: Path) -> Any:
     """The contents of a settings file; a file that the model does not have is empty."""
     return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
+
+def _bert_name(key: str) -> str:
+    for theirs, ours in _BERT_NAMES.items():
+        key = key.replace(theirs, ours)
+    # A model with a task head keeps its encoder under the architecture's name.
+    return key.removeprefix("bert.").removeprefix("roberta.").removeprefix("mpnet.")
 
 
 class Weights:
@@ -30,8 +45,7 @@ class Weights:
             if self._start > self._file.stat().st_size:
                 raise ValueError(f"{WEIGHTS} is damaged")
             header = json.loads(stream.read(self._start - 8))
-        # A model with a task head keeps its encoder under the architecture's name.
-        self._entries = {key.removeprefix("bert.").removeprefix("roberta."): entry for key, entry in header.items()}
+        self._entries = {_bert_name(key): entry for key, entry in header.items()}
 
     def __contains__(self, key: str) -> bool:
         return key in self._entries

@@ -29,9 +29,9 @@ PINNED = {
         "233902d25c440f23af6f7d6e94d2946bac0bee0a",
         "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
     ),
-    "cross-encoder/nli-MiniLM2-L6-H768": (
-        "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
-        "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35",
+    "sentence-transformers/all-mpnet-base-v2": (
+        "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+        "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
     ),
     "sentence-transformers/all-MiniLM-L6-v2": (
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",

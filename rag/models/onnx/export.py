@@ -1,4 +1,4 @@
-"""Turns a published BERT or RoBERTa checkpoint into the files that `rag.models.onnx.local` runs."""
+"""Turns a published BERT, RoBERTa or MPNet checkpoint into the files that `rag.models.onnx.local` runs."""
 
 import shutil
 from pathlib import Path
@@ -8,19 +8,21 @@ import numpy as np
 
 from rag.errors import DocentError
 from rag.models import catalog
+from rag.models.onnx.adapter import read_adapter
 from rag.models.onnx.checkpoint import WEIGHTS, Weights, read_json
 from rag.models.onnx.graph import Head, build_graph, classifier_keys, first_position
 from rag.models.onnx.model_cache import GRAPH, SENTENCEPIECE, TOKENIZER, WORDS, Manifest, ModelKind
 
+_MATRICES = "matrices.bin"
 _WORD_TABLE = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 8192
 _POOLINGS: dict[str, Head] = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 
 
-def convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
+def convert(name: str, role: ModelKind, source: Path, target: Path, adapter: Path | None = None) -> None:
     """Write the converted form of the model in `source` into the empty folder `target`."""
     try:
-        _convert(name, role, source, target)
+        _convert(name, role, source, target, adapter)
     except _Unsupported as problem:
         example = catalog.DEFAULT_EMBEDDER if role == "embedder" else catalog.DEFAULT_RERANKER
         raise DocentError(f"Cannot use {name} as the {role}: {problem}. Choose a model like {example}.") from None
@@ -34,7 +36,7 @@ class _Unsupported(Exception):
     """Why a model cannot be converted."""
 
 
-def _convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
+def _convert(name: str, role: ModelKind, source: Path, target: Path, adapter: Path | None) -> None:
     for file in ("config.json", WEIGHTS, TOKENIZER):
         if not (source / file).is_file():
             raise _Unsupported(f"it has no {file}")
@@ -42,7 +44,9 @@ def _convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
     _check_architecture(config)
     weights = Weights(source)
     head = _pooling(source) if role == "embedder" else _scoring(config, weights)
-    (target / GRAPH).write_bytes(build_graph(config, weights, head).SerializeToString())
+    (matrices := target / _MATRICES).unlink(missing_ok=True)  # A killed process may have left part of it.
+    graph = build_graph(config, weights, head, matrices, read_adapter(adapter) if adapter else {})
+    (target / GRAPH).write_bytes(graph.SerializeToString())
     _write_words(weights, target / WORDS)
     tokenizer = SENTENCEPIECE if (source / SENTENCEPIECE).is_file() else TOKENIZER
     shutil.copyfile(source / tokenizer, target / tokenizer)
@@ -53,8 +57,9 @@ def _convert(name: str, role: ModelKind, source: Path, target: Path) -> None:
 
 
 def _check_architecture(config: dict[str, Any]) -> None:
-    if config.get("model_type") not in ("bert", "roberta", "xlm-roberta"):
-        raise _Unsupported(f"its architecture is {config.get('model_type')}, and only BERT and RoBERTa run locally")
+    if config.get("model_type") not in ("bert", "roberta", "xlm-roberta", "mpnet"):
+        kind = config.get("model_type")
+        raise _Unsupported(f"its architecture is {kind}, and only BERT, RoBERTa and MPNet run locally")
     for key, supported in (("hidden_act", "gelu"), ("position_embedding_type", "absolute")):
         if config.get(key, supported) != supported:
             raise _Unsupported(f"its {key} is {config[key]}, not {supported}")

@@ -147,29 +147,28 @@ class LocalReranker:
         return await map_texts(score, passages)
 
 
-class LocalPairEncoder:
-    """A cross-encoder without its head. The constructor blocks, and on first use downloads the model."""
+class LocalTokenEncoder:
+    """An embedder that is used only through its adapter. The constructor blocks, and on first use downloads it."""
 
-    def __init__(self, name: str) -> None:
-        self._model = _Model(name, "embedder")
+    def __init__(self, name: str, adapter: Path) -> None:
+        self._model = _Model(name, "embedder", adapter)
 
-    async def encode(self, first: str, second: str) -> NDArray[np.float32]:
-        """A vector for each token of the two texts, read together."""
+    async def encode(self, text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """A vector for each token: in its context, and as the word table has it."""
         tokenizer = self._model.tokenizer
-        room = (self._model.manifest.window - tokenizer.frame.size(pair=True)) // 2
 
-        def run(text: str) -> NDArray[np.float32]:
-            return self._model.run(tokenizer.ids(first)[:room], tokenizer.ids(text)[:room])
+        def run(text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+            ids = tokenizer.ids(text)[: self._model.manifest.window - tokenizer.frame.size(pair=False)]
+            return self._model.run(ids), self._model.words[tokenizer.frame.around(ids)[0]].astype(np.float32)
 
-        [tokens] = await map_texts(run, [second])
-        return tokens
+        return (await map_texts(run, [text]))[0]
 
 
 class _Model:
     """A converted model, safe to run from several threads at once."""
 
-    def __init__(self, name: str, role: ModelKind) -> None:
-        folder = self._folder = converted_folder(name, role)
+    def __init__(self, name: str, role: ModelKind, adapter: Path | None = None) -> None:
+        folder = self._folder = converted_folder(name, role, adapter)
         options = self._options = onnxruntime.SessionOptions()
         # Texts run side by side, which beats splitting one small model across cores.
         options.intra_op_num_threads = 1
@@ -180,7 +179,7 @@ class _Model:
         try:
             self.manifest = Manifest.read(folder)
             self.tokenizer = load_tokenizer(folder)
-            self._words = np.asarray(np.memmap(folder / WORDS, np.float16, "r")).reshape(-1, self.manifest.dimensions)
+            self.words = np.asarray(np.memmap(folder / WORDS, np.float16, "r")).reshape(-1, self.manifest.dimensions)
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
         except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
             raise DocentError(f"The converted copy of {name} does not load. Delete {folder} and try again.") from error
@@ -193,7 +192,7 @@ class _Model:
 
     def run(self, first: list[int], second: list[int] | None = None) -> NDArray[np.float32]:
         ids, types = self.tokenizer.frame.around(first, second)
-        inputs = {"words": self._words[ids][np.newaxis], "types": np.array(types, np.int64)}
+        inputs = {"words": self.words[ids][np.newaxis], "types": np.array(types, np.int64)}
         output: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return output
 

@@ -12,6 +12,7 @@ from typing import Literal, Self
 from platformdirs import user_cache_path
 
 from rag.errors import DocentError
+from rag.models.onnx.adapter import fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +45,19 @@ class Manifest:
         (folder / _MANIFEST).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
 
-def cached_folder(name: str, role: ModelKind) -> Path:
+def cached_folder(name: str, role: ModelKind, adapter: Path | None = None) -> Path:
     """Where the converted model is, or will be."""
-    return user_cache_path("docent") / "models" / _folder_name(name, role, _local_folder(name))
+    return user_cache_path("docent") / "models" / _folder_name(name, role, _local_folder(name), adapter)
 
 
-def converted_folder(name: str, role: ModelKind) -> Path:
-    """The converted form of a Hugging Face id or a local folder. Blocks while it is downloaded and converted."""
+def converted_folder(name: str, role: ModelKind, adapter: Path | None = None) -> Path:
+    """The converted form of a Hugging Face id or a local folder. Blocks while it is downloaded and converted.
+
+    `adapter` is for a model that never runs without one, which then needs no second copy.
+    """
     try:
-        if not (folder := cached_folder(name, role)).exists():
-            _create(name, role, _local_folder(name), folder)
+        if not (folder := cached_folder(name, role, adapter)).exists():
+            _create(name, role, _local_folder(name), folder, adapter)
     except OSError as error:
         raise DocentError(
             f"Could not prepare {name} ({error}). Check that the cache folder is writable and has room, "
@@ -71,15 +75,15 @@ def _local_folder(name: str) -> Path | None:
     return None
 
 
-def _folder_name(name: str, role: ModelKind, source: Path | None) -> str:
-    identity: list[object] = [_FORMAT, role, source or name]
+def _folder_name(name: str, role: ModelKind, source: Path | None, adapter: Path | None) -> str:
+    identity: list[object] = [_FORMAT, role, source or name, *([fingerprint(adapter)] if adapter else [])]
     if source:  # a local model can be retrained in place
         files = sorted(file for pattern in ("*.json", "*/*.json", "*.safetensors") for file in source.glob(pattern))
         identity += [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return f"{(source or Path(name)).name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
 
 
-def _create(name: str, role: ModelKind, source: Path | None, folder: Path) -> None:
+def _create(name: str, role: ModelKind, source: Path | None, folder: Path, adapter: Path | None) -> None:
     # Imported here because they are slow to load, and only a first start needs them.
     from filelock import FileLock
 
@@ -94,7 +98,7 @@ def _create(name: str, role: ModelKind, source: Path | None, folder: Path) -> No
         draft = Path(f"{folder}.partial")
         draft.mkdir(exist_ok=True)  # a killed process may have left one
         try:
-            convert(name, role, source or download(name), draft)
+            convert(name, role, source or download(name), draft, adapter)
             draft.rename(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

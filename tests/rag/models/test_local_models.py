@@ -18,11 +18,25 @@ from rag.models import catalog
 from rag.models.onnx import download
 from rag.models.onnx import export as convert
 from rag.models.onnx.graph import quantise
-from rag.models.onnx.local import LocalEmbedder, LocalReranker, common_part
+from rag.models.onnx.local import LocalEmbedder, LocalReranker, LocalTokenEncoder, common_part
 from rag.models.workers import usable_cores
 
 VOCABULARY = ["[UNK]", "[CLS]", "[SEP]", "query", "passage", "red", "green", "blue", "cat", "dog"]
 WIDTH, HEADS, LAYERS, POSITIONS = 32, 4, 2, 24
+DISTANCES = "encoder.relative_attention_bias.weight"
+MPNET_NAMES = {
+    "attention.self.query": "attention.attn.q",
+    "attention.self.key": "attention.attn.k",
+    "attention.self.value": "attention.attn.v",
+    "attention.output.dense": "attention.attn.o",
+    "attention.output.LayerNorm": "attention.LayerNorm",
+}
+
+
+def bucket(offset: int) -> int:
+    """T5's: eight exact distances each way, then eight on a log scale up to 128."""
+    distance = abs(offset)
+    return 16 * (offset > 0) + (distance if distance < 8 else 8 + int(math.log(distance / 8) / math.log(128 / 8) * 8))
 
 
 class Checkpoint:
@@ -65,6 +79,9 @@ class Checkpoint:
         for key in norms:
             tensors[f"{key}.LayerNorm.weight"] = random.normal(1, 0.2, WIDTH)
             tensors[f"{key}.LayerNorm.bias"] = random.normal(0, 0.2, WIDTH)
+        if self.model_type == "mpnet":
+            del tensors["embeddings.token_type_embeddings.weight"]
+            tensors[DISTANCES] = random.normal(0, 2, (32, HEADS))
         return tensors
 
     def write(self, file: str, **settings: Any) -> None:
@@ -83,6 +100,8 @@ class Checkpoint:
             single = tensor.astype("<f4")
             raw = {"F32": single, "F16": single.astype("<f2"), "BF16": single.view("<u2")[..., 1::2]}[dtype].tobytes()
             name = key if key.startswith("classifier") else f"{self.model_type}.{key}"
+            for berts, own in MPNET_NAMES.items() if self.model_type == "mpnet" else ():
+                name = name.replace(berts, own)
             header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [len(data), len(data) + len(raw)]}
             data += raw
         encoded = json.dumps(header).encode()
@@ -99,13 +118,19 @@ class Checkpoint:
         tokens = self.tokenizer.encode(*texts)
         positions = np.arange(len(tokens)) + (0 if self.model_type == "bert" else 2)
         rows = {"word": tokens.ids, "position": positions, "token_type": tokens.type_ids}
+        bias = 0
+        if self.model_type == "mpnet":
+            del rows["token_type"]
+            bias = self.tensors[DISTANCES][[[bucket(to - at) for to in positions] for at in positions]].transpose(
+                2, 0, 1
+            )
         x = self.norm("embeddings", sum(self.tensors[f"embeddings.{k}_embeddings.weight"][i] for k, i in rows.items()))
         for layer in (f"encoder.layer.{index}" for index in range(LAYERS)):
             query, key, value = (
                 self.linear(f"{layer}.attention.self.{part}", x).reshape(len(x), HEADS, -1).swapaxes(0, 1)
                 for part in ("query", "key", "value")
             )
-            attention = np.exp(query @ key.swapaxes(1, 2) / math.sqrt(WIDTH / HEADS))
+            attention = np.exp(query @ key.swapaxes(1, 2) / math.sqrt(WIDTH / HEADS) + bias)
             context = (attention / attention.sum(2, keepdims=True) @ value).swapaxes(0, 1).reshape(x.shape)
             x = self.norm(f"{layer}.attention.output", x + self.linear(f"{layer}.attention.output.dense", context))
             inner = self.linear(f"{layer}.intermediate.dense", x)
@@ -134,14 +159,16 @@ def unit(vector: Any) -> Any:
     return vector / np.linalg.norm(vector)
 
 
-@pytest.mark.parametrize(("model_type", "dtype"), [("bert", "F32"), ("bert", "F16"), ("roberta", "BF16")])
+@pytest.mark.parametrize(
+    ("model_type", "dtype"), [("bert", "F32"), ("bert", "F16"), ("roberta", "BF16"), ("mpnet", "F32")]
+)
 @pytest.mark.parametrize("pooling", ["mean_tokens", "cls_token"])
 async def test_embeddings_match_the_float_model(
     tmp_path: Path, cache: Path, model_type: str, dtype: str, pooling: str
 ) -> None:
     model = Checkpoint(tmp_path / "model", model_type, dtype)
     model.write_modules("Transformer", "Pooling", "Normalize", **{f"pooling_mode_{pooling}": True})
-    texts = ["red cat", "cat red", "", "blue dog green cat red"]
+    texts = ["red cat", "cat red", "", "blue dog green cat red", "red dog blue green cat " * 3]
     vectors = await LocalEmbedder(model.name).embed_passages(texts)
     expected = [unit(model.hidden(text)[0] if pooling == "cls_token" else model.hidden(text).mean(0)) for text in texts]
     assert vectors.dtype == np.float32
@@ -221,6 +248,25 @@ def test_a_failed_conversion_leaves_nothing_behind(
     assert LocalEmbedder(tiny.name).dimensions == WIDTH
 
 
+async def test_a_wide_model_is_converted_with_its_adapter(
+    tiny: Checkpoint, cache: Path, tmp_path: Path, monkeypatch
+) -> None:
+    monkeypatch.setattr("rag.models.onnx.graph._WIDE", WIDTH)
+    monkeypatch.setattr("rag.models.onnx.graph._LARGE", WIDTH * WIDTH)
+    plain, random, arrays = tiny.hidden("red cat"), np.random.default_rng(1), {}
+    linears = [tensor for key, tensor in tiny.tensors.items() if key.startswith("encoder") and tensor.ndim == 2]
+    for number, tensor in enumerate(linears):
+        down, up = random.normal(0, 0.3, (tensor.shape[1], 2)), random.normal(0, 0.3, (2, tensor.shape[0]))
+        arrays |= {f"down{number}": down, f"up{number}": up}
+        tensor += (down @ up).T
+    for scale, expected in (1, tiny.hidden("red cat")), (0, plain):  # A new adapter is a new conversion.
+        np.savez(tmp_path / "adapter.npz", **{name: scale * array for name, array in arrays.items()})
+        tokens, words = await LocalTokenEncoder(tiny.name, tmp_path / "adapter.npz").encode("red cat")
+        assert unit(tokens).ravel() @ unit(expected).ravel() == pytest.approx(1, abs=0.005)
+        assert words == pytest.approx(tiny.tensors["embeddings.word_embeddings.weight"][[1, 5, 8, 2]], abs=0.01)
+    assert len(list(cache.glob("*/matrices.bin"))) == 2
+
+
 def test_damaged_files_are_named(tiny: Checkpoint, cache: Path) -> None:
     LocalEmbedder(tiny.name)
     [graph] = cache.glob("*/graph.onnx")
@@ -241,8 +287,8 @@ def test_unsupported_models_say_why(tiny: Checkpoint, tmp_path: Path) -> None:
     tiny.write_modules("Dense")
     with pytest.raises(DocentError, match="Dense module"):
         LocalEmbedder(tiny.name)
-    tiny.write("config.json", model_type="mpnet")
-    with pytest.raises(DocentError, match=f"mpnet.*{catalog.DEFAULT_EMBEDDER}"):
+    tiny.write("config.json", model_type="deberta-v2")
+    with pytest.raises(DocentError, match=f"deberta-v2.*{catalog.DEFAULT_EMBEDDER}"):
         LocalEmbedder(tiny.name)
     (tiny.folder / "tokenizer.json").unlink()
     with pytest.raises(DocentError, match=r"no tokenizer\.json"):

@@ -6,9 +6,8 @@ import pytest
 
 from rag import Outcome, SavedAnswer
 from rag.errors import DocentError
-from rag.models.catalog import ENTAILMENT_MODEL
-from rag.models.registry import pair_encoder
-from rag.routes import paraphrase
+from rag.routes import paraphrase, saved_match
+from rag.routes.paraphrase import load_judge
 from tests.fakes.app import ask, indexed
 
 SAVED = tuple(
@@ -21,6 +20,8 @@ SAVED = tuple(
         ("supply", "What is the maximum supply?", "It was raised to 90 million in May."),
         ("plants", "How often should I water the seedlings?", "Every second day, in the morning."),
         ("noise", "When are the quiet hours?", "No loud music or drilling from 22:00 to 07:00."),
+        ("backup", "How do I restore a backup?", "Stop the service and run the restore command with the archive."),
+        ("name", "How do I change my username?", "Open your profile and press Rename."),
     )
 )
 LOOSE = "what time do i have to stop making noise at night"
@@ -28,21 +29,21 @@ LOOSE = "what time do i have to stop making noise at night"
 
 @pytest.fixture(scope="module")
 async def docent(tmp_path_factory):
-    pair_encoder(ENTAILMENT_MODEL)  # Questions would not wait for its download.
+    load_judge()  # Questions would not wait for its download.
     async with indexed(tmp_path_factory.mktemp("saved")) as docent:
         yield docent
 
 
 @pytest.fixture
 def load_with(docent, monkeypatch):
-    """Starts again with the entailment model not loaded, and a function of the test's to load it."""
+    """Starts again with the paraphrase model not loaded, and a function of the test's to load it."""
 
     def install(load, patience=600):
-        monkeypatch.setattr(paraphrase, "pair_encoder", load)
-        loader = paraphrase.EncoderLoader(patience)
-        monkeypatch.setattr(docent.knowledge._resources.saved_answers, "_encoder", loader)
+        monkeypatch.setattr(paraphrase, "load_judge", load)
+        loader = paraphrase.judge_on_demand(patience)
+        monkeypatch.setattr(docent.knowledge._resources.saved_answers, "_judge", loader)
         docent.knowledge._resources.cache.evict("")
-        return loader._model
+        return loader
 
     return install
 
@@ -61,6 +62,10 @@ def load_with(docent, monkeypatch):
         (LOOSE, "noise"),
         ("do the baby plants need a drink daily or less", "plants"),
         ("locked my stuff in and cant find the key anywhere", "key"),
+        ("how to recover my data from the dump i made", "backup"),
+        ("picked a dumb nick, can i swap it", "name"),
+        ("how do i schedule a backup", None),
+        ("how do i change my avatar", None),
         ("How deep should I plant the seedlings?", None),
         ("who do i complain to about a barking dog", None),
         ("what are the office hours", None),
@@ -79,7 +84,7 @@ async def test_a_saved_answer_is_for_its_own_question_in_any_words(docent, messa
 
 
 async def test_a_likely_saved_answer_is_shown_as_not_sure_with_its_question(docent, monkeypatch):
-    monkeypatch.setattr(paraphrase, "SURE", float("inf"))
+    monkeypatch.setattr(saved_match, "SURE", float("inf"))
     answer = await ask(docent, "any sightseeing walks for kids around the docks", saved=SAVED)
     assert (answer.outcome, answer.faq) == (Outcome.PARTIAL, "saved:tour")
     assert answer.text.startswith("I'm not sure") and SAVED[2].question in answer.text and "at ten" in answer.text
@@ -93,25 +98,25 @@ async def test_a_follow_up_does_not_get_the_last_questions_saved_answer_again(do
     assert not (await ask(docent, "and on Linode?", SAVED[0].question, saved=SAVED)).faq
 
 
-async def test_the_entailment_model_is_not_loaded_where_nothing_is_saved(docent, load_with):
+async def test_the_paraphrase_model_is_not_loaded_where_nothing_is_saved(docent, load_with):
     loaded = []
-    load_with(loaded.append)
+    load_with(lambda: loaded.append(True))
     await ask(docent, LOOSE)
     assert not loaded
     await ask(docent, LOOSE, saved=SAVED)
-    assert loaded == [ENTAILMENT_MODEL]
+    assert len(loaded) == 1
 
 
-async def test_without_the_entailment_model_close_rewordings_are_found_and_it_is_tried_later(
+async def test_without_the_paraphrase_model_close_rewordings_are_found_and_it_is_tried_later(
     docent, load_with, monkeypatch
 ):
     tries = []
 
-    def fail_once(name):
-        tries.append(name)
+    def fail_once():
+        tries.append(True)
         if len(tries) == 1:
             raise DocentError("no connection")
-        return pair_encoder(name)
+        return load_judge()
 
     load_with(fail_once)
     assert (await ask(docent, "can i host on hetzner", saved=SAVED)).faq == "saved:vps"
@@ -123,7 +128,7 @@ async def test_without_the_entailment_model_close_rewordings_are_found_and_it_is
 
 async def test_a_question_does_not_wait_for_the_download_and_its_miss_is_not_kept(docent, load_with, monkeypatch):
     downloaded = threading.Event()
-    model = load_with(lambda name: downloaded.wait() and pair_encoder(name), patience=0)
+    model = load_with(lambda: downloaded.wait() and load_judge(), patience=0)
     try:
         assert not (await ask(docent, LOOSE, saved=SAVED)).faq
     finally:
