@@ -99,7 +99,8 @@ def fit(name: str, classes: Sequence[str], one_pass: Callable[[], Rows], epochs:
         return -(1 - _SMOOTHING) * right.mean() - _SMOOTHING * logs.mean()
 
     steps = epochs * -(-len(one_pass()) // _BATCH)
-    classifier = Classifier(name, len(classes)).train()
+    classifier = Classifier(name, len(classes))
+    classifier.train()
     classifier.learn((loss(batch) for _ in range(epochs) for batch in batches(one_pass())), steps)
     return classifier
 

@@ -5,9 +5,9 @@ Removing that direction (centring) lets one set of thresholds serve every model.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -17,13 +17,15 @@ from numpy.typing import NDArray
 from rag.errors import DocentError
 from rag.models.onnx.adapter import adapted_graph
 from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, ModelKind, converted_folder
-from rag.models.onnx.tokenizing import load_tokenizer
+from rag.models.onnx.tokenizing import Tokenizer, load_tokenizer
 from rag.models.registry import Tokens
 from rag.models.workers import map_texts
 from rag.normalizing import unit
 from rag.text import content_hash
 
 onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
+
+Made = TypeVar("Made")
 
 # Questions and passages with nothing in common. Changing them changes the vectors in every index.
 PROBES = (
@@ -52,7 +54,7 @@ PROBES = (
     "Each player draws five cards. On your turn you may attack, trade or pass.",
     "The council meets on Tuesday to vote on the budget. Members of the public are welcome to attend.",
 )
-_RECENT = 500  # vectors
+_RECENT, _RECENT_TOKENS = 500, 8000  # vectors, of texts and of tokens
 _CROWDED = 0.3  # the mean cosine among the probes
 _SHARE = 0.8  # of their mean: enough to leave unrelated texts near 0.1
 
@@ -66,14 +68,14 @@ class LocalEmbedder:
         self.dimensions = self._model.manifest.dimensions
         self.window = self._model.manifest.window
         self.has_token_vectors = len(self._model.run(self._encode(name))) > 1  # not if it pools its first token
-        # Each turn of a conversation is searched with the turns before it.
-        self._recent: LRUCache[str, NDArray[np.float32]] = LRUCache(_RECENT)
+        self._start_caches()
         self._common = common_part(np.array([self._vector(self._model.manifest.query_prefix + p) for p in PROBES]))
 
     def adapted(self, adapter: Path) -> Self:
         """A copy that reads through the adapter. It blocks."""
         other = copy.copy(self)
-        other._model, other._recent = self._model.adapted(adapter), LRUCache(_RECENT)
+        other._model = self._model.adapted(adapter)
+        other._start_caches()
         return other
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -94,16 +96,17 @@ class LocalEmbedder:
             ids = self._encode(text)
             return Tokens(self._model.run(ids), ["", *self._model.tokenizer.words(text)[: len(ids)], ""])
 
-        return await map_texts(tokens, texts)
+        return await _map_cached(tokens, texts, self._recent_tokens)
 
     async def _embed(self, prefix: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        keys = [content_hash(prefix, text) for text in texts]
-        known = {key: vector for key in keys if (vector := self._recent.get(key)) is not None}
-        missing = {key: prefix + text for key, text in zip(keys, texts, strict=True) if key not in known}
-        made = await map_texts(lambda text: unit(self._vector(text) - self._common), list(missing.values()))
-        known |= dict(zip(missing, made, strict=True))
-        self._recent.update(known)
-        return np.array([known[key] for key in keys], np.float32).reshape(len(texts), self.dimensions)
+        prefixed = [prefix + text for text in texts]
+        vectors = await _map_cached(lambda text: unit(self._vector(text) - self._common), prefixed, self._recent)
+        return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+
+    def _start_caches(self) -> None:
+        """Each turn of a conversation is searched with the turns before it, and finds many of the same pieces."""
+        self._recent: LRUCache[str, NDArray[np.float32]] = LRUCache(_RECENT)
+        self._recent_tokens: LRUCache[str, Tokens] = LRUCache(_RECENT_TOKENS, lambda tokens: len(tokens.vectors))
 
     def _vector(self, text: str) -> NDArray[np.float32]:
         return unit(self._model.run(self._encode(text)).mean(axis=0))
@@ -140,9 +143,10 @@ class LocalReranker:
         tokenizer = self._model.tokenizer
         room = max(2, min(max_tokens, self._model.manifest.window) - tokenizer.frame.size(pair=True))
 
+        first = _first_ids(tokenizer, query, room // 2)
+
         def score(passage: str) -> float:
-            first = tokenizer.ids(query)[: room // 2]
-            return float(self._model.run(first, tokenizer.ids(passage)[: room - len(first)])[0, 0])
+            return float(self._model.run(first, _first_ids(tokenizer, passage, room - len(first)))[0, 0])
 
         return await map_texts(score, passages)
 
@@ -195,6 +199,20 @@ class _Model:
         inputs = {"words": self.words[ids][np.newaxis], "types": np.array(types, np.int64)}
         output: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return output
+
+
+async def _map_cached(function: Callable[[str], Made], texts: Sequence[str], cache: LRUCache[str, Made]) -> list[Made]:
+    keys = list(map(content_hash, texts))
+    known = {key: cache[key] for key in keys if key in cache}
+    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+    known |= dict(zip(missing, await map_texts(function, list(missing.values())), strict=True))
+    cache.update(known)
+    return [known[key] for key in keys]
+
+
+def _first_ids(tokenizer: Tokenizer, text: str, count: int) -> list[int]:
+    """A word is at least one token, so the words after the first `count` need not be read."""
+    return tokenizer.ids(" ".join(text.split(maxsplit=count)[:count]))[:count]
 
 
 def common_part(probe_vectors: NDArray[np.float32]) -> NDArray[np.float32]:
