@@ -15,7 +15,12 @@ _MAX_BYTES = 3_000_000
 
 _TAG = re.compile(r"<(link|base)\s[^<>]{1,2000}>", re.I)
 _HREF = re.compile(r"""\shref\s*=\s*(?:"([^"]*)|'([^']*)|([^\s>]+))""", re.I)
-_IMPORT = re.compile(r"""@import\s*+(?:url\(\s*+)?["']?([^"'()\s;]{1,2000}+)["']?\s*+\)?([^;{}]{0,200}+);""", re.I)
+_IMPORT = re.compile(
+    r"""@import\s*+(?:url\(\s*+|(?=["']))["']?"""
+    r"""((?<=")[^"\n]{1,2000}+|(?<=')[^'\n]{1,2000}+|[^"'()\s]{1,2000}+)"""  # An address may hold a semicolon.
+    r"""["']?\s*+\)?([^;{}]{0,200}+);""",
+    re.I,
+)
 
 
 def links_in(data: bytes, base: str) -> Iterator[tuple[str, list[str]]]:

@@ -166,6 +166,8 @@ def test_the_old_excel_format_keeps_a_filters_rows(convert, is_filtered, kept):
         (".memo{display:none}", "<p class=memo>staff</p>"),
         ("p,.box{display:block} .memo{visibility:hidden}", "<p class='box memo'>staff</p>"),
         (".memo{display:none!important} #a.box{display:flex}", "<p id=a class='box memo'>staff</p>"),
+        ("@import url('//fonts.example/css?wght@400;700');.memo{display:none}", "<p class=memo>staff</p>"),
+        ("@import url(more/deep.css?a;b);", "<p class=deep>staff</p>"),
         ("@import url('more/deep.css');", "<p class=deep>staff</p>"),
         ("main{ & > [data-for=team]{display:none} }", "<p data-for=team>staff</p>"),
         (".memo{display:none} .menu.open li{display:block}", "<ul><li class=memo>staff</ul>"),
