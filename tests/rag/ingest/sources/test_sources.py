@@ -594,6 +594,13 @@ async def test_a_page_is_read_again_when_its_style_sheet_changes(index, tmp_path
     assert [path for path, each in index.documents.items() if "team" in each.converted.text] == ["out.html"]
 
 
+async def test_a_sites_style_sheets_hold_though_another_collection_shares_the_site(index, site):
+    site.routes |= {"/": page("Home", "b"), "/b": styled("B", "/look.css"), "/look.css": ".memo { display: none }"}
+    rest = {"url": f"{site.url}/index.html", "collection": "staff", "exclude": ["b.html"]}
+    await index.scan({"url": f"{site.url}/"}, rest)
+    assert "team" not in index.documents["b.html"].converted.text
+
+
 async def test_a_sites_style_sheets_are_fetched_once_and_outlast_an_outage(index, site, other_site):
     sheets = ("/css/all.css", "/shut/a.css", "/moved.css", f"{other_site.url}/a.css")
     site.routes |= {
