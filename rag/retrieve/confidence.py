@@ -17,7 +17,6 @@ SURE = 0.8  # The bot answers with no reservation, also unasked.
 UNSURE = 0.33  # Below this, a quote would mislead more often than help, so it is "not in the docs".
 IN_DOUBT = (SURE + UNSURE) / 2  # the most for a passage that a rule finds fault with
 
-
 _RUNNERS_UP, _FEW = 30, 60  # pieces
 _UNRELATED, _RELATED = 0.1, 0.3  # a confidence and a cosine. Below both, not even a chat model is asked.
 _BARE_MATCH = 0.4  # Below this cosine, no phrase is about the question.

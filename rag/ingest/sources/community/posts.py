@@ -21,10 +21,8 @@ from rag.types import NOTICE, REPLY, Passage
 
 _RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
 _REMEMBERED, _NEARBY, _CHAIN = 20_000, 30, 8  # messages
-_ANSWER_WORDS, _REMARK_WORDS = (
-    1,
-    2,
-)  # that are no pleasantry. What has more is judged by its meaning when it is indexed.
+# The fewest words that are no pleasantry. What has enough is judged by its meaning when it is indexed.
+_ANSWER_WORDS, _REMARK_WORDS = 1, 2
 
 
 @dataclass(frozen=True)
