@@ -83,6 +83,8 @@ def hidden_by(rules: Sequence[Rule], page: BeautifulSoup) -> Iterator[Tag]:
 
 
 def _may_show(rule: Rule, element: Tag, hiding: Rule, is_stronger: bool) -> bool:
+    if not any(name in rule.values for name, value in hiding.values.items() if hides({name: value})):
+        return False  # Each of `display` and `visibility` undoes only itself.
     is_meant = not rule.subject.isdisjoint(hiding.subject & hiding.names)
     if not is_stronger and not (is_meant and _STATE.search(rule.selector)):
         return False

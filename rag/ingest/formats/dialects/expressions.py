@@ -75,6 +75,8 @@ class Variables:
                 return _contains(self._value(whole), self._value(part))
             case ast.Compare(left, [ast.Is() | ast.IsNot() as kind], [ast.Call(_, [ast.Constant("defined")])]):
                 return (self._value(left) is None) == isinstance(kind, ast.IsNot)
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as kind], [ast.Constant("")]):  # An unset value is not "".
+                return (self._value(left) == "") == isinstance(kind, ast.Eq)
             case ast.Compare(left, [kind], [right]):
                 return _compared(self._value(left), kind, self._value(right))
         raise _UndecidedError

@@ -165,6 +165,7 @@ def test_other_markup(text, expected):
         ("{% if other or site.plan contains 're' %}Open.{% else %}Staff.{% endif %}", "Open."),
         ("---\ntags: [a, b]\nn: 9\n---\n{% if page.tags contains 'b' and page.n < 10 %}Open.{% endif %}", "Open."),
         ("{% if page.secret %}Staff.{% elsif page.tags.size == 0 %}Open.{% endif %}", "Open."),
+        ("{% if page.note == '' %}Blank.{% else %}Unset.{% endif %}", "Unset."),
         ("{% case site.plan %}{% when 'pro' %}Ten.{% when 'x', 'free' %}One.{% else %}None.{% endcase %}", "One."),
         ("{% assign p = site.plan %}{% if p != 'free' %}Staff.{% else %}Open.{% endif %}", "Open."),
         ("{% include paid.html price='5' %} {% include paid.html %}", "Paid. Free."),

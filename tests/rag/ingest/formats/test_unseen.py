@@ -171,6 +171,7 @@ def test_the_old_excel_format_keeps_a_filters_rows(convert, is_filtered, kept):
         ("@import url('more/deep.css');", "<p class=deep>staff</p>"),
         ("main{ & > [data-for=team]{display:none} }", "<p data-for=team>staff</p>"),
         (".memo{display:none} .menu.open li{display:block}", "<ul><li class=memo>staff</ul>"),
+        (".memo{display:none} .memo{visibility:visible}", "<p class=memo>staff</p>"),
         ("@import 'more/deep.css' print;", "<p class=deep>seen</p>"),
         (".a{display:none} .a{display:block}", "<p class=a>seen</p>"),
         (".a{display:none} @media (min-width:40em){.wide{display:block}}", "<p class='a wide'>seen</p>"),
