@@ -5,10 +5,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from rag.errors import DocentError
 from rag.ingest.formats.types import Sibling
+from rag.text import decode
 
 _MAX_SHEETS = 50  # for one page
 _MAX_BYTES = 3_000_000
@@ -21,14 +23,14 @@ _IMPORT = re.compile(
     r"""["']?\s*+\)?([^;{}]{0,200}+);""",
     re.I,
 )
+_decoded = lru_cache(8)(decode)  # A site's pages share their sheets.
 
 
-def links_in(data: bytes, base: str) -> Iterator[tuple[str, list[str]]]:
+def links_in(text: str, base: str) -> Iterator[tuple[str, list[str]]]:
     """Each sheet that a page or sheet at `base` names: as written, and where it may be.
 
     `base` is a URL or a path in the source, and so are the places.
     """
-    text = data.decode("utf-8", "replace")
     for tag in _TAG.finditer(text):
         if href := _HREF.search(tag[0]):
             name = html.unescape(href[href.lastindex or 0]).strip()
@@ -43,18 +45,18 @@ def linked_sheets(page: bytes, base: str, sibling: Sibling) -> dict[str, str]:
     """By the name that the page gives it, each sheet that can be had, with those that it imports filled in."""
     sizes: dict[str, int] = {}
 
-    def sheets_of(data: bytes, base: str) -> Iterator[tuple[str, str]]:
-        for name, places in links_in(data, base):
+    def sheets_of(text: str, base: str) -> Iterator[tuple[str, str]]:
+        for name, places in links_in(text, base):
             for place in places:
                 if place in sizes or len(sizes) >= _MAX_SHEETS:
                     break
                 with suppress(DocentError, OSError):  # The page is read without it.
                     if (sheet := sibling(place)) and sum(sizes.values()) + len(sheet) <= _MAX_BYTES:
                         sizes[place] = len(sheet)
-                        yield name, with_imports(sheet.decode("utf-8-sig", "replace"), dict(sheets_of(sheet, place)))
+                        yield name, with_imports(own := _decoded(sheet), dict(sheets_of(own, place)))
                         break
 
-    return dict(sheets_of(page, base))
+    return dict(sheets_of(decode(page), base))
 
 
 def with_imports(sheet: str, imported: Mapping[str, str]) -> str:

@@ -11,6 +11,7 @@ from rag.ingest.sources.web.crawl import Crawl
 from rag.ingest.sources.web.fetching import Gone, Refused, Skipped, normal
 from rag.ingest.sources.web.pages import WebPage, stored_page
 from rag.settings import without_credentials
+from rag.text import decode
 
 _MAX_SHEETS = 200
 _MAX_FAILURES = 3  # The site has gone down.
@@ -40,7 +41,11 @@ async def fetch_sheets(crawl: Crawl, pages: Iterable[WebPage], old: Mapping[str,
 
 
 def _links(page: WebPage, folder: Path) -> list[str]:
-    return [url for _, places in links_in((folder / page.hash).read_bytes(), page.url) for url in places]
+    try:
+        text = decode((folder / page.hash).read_bytes())
+    except DocentError:  # Converting it reports that.
+        return []
+    return [url for _, places in links_in(text, page.url) for url in places]
 
 
 async def _fetch(crawl: Crawl, url: str, known: WebPage | None) -> WebPage:

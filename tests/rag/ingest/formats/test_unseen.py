@@ -190,3 +190,9 @@ def test_a_linked_sheet_hides_only_what_no_reader_can_bring_up(convert, sheet, b
     links = '<link rel=stylesheet href="gone.css"><link href="../css/a.css?v=1&amp;b" rel="stylesheet">'
     text = words(convert("guide/a.html", f"{links}<main><p>Open</p>{body}</main>", files))
     assert text == ("Open seen" if "seen" in body else "Open")
+
+
+@pytest.mark.parametrize(("page", "sheet"), [("utf-16", "utf-8"), ("utf-8", "utf-16")])
+def test_a_sheet_holds_however_it_or_its_page_was_saved(convert, page, sheet):
+    html = '<link rel=stylesheet href="a.css"><main><p>Open</p><p class=memo>staff</p></main>'.encode(page)
+    assert words(convert("a.html", html, {"a.css": ".memo { display: none }".encode(sheet)})) == "Open"
