@@ -9,10 +9,11 @@ from rag.ingest.formats.dialects.expressions import Variables
 from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.text import markdown
 
-_TAG = re.compile(
+TAG = re.compile(
     r"\{%-?\s*+(?:(end)?(if|unless|for|case)|(else|elsif|elif|when)|(?:assign|set) +(\w+) *=)(?!\w)"
     r"((?:[^%]|%(?!\})){0,500})%\}"
 )
+_GENERATORS_OWN = re.compile(r"\b(?:site|page|include|extra|config|visitor)\.|^\s*false\b", re.I)
 _LITERAL = re.compile(r"""(["'])([^"']*)\1|true|false|\d+""", re.I)
 # What a generator fills in by itself.
 _COMPUTED = re.compile(
@@ -26,27 +27,34 @@ class _Block:
     is_shown: bool  # its present branch
     is_settled: bool  # No later branch can be shown.
     subject: str = ""  # of a `case`
+    is_in_doubt: bool = False  # It may be shown or not, from its present branch on.
+
+
+def is_template(text: str, page: MarkdownPage) -> bool:
+    """With no sign of a generator, nothing obeys the tags, and a reader sees them as they were typed."""
+    return bool(page.generator or page.variables) or any(_GENERATORS_OWN.search(tag[5]) for tag in TAG.finditer(text))
 
 
 def chosen(text: str, page: MarkdownPage) -> str:
     """The tags themselves stay. A test that cannot be worked out is noted, and all that hangs on it is left out."""
-    if not _TAG.search(text):
+    if not TAG.search(text):
         return text
     values = _values(page)
     variables = Variables(values, partial(_is_unset, page), page.generator == "jekyll")
     parts, start = [], 0
     blocks = [_Block(True, False)]
-    for tag in _paired(markdown.matches_outside(_TAG, text, page.literal_spans(text))):
+    for tag in _paired(markdown.matches_outside(TAG, text, page.literal_spans(text))):
         is_end, opening, branch, assigned, test = tag.groups()
         parts.append(text[start : tag.end()] if blocks[-1].is_shown else tag[0])
         start, test = tag.end(), test.strip(" \t\n-")
         if is_end:
             blocks.pop()
         elif assigned:
-            values.pop(name := assigned.lower(), None)
             literal = _LITERAL.fullmatch(test)
             if blocks[-1].is_shown and (value := (literal[2] or literal[0]) if literal else values.get(test.lower())):
-                values[name] = value
+                values[assigned.lower()] = value
+            elif blocks[-1].is_shown or any(block.is_in_doubt for block in blocks):
+                values.pop(assigned.lower(), None)
         elif opening in ("for", "case"):
             blocks.append(_Block(blocks[-1].is_shown, opening == "for" or not blocks[-1].is_shown, test))
         else:
@@ -56,6 +64,7 @@ def chosen(text: str, page: MarkdownPage) -> str:
                 test = f"{block.subject} in [{test.replace(' or ', ', ')}]"
             holds = not block.is_settled and (branch == "else" or variables.holds(test))
             if holds is None:
+                block.is_in_doubt = True
                 page.files.undecided.append(" ".join(tag[0].split()))
             block.is_shown = not block.is_settled and holds is (opening != "unless")
             block.is_settled |= block.is_shown or holds is None

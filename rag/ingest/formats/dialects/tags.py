@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from rag.ingest.formats.dialects.conditions import chosen
+from rag.ingest.formats.dialects import conditions
 from rag.ingest.formats.dialects.directives import CODE, Directive, key_of, shown
 from rag.ingest.formats.dialects.page import MarkdownPage
 from rag.ingest.sites.site import MARKDOWN
@@ -80,8 +80,10 @@ def with_fences(text: str, page: MarkdownPage) -> str:
 def untagged(text: str, page: MarkdownPage) -> str:
     if not _TOKEN.search(text):
         return text
-    text = chosen(text, page)
+    if is_template := conditions.is_template(text, page):
+        text = conditions.chosen(text, page)
     tokens = list(markdown.matches_outside(_TOKEN, text, page.literal_spans(text)))
+    tokens = [token for token in tokens if is_template or not conditions.TAG.match(token[0])]
     last_closing = {_part(token, "name"): token.start() for token in tokens if _part(token, "closing")}
     stack, start = [_Element("")], 0
     imports: dict[str, str] = {}

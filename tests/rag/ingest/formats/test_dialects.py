@@ -168,6 +168,8 @@ def test_other_markup(text, expected):
         ("{% if page.note == '' %}Blank.{% else %}Unset.{% endif %}", "Unset."),
         ("{% case site.plan %}{% when 'pro' %}Ten.{% when 'x', 'free' %}One.{% else %}None.{% endcase %}", "One."),
         ("{% assign p = site.plan %}{% if p != 'free' %}Staff.{% else %}Open.{% endif %}", "Open."),
+        ("{% assign n = 1 %}{% if false %}{% assign n = 2 %}{% endif %}{% if n == 1 %}One.{% endif %}", "One."),
+        ("{% assign n = 1 %}{% if who %}{% assign n = 2 %}{% endif %}{% if n == 1 %}Staff.{% endif %}Open.", "Open."),
         ("{% include paid.html price='5' %} {% include paid.html %}", "Paid. Free."),
         ("Write {% if x %} to start one.", "Write  to start one."),
         ("`{% if false %}` hides `{% endif %}`", "`{% if false %}` hides `{% endif %}`"),
@@ -181,6 +183,13 @@ def test_only_the_branch_that_the_site_shows_is_read(text, expected):
 def test_what_hangs_on_a_test_that_cannot_be_worked_out_is_left_out_and_reported(test):
     found = read(f"Open.{{% if {test} %}}Staff.{{% else %}}Others.{{% endif %}}", "jekyll")
     assert found.text.strip() == "Open." and test[:9] in found.unread[0]
+
+
+def test_a_condition_is_prose_where_nothing_shows_that_a_generator_obeys_it():
+    prose = "Put {% if rider %} before the greeting, {% else %} before the other, and {% endif %} last."
+    assert shown(prose) == prose
+    assert shown("---\nlayout: a\n---\nOpen.{% if rider %}Staff.{% endif %}") == "Open."
+    assert shown("Open.{% if site.crew %}Staff.{% endif %}") == "Open."
 
 
 def test_what_only_one_generator_shows():
