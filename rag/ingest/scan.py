@@ -11,7 +11,7 @@ from rag.ingest.citing import Citer, linked_pages
 from rag.ingest.formats.registry import API_ENDINGS, MAX_BYTES, TABLE_ENDINGS, Converted, Converter
 from rag.ingest.secrets import redact_converted
 from rag.ingest.sites.recognition import site_of
-from rag.ingest.sites.site import NO_SITE, PAGES, Site, extension_of
+from rag.ingest.sites.site import NO_SITE, PAGES, WEB_PAGES, Site, extension_of
 from rag.ingest.sources.community.listing import post_in
 from rag.ingest.sources.community.posts import Post
 from rag.ingest.sources.entry import Entry, Listing, mirror_of, read_notes, write_notes
@@ -212,7 +212,7 @@ class _SourceScan:
         if entry.size > MAX_BYTES and extension_of(entry.path) in API_ENDINGS:
             return "too large to be an OpenAPI description"
         data = entry.read()
-        if current and current.hash == self._hash(entry, data, {path: self._partial(path) for path in partials}):
+        if current and current.hash == self._hash(entry, data, {path: self._partial(entry, path) for path in partials}):
             report.unchanged += 1
             self.found.touched[key] = stamp
             return None
@@ -240,7 +240,7 @@ class _SourceScan:
         partials: dict[str, bytes | None] = {}  # A missing one counts too, as it may appear.
 
         def sibling(path: str) -> bytes | None:
-            partials[path] = self._partial(path)
+            partials[path] = self._partial(entry, path)
             return partials[path]
 
         whole = self.converter.convert(entry.path, data, sibling, self.site, entry.url)
@@ -268,14 +268,16 @@ class _SourceScan:
         conventions = f"{tables.decimal_mark or ''}{tables.date_order or ''}"
         return f"{self.citing}:{tables.searched_rows}{conventions}" if _is_table(entry) else self.citing
 
-    def _find(self, path: str) -> Entry | None:
+    def _find(self, reader: Entry, path: str) -> Entry | None:
+        if extension_of(reader.path) in WEB_PAGES:  # It asks for style sheets alone.
+            return self.listing.obeyed(path)
         return self.listing.find(self.site.located(path.removeprefix(_ADDRESS)))
 
-    def _partial(self, path: str) -> bytes | None:
+    def _partial(self, reader: Entry, path: str) -> bytes | None:
         if (page := path.removeprefix(_ADDRESS)) != path:
             target, link, style = Converted("", fields=self.site.fields_of(page)), self.source.link, self.source.style
             return str(Citer(page, target, url=None, link=link, style=style, site=self.site).url).encode()
-        entry = self._find(path)
+        entry = self._find(reader, path)
         data = entry.read() if entry else None
         return None if data and (is_private_key(data) or own_file(data)) else data
 
@@ -287,7 +289,7 @@ class _SourceScan:
         stamp = f"{entry.stamp}:{self._options(entry)}"
         if not partials:
             return stamp
-        return f"{stamp}\n" + json.dumps({path: (each := self._find(path)) and each.stamp for path in partials})
+        return f"{stamp}\n" + json.dumps({path: (each := self._find(entry, path)) and each.stamp for path in partials})
 
 
 def _is_table(entry: Entry) -> bool:

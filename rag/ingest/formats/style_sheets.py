@@ -69,6 +69,11 @@ def with_imports(sheet: str, imported: Mapping[str, str]) -> str:
     return _IMPORT.sub(filled, sheet)
 
 
+def with_absolute_imports(sheet: str, url: str) -> str:
+    """The same sheet, whatever address it is later looked up by."""
+    return _IMPORT.sub(lambda found: "".join(f'@import "{each}" {found[2]};' for each in _places(found[1], url)), sheet)
+
+
 def _places(name: str, base: str) -> list[str]:
     try:
         if base.startswith(("http://", "https://")):
@@ -81,4 +86,4 @@ def _places(name: str, base: str) -> list[str]:
     above = base.split("/")[:-1]
     depths = range(len(above) + 1) if path.startswith("/") else [len(above)]  # Any folder may be the site's root.
     paths = (posixpath.normpath(posixpath.join(*above[:depth], path.lstrip("/"))) for depth in depths)
-    return [each for each in paths if each.partition("/")[0] != ".."]
+    return [each for each in paths if each.partition("/")[0] != ".." or each.endswith(".css")]

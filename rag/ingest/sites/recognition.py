@@ -73,7 +73,7 @@ def _configured(source: SourceSettings, listing: Listing, paths: list[str], chos
     folders = ["", *("../" * up for up in range(1, _LEVELS_ABOVE + 1))]
     folders += [f"{name}/" for name, _ in below.most_common(_FOLDERS_BELOW) if name]
     for folder in dict.fromkeys([*folders, "website/", "../website/"]):
-        for generator, name, config in _configs(listing.config, folder, chosen):
+        for generator, name, config in _configs(listing.obeyed, folder, chosen):
             home = _folder(here, folder)
             pages = _folder(home, config.pages)
             options = dict(config.options)
@@ -81,7 +81,7 @@ def _configured(source: SourceSettings, listing: Listing, paths: list[str], chos
                 docs = _folder(home, options["folder"])
                 pages = pages if docs.startswith(pages) else docs
                 options["folder"] = docs.removeprefix(pages)
-                options["latest"] = "".join(re.findall(r'"(.*?)"', _text(listing.config(f"{folder}versions.json")))[:1])
+                options["latest"] = "".join(re.findall(r'"(.*?)"', _text(listing.obeyed(f"{folder}versions.json")))[:1])
             # A config outside the source shapes addresses and conditions, but none of its text is published.
             variables = config.variables if not folder.startswith("..") and listing.find(name) else {}
             if here.startswith(pages):

@@ -11,6 +11,7 @@ from rag.text import content_hash
 
 MARKDOWN = (".md", ".markdown", ".mdx")
 PAGES = (*MARKDOWN, ".rst")
+WEB_PAGES = (".html", ".htm")
 ANYWHERE = "**/"  # Before a name, it asks a `Sibling` for the page of that name in any folder.
 
 

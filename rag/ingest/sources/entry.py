@@ -31,7 +31,8 @@ class Listing:
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by file, folder or URL
     skipped: dict[str, str] = field(default_factory=dict)
     find: Callable[[str], Entry | None] = lambda path: None  # a file that a page includes, listed or not
-    config: Callable[[str], Entry | None] = lambda path: None  # a generator's, which may be hidden or above the source
+    # A generator's config or a style sheet. Its text is never shown, so it may be hidden, fenced or above the source.
+    obeyed: Callable[[str], Entry | None] = lambda path: None
     style_sheets: list[Entry] = field(default_factory=list)  # of a folder; they change what its pages show
     fenced: int = 0  # documents left to another collection
     mounts: dict[str, str] = field(default_factory=dict)  # the identity of a local root ("") and each mount in it

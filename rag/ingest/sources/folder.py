@@ -62,7 +62,7 @@ def fingerprint(source: SourceSettings, data_dir: Path | None = None) -> str:
 class _Folder:
     def __init__(self, root: Path, selection: Selection, is_fenced: Callable[[str], bool]):
         self.selection = selection
-        self.listing = Listing(find=self._find, config=self._config, mounts={"": identity(root)})
+        self.listing = Listing(find=self._find, obeyed=self._obeyed, mounts={"": identity(root)})
         self._root = real(root)
         self._is_fenced = is_fenced
 
@@ -103,7 +103,7 @@ class _Folder:
             self.listing.mounts[path] = identity(self._root / path)
         self.walk(path + "/")
 
-    def _config(self, path: str) -> Entry | None:
+    def _obeyed(self, path: str) -> Entry | None:
         file = self._root / path
         with suppress(OSError):
             return _entry(path, str(file), file.stat()) if file.is_file() else None

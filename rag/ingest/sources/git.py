@@ -54,7 +54,7 @@ def _listing(source: SourceSettings, repository: Path) -> Listing:
     prefix = f"{source.folder}/" if source.folder else ""
     plain_files: dict[str, Entry] = {}  # by their names in the repository, since a config may lie above the folder
     files: dict[str, Entry] = {}
-    listing = Listing(find=files.get, config=lambda path: plain_files.get(posixpath.normpath(prefix + path)))
+    listing = Listing(find=files.get, obeyed=lambda path: plain_files.get(posixpath.normpath(prefix + path)))
     selection = Selection(source)
     for line in _git(repository, "ls-tree", "-r", "-l", "-z", _REF).decode(errors="replace").split("\0")[:-1]:
         details, _, name = line.partition("\t")

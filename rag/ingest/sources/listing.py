@@ -23,13 +23,12 @@ async def list_source(settings: RagSettings, source: SourceSettings, fetch: bool
     else:
         listing = list_folder(source, Fence(settings, source).encloses)
     if listing:
-        _fence_off(listing, Fence(settings, source), is_website=bool(source.url))
+        _fence_off(listing, Fence(settings, source))
     return listing
 
 
-def _fence_off(listing: Listing, fence: Fence, *, is_website: bool) -> None:
+def _fence_off(listing: Listing, fence: Fence) -> None:
     find, entries = listing.find, listing.entries
-    if not is_website:  # There it finds only style sheets, which can hide text but add none.
-        listing.find = lambda path: None if fence.covers(path) else find(path)
+    listing.find = lambda path: None if fence.covers(path) else find(path)
     listing.entries = [entry for entry in entries if not fence.covers(entry.path)]
     listing.fenced = len(entries) - len(listing.entries)

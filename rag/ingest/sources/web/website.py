@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from rag.errors import DocentError
-from rag.ingest.sites.site import extension_of
+from rag.ingest.sites.site import WEB_PAGES, extension_of
 from rag.ingest.sources.entry import Listing, read_notes, write_notes
 from rag.ingest.sources.selection import WANTED_ENDINGS, is_page_list
 from rag.ingest.sources.web.crawl import Crawl
@@ -18,8 +18,6 @@ from rag.ingest.sources.web.scope import CrawlScope, host_of
 from rag.ingest.sources.web.sheets import fetch_sheets
 from rag.settings import SourceSettings, without_credentials
 from rag.types import Progress
-
-_WEB_PAGE = (".html", ".htm")
 
 
 async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progress: Progress) -> Listing | None:
@@ -48,7 +46,7 @@ async def list_website(source: SourceSettings, mirror: Path, fetch: bool, progre
     elif "pages" not in notes or not all((folder / page.hash).exists() for page in pages):
         return None
     listing.entries = [page.entry(folder) for page in pages if page.path]
-    listing.find = {url: sheet.entry(folder) for url, sheet in sheets.items()}.get
+    listing.obeyed = {url: sheet.entry(folder) for url, sheet in sheets.items()}.get
     return listing
 
 
@@ -78,7 +76,7 @@ class _Site:
                 return []
             return await self._crawl(start, start, progress)
         kind = known.ending if known and reply.status == 304 else extension_for(reply)
-        if kind not in _WEB_PAGE and not is_page_list(start):
+        if kind not in WEB_PAGES and not is_page_list(start):
             if len(self.old) > 1:
                 raise DocentError(f"it gives a {kind or 'nameless'} file in place of a web page")
             return [known if known and reply.status == 304 else _as_file(save_page(reply, public, self.folder))]
@@ -88,7 +86,7 @@ class _Site:
         if self.old and landed not in self.old and is_gate(landed) and not is_gate(start):
             raise DocentError(f"it redirects to a maintenance or login page, {landed.partition('?')[0]}")
         expected = known.ending if known else extension_of(urlsplit(start).path)
-        if expected in WANTED_ENDINGS and expected not in _WEB_PAGE and kind in _WEB_PAGE:
+        if expected in WANTED_ENDINGS and expected not in WEB_PAGES and kind in WEB_PAGES:
             raise DocentError(f"it gives a web page, perhaps a login, in place of a {expected} file")
         pages = await self._crawl(start, reply.url, progress)
         if not reply.moved and len(pages) == 1 and len(self.old) > 1 and landed not in self.old and landed != public:

@@ -584,14 +584,32 @@ def styled(title, *sheets, links=()):
 
 async def test_a_page_is_read_again_when_its_style_sheet_changes(index, tmp_path):
     hiding, source = ".memo { display: none }", SourceSettings(path=tmp_path / "docs")
-    pages = {"docs/site/a/in.html": styled("In", "/look.css"), "docs/out.html": styled("Out", "../look.css")}
-    write(tmp_path, pages | {"docs/site/look.css": "", "look.css": hiding})
+    pages = {"docs/site/a/in.html": styled("In", "/look.css"), "docs/out.html": styled("Out", "../look.txt")}
+    write(tmp_path, pages | {"docs/site/look.css": "", "look.txt": hiding})
     await index.scan({"path": "docs"})
     before = fingerprint(source)
     write(tmp_path, {"docs/site/look.css": hiding})
     assert fingerprint(source) != before
     assert (await index.scan({"path": "docs"})).changed == ["site/a/in.html"]
     assert [path for path, each in index.documents.items() if "team" in each.converted.text] == ["out.html"]
+
+
+@pytest.mark.parametrize("sheet", ["crew/look.css", ".theme/look.css", "../look.css"])
+async def test_a_style_sheet_hides_text_from_where_nothing_may_be_quoted(index, tmp_path, sheet):
+    pages = {"a.html": styled("A", sheet), "b.md": f"Bells.\n\n{{{{#include {sheet}}}}}", "crew/rota.md": "Rota."}
+    write(tmp_path / "docs", pages | {sheet: "/* Heron */ .memo { display: none }"})
+    await index.scan({"path": "docs"}, {"path": "docs/crew", "collection": "staff"})
+    assert "team" not in index.documents["a.html"].converted.text
+    assert index.documents["b.md"].converted.text.strip() == "Bells."
+
+
+async def test_a_redirected_style_sheet_imports_from_where_it_landed(index, site):
+    site.routes |= {"/": styled("Home", "/now.css"), "/now.css": (302, {"Location": "/v7/all.css"}, b"")}
+    site.routes |= {"/v7/all.css": "@import url(part.css) screen;", "/v7/part.css": ".memo { display: none }"}
+    for _ in range(2):
+        await index.scan({"url": f"{site.url}/"})
+        assert "team" not in index.documents["index.html"].converted.text
+    assert ("/v7/all.css", 304, None) in site.log
 
 
 async def test_a_sites_style_sheets_hold_though_another_collection_shares_the_site(index, site):
@@ -615,7 +633,8 @@ async def test_a_sites_style_sheets_are_fetched_once_and_outlast_an_outage(index
         site.routes["/css/team.css"] = served
         site.log.clear()
         for refresh in (None, ()):
-            assert not (await index.scan({"url": f"{site.url}/docs/"}, refresh=refresh)).failed
+            assert not (report := await index.scan({"url": f"{site.url}/docs/"}, refresh=refresh)).failed
+            assert refresh == () or "another site" in report.skipped[f"the style sheet {other_site.url}/a.css"]
             assert ["team" in each.converted.text for each in index.documents.values()] == [is_shown] * 2
         asked = [path for path, *_ in site.log]
         assert asked.count("/css/all.css") == 1 and "/shut/a.css" not in asked and not other_site.log
