@@ -36,8 +36,9 @@ _STATUSES = {
     402: "the account has no credit",
     403: "the key may not use this model",
     404: "the server has no such model",
+    _TIMED_OUT: "its server did not answer in time",
     429: "the account is over its rate limit or quota",
-}
+} | dict.fromkeys(range(500, 600), "its server had an error")
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.S | re.I)
 
 

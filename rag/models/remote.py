@@ -51,9 +51,7 @@ class _Remote:
             except Exception as error:
                 if not is_billed(error):
                     bill.actual = Spend()
-                raise DocentError(
-                    f"The model {self.name} failed: {describe_failure(error)}. Check its key and name."
-                ) from error
+                raise DocentError(f"The model {self.name} failed: {describe_failure(error)}.") from error
             if tokens := getattr(getattr(reply, "usage", None), "prompt_tokens", None):
                 bill.actual = self._model.spend(tokens, 0)
             return reply

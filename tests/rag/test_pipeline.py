@@ -163,6 +163,15 @@ async def test_a_hosted_rerankers_outage_fills_no_cache(make, scripted):
         assert [(await ask(knowledge, IN_DOUBT)).trace.cached for _ in range(2)] == [False, True]
 
 
+@pytest.mark.parametrize(("status", "cause"), [(503, "its server had an error"), (401, "the key was refused")])
+async def test_a_hosted_rerankers_failure_is_logged_with_its_own_cause(make, scripted, caplog, status, cause):
+    at = f'api_base = "{scripted.url}", parameters = {{num_retries = 0}}'
+    async with make(f'[search]\nreranker = {{model = "hosted_vllm/r", {at}}}') as knowledge:
+        scripted.rerank_status = status
+        await ask(knowledge, IN_DOUBT)
+    assert f"failed: {cause} ({status})" in caplog.text and "Check its key" not in caplog.text
+
+
 async def test_thinking_never_shows(knowledge, scripted):
     scripted.plan = '<think>{"query": "secret", "confidence": 1}</think>' + plan("When are invoices sent?")
     scripted.answer = [
