@@ -52,7 +52,7 @@ class AnswerCache:
             return
         view = ctx.snapshot.generation, frozenset(ctx.snapshot.sources), question.saved, ctx.locale.language.code, scope
         wording = Wording(standalone.query, ctx.locale, loosely=self._settings.near)
-        earlier, kept = self._answers.get((view, wording.outline), (None, None))
+        earlier, kept = self._answers.get(self._key(view, wording), (None, None))
         if earlier and kept and wording.asks_the_same(earlier) and (not question.unasked or is_sure(kept.cited)):
             yield Slot(kept)
         elif not cacheable(ctx, question, standalone):
@@ -66,7 +66,13 @@ class AnswerCache:
             finally:
                 self._under_way.pop(key).set_result(slot.answer)
             if slot.answer and slot.answer.outcome is not Outcome.CLARIFY:
-                self._answers[view, wording.outline] = wording, slot.answer
+                self._answers[self._key(view, wording)] = wording, slot.answer
+
+    def _key(self, view: Hashable, wording: Wording) -> Hashable:
+        """Its outline, unless another question has that: "translation" has the outline of "translator"."""
+        shared, own = (view, wording.outline), (view, exact(wording.text))
+        holder, _ = self._answers.get(shared, (wording, None))
+        return shared if own not in self._answers and wording.asks_the_same(holder) else own
 
     def evict(self, digest: str) -> None:
         """Drops every answer whose text has this hash, whatever was asked. An empty hash stands for all."""

@@ -11,16 +11,19 @@ from rag.settings import RagSettings
 from rag.understand.rewrite import FollowUpKind, Rewrite
 
 
-async def is_shared(first, second, language="en"):
-    settings = RagSettings()
+async def kept(cache, question, language="en"):
+    """The question whose answer the cache gives for this one. With none, it keeps this one's."""
     ctx = SimpleNamespace(
-        snapshot=SimpleNamespace(generation="1", sources=[]), locale=Locale(language, settings), seen=None
+        snapshot=SimpleNamespace(generation="1", sources=[]), locale=Locale(language, RagSettings()), seen=None
     )
-    cache = AnswerCache(settings.cache)
-    async with cache.slot(ctx, Question(first), Rewrite(first, FollowUpKind.NONE)) as slot:
-        slot.answer = Answer(Outcome.ANSWERED, "So it is.")
-    async with cache.slot(ctx, Question(second), Rewrite(second, FollowUpKind.NONE)) as slot:
-        return slot.answer is not None
+    async with cache.slot(ctx, Question(question), Rewrite(question, FollowUpKind.NONE)) as slot:
+        found, slot.answer = slot.answer, Answer(Outcome.ANSWERED, question)
+    return found and found.text
+
+
+async def is_shared(first, second, language="en"):
+    cache = AnswerCache(RagSettings().cache)
+    return [await kept(cache, each, language) for each in (first, second)] == [None, first]
 
 
 @pytest.mark.parametrize(
@@ -62,3 +65,8 @@ async def test_another_question_gets_its_own_answer(pair):
 async def test_filler_words_and_plurals_do_not_matter(pair):
     first, second, *language = pair
     assert await is_shared(first, second, *language) and await is_shared(second, first, *language)
+
+
+async def test_questions_with_the_same_stems_are_kept_side_by_side():
+    cache, questions = AnswerCache(RagSettings().cache), ("Who is the organizer?", "Who is the organization?")
+    assert [await kept(cache, each) for each in questions * 2] == [None, None, *questions]
