@@ -128,6 +128,7 @@ class Retention:
 
         `first` selects turns, each with its distance from the erased one. Those that follow are cleared as far as a
         history reaches, and beyond that for as long as each query is built on the one before.
+        `plan_query` is filled only in turns that version 0.1.0 stored.
         """
         chosen = f"""WITH RECURSIVE later (id, distance) AS (
                          {first}

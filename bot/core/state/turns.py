@@ -44,7 +44,6 @@ class StoredTurn:
     seen: str
     why: str
     trial_arm: str | None = None
-    plan_query: str | None = None
     plan_confidence: float | None = None
     plan_gain: float | None = None
 
@@ -66,7 +65,7 @@ class StoredTurn:
     def without_history(self) -> "StoredTurn":
         """With nothing that could repeat an earlier turn's words."""
         answer = self.answer if self.query == self.question and not self.llm_calls else ""
-        return replace(self, query=self.question, why="", plan_query=None, answer=answer)
+        return replace(self, query=self.question, why="", answer=answer)
 
     def as_turn(self) -> Turn:
         return Turn(self.question, self.answer, self.query, self.outcome)
