@@ -83,8 +83,8 @@ class Dispatcher:
             return True
         if await self.access.is_operator(event.sender):
             return True
-        if message.address.token:  # It shows as waiting until it is answered. Any other "busy" would add to the flood.
-            await event.notice("busy")
+        if message.address.token:  # It shows as waiting until it is answered. Any other notice would add to the flood.
+            await event.notice("too_many", limit=self.settings.limits.per_person)
         return False
 
     async def _handle(self, event: Event) -> None:

@@ -15,7 +15,7 @@ from bot.core.conversations import Conversations
 from bot.core.event import Deferred, Event, RefusedError
 from bot.core.insights.stats import OutcomeLog
 from bot.core.logs import question_id
-from bot.core.messages import Action, Attention, Button, Incoming
+from bot.core.messages import Action, Address, Attention, Button, Incoming, Person
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import Settings
 from bot.core.state.db.base import StateError, best_effort
@@ -71,7 +71,7 @@ class Intake:
         return None
 
     async def accept(self, event: Event, job: Job) -> Deferred | None:
-        """Queues and stores a question, and returns the work of answering it. Past a limit, it says "busy"."""
+        """Queues and stores a question, and returns the work of answering it. Past a limit, it says so."""
         job.has_secret = event.warning.is_owed
         if self.queue.admits(_community(job)) or await self._has_written_reply(event, job):
             with ExitStack() as unless_accepted:
@@ -91,12 +91,19 @@ class Intake:
 
     async def recover(self, platforms: Mapping[str, Platform], stop: asyncio.Event) -> None:
         """Answers the questions that a crash or an outage left over, until `stop` is set. Never raises."""
+
+        def apologise(platform: Platform, address: Address) -> None:
+            event = Event(platform, Incoming("", address, Person("", ""), ""), self.knowledge.phrases, frozenset())
+            answers.create_task(event.apologise("failed"))
+
         async with asyncio.TaskGroup() as answers:
             while not stop.is_set():
                 ready = [platform for platform in platforms.values() if platform.is_ready]
                 try:
                     for platform in ready:
-                        for job in await self.jobs.take_over([platform.name], self.queue.room):
+                        for job in await self.jobs.take_over(
+                            [platform.name], self.queue.room, partial(apologise, platform)
+                        ):
                             collections = self.settings.access.collections(job.message.place)
                             event = Event(platform, job.message, self.knowledge.phrases, collections)
                             job.attempts, event.warning.is_owed = job.attempts + 1, job.has_secret
@@ -122,7 +129,7 @@ class Intake:
     async def _take_allowance(self, event: Event, job: Job) -> bool:
         """Counts the question against the rate limits. False if it is past one."""
         limits = self.settings.limits
-        keys = {f"by {event.sender.key}": limits.per_person, f"in {event.place.channel_key}": limits.per_place}
+        keys = {_own_limit(event): limits.per_person, f"in {event.place.channel_key}": limits.per_place}
         use = job.id if job.message.is_edit else Job(job.message).id  # A question's fragments count as one.
         return await self.access.is_operator(event.sender) or await self.rate_limits.take(use, keys)
 
@@ -132,7 +139,8 @@ class Intake:
             most = max(1, int(_BUSY_SECONDS / event.platform.edit_interval(event.place)))
             if not self.rate_limits.take_here(event.message.id, {f"busy {event.place.channel_key}": most}):
                 return
-        await event.notice("busy")
+        is_own = self.rate_limits.is_reached(_own_limit(event), limit := self.settings.limits.per_person)
+        await event.notice("too_many" if is_own else "busy", limit=limit)
 
     async def _has_written_reply(self, event: Event, job: Job) -> bool:
         """Such a question is taken even when the queue is full, since it will not wait there."""
@@ -201,6 +209,10 @@ class Intake:
         if not job.message.text.strip() and not job.unasked:
             await event.reply(job.note or event.phrases("ask_what" if job.message.command else "help"), private=True)
         return bool(job.message.text.strip())
+
+
+def _own_limit(event: Event) -> str:
+    return f"by {event.sender.key}"
 
 
 def _community(job: Job) -> str:

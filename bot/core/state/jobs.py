@@ -3,12 +3,12 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
 from bot.core.messages import Address, Incoming
 from bot.core.state.db.base import Database, StateError, marks
@@ -41,6 +41,13 @@ class Job:
 
 class _Versioned(BaseModel):
     version: int = 1
+
+
+class _Remains(BaseModel):
+    """What it takes to tell the asker of a job that cannot be read whole."""
+
+    address: Address = Field(validation_alias=AliasPath("message", "address"))
+    unasked: bool = False
 
 
 _JOB = TypeAdapter(Job)
@@ -115,8 +122,13 @@ class Jobs:
         """The id stays a while, to know a repeat by."""
         await self._let_go("UPDATE jobs SET job = NULL WHERE id = ?", job_id)
 
-    async def take_over(self, platforms: Sequence[str], limit: int) -> list[Job]:
-        """Oldest first: those that were put off, and those of a process that is gone."""
+    async def take_over(
+        self, platforms: Sequence[str], limit: int, tell: Callable[[Address], object] = lambda _: None
+    ) -> list[Job]:
+        """Oldest first: those that were put off, and those of a process that is gone.
+
+        One that cannot be read is dropped, and `tell` is given the address where its asker waits.
+        """
         while self._owed:
             sql, parameters = self._owed.pop()
             await self._let_go(sql, *parameters)
@@ -132,6 +144,9 @@ class Jobs:
                 log.error("Dropping question %s, which cannot be read: %s", job_id, error.errors()[0]["msg"])
                 with suppress(StateError):
                     await self.finish(job_id)
+                with suppress(ValidationError):
+                    if not (remains := _Remains.model_validate_json(stored)).unasked:
+                        tell(remains.address)
         return sorted(jobs, key=lambda job: job.created)
 
     async def _let_go(self, sql: str, *parameters: object) -> None:

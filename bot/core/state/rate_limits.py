@@ -57,6 +57,10 @@ class RateLimits:
             self._here.get(key, {}).pop(use, None)
         return False
 
+    def is_reached(self, key: str, limit: int, seconds: float = 60) -> bool:
+        """After `take` has refused, whether this key was a cause."""
+        return _with_use({key: self._here.get(content_hash(key), {})}, "", {key: limit}, time.time(), seconds) is None
+
     async def _take_shared(self, request: _Request) -> bool:
         """Group commit: the requests that arrive during one transaction share the next, which the first one runs."""
         self._waiting.append(request)
@@ -84,6 +88,8 @@ class RateLimits:
                 if (after := _with_use(before, each.use, each.limits, now, each.seconds)) is not None:
                     stored |= after
                     granted.add(each)
+                else:  # Another process, or this one before a restart, counted the rest.
+                    self._here.update({key: uses | self._here.get(key, {}) for key, uses in before.items()})
             if granted:
                 await self._write({key: json.dumps(uses) for key, uses in stored.items()}, now, "used = excluded.used")
         for each in requests:

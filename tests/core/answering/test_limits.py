@@ -15,8 +15,9 @@ SUPPLY = "What is the maximum supply?"
 async def test_rate_limits_for_a_person_and_a_place(tmp_path):
     async with chatting(tmp_path, PUBLIC + "[limits]\nper_person = 2\nper_place = 3") as chat:
         asked = [(ANN,), (ANN,), (ANN, ELSEWHERE), (BEN,), (BEN,), (BEN, ELSEWHERE), (OPERATOR,)]
-        busy = ["busy" in (await chat.say(person, SUPPLY, *place)).text for person, *place in asked]
-        assert busy == [False, False, True, False, True, False, False]
+        told = [(await chat.say(person, SUPPLY, *place)).text for person, *place in asked]
+        assert ["84 million" in each for each in told] == [True, True, False, True, False, True, True]
+        assert "one person, 2 a minute" in told[2] and "busy" in told[4]
         assert "under 4000 characters" in (await chat.say(BEN, "why " * 1001)).text
         assert [await chat.say(ANN, "hi") for _ in range(10)][-1] is None
 

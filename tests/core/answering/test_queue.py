@@ -166,7 +166,8 @@ async def test_limits_hold_for_messages_that_arrive_together_at_two_processes(tm
         await asyncio.gather(
             *(chat.say(ANN, BILLING, Place("discord", "20", str(60 + number))) for number, chat in enumerate(chats))
         )
-        assert [count(one, text) + count(two, text) for text in ("84 million", "first day", "busy")] == [5, 3, 16]
+        told = ("84 million", "first day", "busy", "one person")
+        assert [count(one, text) + count(two, text) for text in told] == [5, 3, 7, 9]
 
 
 async def test_a_limit_outlasts_forget_and_a_restart_and_costs_no_download(tmp_path):
@@ -176,7 +177,7 @@ async def test_a_limit_outlasts_forget_and_a_restart_and_costs_no_download(tmp_p
         await chat.say(ANN, "/forget")
     async with chatting(tmp_path, config) as chat:
         _, downloads = hold(chat, "download", lambda _: True)
-        assert "busy" in (await soon(chat.say(ANN, SUPPLY, attachments=attached("a.log", "error")))).text
+        assert "one person" in (await soon(chat.say(ANN, SUPPLY, attachments=attached("a.log", "error")))).text
         assert not downloads
 
 
@@ -194,7 +195,7 @@ async def test_limits_hold_when_nothing_can_be_written(tmp_path, monkeypatch):
         await chat.docent.access.offer_setup()
         for _ in range(5):
             await chat.say(ANN, SUPPLY)
-        assert (count(chat, "84 million"), count(chat, "busy")) == (2, 3)
+        assert (count(chat, "84 million"), count(chat, "one person")) == (2, 3)
 
 
 async def test_fixed_replies_pass_a_hung_model_and_a_full_queue(tmp_path, scripted, monkeypatch):
@@ -270,6 +271,21 @@ async def test_bad_jobs_stop_nothing_and_one_from_the_first_release_is_answered(
                 assert not recovery.done()
                 await asyncio.sleep(0.02)
         assert len(chat.shown) == count(chat, "84 million") == 1
+
+
+async def test_the_asker_of_a_job_that_cannot_be_read_is_told(tmp_path):
+    stored = json.loads(RELEASED_JOB)
+    async with chatting(tmp_path) as chat:
+        for key, unasked in (("overheard", True), ("asked", False)):
+            job = {**stored, "unasked": unasked, "message": {"address": {**stored["message"]["address"], "key": key}}}
+            await chat.docent.db.run(
+                "INSERT INTO jobs VALUES (?, 'discord', NULL, 'discord:11', '', '', 1, 0, 0, ?)", key, json.dumps(job)
+            )
+        _, told = hold(chat, "show", lambda _: True)
+        async with recovering(chat), asyncio.timeout(PATIENCE):
+            while not told or await chat.docent.db.run("SELECT 1 FROM jobs WHERE job IS NOT NULL"):
+                await asyncio.sleep(0.02)
+        assert [(each.place, each.key) for each in told] == [(CHANNEL, "asked")]
 
 
 async def test_an_error_in_storing_a_question_blocks_no_later_one(tmp_path, monkeypatch):

@@ -38,7 +38,7 @@ async def test_a_screenshot_is_a_question_and_one_that_is_not_read_gets_a_plain_
             assert line in reply and "\n" not in reply
         reply = (await chat.say(ANN, "What is the maximum supply?", attachments=sent(b"junk") * 4)).text
         assert "couldn't read" in reply and "up to 3 files" in reply and "84 million" in reply
-        assert (await chat.say(ANN, "", attachments=SHOT)).text == chat.docent.knowledge.phrases("busy")
+        assert (await chat.say(ANN, "", attachments=SHOT)).text == chat.docent.knowledge.phrases("too_many", limit=6)
 
 
 @pytest.mark.parametrize(

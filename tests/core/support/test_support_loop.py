@@ -310,7 +310,7 @@ async def test_a_flood_spares_operators_and_leaves_no_slash_command_waiting(tmp_
         assert await chat.say(ANN, "hello") is None and await chat.say(OPERATOR, "hello")
         slash = chat.incoming(ANN, f"/ask {SUPPLY}")
         await chat.dispatcher.receive(chat, replace(slash, address=replace(slash.address, token="deferred")))
-        assert chat.versions[-1] == chat.docent.knowledge.phrases("busy")
+        assert chat.versions[-1] == chat.docent.knowledge.phrases("too_many", limit=1)
 
 
 async def test_a_reply_to_a_hand_off_brings_no_history_into_another_community(chat):
