@@ -85,6 +85,7 @@ async def connect(path: Path, *, vectors: bool = True) -> aiosqlite.Connection:
             if vectors:
                 load_vector_extension(connection)
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA secure_delete = ON")  # What is erased must not stay in free pages.
             connection.execute("PRAGMA synchronous = NORMAL")
         except BaseException:
             connection.close()

@@ -60,7 +60,11 @@ class IndexHealth:
         if not verify(self._files.database, "index"):
             return False
         with closing(read_only(self._files.database)) as db:
-            return self._files.has_sound_keywords(dict(db.execute("SELECT key, value FROM meta")))
+            meta = dict(db.execute(sql := "SELECT key, value FROM meta"))
+            with suppress(FileNotFoundError):
+                if self._files.has_sound_keywords(meta):
+                    return True
+            return meta != dict(db.execute(sql))  # An update has just replaced them.
 
 
 @contextmanager

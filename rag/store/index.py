@@ -115,7 +115,17 @@ class Index:
             meta = await read_meta(db)
             if "generation" not in meta:
                 raise DocentError("There is no index yet. Run `docent index`.")
-            yield Snapshot(db, meta, await self._generation(db, meta), readable)
+            while True:
+                try:
+                    generation = await self._generation(db, meta)
+                    break
+                except DamagedIndexError:  # or an update has just replaced it
+                    await db.rollback()
+                    await db.execute("BEGIN")
+                    before, meta = meta, await read_meta(db)
+                    if meta == before:
+                        raise
+            yield Snapshot(db, meta, generation, readable)
 
     async def close(self) -> None:
         while self._idle:

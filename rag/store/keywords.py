@@ -1,7 +1,9 @@
 """The bm25s indexes of chunks and of their questions. They are rebuilt whole, into a folder for each generation."""
 
 import logging
+import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,6 @@ def _bm25_class() -> Any:
 
 class KeywordIndex:
     def __init__(self, folder: Path) -> None:
-        self.chunk_ids: NDArray[np.int64] = np.load(folder / "chunk_ids.npy")  # ascending
         self.ages: NDArray[np.float32] = np.load(folder / "ages.npy")
         self.source_numbers: NDArray[np.int32] = np.load(folder / "source_numbers.npy")
         self.sources: list[str] = np.load(folder / "sources.npy").tolist()
@@ -30,6 +31,7 @@ class KeywordIndex:
             if (folder / field).exists()
         }
         self.has_questions = "questions" in self._indexes
+        self.chunk_ids: NDArray[np.int64] = np.load(folder / "chunk_ids.npy")  # ascending
 
     def rows_with(self, term: str) -> NDArray[np.int32]:
         """The positions of the chunks whose text has the term."""
@@ -43,6 +45,13 @@ class KeywordIndex:
         if field not in self._indexes or not (distinct := list(dict.fromkeys(terms))):
             return np.zeros(len(self.chunk_ids), np.float32)
         return np.asarray(self._indexes[field].get_scores(distinct), np.float32)
+
+
+def delete_keyword_index(folder: Path) -> None:
+    """The file that is loaded last goes first, so that no reader takes a part for the whole."""
+    with suppress(OSError):
+        (folder / "chunk_ids.npy").unlink()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_keyword_index(folder: Path, rows: Sequence[Sequence[Any]]) -> None:

@@ -22,7 +22,7 @@ from rag.editions import OLD, Edition, ages, are_chapters
 from rag.sqlite import connect, driver, is_damage, migrate, transaction, verify
 from rag.store import vectors
 from rag.store.index import IndexFiles, read_meta
-from rag.store.keywords import write_keyword_index
+from rag.store.keywords import delete_keyword_index, write_keyword_index
 from rag.store.snapshot import WANTS_QUESTIONS
 from rag.store.tables import Rules, build_tables, insert_sheets, tag_passages
 from rag.store.vectors import Vectors
@@ -209,7 +209,7 @@ class IndexWriter:
         meta = self.meta | {"generation": secrets.token_hex(8)}
         async with transaction(self._db):
             await self._write_generation(meta)
-        shutil.rmtree(self._files.keywords(self.meta["generation"]), ignore_errors=True)
+        self._keep_only(meta)
         self.meta = meta
 
     async def publish(self, update: Update) -> None:
@@ -241,15 +241,17 @@ class IndexWriter:
             await self._drop_unused_embeddings(meta["embedder"])
             meta["dropped"] = str(dropped)
             await self._write_generation(meta)
-        # A reader may be about to load the generation before this one.
-        keep = {self._files.keywords(each.get("generation", "")) for each in (meta, self.meta)}
-        for folder in set(self._files.folder.glob("keywords-*")) - keep:
-            shutil.rmtree(folder, ignore_errors=True)
+        self._keep_only(meta)
         if wasteful or (self.meta and not keep_vectors):
             await db.execute("VACUUM")
         await db.execute_fetchall("PRAGMA busy_timeout = 0")  # A reader only puts the next step off.
         await db.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
         self.meta = meta
+
+    def _keep_only(self, meta: dict[str, str]) -> None:
+        """An older generation holds the words of what has been erased."""
+        for folder in set(self._files.folder.glob("keywords-*")) - {self._files.keywords(meta["generation"])}:
+            delete_keyword_index(folder)
 
     async def _write_generation(self, meta: dict[str, str]) -> None:
         write_keyword_index(self._files.keywords(meta["generation"]), await self._keyword_rows())

@@ -11,6 +11,7 @@ from rag.ingest import indexer
 from rag.ingest.synthetic_questions import MemoryQuestionStore
 from rag.models.onnx.local import LocalEmbedder
 from rag.retrieve.confidence import UNSURE, log_odds
+from rag.store.index import Index
 from rag.store.writer import IndexWriter
 from tests.fakes.documents import DISTRACTORS, rows
 from tests.fakes.library import ask, indexed, settings_in
@@ -103,8 +104,25 @@ async def test_a_deleted_file_leaves_nothing_behind(tmp_path, scripted):
         async with knowledge._resources.index.snapshot() as snapshot:
             assert not snapshot.keywords.scores(["webhook", "resent"]).any()
     assert "five times" not in answer.text and "webhooks.md" not in answer.retrieved
+    assert not [file for file in (tmp_path / "data/index").rglob("*.*") if b"webhook" in file.read_bytes()]
     for table, count in {"chunks": 5, "pieces_vec": 5, "questions": 5, "questions_vec": 5, "embeddings": 6}.items():
         assert await rows(tmp_path, f"SELECT count(*) FROM {table}") == [(count,)]
+
+
+async def test_a_reader_whose_generation_goes_before_it_is_loaded_takes_the_next(tmp_path):
+    async with indexed(tmp_path), KnowledgeBase(settings_in(tmp_path)) as other:
+        reader = Index(tmp_path / "data")
+
+        async def after_an_update(db, meta):
+            del reader._generation
+            (tmp_path / "docs/webhooks.md").unlink()
+            await other.index()
+            return await reader._generation(db, meta)
+
+        reader._generation = after_an_update
+        async with reader.snapshot() as snapshot:
+            assert await snapshot.rows("SELECT count(*) FROM chunks") == [(len(snapshot.keywords.chunk_ids),)] == [(5,)]
+        await reader.close()
 
 
 async def test_a_question_under_way_keeps_the_old_index(tmp_path):

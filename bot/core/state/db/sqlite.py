@@ -123,7 +123,6 @@ async def open_sqlite(path: Path) -> AsyncIterator[SqliteDatabase]:
     try:
         with _plain_errors(path):
             await migrate(connection, "state")
-            await connection.execute_fetchall("PRAGMA secure_delete = ON")
         yield SqliteDatabase(connection, path)
     finally:
         await connection.close()
