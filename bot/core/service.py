@@ -63,13 +63,23 @@ async def serve(app: App, stop: asyncio.Event) -> bool:
     return all(adapter.result() for adapter in adapters)
 
 
+async def erase_departed(app: App) -> None:
+    """With the messages of their channels, which the config may still name."""
+    erased = await app.retention.expire_departed()
+    for source in app.chats.channels:
+        async with app.chats.store(source) as store:
+            community = f"{source.platform}:{await store.note('chat')}"
+        if community in erased:
+            await app.chats.erase(source)
+
+
 async def _keep_erasing(app: App) -> None:
     while True:
         try:
             await app.retention.expire(app.settings.history.keep_days)
             await asyncio.sleep(60)  # At a start, the platforms must first say where the bot is back.
-            await app.retention.expire_departed()
-        except StateError as error:
+            await erase_departed(app)
+        except (StateError, DocentError) as error:
             log.warning("Could not erase what has expired: %s", error)
         await asyncio.sleep(3600)
 

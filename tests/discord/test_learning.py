@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -13,6 +14,8 @@ from bot.core.app import open_app
 from bot.core.indexing import runner
 from bot.core.indexing.worker import update_here
 from bot.core.messages import Place
+from bot.core.service import erase_departed
+from bot.core.state.retention import Departures
 from bot.discord import connection
 from bot.discord.adapter import DiscordPlatform
 from bot.discord.checks import check
@@ -256,3 +259,17 @@ async def test_an_old_post_that_changed_while_the_bot_was_away_is_not_quoted(ser
         async with serving(server, app):
             reply = await reply_to(server, server.bob, server.general, "How do I reset the router?")
     assert "nine" not in reply and ("twenty" in reply) == (change == "edit")
+
+
+async def test_a_channel_in_the_config_is_erased_with_its_server(server, docent, monkeypatch):
+    await server.say(server.mod, server.news, RESET)
+    async with docent(server.news) as app:
+        await reindex(app)
+        await app.build(Departures).note(f"discord:{server.guild.id}")
+        start = time.time()
+        for days, is_kept in ((29, True), (31, False)):
+            with monkeypatch.context() as later:
+                later.setattr(time, "time", lambda days=days: start + days * 86400)
+                await erase_departed(app)
+            await app.knowledge.index()
+            assert (RESET in await indexed_text(app)) == is_kept

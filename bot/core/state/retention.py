@@ -64,8 +64,9 @@ class Retention:
             await self._clear_orphans()
         await self._db.scrub()
 
-    async def expire_departed(self) -> None:
-        """Erases each community whose grace period is over."""
+    async def expire_departed(self) -> list[str]:
+        """Erases each community whose grace period is over, and returns their keys."""
+        erased = []
         async with self._db.transaction():
             sql = "DELETE FROM departures WHERE created < ? RETURNING community, created"
             departed = await self._db.run(sql, time.time() - GRACE_DAYS * _DAY)
@@ -73,11 +74,13 @@ class Retention:
                 # A later question shows that the bot is back, though its return went unnoticed.
                 sql = "SELECT 1 FROM turns WHERE community = ? AND created > ? LIMIT 1"
                 if not await self._db.run(sql, community, left + 3600):
+                    erased.append(community)
                     for table in BY_COMMUNITY:
                         await self._db.run(f"DELETE FROM {table} WHERE community = ?", community)
         if departed:
             await self._db.notify(TOPIC, "")
             await self._db.scrub()
+        return erased
 
     async def evict(self, answer: str) -> None:
         """Drops an answer from every cache, so that nobody gets it again."""
