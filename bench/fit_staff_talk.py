@@ -1,6 +1,6 @@
 """Fits the adapters that tell staff's small talk from answers and news, to the messages in bench/staff/examples/.
 
-It needs `pip install torch transformers`, and a minute or two on one core for each.
+It needs `pip install torch transformers`, and under ten minutes on one core for each.
 """
 
 import argparse
@@ -11,10 +11,11 @@ from pathlib import Path
 
 from bench.lora import Rows, fit
 from rag.ingest.staff_talk import ADAPTERS, CLASSES
+from rag.models.catalog import MULTILINGUAL_EMBEDDER, PARAPHRASE_EMBEDDER
 from rag.understand.intent import examples_in
 
 _EXAMPLES = Path(__file__).parent / "staff" / "examples"
-_EPOCHS = 4
+_EPOCHS = {PARAPHRASE_EMBEDDER: 5, MULTILINGUAL_EMBEDDER: 3}
 _JOINED = 0.3  # of a file's messages are also shown next to a remark
 
 
@@ -43,8 +44,8 @@ def main(names: list[str]) -> None:
     for name in names:
         files = {file.stem: examples_in(file.read_text("utf-8")) for file in sorted(_EXAMPLES.glob("*.toml"))}
         if ADAPTERS[name].languages == ("en",):  # What it does not understand, it must keep.
-            files["other_languages"] = dict.fromkeys(files["other_languages"], "knowledge")
-        fit(name, CLASSES, partial(one_pass, list(files.values())), _EPOCHS).save(ADAPTERS[name].file)
+            files |= {stem: dict.fromkeys(files[stem], "knowledge") for stem in files if stem.startswith("other_lang")}
+        fit(name, CLASSES, partial(one_pass, list(files.values())), _EPOCHS[name]).save(ADAPTERS[name].file)
 
 
 if __name__ == "__main__":
