@@ -20,7 +20,14 @@ _DAY = 86400
 def read(file: Path) -> list[dict[str, str]]:
     if file.suffix == ".toml":
         examples = examples_in(file.read_text("utf-8"))
-        return [{"text": text, "label": label, "reply_to": "can anyone help?"} for text, label in examples.items()]
+        return [
+            {
+                "text": text,
+                "label": name.partition("_")[0],
+                "reply_to": "" if "_unasked" in name else "can anyone help?",
+            }
+            for text, name in examples.items()
+        ]
     return [json.loads(line) for line in file.read_text("utf-8").splitlines()]
 
 

@@ -12,6 +12,7 @@ from rag.editions import Edition
 DEFAULT_COLLECTION = "default"
 # The path of a post from a chat or tracker is its time, with one of these endings, which no file format has.
 NOTICE, REPLY = ".notice", ".reply"
+REMARK = f".remark{NOTICE}"  # said in passing: neither announced nor pinned
 OnDraft = Callable[[str], None]  # is given the answer so far
 
 Progress = Callable[[str, int, int], None]  # the stage, how much is done, and of how much

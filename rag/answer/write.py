@@ -115,7 +115,9 @@ async def _write(
     )
     ctx.trace.note("evidence", prompt.evidence)
     reader = ReplyReader(prompt.evidence, ctx.locale.phrases, strict=strict, may_clarify=may_clarify)
-    reply, next_draft, on_draft = "", 0.0, on_draft if ctx.settings.answer.stream else None
+    # A post may have been deleted, which is found out only once the answer cites it.
+    may_stream = ctx.settings.answer.stream and not any(each.is_post for each in prompt.evidence)
+    reply, next_draft, on_draft = "", 0.0, on_draft if may_stream else None
     async with (
         asyncio.timeout(llm.answer_seconds),
         aclosing(

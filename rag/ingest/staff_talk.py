@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag.ingest.sources.community.posts import Post
-from rag.ingest.sources.community.wording import ends_asking, has_code_or_link, substance
+from rag.ingest.sources.community.wording import ends_asking, has_link, substance
 from rag.languages.detect import member_language
 from rag.models.catalog import (
     MULTILINGUAL_EMBEDDER,
@@ -27,11 +27,11 @@ from rag.text import markdown
 class Adapter(NamedTuple):
     file: Path
     languages: tuple[str, ...]  # those that it was fitted to
-    sure: float  # the chance of small talk from which a message is left out. It is high: a lost answer is far worse.
+    sure: float  # the chance of small talk from which a message is left out. It is high: a lost answer is worse.
 
 
 ADAPTERS = {
-    PARAPHRASE_EMBEDDER: Adapter(Path(__file__).with_name("staff_talk_english.npz"), ("en",), 0.9),
+    PARAPHRASE_EMBEDDER: Adapter(Path(__file__).with_name("staff_talk_english.npz"), ("en",), 0.8),
     MULTILINGUAL_EMBEDDER: Adapter(
         Path(__file__).with_name("staff_talk_multilingual.npz"), ("en", "es", "pt", "ru", "zh", "de", "fr"), 0.93
     ),
@@ -67,15 +67,20 @@ class StaffTalk:
         """Its text is empty if it was nothing else."""
         if post.is_singled_out:
             return post
-        return replace(post, messages=tuple([text for text in post.messages if not await self.is_small_talk(text)]))
+        # A link that replies to a question is its answer. One that comes unasked may be a joke.
+        kept = [
+            each for each in post.messages if (post.is_reply and has_link(each)) or not await self.is_small_talk(each)
+        ]
+        return replace(post, messages=tuple(kept))
 
     async def is_small_talk(self, text: str) -> bool:
         """Of what the model cannot judge, only a mere question is."""
-        if has_code_or_link(text):
+        if markdown.code_spans(text):
             return False
         only_asks, plain = ends_asking(text) and not substance(text), markdown.plain(text)
         if not (self.adapter and self.classify) or len(plain) > _LONGEST:
             return only_asks
         if member_language([plain], self.language) not in self.adapter.languages:
             return only_asks
-        return bool((await self.classify(plain))[0] >= (_ASKS_BACK if only_asks else self.adapter.sure))
+        chance = (await self.classify(text if has_link(text) else plain))[0]  # It knows a link by its https.
+        return bool(chance >= (_ASKS_BACK if only_asks else self.adapter.sure))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rag.retrieve.confidence import SURE, best_confidence, is_sure
 from rag.retrieve.hybrid import Candidates
 from rag.retrieve.weights import group_max
-from rag.types import NOTICE, REPLY, Passage
+from rag.types import NOTICE, REMARK, REPLY, Passage
 
 _SAME_THING = 0.6  # the cosine between two posts
 _NEAR, _AS_NEAR = 0.2, 0.03  # how far behind a document, or a later post, may be in its cosine with the question
@@ -20,7 +20,18 @@ _NUMBER = re.compile(r"\d+(?:[.-]\d+)+|\d{2,}")  # 8.5.1, the 2015-4000 of a CVE
 
 
 def in_precedence(found: Candidates, weigh: Callable[[Candidates], list[Passage]], asked: str) -> list[Passage]:
-    """The passages as `weigh` ranks them, but for the posts that give way, which come last."""
+    """The passages as `weigh` ranks them, but for the posts that give way.
+
+    What staff said in passing is quoted only if it surely answers. As a mere best guess, it is mostly chatter.
+    """
+    ranked = _ranked(found, weigh, asked)
+    if is_sure(ranked):
+        return ranked
+    return [_overruled(each, _OVERRULED) if each.path.endswith(REMARK) else each for each in ranked]
+
+
+def _ranked(found: Candidates, weigh: Callable[[Candidates], list[Passage]], asked: str) -> list[Passage]:
+    """The posts that give way to a document or a later post come last."""
     ranked = weigh(found)
     posts = np.array([each.is_post for each in found.passages])
     if not posts.any():
@@ -85,13 +96,10 @@ def _only(found: Candidates, kept: NDArray[np.bool_]) -> Candidates:
 def _ahead(first: list[Passage], ranked: list[Passage]) -> list[Passage]:
     taken, floor = {passage.id for passage in first}, first[-1].score
     most = _OVERRULED * best_confidence(first)
-    return first + [
-        replace(
-            each,
-            score=min(each.score, floor),
-            confidence=most * each.confidence,
-            pieces=tuple(replace(piece, share=0) for piece in each.pieces),
-        )
-        for each in ranked
-        if each.id not in taken
-    ]
+    rest = (replace(each, score=min(each.score, floor)) for each in ranked if each.id not in taken)
+    return first + [_overruled(each, most) for each in rest]
+
+
+def _overruled(passage: Passage, left: float) -> Passage:
+    pieces = tuple(replace(piece, share=0) for piece in passage.pieces)
+    return replace(passage, confidence=left * passage.confidence, pieces=pieces)

@@ -5,7 +5,6 @@ from collections import OrderedDict, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
-from pathlib import PurePosixPath
 
 from rag.ingest.sources.community.store import Message, MessageStore
 from rag.ingest.sources.community.wording import (
@@ -17,7 +16,7 @@ from rag.ingest.sources.community.wording import (
     without_quotes,
 )
 from rag.text import markdown, words
-from rag.types import NOTICE, REPLY, Passage
+from rag.types import NOTICE, REMARK, REPLY, Passage
 
 _RUNS_ON, _IN_TURN = 5 * 60, 30 * 60  # seconds in which a message continues its author's last, or answers another's
 _REMEMBERED, _NEARBY, _CHAIN = 20_000, 30, 8  # messages
@@ -44,7 +43,8 @@ class Post:
 
     @property
     def path(self) -> str:
-        return f"{_moment(self.sent)}-{abs(self.id)}{REPLY if self.is_reply else NOTICE}"
+        ending = REPLY if self.is_reply else NOTICE if self.is_singled_out else REMARK
+        return f"{_moment(self.sent)}-{abs(self.id)}{ending}"
 
 
 async def read_posts(store: MessageStore, believed: Collection[str], only: int | None = None) -> list[Post]:
@@ -61,7 +61,7 @@ async def read_posts(store: MessageStore, believed: Collection[str], only: int |
 
 async def messages_of(post: Passage | Post, store: MessageStore) -> list[Message]:
     """Those that a cited post was made of. None, if it is another source's."""
-    number = int(PurePosixPath(post.path).stem.rpartition("-")[2])
+    number = int(post.path.rpartition("-")[2].partition(".")[0])
     for first in filter(None, [await store.get(number), await store.get(-number)]):
         if first.url == post.url and post.path.startswith(_moment(first.sent)):
             pairs = pairwise([first, *await store.after(first, _CHAIN)] if post.path.endswith(REPLY) else [])

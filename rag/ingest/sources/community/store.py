@@ -189,7 +189,6 @@ async def _open(data_dir: Path) -> AsyncIterator[aiosqlite.Connection]:
         db = await connect(_file(data_dir), vectors=False)
         try:
             await migrate(db, "messages")
-            await db.execute_fetchall("PRAGMA secure_delete = ON")
             yield db
         finally:
             await db.close()

@@ -43,8 +43,8 @@ def ends_asking(text: str) -> bool:
     return text.rstrip().endswith(("?", "？"))
 
 
-def has_code_or_link(text: str) -> bool:
-    return bool(markdown.code_spans(text) or _ADDRESS.search(text))
+def has_link(text: str) -> bool:
+    return bool(_ADDRESS.search(text))
 
 
 def without_quotes(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import time
+import tomllib
 
 import pytest
 
@@ -300,6 +301,34 @@ async def test_replies_from_a_chat_beside_documents(tmp_path):
         await knowledge.index()
     async with open_messages(settings.data_dir, settings.sources[0]) as store:
         assert not await store.ids()
+
+
+async def test_a_passing_remark_is_quoted_only_if_it_surely_answers(tmp_path):
+    chat = [
+        said(1, STAFF, "The ferret sculpture in the window was made by last year's class."),
+        said(2, STAFF, "The tortoise sculpture in the yard was made by the founder.", at=DAY),
+        event(3, STAFF, "pin_message", message_id=2),
+        said(4, STAFF, "hahaha this is me today https://tenor.com/view/tired-walrus-gif-17", at=2 * DAY),
+        said(5, STAFF, "Booking form for the raku day: https://kiln.example/raku", at=3 * DAY),
+    ]
+    async with KnowledgeBase(exported(tmp_path, chat + CHAT[5:12])) as knowledge:
+        await knowledge.index()
+        assert "last year" in (await knowledge.ask("who made the ferret sculpture?")).text
+        assert "last year" not in (await knowledge.ask("are ferrets allowed?")).text
+        pinned = await knowledge.ask("are tortoises allowed?")
+        assert pinned.outcome is Outcome.PARTIAL and "founder" in pinned.text
+        assert "tenor" not in (await knowledge.ask("is there a gif of a tired walrus?")).text
+        assert "kiln.example/raku" in (await knowledge.ask("how do I book the raku day?")).text
+
+
+async def test_no_draft_shows_a_post_that_may_have_been_deleted(tmp_path, scripted):
+    settings = exported(tmp_path, [said(1, STAFF, "The studio door code is 1177.")])
+    llm = RagSettings.model_validate(tomllib.loads(scripted.config)).llm
+    scripted.answer, drafts = ["ANSWERED\nIt is 1177 [1] ", 0.3, "for now [1]"], []
+    async with KnowledgeBase(settings.model_copy(update={"llm": llm})) as knowledge:
+        await knowledge.index()
+        answer = await knowledge.ask("what is the studio door code?", drafts.append)
+    assert "It is 1177" in answer.text and not drafts
 
 
 async def test_an_answer_about_another_version_or_error_is_not_sure(tmp_path):
