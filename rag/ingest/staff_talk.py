@@ -1,6 +1,8 @@
 """Tells staff's small talk from what informs, by an embedder with an adapter from bench/fit_staff_talk.py."""
 
 import asyncio
+import math
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +24,7 @@ from rag.models.catalog import (
 from rag.models.registry import Models
 from rag.settings import RagSettings
 from rag.text import markdown
+from rag.text.strings import sentences
 
 
 class Adapter(NamedTuple):
@@ -37,7 +40,8 @@ ADAPTERS = {
     ),
 }
 CLASSES = ("smalltalk", "knowledge")
-_LONGEST = 400  # characters. Whoever writes more has something to say.
+_LONGEST = 1200  # characters. Whoever writes more has something to say.
+_PART = 400  # characters, as in the longest examples
 _ASKS_BACK = 0.4  # A mere question is kept only if it is plainly a suggestion: "have you tried another cable?".
 
 
@@ -82,5 +86,16 @@ class StaffTalk:
             return only_asks
         if member_language([plain], self.language) not in self.adapter.languages:
             return only_asks
-        chance = (await self.classify(text if has_link(text) else plain))[0]  # It knows a link by its https.
-        return bool(chance >= (_ASKS_BACK if only_asks else self.adapter.sure))
+        for part in _parts(text if has_link(text) else plain):  # It knows a link by its https.
+            if (await self.classify(part))[0] < (_ASKS_BACK if only_asks else self.adapter.sure):
+                return False
+        return True
+
+
+def _parts(text: str) -> list[str]:
+    """Runs of sentences of about equal length, since one fact would be lost in a long story."""
+    count, parts, start = math.ceil(len(text) / _PART), defaultdict(list), 0
+    for sentence in sentences(text):
+        parts[(start + len(sentence) // 2) * count // len(text)].append(sentence)
+        start += len(sentence)
+    return [" ".join(each) for each in parts.values()] if count > 1 else [text]

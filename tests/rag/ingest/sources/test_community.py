@@ -232,6 +232,18 @@ async def test_small_talk_is_told_by_its_meaning(language, answers, remarks):
     assert [text for text in answers + remarks if await talk.is_small_talk(text)] == remarks
 
 
+async def test_a_long_story_is_small_talk_unless_it_holds_a_fact():
+    story = (
+        "Back from the trip! The flight out was delayed six hours, my bag went to Oslo without me, and I spent the "
+        "first two days in a souvenir t-shirt and borrowed shorts. Then it rained. Then I got food poisoning from what "
+        "I was assured was the best restaurant on the island. And you know what, I had a wonderful time. Read three "
+        "books, didn't look at a screen once, made friends with a donkey. I miss him already."
+    )
+    talk = await StaffTalk.load(RagSettings(), "en", Models())
+    assert await talk.is_small_talk(story)
+    assert not await talk.is_small_talk(f"{story} By the way, the studio is closed next Tuesday.")
+
+
 async def test_with_no_model_for_it_only_questions_back_are_left_out():
     texts = ["off to find a sandwich, back after my walk", "Which clay are you firing?", "Is `fire --slow` on?"]
     assert [await StaffTalk("en").is_small_talk(text) for text in texts] == [False, True, False]
