@@ -30,18 +30,18 @@ from rag.text.strings import sentences
 class Adapter(NamedTuple):
     file: Path
     languages: tuple[str, ...]  # those that it was fitted to
-    sure: float  # the chance of small talk from which a message is left out. It is high: a lost answer is worse.
 
 
 ADAPTERS = {
-    PARAPHRASE_EMBEDDER: Adapter(Path(__file__).with_name("staff_talk_english.npz"), ("en",), 0.8),
+    PARAPHRASE_EMBEDDER: Adapter(Path(__file__).with_name("staff_talk_english.npz"), ("en",)),
     MULTILINGUAL_EMBEDDER: Adapter(
-        Path(__file__).with_name("staff_talk_multilingual.npz"), ("en", "es", "pt", "ru", "zh", "de", "fr"), 0.93
+        Path(__file__).with_name("staff_talk_multilingual.npz"), ("en", "es", "pt", "ru", "zh", "de", "fr")
     ),
 }
 CLASSES = ("smalltalk", "knowledge")
 _LONGEST = 1200  # characters. Whoever writes more has something to say.
 _PART = 400  # characters, as in the longest examples
+_SURE = 0.8  # the chance of small talk from which a message is left out. It is high: a lost answer is worse.
 _ASKS_BACK = 0.4  # A mere question is kept only if it is plainly a suggestion: "have you tried another cable?".
 
 
@@ -87,7 +87,7 @@ class StaffTalk:
         if member_language([plain], self.language) not in self.adapter.languages:
             return only_asks
         for part in _parts(text if has_link(text) else plain):  # It knows a link by its https.
-            if (await self.classify(part))[0] < (_ASKS_BACK if only_asks else self.adapter.sure):
+            if (await self.classify(part))[0] < (_ASKS_BACK if only_asks else _SURE):
                 return False
         return True
 
