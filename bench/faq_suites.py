@@ -11,6 +11,7 @@ from rag.languages.language import load_language
 from rag.routes.faq_match import FaqMatcher
 from rag.settings.sections import FaqSettings
 
+_HALVES = 10
 _INTENTS, _PER_INTENT = 122, 100  # The small talk suite opens with CLINC150's other intents, one after another.
 
 
@@ -28,6 +29,12 @@ class FaqSuite:
             "odd entries": replace(self, phrasings=dict(entries[1::2])),
         }
 
+    def random_halves(self) -> list["FaqSuite"]:
+        """One half gives so few matches that a single wrong one moves its precision by several points."""
+        entries = list(self.phrasings.items())
+        halves = (random.Random(seed).sample(entries, (len(entries) + 1) // 2) for seed in range(_HALVES))
+        return [replace(self, phrasings=dict(half)) for half in halves]
+
 
 def faq_suites(folder: Path) -> dict[str, FaqSuite]:
     published = {suite.name: _published(suite) for suite in sorted(folder.glob("faq-*"))}
@@ -43,8 +50,8 @@ def share(part: float, whole: float) -> str:
     return f"{part / whole:.1%}" if whole else "n/a"
 
 
-def precision_and_coverage(right: int, matched: int, suite: FaqSuite) -> str:
-    in_scope = sum(entry in suite.phrasings for _, entry in suite.messages)
+def precision_and_coverage(right: int, matched: int, *suites: FaqSuite) -> str:
+    in_scope = sum(entry in suite.phrasings for suite in suites for _, entry in suite.messages)
     return f"precision {share(right, matched)} ({right} of {matched}), coverage {share(right, in_scope)}"
 
 

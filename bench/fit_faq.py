@@ -40,9 +40,9 @@ async def sample(suite: FaqSuite, embedder: Embedder) -> Sample:
     for text, wanted in suite.messages:
         if entry := matcher.exact(text):
             exact.append(entry == wanted)
-        elif found := await matcher.nearest(text):
-            is_right.append(found[0] == wanted)
-            signals.append(found[1])
+        elif (found := await matcher.nearest(text)) and not found.may_be_near_miss:
+            is_right.append(found.entry == wanted)
+            signals.append(found.signals)
     return Sample(suite, np.array(signals), np.array(is_right, float), exact)
 
 

@@ -1,12 +1,13 @@
-"""Fits the adapter that tells a paraphrase from a nearby question: python -m bench.fit_paraphrase
+"""Fits an adapter that tells a paraphrase from a nearby question: python -m bench.fit_paraphrase small (or large)
 
-It reads bench/saved/training/, needs `pip install torch transformers`, and takes about ten minutes on one core.
-Those entries are model-written and model-labelled. Run `bench.fit_saved` afterwards, for the weights on top.
+It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes ten minutes,
+and the large one 45. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
 """
 
 # Only the scripts that fit adapters need torch, so it is no dependency.
 # mypy: disable-error-code="import-not-found, misc"
 
+import argparse
 import random
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,23 +20,25 @@ from torch.nn.utils.rnn import pad_sequence
 
 from bench.lora import Adapted
 from bench.saved_answers import Case, read_cases
-from rag.models.catalog import PARAPHRASE_JUDGE
 from rag.routes.late_interaction import Reading, prepared, signals
-from rag.routes.paraphrase import ADAPTER, HEAD
+from rag.routes.paraphrase import JudgeModel
 
-_RATE = 1e-3
-_FROZEN = 12  # linear layers: those of the two lowest blocks, which would cost time and add little
+_RANK = 16
+_RATES = {JudgeModel.SMALL: 2e-3, JudgeModel.LARGE: 1e-3}
+_FROZEN = 6  # The lowest sixth of the layers would cost time and add little.
 _ENTRIES = 4  # in a batch; each one's messages are other questions to the rest
-_TEXTS = 10  # that are encoded at once, of like length
+_ROW = 64  # tokens
 _WARM_UP = 40  # batches that the head is first fitted to, so that the adapter learns only what the head cannot
 _SCALE = 20  # from cosines to logits
-_SWAPPED, _UNANSWERED, _REPEATED = 0.15, 0.2, 0.2  # the share of entries that are varied in each way
+_SWAPPED, _REPEATED = 0.15, 0.2  # the share of entries that are varied in each way
+_UNANSWERED = {JudgeModel.SMALL: 1.0, JudgeModel.LARGE: 0.2}  # The FAQ's entries need no answer.
 
 
 class Comparer(Adapted):
-    def __init__(self) -> None:
-        super().__init__(PARAPHRASE_JUDGE)
-        for adapter in self.adapters[:_FROZEN]:
+    def __init__(self, name: str) -> None:
+        super().__init__(name, _RANK)
+        self.model.set_attn_implementation("eager")  # The fused kernel is slower on a CPU.
+        for adapter in self.adapters[: len(self.adapters) // _FROZEN]:
             torch.nn.init.zeros_(adapter.requires_grad_(False).down)
 
     def forward(self, cases: Sequence[Case]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -54,16 +57,28 @@ class Comparer(Adapted):
         return signals(messages, read(questions), read(wholes), torch).flatten(0, 1), torch.tensor(labels).float()
 
     def _encode(self, texts: Sequence[str]) -> dict[str, tuple[torch.Tensor, torch.Tensor]]:
-        ordered, encoded = sorted(dict.fromkeys(texts), key=len), {}
-        for start in range(0, len(ordered), _TEXTS):
-            vectors, ids = self.encode(some := ordered[start : start + _TEXTS])
-            words = self.model.get_input_embeddings()(ids)
-            for text, size, own, plain in zip(some, vectors.any(2).sum(1), vectors, words, strict=True):
-                encoded[text] = own[:size], plain[:size]
-        return encoded
+        """Several texts share a row, each blind to the rest (sequence packing). Padding would cost a third more."""
+        texts = sorted(dict.fromkeys(texts), key=len, reverse=True)
+        tokens = self.tokenizer(texts, return_tensors="pt", padding=True, truncation=True, max_length=_ROW)
+        is_token, used = tokens["attention_mask"].bool(), [0] * len(texts)
+        sizes = is_token.sum(1).tolist()
+        places: list[int] = []
+        for size in sizes:
+            row = next(row for row, taken in enumerate(used) if taken + size <= _ROW)
+            places += range(start := row * _ROW + used[row], start + size)
+            used[row] += size
+        owners = torch.full((sum(map(bool, used)) * _ROW,), -1)
+        owners[places] = is_token.nonzero()[:, 0]
+        rows = torch.zeros(len(owners), self.model.config.hidden_size)
+        rows[places] = self.model.embeddings(tokens["input_ids"])[is_token]
+        mask = torch.where(owners.view(-1, 1, _ROW, 1) == owners.view(-1, 1, 1, _ROW), 0.0, -1e4)
+        with torch.autocast("cpu", torch.bfloat16):
+            vectors = self.model.encoder(rows.unflatten(0, (-1, _ROW)), mask)[0].flatten(0, 1)[places].float()
+        words = self.model.get_input_embeddings()(tokens["input_ids"][is_token])
+        return dict(zip(texts, zip(vectors.split(sizes), words.split(sizes), strict=True), strict=True))
 
 
-def varied(case: Case) -> Case:
+def varied(case: Case, model: JudgeModel) -> Case:
     """Staff also save a member's own words, an answer may tell nothing, and a message may be the very question."""
     question, same = case.question, list(case.paraphrase)
     if random.random() < _SWAPPED:
@@ -72,15 +87,15 @@ def varied(case: Case) -> Case:
     if random.random() < _REPEATED:
         same.append(random.choice(("{}", "hi all, {}", "quick question: {}", "{} thanks")).format(question))
     return case._replace(
-        question=question, paraphrase=same, answer="" if random.random() < _UNANSWERED else case.answer
+        question=question, paraphrase=same, answer="" if random.random() < _UNANSWERED[model] else case.answer
     )
 
 
-def read_batches() -> list[list[Case]]:
+def read_batches(model: JudgeModel) -> list[list[Case]]:
     communities, batches = defaultdict(list), []
     for file in sorted(Path(__file__).with_name("saved").glob("training/*.jsonl")):
         for case in read_cases(file):
-            communities[case.community].append(varied(case))
+            communities[file, case.community].append(varied(case, model))
     for cases in communities.values():
         random.shuffle(cases)
         batches += [cases[start : start + _ENTRIES] for start in range(0, len(cases), _ENTRIES)]
@@ -103,8 +118,8 @@ def first_head(rows: torch.Tensor, labels: torch.Tensor) -> torch.nn.Linear:
     return head
 
 
-def main() -> None:
-    comparer, batches = Comparer().eval(), read_batches()
+def main(model: JudgeModel) -> None:
+    comparer, batches = Comparer(model.value).eval(), read_batches(model)
     with torch.no_grad():
         rows, labels = map(torch.cat, zip(*map(comparer, batches[:_WARM_UP]), strict=True))
     mean = rows.mean(0)
@@ -114,11 +129,13 @@ def main() -> None:
         rows, labels = comparer(cases)
         return binary_cross_entropy_with_logits(head((rows - mean) * _SCALE)[:, 0], labels) * len(cases)
 
-    comparer.learn(map(loss, batches), len(batches), _RATE)
-    comparer.save(ADAPTER)
+    comparer.learn(map(loss, batches), len(batches), _RATES[model])
+    comparer.save(model.adapter)
     weights = head.weight[0] * _SCALE
-    np.save(HEAD, torch.cat([weights, head.bias - weights @ mean]).detach().numpy())
+    np.save(model.head, torch.cat([weights, head.bias - weights @ mean]).detach().numpy())
 
 
 if __name__ == "__main__":
-    main()
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("model", choices=["small", "large"])
+    main(JudgeModel[arguments.parse_args().model.upper()])

@@ -15,6 +15,7 @@ from rag.languages.language import load_language
 from rag.languages.small_talk import SmallTalk
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.registry import Models
+from rag.routes.paraphrase import JudgeModel, load_judge
 
 # Tune on one half and confirm on the other.
 PARTS = {"all": slice(None), "even rows": slice(0, None, 2), "odd rows": slice(1, None, 2)}
@@ -39,17 +40,19 @@ def measure_small_talk(messages: Sequence[Row]) -> str:
     return f"found {share(found, len(messages) - others)}, swallowed {swallowed} of {others}, {timing(seconds)}"
 
 
-async def measure_faq(suite: FaqSuite, embedder: Embedder) -> str:
-    matcher = await matcher_for(suite, embedder)
+async def measure_faq(suites: Sequence[FaqSuite], embedder: Embedder) -> str:
+    judge = load_judge(JudgeModel.SMALL) if embedder.name == PARAPHRASE_EMBEDDER else None
     right = matched = 0
     seconds = []
-    for text, wanted in suite.messages:
-        start = time.perf_counter()
-        entry = await matcher.match(text)
-        seconds.append(time.perf_counter() - start)
-        matched += entry is not None
-        right += entry is not None and entry == wanted
-    return f"{precision_and_coverage(right, matched, suite)}, {timing(seconds)}"
+    for suite in suites:
+        matcher = await matcher_for(suite, embedder)
+        for text, wanted in suite.messages:
+            start = time.perf_counter()
+            entry = await matcher.match(text, judge)
+            seconds.append(time.perf_counter() - start)
+            matched += entry is not None
+            right += entry is not None and entry == wanted
+    return f"{precision_and_coverage(right, matched, *suites)}, {timing(seconds)}"
 
 
 async def report(folder: Path, embedder_name: str) -> None:
@@ -58,7 +61,8 @@ async def report(folder: Path, embedder_name: str) -> None:
     embedder = await Models().embedder(embedder_name)
     for name, suite in faq_suites(folder).items():
         for variant, each in suite.variants().items():
-            print(f"{name}, {variant}: {await measure_faq(each, embedder)}")
+            print(f"{name}, {variant}: {await measure_faq([each], embedder)}")
+        print(f"{name}, random halves: {await measure_faq(suite.random_halves(), embedder)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rag import KnowledgeBase, Outcome, Question, SavedAnswer
-from rag.routes.paraphrase import load_judge
+from rag.routes.paraphrase import JudgeModel, load_judge
 from rag.settings import RagSettings
 
 
@@ -44,7 +44,7 @@ async def main() -> None:
     saved = tuple(SavedAnswer(str(number), row.question, row.answer) for number, row in enumerate(rows))
     found: dict[str, list[bool]] = {"paraphrase": [], "different": []}
     unsure = dict.fromkeys(found, 0)
-    load_judge()  # Questions would not wait for its download.
+    load_judge(JudgeModel.LARGE)  # Questions would not wait for its download.
     with tempfile.TemporaryDirectory() as folder:
         settings = RagSettings.model_validate({"data_dir": folder, "sources": [{"path": options.docs.resolve()}]})
         async with KnowledgeBase(settings) as knowledge:

@@ -29,7 +29,7 @@ def conflict(a: str, b: str, language: Language) -> str | None:
         return "opposite"
     if rules.reversed(first, second):
         return "direction"
-    kinds = {rules.question_kind(first), rules.question_kind(second)} - {None}
+    kinds = {rules.question_kind(first, second), rules.question_kind(second, first)} - {None}
     if len(kinds) > 1:
         return "question"
     return None
@@ -72,17 +72,21 @@ class _Rules:
     def negations(self, message: Sequence[str]) -> int:
         return len(list(self._language.words("negation").find(message)))
 
-    def question_kind(self, message: Sequence[str]) -> int | None:
-        """The kind of question, by its first word. Plain questions share one kind; a statement has none."""
+    def question_kind(self, message: Sequence[str], other: Sequence[str]) -> int | None:
+        """The kind of question, by its first word. Plain questions share one kind; a statement has none.
+
+        Nor has a plain question with a word that the other lacks, which may name its kind: "what time" is "when".
+        """
+        plain = len(self._kinds) if self._content(message) <= self._content(other) else None
         # Chinese leaves the question word where the answer would stand.
         asking = self._language.words("question").find(message)
         if any(_UNSPACED.match(message[found.start]) for found in asking):
             text = "".join(message)
             kinds = (index for index, kind in enumerate(self._kinds) if any(word in text for word in kind))
-            return next(kinds, len(self._kinds))
+            return next(kinds, plain)
         if not self._language.words("question").length_at(message, 0):
             return None
-        return next((index for index, kind in enumerate(self._kinds) if message[0] in kind), len(self._kinds))
+        return next((index for index, kind in enumerate(self._kinds) if message[0] in kind), plain)
 
     def opposed(self, first: Sequence[str], second: Sequence[str]) -> bool:
         """Whether the first has a word that the second replaces with its opposite."""

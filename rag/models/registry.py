@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag.models.budget import Budget
-from rag.models.catalog import SEARCH_ADAPTERS
+from rag.models.catalog import PARAPHRASE_EMBEDDER, SEARCH_ADAPTERS
 from rag.models.onnx.model_cache import ModelKind, cached_folder
 from rag.settings import Endpoint
 
 ModelName = str | Endpoint  # a local model, or one that a provider serves
+Encoding = tuple[NDArray[np.float32], NDArray[np.float32]]  # each token's vector in its context, and out of it
 Name = TypeVar("Name", bound=ModelName)
 Loaded = TypeVar("Loaded")
 
@@ -52,7 +53,7 @@ class Reranker(Protocol):
 
 
 class TokenEncoder(Protocol):
-    async def encode(self, text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
+    async def encode(self, texts: Sequence[str]) -> list[Encoding]: ...
 
 
 def model_key(name: ModelName) -> str:
@@ -122,7 +123,8 @@ def token_encoder(name: str, adapter: Path) -> TokenEncoder:
     """Blocks while the model is loaded, and on first use downloaded."""
     from rag.models.onnx.local import LocalTokenEncoder
 
-    return LocalTokenEncoder(name, adapter)
+    is_shared = name == PARAPHRASE_EMBEDDER
+    return LocalTokenEncoder(_local(name, "embedder", cached_folder(name, "embedder")) if is_shared else name, adapter)
 
 
 @lru_cache(len(SEARCH_ADAPTERS))

@@ -13,6 +13,7 @@ from rag.errors import DocentError
 from rag.languages.language import WordList
 from rag.languages.terms import Analyzer
 from rag.routes.faq_match import FaqMatcher
+from rag.routes.paraphrase import Judge, JudgeModel, can_judge, judge_on_demand
 from rag.routes.saved_answers import saved_answer
 from rag.settings import SettingsModel, read_toml, validated
 from rag.settings.sections import FaqFile, FaqSettings
@@ -81,6 +82,7 @@ class Faq:
     def __init__(self, settings: FaqSettings) -> None:
         self._threshold = settings.threshold
         self._files = [_Watched(file) for file in (settings, *settings.more)] if settings.enabled else []
+        self._judge = judge_on_demand(JudgeModel.SMALL)
         self._matchers: LRUCache[Hashable, FaqMatcher] = LRUCache(_KEPT, lambda matcher: min(matcher.size, _KEPT))
 
     def entries(self, collections: Collection[str]) -> list[FaqEntry]:
@@ -96,13 +98,17 @@ class Faq:
             if each.answer
         ]
         with ctx.trace.timed("route"), ctx.optional("FAQ"):
-            for entries in (saved, self.entries(question.collections)):
-                if found := await self._match(ctx, query, entries):
-                    ctx.trace.note("route", "FAQ")
-                    return found
+            written = self.entries(question.collections)
+            judge = await self._judge.get() if can_judge(ctx) and any(each.questions for each in written) else None
+            # Doubts about a saved answer are left to the large model, after the search.
+            if found := await self._match(ctx, query, saved, None) or await self._match(ctx, query, written, judge):
+                ctx.trace.note("route", "FAQ")
+                return found
         return None
 
-    async def _match(self, ctx: QueryContext, text: str, entries: Sequence[FaqEntry]) -> FaqEntry | None:
+    async def _match(
+        self, ctx: QueryContext, text: str, entries: Sequence[FaqEntry], judge: Judge | None
+    ) -> FaqEntry | None:
         embedder, language = ctx.question_embedder, ctx.locale.language
         phrasings = {str(number): entry.questions for number, entry in enumerate(entries) if entry.questions}
         if not phrasings:
@@ -110,7 +116,7 @@ class Faq:
         key = (embedder.name, language.code, *phrasings.items())
         if not (matcher := self._matchers.get(key)):
             matcher = self._matchers[key] = await FaqMatcher.build(phrasings, embedder, language, self._threshold)
-        number = await matcher.match(text)
+        number = await matcher.match(text, judge)
         return None if number is None else entries[int(number)]
 
 

@@ -1,7 +1,8 @@
 """Finds the FAQ entry that a message asks for. A wrong match costs more than a miss, which is searched for anyway.
 
 The nearest entry is used only if it and the message account for each other, word by word (MaxSim, both ways).
-Nearness alone cannot tell "reset my password" from "reset my router password".
+Nearness alone cannot tell "reset my password" from "reset my router password". Where the words leave doubt, the
+paraphrase model settles it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from rag.models.registry import Embedder, token_embedder
 from rag.normalizing import unit
 from rag.routes.comparing import ReadQuestion, read_questions, term_gaps, unrelated_distance
 from rag.routes.faq_terms import TermReader
+from rag.routes.paraphrase import Judge
 from rag.text.strings import fold
 
 _LONGEST = 400  # characters
@@ -34,10 +36,20 @@ class FaqSignals(NamedTuple):
     lead: float  # in closeness, over the next entry
 
 
+class Candidate(NamedTuple):
+    entry: str
+    signals: FaqSignals
+    message: str  # with its typos mended
+    phrasings: list[str]  # the nearest first
+    may_be_near_miss: bool
+
+
 # A logistic regression: `python -m bench.fit_faq DATA` prints these.
 WEIGHTS = FaqSignals(worst_gap=-4.0, shared=1.1, closeness=4.2, lead=14.5)
 NEEDED = 4.5
 _UNFITTED = 0.5  # needed besides with another model's token vectors, which the weights were not fitted to
+_DOUBT = 1.0  # how far short of that an entry may fall, if the paraphrase model speaks for it
+_JUDGED = 1.5  # the log odds that the model must give
 
 
 class FaqMatcher:
@@ -72,18 +84,27 @@ class FaqMatcher:
         entries = {entry: [read[text] for text in texts] for entry, texts in phrasings.items()}
         return cls(entries, await unrelated_distance(reader, embedder), reader, embedder, language)
 
-    async def match(self, text: str) -> str | None:
+    async def match(self, text: str, judge: Judge | None = None) -> str | None:
         """The id of the entry that the message asks for, if there is little doubt."""
         if entry := self.exact(text):
             return entry
-        found = await self.nearest(text)
-        return found[0] if found and np.dot(WEIGHTS, found[1]) >= self._needed else None
+        if not (found := await self.nearest(text)):
+            return None
+        margin = np.dot(WEIGHTS, found.signals) - self._needed
+        if margin >= 0 and not found.may_be_near_miss:
+            return found.entry
+        # The model compares two questions. With an entry that is a whole topic, it only adds wrong matches.
+        if judge and margin >= -_DOUBT and len(found.phrasings) < _BROAD:
+            for phrasing in found.phrasings:
+                if await judge.score(found.message, phrasing) >= _JUDGED:
+                    return found.entry
+        return None
 
     def exact(self, text: str) -> str | None:
         """The first entry that has the message as a phrasing."""
         return self._exact.get(spelling) if (spelling := _spelling(text)) else None
 
-    async def nearest(self, text: str) -> tuple[str, FaqSignals] | None:
+    async def nearest(self, text: str) -> Candidate | None:
         """The nearest entry and how well it fits, unless a guard objects or another entry fits just as well."""
         if not self._ids or len(text) > _LONGEST:
             return None
@@ -95,14 +116,18 @@ class FaqMatcher:
         if not asked.terms or not phrasings or self._conflicts(asked, phrasings[0]):
             return None
         gap = _worst_gap(asked, phrasings)
-        if gap > _SYNONYM and len(phrasings) < _BROAD and _differs_in_one_thing(asked, phrasings):
-            return None
         lead = min(closeness[best] - (closeness[others[0]] if others else 0), _CLEAR_LEAD)
         rival = self._nearest_phrasings(asked, others[0]) if others and lead < _CLEAR_LEAD else []
         if rival and _worst_gap(asked, rival) <= gap and not self._conflicts(asked, rival[0]):
             return None
         shared = max(sum(term.weight for term in asked.terms if term.stem in known.stems) for known in phrasings)
-        return self._ids[best], FaqSignals(gap, np.log1p(shared), closeness[best], lead)
+        return Candidate(
+            self._ids[best],
+            FaqSignals(gap, np.log1p(shared), closeness[best], lead),
+            asked.text,
+            [known.text for known in phrasings],
+            gap > _SYNONYM and len(phrasings) < _BROAD and _differs_in_one_thing(asked, phrasings),
+        )
 
     def _nearest_phrasings(self, asked: ReadQuestion, entry: np.intp) -> list[ReadQuestion]:
         rows = np.argsort(-(self._vectors[entry] @ asked.vector))[:_NEAREST]

@@ -1,59 +1,63 @@
-"""Whether an English message asks a saved question in words of its own.
+"""Whether an English message asks a stored question in words of its own.
 
-Closeness cannot tell: another question on the same subject is often closer than a free paraphrase. So a larger model,
-with an adapter for this task, reads each text, and a linear head weighs how their tokens match.
+Closeness cannot tell: another question on the same subject is often closer than a free paraphrase. So a model with an
+adapter for this task reads each text, and a linear head weighs how their tokens match.
 `python -m bench.fit_paraphrase` writes both.
 """
 
 import asyncio
+from enum import Enum
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from cachetools import LRUCache
 
 from rag.context import QueryContext
 from rag.models.catalog import PARAPHRASE_EMBEDDER, PARAPHRASE_JUDGE
 from rag.models.on_demand import OnDemand
-from rag.models.registry import TokenEncoder, token_encoder
+from rag.models.registry import token_encoder
 from rag.routes.late_interaction import Reading, prepared, signals
-from rag.text import content_hash
 
-ADAPTER = Path(__file__).with_name("paraphrase_adapter.npz")
-HEAD = Path(__file__).with_name("paraphrase_head.npy")  # a weight for each signal, then the bias
-_KEPT = 1500  # tokens, at 6 kB each
-_PATIENCE = 10  # seconds that questions wait for the model: enough to load it, though not to download it
+_PATIENCE = 10  # seconds that questions wait for a model: enough to load it, though not to download it
+
+
+class JudgeModel(Enum):
+    SMALL = PARAPHRASE_EMBEDDER  # settles the FAQ's doubts, and needs no download of its own
+    LARGE = PARAPHRASE_JUDGE  # finds saved answers
+
+    @property
+    def adapter(self) -> Path:
+        return Path(__file__).with_name(f"paraphrase_{self.name.lower()}.npz")
+
+    @property
+    def head(self) -> Path:
+        """A weight for each signal, then the bias."""
+        return self.adapter.with_suffix(".npy")
 
 
 class Judge:
-    def __init__(self, encoder: TokenEncoder) -> None:
-        self._encoder, self._head = encoder, np.load(HEAD)
-        self._recent: LRUCache[str, Reading] = LRUCache(_KEPT, lambda reading: len(reading.tokens))
+    def __init__(self, model: JudgeModel) -> None:
+        self._encoder, self._head = token_encoder(model.value, model.adapter), np.load(model.head)
 
-    async def score(self, message: str, question: str, answer: str) -> float:
+    async def score(self, message: str, question: str, answer: str = "") -> float:
         """The log odds that the message asks the question."""
         texts = prepared(message), prepared(question), prepared(question, answer)
-        asked, saved, whole = [await self._read(text) for text in texts]
-        return float(signals(asked, saved, whole) @ self._head[:-1] + self._head[-1])
-
-    async def _read(self, text: str) -> Reading:
-        if (reading := self._recent.get(key := content_hash(text))) is None:
-            reading = self._recent[key] = Reading.of(*await self._encoder.encode(text))
-        return reading
+        asked, stored, whole = (Reading.of(*each) for each in await self._encoder.encode(texts))
+        return float(signals(asked, stored, whole) @ self._head[:-1] + self._head[-1])
 
 
 @cache
-def load_judge() -> Judge:
+def load_judge(model: JudgeModel) -> Judge:
     """Shared by the whole process. Blocks while the model is loaded, and on first use downloaded."""
-    return Judge(token_encoder(PARAPHRASE_JUDGE, ADAPTER))
+    return Judge(model)
 
 
 def can_judge(ctx: QueryContext) -> bool:
-    """The weights that use its score were fitted in English, and beside the default embedder for questions."""
+    """The weights that use a score were fitted in English, and beside the default embedder for questions."""
     return ctx.question_embedder.name == PARAPHRASE_EMBEDDER and not ctx.is_foreign and ctx.locale.language.code == "en"
 
 
-def judge_on_demand(patience: float = _PATIENCE) -> OnDemand[Judge]:
-    return OnDemand(
-        lambda: asyncio.to_thread(load_judge), patience, "saved answers are found only from close rewordings"
-    )
+def judge_on_demand(model: JudgeModel, patience: float = _PATIENCE) -> OnDemand[Judge]:
+    sought = "saved answers" if model is JudgeModel.LARGE else "FAQ entries"
+    without_it = f"{sought} are found only from close rewordings"
+    return OnDemand(lambda: asyncio.to_thread(load_judge, model), patience, without_it)

@@ -80,13 +80,18 @@ class Pair:
         return float(_lead(self.question, self.asked).max())
 
     def is_ruled_out(self) -> bool:
-        """Whether they ask different things, however close they are."""
+        """Whether they differ in what models hardly see: a number, or the order of the same words."""
+        has_numbers = all(re.search(r"\d", each.text) for each in (self.asked, self.question))
+        if not (self.asked.terms and self.question.terms) or (self.objection == "number" and has_numbers):
+            return True
+        return self.objection == "direction" and self.likeness >= _ALIKE
+
+    def looks_different(self) -> bool:
+        """Whether their words say that they ask different things, however close they are."""
         asked, question, whole = self.asked, self.question, self.whole
-        has_numbers = all(re.search(r"\d", each.text) for each in (asked, question))
         is_alike = self.likeness >= _ALIKE
         # A guard is sure of itself only where the rest is alike: a true paraphrase often has a "not" of its own.
-        is_objected = self.objection and (is_alike or (self.objection == "number" and has_numbers))
-        if is_objected or not asked.terms or not question.terms:
+        if self.objection and is_alike:
             return True
         if self.has_same_terms:
             return False
@@ -106,7 +111,7 @@ def _fit(pair: Pair) -> float:
         return 1 - (1 - float(cosine)) / pair.scale
 
     asked, question = pair.asked, pair.question
-    if closeness(asked.vector @ pair.whole.vector) < _RELATED:
+    if pair.looks_different() or closeness(asked.vector @ pair.whole.vector) < _RELATED:
         return -np.inf
     if pair.has_same_terms:
         return _BEYOND_DOUBT

@@ -15,18 +15,20 @@ from rag.models.registry import Embedder
 from rag.retrieve.confidence import is_sure
 from rag.routes.comparing import ReadQuestion, read_questions, unrelated_distance
 from rag.routes.faq_terms import TermReader
-from rag.routes.paraphrase import Judge, can_judge, judge_on_demand
+from rag.routes.paraphrase import Judge, JudgeModel, can_judge, judge_on_demand
 from rag.routes.rewording import Pair, Verdict, judge_rewording
-from rag.routes.saved_match import judge_paraphrase
 from rag.store.vectors import Vectors
 from rag.text import escape, shorten, words
 from rag.types import Answer, Outcome, Passage, SavedAnswer
 
-_CANDIDATES = 3
+_CANDIDATES = 5
+_HINTED = 3  # passages of a section
 _LONGEST = 400  # characters that are compared
 _ANSWER_START = 200  # characters; more would drown the question
-_REMOTE = 0.2  # the closeness below which nothing can fit
-_BEHIND = 0.15  # in closeness; one that is further behind the nearest is not read
+_REMOTE = 0.05  # the closeness below which nothing can fit
+_BEHIND = 0.2  # in closeness; one that is further behind the nearest is not read
+# The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
+_LIKELY, _SURE = 1.1, 3.0
 _ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
 
 
@@ -80,7 +82,7 @@ class SavedAnswerMatcher:
     def __init__(self) -> None:
         self._vectors: LRUCache[tuple[str, str], Vectors] = LRUCache(20_000)
         self._shelves: LRUCache[tuple[object, ...], Shelf] = LRUCache(100)
-        self._judge = judge_on_demand()
+        self._judge = judge_on_demand(JudgeModel.LARGE)
 
     async def match(
         self, ctx: QueryContext, query: str, candidates: Sequence[SavedAnswer], ranked: Sequence[Passage]
@@ -111,7 +113,7 @@ class SavedAnswerMatcher:
                 chosen = [found.saved]
             for saved in chosen:
                 if passages := await ctx.snapshot.section(saved.path or "", saved.heading or ""):
-                    return [replace(passage, confidence=1) for passage in passages[:_CANDIDATES]]
+                    return [replace(passage, confidence=1) for passage in passages[:_HINTED]]
         return []
 
     async def _judge_for(self, ctx: QueryContext) -> Judge | None:
@@ -154,6 +156,16 @@ class SavedAnswerMatcher:
             scale = await unrelated_distance(reader, embedder)
             shelf = self._shelves[key] = Shelf(saved, vectors, scale, reader, embedder, language)
         return shelf
+
+
+async def judge_paraphrase(pair: Pair, saved: SavedAnswer, judge: Judge) -> tuple[Verdict, float]:
+    """The verdict, and a score to choose between pairs that share it. A likely one is sure if it is also close."""
+    score = await judge.score(pair.asked.text, saved.question, saved.answer or "")
+    if pair.looks_different():
+        return Verdict.LIKELY if score >= _SURE else Verdict.DIFFERENT, score
+    if score < _LIKELY and not pair.has_same_terms:
+        return Verdict.DIFFERENT, score
+    return max(Verdict.SURE if score >= _SURE else Verdict.LIKELY, judge_rewording(pair)[0]), score
 
 
 def _text(saved: SavedAnswer) -> str:

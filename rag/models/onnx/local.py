@@ -18,7 +18,7 @@ from rag.errors import DocentError
 from rag.models.onnx.adapter import adapted_graph
 from rag.models.onnx.model_cache import GRAPH, WORDS, Manifest, ModelKind, converted_folder
 from rag.models.onnx.tokenizing import Tokenizer, load_tokenizer
-from rag.models.registry import Tokens
+from rag.models.registry import Encoding, Tokens
 from rag.models.workers import map_texts
 from rag.normalizing import unit
 from rag.text import content_hash
@@ -26,6 +26,7 @@ from rag.text import content_hash
 onnxruntime.disable_telemetry_events()  # for a program that loaded it before `rag` could switch it off
 
 Made = TypeVar("Made")
+_Encoded = tuple[NDArray[np.float32], list[int]]  # each token's vector and id
 
 # Questions and passages with nothing in common. Changing them changes the vectors in every index.
 PROBES = (
@@ -55,6 +56,7 @@ PROBES = (
     "The council meets on Tuesday to vote on the budget. Members of the public are welcome to attend.",
 )
 _RECENT, _RECENT_TOKENS = 500, 8000  # vectors, of texts and of tokens
+_ENCODED_TOKENS = 3000  # at up to 3 kB each
 _CROWDED = 0.3  # the mean cosine among the probes
 _SHARE = 0.8  # of their mean: enough to leave unrelated texts near 0.1
 
@@ -152,20 +154,22 @@ class LocalReranker:
 
 
 class LocalTokenEncoder:
-    """An embedder that is used only through its adapter. The constructor blocks, and on first use downloads it."""
+    """An embedder that reads through an adapter. The constructor blocks."""
 
-    def __init__(self, name: str, adapter: Path) -> None:
-        self._model = _Model(name, "embedder", adapter)
+    def __init__(self, base: LocalEmbedder | str, adapter: Path) -> None:
+        """`base` is an embedder in use, or the name of one that never runs without the adapter, and is downloaded."""
+        self._model = _Model(base, "embedder", adapter) if isinstance(base, str) else base._model.adapted(adapter)
+        self._recent: LRUCache[str, _Encoded] = LRUCache(_ENCODED_TOKENS, lambda encoded: len(encoded[0]))
 
-    async def encode(self, text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """A vector for each token: in its context, and as the word table has it."""
+    async def encode(self, texts: Sequence[str]) -> list[Encoding]:
         tokenizer = self._model.tokenizer
 
-        def run(text: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        def run(text: str) -> _Encoded:
             ids = tokenizer.ids(text)[: self._model.manifest.window - tokenizer.frame.size(pair=False)]
-            return self._model.run(ids), self._model.words[tokenizer.frame.around(ids)[0]].astype(np.float32)
+            return self._model.run(ids), tokenizer.frame.around(ids)[0]
 
-        return (await map_texts(run, [text]))[0]
+        encoded = await _map_cached(run, texts, self._recent)
+        return [(vectors, self._model.words[ids].astype(np.float32)) for vectors, ids in encoded]
 
 
 class _Model:

@@ -261,7 +261,7 @@ async def test_a_wide_model_is_converted_with_its_adapter(
         tensor += (down @ up).T
     for scale, expected in (1, tiny.hidden("red cat")), (0, plain):  # A new adapter is a new conversion.
         np.savez(tmp_path / "adapter.npz", **{name: scale * array for name, array in arrays.items()})
-        tokens, words = await LocalTokenEncoder(tiny.name, tmp_path / "adapter.npz").encode("red cat")
+        [(tokens, words)] = await LocalTokenEncoder(tiny.name, tmp_path / "adapter.npz").encode(["red cat"])
         assert unit(tokens).ravel() @ unit(expected).ravel() == pytest.approx(1, abs=0.005)
         assert words == pytest.approx(tiny.tensors["embeddings.word_embeddings.weight"][[1, 5, 8, 2]], abs=0.01)
     assert len(list(cache.glob("*/matrices.bin"))) == 2

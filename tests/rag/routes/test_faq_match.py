@@ -10,6 +10,7 @@ from rag.languages.terms import Analyzer
 from rag.models.catalog import PARAPHRASE_EMBEDDER
 from rag.models.onnx.local import LocalEmbedder
 from rag.routes.faq_match import FaqMatcher
+from rag.routes.paraphrase import JudgeModel, load_judge
 
 ENGLISH = load_language("en")
 FAQ = {
@@ -94,6 +95,8 @@ async def test_an_empty_faq_matches_nothing():
         ("csv -> json", "json -> csv", "direction"),
         ("move from Slack to Teams", "move to Slack from Teams", "direction"),
         ("When is the launch?", "Where is the launch?", "question"),
+        ("When is the launch?", "What is the launch?", "question"),
+        ("When is the launch?", "What day is the launch?", None),
         ("move from Slack to Teams", "move to Teams from Slack", None),
         ("how to convert csv to json", "convert csv into json", None),
         ("two keys for 1,000 users", "2 keys for 1000 users", None),
@@ -115,7 +118,8 @@ def real_embedder():
 
 
 async def really_match(text, faq, threshold=85):
-    return await (await FaqMatcher.build(faq, real_embedder(), ENGLISH, threshold)).match(text)
+    matcher = await FaqMatcher.build(faq, real_embedder(), ENGLISH, threshold)
+    return await matcher.match(text, load_judge(JudgeModel.SMALL))
 
 
 CLUB = {
@@ -153,6 +157,20 @@ CLUB = {
     ],
 )
 async def test_every_word_must_be_accounted_for(text, entry):
+    assert await really_match(text, CLUB) == entry
+
+
+@pytest.mark.parametrize(
+    ("text", "entry"),
+    [
+        ("how do i reach the seller", "contact"),
+        ("how do i message the seller", "contact"),
+        ("how do i rate the seller", None),
+    ],
+)
+async def test_the_paraphrase_model_settles_what_the_words_leave_in_doubt(text, entry):
+    matcher = await FaqMatcher.build(CLUB, real_embedder(), ENGLISH, 85)
+    assert await matcher.match(text) is None
     assert await really_match(text, CLUB) == entry
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from rag import Outcome, SavedAnswer
 from rag.errors import DocentError
-from rag.routes import paraphrase, saved_match
-from rag.routes.paraphrase import load_judge
+from rag.routes import paraphrase
+from rag.routes.paraphrase import JudgeModel, load_judge
 from tests.fakes.app import ask, indexed
 
 SAVED = tuple(
@@ -21,6 +21,8 @@ SAVED = tuple(
         ("plants", "How often should I water the seedlings?", "Every second day, in the morning."),
         ("noise", "When are the quiet hours?", "No loud music or drilling from 22:00 to 07:00."),
         ("backup", "How do I restore a backup?", "Stop the service and run the restore command with the archive."),
+        ("market", "What time is the flea market?", "Saturdays from nine to one."),
+        ("boiler", "What does error 4012 on the boiler mean?", "The water pressure is low. Open the blue tap."),
         ("name", "How do I change my username?", "Open your profile and press Rename."),
     )
 )
@@ -29,7 +31,7 @@ LOOSE = "what time do i have to stop making noise at night"
 
 @pytest.fixture(scope="module")
 async def docent(tmp_path_factory):
-    load_judge()  # Questions would not wait for its download.
+    load_judge(JudgeModel.LARGE)  # Questions would not wait for its download.
     async with indexed(tmp_path_factory.mktemp("saved")) as docent:
         yield docent
 
@@ -40,7 +42,7 @@ def load_with(docent, monkeypatch):
 
     def install(load, patience=600):
         monkeypatch.setattr(paraphrase, "load_judge", load)
-        loader = paraphrase.judge_on_demand(patience)
+        loader = paraphrase.judge_on_demand(JudgeModel.LARGE, patience)
         monkeypatch.setattr(docent.knowledge._resources.saved_answers, "_judge", loader)
         docent.knowledge._resources.cache.evict("")
         return loader
@@ -64,6 +66,9 @@ def load_with(docent, monkeypatch):
         ("locked my stuff in and cant find the key anywhere", "key"),
         ("how to recover my data from the dump i made", "backup"),
         ("picked a dumb nick, can i swap it", "name"),
+        ("when is the flea market", "market"),
+        ("where is the flea market", None),
+        ("What does error 4021 on the boiler mean?", None),
         ("how do i schedule a backup", None),
         ("how do i change my avatar", None),
         ("How deep should I plant the seedlings?", None),
@@ -84,7 +89,7 @@ async def test_a_saved_answer_is_for_its_own_question_in_any_words(docent, messa
 
 
 async def test_a_likely_saved_answer_is_shown_as_not_sure_with_its_question(docent, monkeypatch):
-    monkeypatch.setattr(saved_match, "SURE", float("inf"))
+    monkeypatch.setattr("rag.routes.saved_answers._SURE", float("inf"))
     answer = await ask(docent, "any sightseeing walks for kids around the docks", saved=SAVED)
     assert (answer.outcome, answer.faq) == (Outcome.PARTIAL, "saved:tour")
     assert answer.text.startswith("I'm not sure") and SAVED[2].question in answer.text and "at ten" in answer.text
@@ -100,7 +105,7 @@ async def test_a_follow_up_does_not_get_the_last_questions_saved_answer_again(do
 
 async def test_the_paraphrase_model_is_not_loaded_where_nothing_is_saved(docent, load_with):
     loaded = []
-    load_with(lambda: loaded.append(True))
+    load_with(loaded.append)
     await ask(docent, LOOSE)
     assert not loaded
     await ask(docent, LOOSE, saved=SAVED)
@@ -112,11 +117,11 @@ async def test_without_the_paraphrase_model_close_rewordings_are_found_and_it_is
 ):
     tries = []
 
-    def fail_once():
+    def fail_once(model):
         tries.append(True)
         if len(tries) == 1:
             raise DocentError("no connection")
-        return load_judge()
+        return load_judge(model)
 
     load_with(fail_once)
     assert (await ask(docent, "can i host on hetzner", saved=SAVED)).faq == "saved:vps"
@@ -128,7 +133,7 @@ async def test_without_the_paraphrase_model_close_rewordings_are_found_and_it_is
 
 async def test_a_question_does_not_wait_for_the_download_and_its_miss_is_not_kept(docent, load_with, monkeypatch):
     downloaded = threading.Event()
-    model = load_with(lambda: downloaded.wait() and load_judge(), patience=0)
+    model = load_with(lambda kind: downloaded.wait() and load_judge(kind), patience=0)
     try:
         assert not (await ask(docent, LOOSE, saved=SAVED)).faq
     finally:
