@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 from rag.errors import DocentError
 from rag.types import (
     DEFAULT_COLLECTION,
+    NOTICE,
+    REPLY,
     Answer,
     Citation,
     File,
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from rag.ingest.indexer import update_index
     from rag.ingest.pictures import Picture, PictureTooLargeError, read_picture
     from rag.ingest.sources.community.github import recheck_thread
-    from rag.ingest.sources.community.posts import messages_of, messages_saying
+    from rag.ingest.sources.community.posts import first_message, messages_of, messages_saying
     from rag.ingest.sources.community.store import Message, MessageStore, forget_authors, open_messages
     from rag.ingest.sources.community.telegram_forms import telegram_link, telegram_markdown
     from rag.ingest.uploads import is_document, redact_file
@@ -61,7 +63,7 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "ingest.indexer": ["update_index"],
         "ingest.pictures": ["Picture", "PictureTooLargeError", "read_picture"],
         "ingest.sources.community.github": ["recheck_thread"],
-        "ingest.sources.community.posts": ["messages_of", "messages_saying"],
+        "ingest.sources.community.posts": ["first_message", "messages_of", "messages_saying"],
         "ingest.sources.community.store": ["Message", "MessageStore", "forget_authors", "open_messages"],
         "ingest.sources.community.telegram_forms": ["telegram_link", "telegram_markdown"],
         "ingest.uploads": ["is_document", "redact_file"],

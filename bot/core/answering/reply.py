@@ -23,11 +23,12 @@ from bot.core.state.access import Staff
 from bot.core.state.db.base import best_effort
 from bot.core.state.jobs import Job, Jobs
 from bot.core.state.place_settings import PlaceSettings
+from bot.core.state.retention import Retention
 from bot.core.state.saved_answers import SavedAnswers
 from bot.core.state.turns import StoredTurn
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.solutions import Solutions
-from rag import Answer, KnowledgeBase, OnDraft, Outcome, Question
+from rag import NOTICE, REPLY, Answer, KnowledgeBase, OnDraft, Outcome, Passage, Question
 from rag.text import escape, shorten, tables_as_lists
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class Answerer:
     handoffs: Handoffs
     solutions: Solutions
     rechecks: Rechecks
+    retention: Retention
 
     async def answer(self, event: Event, job: Job, ticket: Ticket) -> None:
         """Waits for the question's place in the queue, asks the knowledge base, and shows the answer."""
@@ -229,8 +231,21 @@ class Answerer:
             await self.conversations.link(turn.id, place, [job.message.id])
             if answer.outcome in _GAPS and answer.seen:
                 await self.gaps.note(turn)
+            await self._note_quotes(turn, attempt.history, answer)
             return turn
         return None
+
+    async def _note_quotes(self, turn: StoredTurn, history: Sequence[StoredTurn], answer: Answer) -> None:
+        """A chat model may repeat any post or earlier answer that it was shown, cited or not."""
+        if not any(source.is_community for source in self.settings.sources):
+            return
+        paths, earlier = {each.path for each in answer.cited}, []
+        if self.settings.llm.chain("answering") or self.settings.llm.chain("planning"):
+            shown = (each for stage, found in answer.trace.steps if stage == "evidence" for each in found)
+            paths |= {*answer.retrieved, *(each.path for each in shown if isinstance(each, Passage))}
+            earlier = [each.id for each in history if each.answer]
+        posts = [path for path in paths if path.endswith((NOTICE, REPLY))]
+        await self.retention.note_quotes(turn.id, await self.chats.behind(posts), earlier)
 
     async def _deliver(self, attempt: _Attempt, reviewed: Reviewed, address: Address, live: LiveReply) -> None:
         answer = reviewed.answer

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Collection
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 
 from bot.core.indexing.following import ChannelReader, Following
 from bot.core.messages import Place
@@ -13,8 +13,9 @@ from bot.core.state.db.base import Database, StateError
 from bot.core.state.place_settings import PlaceSettings
 from bot.core.state.removals import forgotten_authors
 from bot.core.tasks import is_set_within
-from rag import MessageStore, Progress, forget_authors, no_progress, open_messages
+from rag import DocentError, Message, MessageStore, Progress, first_message, forget_authors, no_progress, open_messages
 from rag.settings import SourceSettings
+from rag.sqlite import driver
 from rag.text import content_hash
 
 log = logging.getLogger(__name__)
@@ -69,6 +70,19 @@ class ChatSources:
 
     def store(self, source: SourceSettings) -> AbstractAsyncContextManager[MessageStore]:
         return open_messages(self.settings.data_dir, source)
+
+    async def behind(self, paths: Collection[str]) -> list[Message | None]:
+        """The first message of each of these posts, with None for each that is gone or cannot be read."""
+        found: list[Message] = []
+        missing = set(paths)
+        for source in (each for each in self.settings.sources if each.is_community and paths):
+            with suppress(DocentError, driver.DatabaseError):  # Indexing reports it.
+                async with self.store(source) as store:
+                    for path in paths:
+                        if message := await first_message(path, store):
+                            found.append(message)
+                            missing.discard(path)
+        return [*found, *(None for _ in missing)]
 
     def withheld(self, place: Place) -> frozenset[str]:
         """The keys of the chats that may not be served there. One whose home is not known yet is served nowhere."""

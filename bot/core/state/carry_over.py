@@ -57,6 +57,7 @@ class CarryOver:
             for day, *amounts in self.spend:
                 await db.run("INSERT INTO spend (day) VALUES (?) ON CONFLICT DO NOTHING", day)
                 await db.run(f"UPDATE spend SET {greater} WHERE day = ?", *amounts, day)
+        await Retention(db, history_turns).erase_quotes()
 
 
 async def _removable(db: Database) -> frozenset[tuple[str, Row]]:

@@ -2,10 +2,12 @@
 
 import logging
 import time
+from collections.abc import Sequence
 
-from bot.core.state.db.base import TOPIC, CachedStore, Database
+from bot.core.state.db.base import TOPIC, CachedStore, Database, marks
 from bot.core.state.removals import author_key, note_removal, removal_key
 from bot.core.state.uploads import OFFER_SECONDS
+from rag import Message, Outcome
 from rag.text import content_hash
 
 log = logging.getLogger(__name__)
@@ -62,6 +64,7 @@ class Retention:
             await self._db.run(sql, moment)
         async with self._db.transaction():
             await self._clear_orphans()
+        await self.erase_quotes()  # A crash may have cut a /forget short.
         await self._db.scrub()
 
     async def expire_departed(self) -> list[str]:
@@ -103,10 +106,56 @@ class Retention:
             await self._clear_orphans()
             await self._db.run("UPDATE jobs SET sender = '' WHERE sender = ?", person)
             await self._db.run("UPDATE lessons SET author = '', author_name = 'staff' WHERE author = ?", person)
+        await self.erase_quotes()
         await self._db.scrub()
         digests = [content_hash(query) for (query,) in queries]
         for start in range(0, len(digests), _DIGESTS_A_NOTICE):
             await self._db.notify("forget", " ".join(digests[start : start + _DIGESTS_A_NOTICE]))
+
+    async def note_quotes(self, turn: str, messages: Sequence[Message | None], history: Sequence[str]) -> None:
+        """Notes what went into a turn's answer: messages, with None for one that is gone, and earlier turns' answers.
+
+        It is erased at once if a writer was forgotten meanwhile, as the index takes a moment to follow.
+        """
+        written = sorted((author_key(each.author), each.sent) if each else ("", 0.0) for each in messages)
+        insert = "INSERT INTO quotes (turn, author, sent, in_history)"
+        for author, sent in written:  # Of a writer's, the earliest stays.
+            sql = f"{insert} SELECT id, ?, ?, 0 FROM turns WHERE id = ? ON CONFLICT DO NOTHING"
+            await self._db.run(sql, author, sent, turn)
+        if history:
+            await self._db.run(
+                f"""{insert} SELECT id, author, min(sent), 1 FROM turns, quotes
+                    WHERE id = ? AND turn IN ({marks(history)}) GROUP BY id, author ON CONFLICT DO NOTHING""",
+                *(turn, *history),
+            )
+        if (messages or history) and await self.erase_quotes(turn):
+            await self._db.scrub()
+
+    async def erase_quotes(self, turn: str | None = None) -> bool:
+        """Empties the answers, or one turn's, that drew on what a forgotten person wrote. False if there are none.
+
+        The turns keep their askers' words, their votes and their place among the gaps.
+        """
+        only = [turn] if turn else []
+        quoting = f"""SELECT turn FROM quotes LEFT JOIN removals ON key = author
+                      WHERE (author = '' OR sent <= removals.created) {"AND turn = ?" * len(only)}"""
+        rewritten = f"SELECT id FROM turns WHERE query != question AND id IN ({quoting} AND in_history = 1)"
+        sql = f"""SELECT DISTINCT answer, outcome FROM turns
+                  WHERE id IN ({quoting}) AND (answer != '' OR id IN ({rewritten}))"""
+        if not (answers := await self._db.run(sql, *only, *only)):
+            return False
+        for answer, outcome in answers:
+            if outcome != Outcome.UNKNOWN:  # That is the same text for everyone.
+                await self.evict(answer)
+        async with self._db.transaction():
+            for sql in (
+                f"UPDATE gaps SET model = '', vector = '' WHERE turn IN ({rewritten})",  # It is embedded again.
+                f"DELETE FROM lessons WHERE live = 0 AND turn IN ({rewritten})",
+                f"UPDATE turns SET query = question, why = '' WHERE id IN ({quoting} AND in_history = 1)",
+                f"UPDATE turns SET answer = '' WHERE id IN ({quoting})",
+            ):
+                await self._db.run(sql, *only)
+        return True
 
     async def _clear_followers(self, person: str) -> None:
         """The turns that were read against one of this person's: further down a reply chain, or next in a thread."""

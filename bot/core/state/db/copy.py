@@ -9,7 +9,7 @@ from rag import DocentError
 _PARAMETERS = 10_000  # in one statement
 # Every table of the state, each before those that refer to it.
 TABLES = (
-    *("turns", "turn_messages", "votes", "handoffs", "lessons", "gaps", "solved"),
+    *("turns", "turn_messages", "votes", "handoffs", "lessons", "gaps", "solved", "quotes"),
     *("fresh_starts", "attended", "jobs"),
     *("operators", "communities", "departures", "setup_codes", "staff", "switches", "removals"),
     *("synthetic_questions", "faq_answers", "uploads", "upload_offers", "spend", "allowances"),

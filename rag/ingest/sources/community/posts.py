@@ -59,14 +59,19 @@ async def read_posts(store: MessageStore, believed: Collection[str], only: int |
     return [*posts, *thread.posts()]
 
 
+async def first_message(path: str, store: MessageStore) -> Message | None:
+    """Of the post with this path. None if it is gone, or another source's."""
+    number = int(path.rpartition("-")[2].partition(".")[0])
+    found = [await store.get(number), await store.get(-number)]
+    return next((each for each in found if each and path.startswith(_moment(each.sent))), None)
+
+
 async def messages_of(post: Passage | Post, store: MessageStore) -> list[Message]:
     """Those that a cited post was made of. None, if it is another source's."""
-    number = int(post.path.rpartition("-")[2].partition(".")[0])
-    for first in filter(None, [await store.get(number), await store.get(-number)]):
-        if first.url == post.url and post.path.startswith(_moment(first.sent)):
-            pairs = pairwise([first, *await store.after(first, _CHAIN)] if post.path.endswith(REPLY) else [])
-            return [first, *(each for _, each in takewhile(lambda pair: _runs_on(*pair), pairs))]
-    return []
+    if not (first := await first_message(post.path, store)) or first.url != post.url:
+        return []
+    pairs = pairwise([first, *await store.after(first, _CHAIN)] if post.path.endswith(REPLY) else [])
+    return [first, *(each for _, each in takewhile(lambda pair: _runs_on(*pair), pairs))]
 
 
 async def messages_saying(text: str, store: MessageStore, believed: Collection[str]) -> list[Message]:
