@@ -44,6 +44,8 @@ def _ranked(found: Candidates, weigh: Callable[[Candidates], list[Passage]], ask
     best = max(ranked, key=lambda passage: passage.confidence)
     if best.path.endswith(REPLY) and is_sure(ranked) and _is_for_another_case(best, asked):
         return [replace(each, confidence=each.confidence * (SURE - 0.01)) for each in ranked]
+    if _is_for_a_follow_up(found, best):  # It may be beside the point, or the fix that worked, so both are shown.
+        return [replace(each, confidence=min(each.confidence, SURE - 0.01)) for each in ranked]
     outdated = _outdated(found, best)
     return _ahead(weigh(_only(found, ~outdated)), ranked) if outdated.any() else ranked
 
@@ -56,6 +58,14 @@ def _is_for_another_case(reply: Passage, asked: str) -> bool:
     ours, theirs, named = (_numbers(text) for text in (asked, reply.plain.rpartition("\n")[0], reply.plain))
     differs = any(ours[form].isdisjoint(named[form]) for form in ours.keys() & theirs.keys())
     return differs or reply.similarity < _SAME_QUESTION
+
+
+def _is_for_a_follow_up(found: Candidates, reply: Passage) -> bool:
+    """Whether an earlier reply in its conversation has every word of the question, so nothing points to this one."""
+    asked, overlap = reply.plain.rpartition("\n")[0], group_max(found.signals["overlap"], found.owners)
+    covering = (each for each, share in zip(found.passages, overlap, strict=True) if share > 1 - 1e-6)
+    earlier = (each.plain.rpartition("\n")[0] for each in covering if each.path.endswith(REPLY))
+    return reply.path.endswith(REPLY) and any(each and asked.startswith(f"{each} ") for each in earlier)
 
 
 def _numbers(text: str) -> dict[str, set[str]]:

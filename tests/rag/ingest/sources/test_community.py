@@ -370,3 +370,17 @@ async def test_doctor_points_out_a_missing_export_and_one_with_no_staff(tmp_path
     (tmp_path / "result.json").unlink()
     [finding] = [each async for each in checks._index(settings)]
     assert finding.level == "fault" and "does not exist" in finding.text
+
+
+async def test_the_answer_to_a_follow_up_does_not_hide_the_answer_to_the_first_question(tmp_path):
+    chat = [
+        said(1, 2, "where can I park at the venue?"),
+        said(2, STAFF, "Behind the bakery on Mill Lane.", 1),
+        said(3, 2, "is it free?", 2),
+        said(4, STAFF, "Parking costs 3 pounds after six.", 3),
+    ]
+    async with KnowledgeBase(exported(tmp_path, chat)) as knowledge:
+        await knowledge.index()
+        assert "bakery" in (await knowledge.ask("is there parking at the venue")).text
+        price = await knowledge.ask("how much is parking")
+        assert "3 pounds" in price.text and "bakery" not in price.text
