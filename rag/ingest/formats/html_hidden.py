@@ -7,8 +7,8 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
 from rag.ingest.formats.comments import OPENABLE
-from rag.ingest.formats.html_cascade import hidden_by, hides, names_of, rules_of
-from rag.ingest.formats.html_colours import declared, unseen_parts
+from rag.ingest.formats.html_cascade import declared, has_all_sheets, hidden_by, hides, names_of, rules_of
+from rag.ingest.formats.html_colours import unseen_parts
 
 _HIDING_CLASSES = {"hidden", "d-none", "is-hidden", "invisible"}  # of the common frameworks
 _SHOWING_CLASS = re.compile(r".+:(?:block|flex|grid|table|inline|visible).*|d-\w\w+-(?!none).+")  # on some screens
@@ -16,8 +16,6 @@ _CONTROLS = "button, summary, label, [role=button], [role=tab], [aria-expanded],
 _POINTERS = ("aria-controls", "data-target", "data-bs-target", "data-tab", "onclick")
 _GROUP = re.compile(r"tabs|tab-content|tabbed-content|accordion(?:[-_]+item)?")
 _OPENER = re.compile(r"(?i)(?<![a-z])(?:toggle|trigger|question|expand|opener|faq)")
-_LOOK = re.compile(r"(?i)color|background|opacity|font-size\W*0|-\d{3}")
-_PAINT = re.compile(r"color|background|font(-size)?$|opacity|animation|position|text-shadow")
 
 
 def hidden_elements(page: BeautifulSoup, linked: Mapping[str, str]) -> list[Tag | NavigableString]:
@@ -30,19 +28,12 @@ def hidden_elements(page: BeautifulSoup, linked: Mapping[str, str]) -> list[Tag 
     core = page.main or (page.script and page.h1 and page.h1.parent) or page.body or page
     whole = set(map(id, (core, *core.parents)))
     hidden = [element for element in elements if _is_hidden(element, id(element) in by_sheet)]
-    unseen: list[Tag | NavigableString] = []
-    if any(map(_sets_look, elements)):
-        painted = {name for rule in rules if any(map(_PAINT.match, rule.values)) for name in rule.subject}
-        unseen += unseen_parts(page, {id(each) for each in elements if not painted.isdisjoint(names_of(each))})
+    unseen = unseen_parts(page, rules, has_all_sheets(page, linked))
     return [
         each
         for each in (*hidden, *unseen)
         if id(each) not in whole and not (isinstance(each, Tag) and _can_be_opened(each, targets, clickable))
     ]
-
-
-def _sets_look(element: Tag) -> bool:
-    return bool(_LOOK.search(str(element.get("style", "")))) or element.has_attr("color") or element.has_attr("bgcolor")
 
 
 def _is_hidden(element: Tag, by_sheet: bool) -> bool:

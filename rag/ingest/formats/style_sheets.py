@@ -60,11 +60,12 @@ def linked_sheets(page: bytes, base: str, sibling: Sibling) -> dict[str, str]:
 
 
 def with_imports(sheet: str, imported: Mapping[str, str]) -> str:
+    """An import that cannot be filled in stays as it is."""
     unused = dict(imported)
 
     def filled(found: re.Match[str]) -> str:
         media = re.sub(r"layer(\([^()]*\))?", "", found[2]).strip()
-        return f"@media {media or 'all'} {{{unused.pop(found[1], '')}}}"
+        return f"@media {media or 'all'} {{{unused.pop(found[1])}}}" if found[1] in unused else found[0]
 
     return _IMPORT.sub(filled, sheet)
 

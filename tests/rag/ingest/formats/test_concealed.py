@@ -234,6 +234,75 @@ def test_html(convert, page, shown):
     assert said(convert("a.html", f"<p>open</p>{page}")) == f"open {shown}".strip()
 
 
+WHITE_OUT, AWAY = ".a{color:#fff}", "position:absolute;left:-9999px"
+NOTE, SCRIPT = "<p class=a>note</p>", "<script></script>"
+
+
+@pytest.mark.parametrize(
+    ("sheet", "body"),
+    [
+        (f"p{{color:#333}} {WHITE_OUT} .footer p{{color:red}} ::selection{{background:red}}", NOTE),
+        (f"{WHITE_OUT} @media print{{*{{color:#000!important}}}}", NOTE),
+        (f"body{{background:#fff}} {WHITE_OUT}", NOTE + SCRIPT),
+        (".box{background:rgb(0,0,128)} .box p{color:navy}", f"<div class=box>{NOTE}</div>"),
+        (".box{background:navy}", "<div class=box><p style='color:navy'>note</p></div>"),
+        (".a{color:transparent}", NOTE + SCRIPT),
+        (".a{opacity:0}", NOTE),
+        (".a{font:0/0 a}", NOTE + SCRIPT),
+        (f".a{{{AWAY}}}", NOTE + SCRIPT),
+        (".a{position:absolute} main .a{top:-9999px}", NOTE),
+        (".a{text-indent:-9999px}", NOTE),
+        (".a{position:absolute;clip:rect(0,0,0,0)}", NOTE + SCRIPT),
+        (".a{clip-path:inset(50%)}", NOTE),
+        (".a{height:0;overflow:hidden}", NOTE),
+    ],
+)
+def test_a_sheet_puts_text_out_of_sight_as_an_inline_style_does(convert, sheet, body):
+    page = f"<link rel=stylesheet href=a.css><body><main><p>open</p>{body}</main>"
+    assert said(convert("a.html", page, {"a.css": sheet.encode()})) == "open"
+
+
+@pytest.mark.parametrize(
+    ("sheet", "body"),
+    [
+        (".a{opacity:0}", NOTE + SCRIPT),
+        (".a{opacity:0;animation:rise 1s forwards}", NOTE),
+        (".a{opacity:0} .card:hover p{opacity:1}", f"<div class=card>{NOTE}</div>"),
+        (".a{opacity:0} @media (min-width:40em){.a{opacity:1}}", NOTE),
+        (".a{opacity:0} p{opacity:1!important}", NOTE),
+        (".a{opacity:0}", "<p class=a style='opacity:1'>note</p>"),
+        (f".a{{{AWAY}}} .a.lit{{left:0}}", NOTE + SCRIPT),
+        (f".a{{{AWAY}}} .current{{left:0}}", NOTE + SCRIPT),
+        (f".a{{{AWAY};transition:left 1s}}", NOTE + SCRIPT),
+        (f".a{{{AWAY}}} .a:focus{{position:static}}", NOTE),
+        (f".busy .a{{{AWAY}}}", f"<body class=busy>{NOTE}{SCRIPT}"),
+        (".a{margin:0 -9999px;margin-left:-9999px;padding:0 9999px}", NOTE),
+        (".a{height:0;padding-bottom:56%;overflow:hidden}", NOTE),
+        (".a{max-height:0;overflow:hidden}", NOTE + SCRIPT),
+        (".box{font-size:0} .box>*{font-size:1rem}", f"<div class=box>{NOTE}</div>"),
+        (WHITE_OUT, NOTE + SCRIPT),
+        (f"{WHITE_OUT} body{{background:navy}}", f"<section>{NOTE}</section>"),
+        (f"@import 'gone.css'; {WHITE_OUT}", NOTE),
+        (f"{WHITE_OUT} body{{background:var(--night)}}", NOTE),
+        (f"{WHITE_OUT} :root{{color-scheme:dark}}", NOTE),
+        (f"{WHITE_OUT} @media (prefers-color-scheme:dark){{body{{background:#000}}}}", NOTE),
+        (f"{WHITE_OUT} body{{background:#fff}} body.night{{background:#000}}", NOTE + SCRIPT),
+        (f"{WHITE_OUT} body{{background:#fff}}", f"<div class=bg-navy>{NOTE}</div>{SCRIPT}"),
+        (f"{WHITE_OUT} .box{{background:#fff url(sea.jpg)}}", f"<div class=box>{NOTE}</div>"),
+        (f"{WHITE_OUT} .box::before{{background:navy}}", f"<div class=box>{NOTE}</div>"),
+        (f"{WHITE_OUT} video{{position:fixed;z-index:-1}}", f"<div><video></video></div>{NOTE}"),
+        (f"{WHITE_OUT} .a{{text-shadow:0 0 2px #000}}", NOTE),
+        (f"@layer base{{{WHITE_OUT}}} p{{color:#000}}", NOTE),
+        (".a{clip-path:inset(50%)}", "<table role=presentation><tr><td><svg></svg><span class=a>note</span></table>"),
+        (":where(.a){color:#fff} p{color:#000}", NOTE),
+        (".a{position:absolute;clip:rect(1px,1px,1px,1px)}", "<p class=a><math><mi>note</mi></math></p>"),
+    ],
+)
+def test_text_stays_where_a_sheet_does_not_settle_that_it_is_unseen(convert, sheet, body):
+    page = f"<link rel=stylesheet href=a.css>{body}<main></main><p>open</p>"
+    assert said(convert("a.html", page, {"a.css": sheet.encode()})) == "note open"
+
+
 def floating(fill='<a:solidFill><a:srgbClr val="000000"/></a:solidFill>', behind=0, height=180_000):
     spaces = (
         'xmlns:wp="http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing" '
