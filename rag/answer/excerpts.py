@@ -129,11 +129,14 @@ def _written(chosen: dict[Passage, list[_Range]]) -> tuple[str, list[Passage]]:
         sections.setdefault(passage.section, []).append(passage)
     excerpts = []
     for number, passages in enumerate(sections.values(), 1):
-        heading = " > ".join(passages[0].label.split(" > ")[-2:])
-        heading = heading if len(heading) <= 60 else shorten(heading.rpartition(" > ")[2], 70)
         bodies = [_lines(each.text, chosen[each]) for each in sorted(passages, key=lambda passage: passage.id)]
-        excerpts.append(f"**{escape(heading)}** [{number}]\n" + "\n\n".join(bodies))
+        excerpts.append(f"{_heading(passages[0])} [{number}]\n" + "\n\n".join(bodies))
     return "\n\n".join(excerpts), [passages[0] for passages in sections.values()]
+
+
+def _heading(passage: Passage) -> str:
+    heading = " > ".join(passage.label.split(" > ")[-2:])
+    return f"**{escape(heading if len(heading) <= 60 else shorten(heading.rpartition(' > ')[2], 70))}**"
 
 
 def _lines(text: str, ranges: Sequence[_Range]) -> str:
@@ -175,10 +178,14 @@ def _tidy(lines: str) -> str:
     return markdown.outside_code(lines, prose).strip("\n")
 
 
+def of_quoted_sections(passages: Sequence[Passage], said: str) -> list[Passage]:
+    return [each for each in passages if f"{_heading(each)} [" in said]
+
+
 def unquoted(passages: Sequence[Passage], said: str) -> Sequence[Passage]:
-    """The passages without the pieces that `said` already holds, unless that leaves none."""
+    """The passages without the pieces that `said` already holds."""
     said, left = markdown.plain(said), []
     for each in passages:
         if pieces := [p for p in each.pieces if markdown.plain(each.text[p.start : p.end])[:60] not in said]:
             left.append(replace(each, pieces=tuple(pieces)))
-    return left or passages
+    return left

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
 
-from rag.answer.excerpts import Quoter, unquoted
+from rag.answer.excerpts import Quoter, of_quoted_sections, unquoted
 from rag.answer.forks import settle_fork
 from rag.answer.parse import ReplyReader
 from rag.answer.prompt import answer_prompt
 from rag.answer.selection import select
 from rag.context import QueryContext
+from rag.languages.parsed import ParsedText
 from rag.models.chat import PICTURE_TOKENS, ModelError, OverCapError
 from rag.retrieve.confidence import SURE, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
-from rag.types import Answer, OnDraft, Outcome, Passage, Question
+from rag.types import Answer, OnDraft, Outcome, Passage, Question, Turn
 from rag.understand.clarification import clarifying_text
 
 log = logging.getLogger(__name__)
@@ -44,16 +45,31 @@ def _quote(ctx: QueryContext, question: Question, retrieval: Retrieval, may_clar
     passages, phrases, confidence = retrieval.ranked, ctx.locale.phrases, best_confidence(retrieval.ranked)
     if confidence < UNSURE and ctx.settings.answer.grading:
         return Answer(Outcome.UNKNOWN, phrases("unknown"))
+    quoter = Quoter(ctx.analyzer, phrases, set(ctx.analyzer.terms(retrieval.wording)), retrieval.length)
+    shown, before = "\n".join(turn.answer for turn in question.history), _answer_dwelt_on(ctx, question)
+    # The search is the one that has just failed, and its runners-up are further off still.
+    if phrases("unknown") in before:
+        return Answer(Outcome.UNKNOWN, phrases("unknown"))
+    if phrases("closest") in before or phrases("nothing_more") in before:
+        rest = unquoted(of_quoted_sections(passages, before), shown)
+        return quoter.unsure(rest) if rest else Answer(Outcome.UNKNOWN, phrases("nothing_more"))
     said = [question.text, retrieval.wording, *(turn.question for turn in reversed(question.history))]
     passages, options = settle_fork(
         ctx, [each for each in passages if each.confidence == confidence or not is_unrelated(each)], said
     )
     if may_clarify and options:
         return Answer(Outcome.CLARIFY, clarifying_text(phrases("clarify"), options), options=tuple(options))
-    quoter = Quoter(ctx.analyzer, phrases, set(ctx.analyzer.terms(retrieval.wording)), retrieval.length)
     if retrieval.wants_more:
-        return quoter.unsure(unquoted(retrieval.ranked, "\n".join(turn.answer for turn in question.history)))
+        return quoter.unsure(unquoted(retrieval.ranked, shown) or retrieval.ranked)
     return quoter.sure(passages, ctx.settings.answer.quote_characters) if is_sure(passages) else quoter.unsure(passages)
+
+
+def _answer_dwelt_on(ctx: QueryContext, question: Question) -> str:
+    """For a message that names nothing, such as "why?", the answer to the last one that did. Else empty."""
+    for turn in (Turn(question.text, ""), *reversed(question.history)):
+        if (parsed := ParsedText(turn.question, ctx.locale.language)).content or parsed.entities:
+            return turn.answer
+    return ""
 
 
 async def explain_rows(

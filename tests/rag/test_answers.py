@@ -139,6 +139,19 @@ async def test_a_sure_reply_is_short_and_an_unsure_one_says_so(manual):
     assert unsure.text.startswith(manual.phrases("closest"))
 
 
+@pytest.mark.parametrize("follow_up", ["why?", "how?", "and?", "why not?", "why is that?"])
+@pytest.mark.parametrize("question", ["my world is slow", "Can players get a refund?", "Can I undo things?"])
+async def test_a_bare_follow_up_to_a_failed_search_brings_up_no_other_sections(manual, question, follow_up):
+    first = await ask(manual, question)
+    assert first.outcome in (Outcome.PARTIAL, Outcome.UNKNOWN)
+    history = [Turn(question, first.text)]
+    for _ in range(2):
+        answer = await ask(manual, follow_up, *history)
+        assert {each.title for each in answer.sources} <= {each.title for each in first.sources}
+        assert answer.outcome is Outcome.UNKNOWN or answer.text != history[-1].answer
+        history.append(Turn(follow_up, answer.text))
+
+
 async def test_a_translated_copy_is_not_cited_for_the_same_words(tmp_path):
     page = "# Ports\n\nOpen port 7777 in your firewall.\n"
     async with indexed(tmp_path, docs={"fr/ports.md": page, "ports.md": page, "az/ports.md": page}) as knowledge:
