@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import aiosqlite
 
 from rag.errors import DocentError
+from rag.text import make_private_folder
 
 # Python's own sqlite3 is often built unable to load extensions. pyproject.toml picks one of these.
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ async def connect(path: Path, *, vectors: bool = True) -> aiosqlite.Connection:
     """Opens or creates the file, with the sqlite-vec extension if it holds vectors."""
 
     def open_file() -> driver.Connection:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(path.parent)
         # A statement that is used again sorts a large table half as fast, and preparing one costs microseconds.
         connection = driver.connect(path, isolation_level=None, timeout=30, cached_statements=0)
         try:

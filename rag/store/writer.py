@@ -27,6 +27,7 @@ from rag.store.snapshot import WANTS_QUESTIONS
 from rag.store.tables import Rules, build_tables, insert_sheets, tag_passages
 from rag.store.vectors import Vectors
 from rag.tables.schema import Sheet
+from rag.text import make_private_folder
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ class Update:
 @asynccontextmanager
 async def open_writer(data_dir: Path) -> AsyncIterator["IndexWriter"]:
     files = IndexFiles(data_dir)
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(data_dir)
     async with AsyncFileLock(data_dir / "index.lock"):
         await asyncio.to_thread(_discard_if_damaged, files)
         db = await connect(files.database)

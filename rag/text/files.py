@@ -44,9 +44,16 @@ def read_text(path: Path) -> str:
         raise DocentError(f"Cannot read {path}: {error}. Save it as plain text.") from error
 
 
+def make_private_folder(folder: Path) -> None:
+    """Creates it and any missing above it, each closed to other users. On Windows only this exact mode does that."""
+    if not folder.parent.exists() and folder.parent != folder:
+        make_private_folder(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
 def write_whole(file: Path, data: bytes) -> None:
     """A run that is cut short leaves no half-written file."""
-    file.parent.mkdir(parents=True, exist_ok=True)
+    make_private_folder(file.parent)
     unfinished = file.with_suffix(".part")
     unfinished.write_bytes(data)
     unfinished.replace(file)

@@ -179,6 +179,15 @@ async def test_a_backup_of_the_first_schema_is_restored(tmp_path, state, monkeyp
         assert await Uploads(db).load("default", "a.md") == b"sent"
 
 
+async def test_every_folder_on_the_way_to_a_private_file_is_created_closed(tmp_path, state):
+    """Windows takes a folder's permissions only from how it is created."""
+    async with open_sqlite(state) as db:
+        await Uploads(db).save("staff", "a.md", b"sent")
+        await Uploads(db).copy_to({"staff": tmp_path / "new/uploads/staff"})
+    for folder in ("new", "new/uploads", "new/uploads/staff"):
+        assert (tmp_path / folder).stat().st_mode & 0o777 == 0o700
+
+
 async def test_an_existing_data_folder_is_closed_to_other_users(tmp_path, state):
     settings, upload = load_settings(tmp_path / "config.toml"), state.parent / "uploads/default/a.md"
     state.parent.chmod(0o755)

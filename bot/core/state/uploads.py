@@ -13,7 +13,7 @@ from bot.core.messages import Attachment
 from bot.core.state.db.base import Store
 from bot.core.state.db.files import keep_to_owner
 from bot.core.state.removals import note_removal, removal_key
-from rag.text import content_hash, write_whole
+from rag.text import content_hash, make_private_folder, write_whole
 
 OFFER_SECONDS = 3600
 
@@ -81,7 +81,7 @@ class Uploads(Store):
         for collection, folder in folders.items():
             assert folder
             if hashes := await self.hashes(collection):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_private_folder(folder)
             for file in folder.glob("*"):
                 if file.name not in hashes or content_hash(file.read_bytes()) != hashes[file.name]:
                     file.unlink()

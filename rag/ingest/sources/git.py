@@ -12,6 +12,7 @@ from rag.errors import DocentError
 from rag.ingest.sources.entry import Entry, Listing
 from rag.ingest.sources.selection import Selection, is_hidden, is_private
 from rag.settings import SourceSettings, without_credentials
+from rag.text import make_private_folder
 
 _REF = "refs/heads/docent"
 _SECONDS = 600
@@ -41,7 +42,7 @@ async def list_repository(source: SourceSettings, mirror: Path, fetch: bool) -> 
 
 
 def _fetch(source: SourceSettings, repository: Path) -> None:
-    repository.mkdir(parents=True, exist_ok=True)
+    make_private_folder(repository)
     for lock in ("shallow.lock", f"{_REF}.lock"):  # Left by a killed run: only one runs at a time.
         (repository / lock).unlink(missing_ok=True)
     _git(repository, "init", "--quiet", "--bare", "--template=")

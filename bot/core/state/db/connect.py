@@ -10,11 +10,12 @@ from bot.core.state.db.files import keep_to_owner, remove_abandoned
 from bot.core.state.db.sqlite import inspect_sqlite, open_sqlite
 from bot.core.state.removals import RemovalLog
 from rag import DocentError
+from rag.text import make_private_folder
 
 
 def secure_data(settings: Settings) -> None:
     """Closes the data folder to other users, and clears it of what a killed backup or restore left."""
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(settings.data_dir)
     keep_to_owner(settings.data_dir, settings.data_dir / "uploads")
     remove_abandoned(settings.data_dir)
 

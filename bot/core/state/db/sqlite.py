@@ -14,6 +14,7 @@ from bot.core.state.db.base import Row, StateError
 from bot.core.state.db.files import keep_to_owner
 from rag import DocentError
 from rag.sqlite import connect, driver, migrate, read_only, transaction, verify
+from rag.text import make_private_folder
 
 
 @contextmanager
@@ -98,7 +99,7 @@ def _prepare(path: Path) -> None:
 
 def _create(path: Path) -> None:
     """It appears with its first page written, so an empty file is always damage."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     new = Path(f"{path}.new")
     with FileLock(f"{path}.lock", mode=0o600):
         if path.exists():
@@ -144,7 +145,7 @@ def serving_alone(path: Path, platforms: Iterable[str]) -> Iterator[None]:
     """`claim_jobs` relies on this: two processes would each take over the other's questions."""
     with ExitStack() as locks:
         for name in platforms:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(path.parent)
             try:
                 locks.enter_context(FileLock(path.with_name(f"serving-{name}.lock"), timeout=0))
             except Timeout:
