@@ -54,6 +54,8 @@ async def save_faq_answer(ctx: QueryContext, store: FaqAnswerStore, key: str, an
     """Stores a good answer, and returns it as the FAQ's. A weak one is left, as a new document may better it."""
     if not (answer.cited and answer.outcome is Outcome.ANSWERED):
         return answer
+    if any(each.is_post for each in answer.cited):  # A stored copy would outlive its writer's /forget.
+        return replace(answer, outcome=Outcome.FAQ)
     whole = {each.id: each for each in await ctx.snapshot.passages_with([each.hash for each in answer.cited])}
     cited = [(each.hash, _fingerprint(whole[each.id])) for each in answer.cited]
     await store.save(key, content_hash(answer.text), json.dumps([answer.text, cited]))

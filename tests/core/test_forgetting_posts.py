@@ -92,3 +92,12 @@ async def test_what_a_model_made_of_a_reply_is_forgotten_in_follow_ups_too(tmp_p
         await chat.say(MARTA, "/forget", PRIVATE)
         left = await stored(chat.docent.db)
     assert "pelican" not in left and SHED in left and HOSE in left
+
+
+async def test_an_faq_answer_made_from_a_reply_does_not_outlast_its_writer(tmp_path):
+    (tmp_path / "faq.toml").write_text(f'[[faq]]\nid = "shed"\nquestions = ["{SHED}"]\n')
+    async with learning(tmp_path) as chat:
+        assert "pelican" in (await chat.say(ANN, SHED)).text
+        await chat.docent.retention.expire(0)
+        await chat.say(MARTA, "/forget", PRIVATE)
+        assert "pelican" not in await stored(chat.docent.db)
