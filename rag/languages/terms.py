@@ -12,6 +12,7 @@ from rag.text.strings import UNSPACED, WORD, fold
 # max_retry_ms, maxRetryMs, net.core.somaxconn, 0.21.3, C++
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]++(?:[_.][A-Za-z0-9]++)++|[A-Za-z]++(?:\+\+|#))")
 _HUMP = re.compile(r"(?<![A-Za-z])[A-Z]?[a-z]{2,}+(?:[A-Z][a-z]++)++")
+_HYPHENATED_CODE = re.compile(r"(?<![\w-])([A-Za-z]{1,8}+)-(\d{3,}+)(?![\w-])")  # ORA-00942 is also typed ora00942
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]{{2,}}")
 
 
@@ -28,7 +29,7 @@ class Analyzer:
         """Stems; identifiers both whole and in parts; and pairs of unspaced characters, which most words there are."""
         parts = [part.lower() for name in _HUMP.findall(text) for part in re.findall(r"[A-Z]?[a-z]+", name)]
         terms = self._stemmed([word for word in words(text) + parts if word not in self._stop])
-        terms += identifiers(text)
+        terms += identifiers(text) + [letters.lower() + digits for letters, digits in _HYPHENATED_CODE.findall(text)]
         if not text.isascii():
             # Stemmers need the accents, and people often type without them, so both stems count.
             accented = [word for word in WORD.findall(text.lower()) if len(word) > 3 and not word.isascii()]

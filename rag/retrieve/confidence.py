@@ -51,7 +51,8 @@ def confidence(found: Candidates, question: Reading, shares: Scores, weights: We
     # One shared word makes a page stand out, though it may say nothing of what is asked.
     is_unaccounted = question.unknown > 1 / 2 and signals["match"] < _GOOD_MATCH
     is_beside_the_point = signals["no_match"] and signals["match"] < _NEARLY_EVERY_WORD
-    return min(chance, IN_DOUBT) if is_beside_the_point or is_unaccounted else chance
+    is_doubtful = (is_beside_the_point or is_unaccounted) and not question.has_known_code
+    return min(chance, IN_DOUBT) if is_doubtful else chance
 
 
 def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> Signals:
@@ -85,9 +86,12 @@ def confidence_signals(found: Candidates, question: Reading, shares: Scores) -> 
 
 
 def _is_about_another_code(found: Candidates, question: Reading, best: int) -> bool:
-    """E1042 reads much like E1043 to a model, and says nothing about it."""
+    """E1042 reads much like E1043 to a model, and says nothing about it. A long message may be about much else."""
     shapes = {re.sub(r"\d", "0", code) for code in question.unknown_codes}
-    return not question.has_known_code and any(re.sub(r"\d", "0", term) in shapes for term in found.pieces[best].terms)
+    if not shapes or question.has_known_code:
+        return False
+    pieces = [found.pieces[best]] if question.length else found.pieces
+    return any(re.sub(r"\d", "0", term) in shapes for piece in pieces for term in piece.terms)
 
 
 def best_confidence(passages: Sequence[Passage]) -> float:
