@@ -55,7 +55,10 @@ class Quoter:
         pieces = [(each, piece) for each in passages for piece in each.pieces or [Piece(0, len(each.text), 1)]]
         pieces.sort(key=lambda pair: -pair[1].share / math.sqrt(pair[1].end - pair[1].start + 200))
         chosen: dict[Passage, list[_Range]] = {}
-        for passage, piece in pieces[:_TRIED]:
+        if (named := self._named_rows(*pieces[0])) and len(_written({pieces[0][0]: named})[0]) <= room:
+            chosen = {pieces[0][0]: named}
+            pieces = pieces[:1] + [each for each in pieces if each[0].section != pieces[0][0].section]
+        for passage, piece in pieces[len(chosen) : _TRIED]:
             sections = {each.section for each in chosen}
             least = worth if passage.section in sections else worth * _ANOTHER_SECTION
             if piece.share < least * pieces[0][1].share or len(sections | {passage.section}) > most:
@@ -87,6 +90,19 @@ class Quoter:
             if end - start <= (_LONG_LIST if generous else _LONG_LIST * 0.7):
                 yield [(start, end)]
         yield [(piece.start, piece.end)]
+
+    def _named_rows(self, passage: Passage, piece: Piece) -> list[_Range]:
+        """The rows whose first cell is in the question, such as an option or an error code, if the piece has one."""
+        rows = [(span.start, span.end) for span in spans(passage.text) if span.kind == "row"]
+        named = [row for row in rows if self._is_named(passage.text[slice(*row)].lstrip("| ").partition("|")[0])]
+        return named if len(named) <= _FEW_ROWS and any(piece.start <= start < piece.end for start, _ in named) else []
+
+    def _is_named(self, name: str) -> bool:
+        """In either of its spellings: keepDays or "keep days", E-104 or e104."""
+        terms, written = set(self.analyzer.terms(name)), self.analyzer.stems(name)
+        return any(
+            form and form.issubset(self.terms) for form in (terms.intersection(written), terms.difference(written))
+        )
 
     def _telling_rows(self, text: str, rows: Sequence[Span]) -> list[_Range]:
         """Of many rows, the few that have the most of the question's words."""

@@ -17,6 +17,7 @@ from rag.types import Passage, Piece
 
 _OF_CHUNKS = ("cosine", "sought", "topic", "overlap", "match", "phrase", "paraphrase")
 _RUNS_ON = 0.25  # of a piece's share goes to the next, since the answer to a long message takes several
+_NEAR = 4  # pieces from a symptom to its remedy
 
 
 async def rank(ctx: QueryContext, query: Query, depth: int) -> list[Passage]:
@@ -44,6 +45,7 @@ def weigh_passages(found: Candidates, question: Reading, weights: Weights | None
     cosines = group_max(found.signals["cosine"], found.owners)
     shares = piece_shares(found, weights)
     sureness = confidence(found, question, shares, weights)
+    shares = _remedy_first(found, shares)
     pieces: list[list[Piece]] = [[] for _ in found.passages]
     for piece, owner, share in zip(found.pieces, found.owners, shares.tolist(), strict=True):
         pieces[owner].append(Piece(piece.start, piece.end, share))
@@ -68,6 +70,21 @@ def piece_shares(found: Candidates, weights: Weights | None = None) -> Scores:
     shares += found.signals["runs_on"] * shares[found.previous]
     shares /= shares.sum()
     return shares
+
+
+def _remedy_first(found: Candidates, shares: Scores) -> Scores:
+    """A symptom tells a member what they already know, so the best one trades places with the remedy after it."""
+    symptom = found.pieces[best := int(shares.argmax())]
+    after = [
+        (piece.position, at)
+        for at, piece in enumerate(found.pieces)
+        if piece.role == 1 and found.pages[at] == found.pages[best] and 0 < piece.position - symptom.position <= _NEAR
+    ]
+    if symptom.role >= 0 or not after:
+        return shares
+    swapped, remedy = shares.copy(), min(after)[1]
+    swapped[[best, remedy]] = shares[[remedy, best]]
+    return swapped
 
 
 def _in_context(found: Candidates, query: Query, is_foreign: bool) -> Signals:
