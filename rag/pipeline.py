@@ -84,7 +84,7 @@ async def answer_question(
                 else:
                     answer = rows or await write_answer(ctx, question, evidence, standalone.may_clarify, on_draft)
                 answer = found.with_metadata(answer)
-                if cacheable(ctx, question, standalone, found):
+                if cacheable(ctx, question, standalone, found) and not answer.is_personal:
                     slot.answer = answer
                 return answer
 

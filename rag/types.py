@@ -188,6 +188,7 @@ class Answer:
     relevance: float | None = None  # the confidence, as log-odds
     seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
     language: str = ""  # the asker's, such as "es"
+    is_personal: bool = False  # Another conversation may call for another answer, as where the documents fork.
     trace: Trace = field(default_factory=Trace)
 
     @property

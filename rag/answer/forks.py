@@ -3,40 +3,62 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from rag.context import QueryContext
 from rag.editions import versions_in
+from rag.languages.parsed import ParsedText
 from rag.retrieve.confidence import UNSURE
 from rag.text import shorten, words
+from rag.text.strings import WORD
 from rag.types import Passage
 
 MOST_OPTIONS = 5
 _RIVAL = 0.07  # of the best passage's confidence
+_INTRODUCED = 0.1  # the same, for two of the sections under it: enough that a reply would quote one
 _NAME_WORDS = 3  # in which the branches' headings may differ
 _ALIKE = 0.5  # the share of their terms that branches of no known kind have in common
 
 
-def settle_fork(ctx: QueryContext, passages: Sequence[Passage], said: Sequence[str]) -> tuple[list[Passage], list[str]]:
-    """The passages without the branches that the member has ruled out, and the branches' names if none is chosen.
+class Fork(NamedTuple):
+    passages: list[Passage]  # without the branches that the member has ruled out
+    options: Sequence[str] = ()  # the branches' names, if none is chosen
+    is_personal: bool = False  # The message does not say which, so what its writer said before matters.
 
-    `said` is what the member wrote, the latest first.
-    """
+
+def settle_fork(ctx: QueryContext, passages: Sequence[Passage], wordings: Sequence[str], before: Sequence[str]) -> Fork:
+    """`wordings` are those of the message, and `before` is what the member wrote earlier, the latest first."""
     best, *others = sorted(passages, key=lambda passage: -passage.confidence)
-    rivals = [each for each in others[: 4 * MOST_OPTIONS] if _are_branches(ctx, best, each)]
+    below = [each for each in others if each.title.rpartition(" > ")[0] == best.title]
+    if len(below) > 1 and below[1].confidence >= _INTRODUCED * best.confidence:
+        others.remove(best := below[0])  # The first only introduces them.
+    rivals = [each for each in others if _are_branches(ctx, best, each)]
     if not rivals:
-        return list(passages), []
+        return Fork(list(passages))
     names = _distinct_parts(list(dict.fromkeys(each.title for each in (best, *rivals)))[:MOST_OPTIONS])
     terms = {title: set(ctx.analyzer.terms(name)) for title, name in names.items()}
     shared = set.intersection(*terms.values())
     everywhere = set.intersection(*(_systems(ctx, name) for name in names.values()))
-    for text in said:
+    for place, written in enumerate([*wordings, *before]):
+        text, is_personal = _affirmed(ctx, written), place >= len(wordings)
         own, systems = set(ctx.analyzer.terms(text)) - shared, _systems(ctx, text) - everywhere
         if chosen := {title for title, name in names.items() if own & terms[title] or systems & _systems(ctx, name)}:
-            return _only(passages, chosen, names, best), []
+            return Fork(_only(passages, chosen, names, best), (), is_personal)
         if systems and _systems(ctx, " ".join(names.values())):  # The documents have no branch for it.
-            return [replace(each, confidence=min(each.confidence, UNSURE)) for each in passages], []
-    is_open = any(each.confidence >= _RIVAL * best.confidence for each in rivals)
-    return list(passages), [shorten(name, 80) for name in names.values() if is_open]
+            return Fork([replace(each, confidence=min(each.confidence, UNSURE)) for each in passages], (), is_personal)
+    # One branch may lead by chance. It is the one meant only if the member used a word that the others lack.
+    asked, its_own = set(ctx.analyzer.terms(wordings[0])), set(ctx.analyzer.terms(best.text))
+    is_singled_out = (asked & its_own).difference(*(ctx.analyzer.terms(each.plain) for each in rivals))
+    is_open = not is_singled_out or any(each.confidence >= _RIVAL * best.confidence for each in rivals)
+    return Fork(list(passages), [shorten(name, 80) for name in names.values() if is_open], is_personal=True)
+
+
+def _affirmed(ctx: QueryContext, text: str) -> str:
+    """Without what it denies, as "not on Windows" does."""
+    parsed = ParsedText(text, ctx.locale.language)
+    denied = {next((at for at in parsed.content if at >= found.stop), None) for found in parsed.find("negation")}
+    names = {parsed.words[at] for at in denied if at is not None}
+    return WORD.sub(lambda word: "" if word[0].lower() in names else word[0], text)
 
 
 def _only(

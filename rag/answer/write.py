@@ -15,7 +15,7 @@ from rag.answer.selection import select
 from rag.context import QueryContext
 from rag.languages.parsed import ParsedText
 from rag.models.chat import PICTURE_TOKENS, ModelError, OverCapError
-from rag.retrieve.confidence import SURE, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
+from rag.retrieve.confidence import IN_DOUBT, SURE, UNSURE, best_confidence, is_sure, is_unrelated, log_odds
 from rag.retrieve.retrieval import Retrieval
 from rag.types import Answer, OnDraft, Outcome, Passage, Question, Turn
 from rag.understand.clarification import clarifying_text
@@ -53,15 +53,19 @@ def _quote(ctx: QueryContext, question: Question, retrieval: Retrieval, may_clar
     if phrases("closest") in before or phrases("nothing_more") in before:
         rest = unquoted(of_quoted_sections(passages, before), shown)
         return quoter.unsure(rest) if rest else Answer(Outcome.UNKNOWN, phrases("nothing_more"))
-    said = [question.text, retrieval.wording, *(turn.question for turn in reversed(question.history))]
-    passages, options = settle_fork(
-        ctx, [each for each in passages if each.confidence == confidence or not is_unrelated(each)], said
-    )
-    if may_clarify and options:
-        return Answer(Outcome.CLARIFY, clarifying_text(phrases("clarify"), options), options=tuple(options))
-    if retrieval.wants_more:
-        return quoter.unsure(unquoted(retrieval.ranked, shown) or retrieval.ranked)
-    return quoter.sure(passages, ctx.settings.answer.quote_characters) if is_sure(passages) else quoter.unsure(passages)
+    earlier = [turn.question for turn in reversed(question.history)]
+    fork = settle_fork(ctx, passages, [question.text, retrieval.wording], earlier)
+    best = best_confidence(fork.passages)
+    passages = [each for each in fork.passages if each.confidence == best or not is_unrelated(each)]
+    if may_clarify and fork.options and confidence > IN_DOUBT:  # Else no branch is likely to answer.
+        answer = Answer(Outcome.CLARIFY, clarifying_text(phrases("clarify"), fork.options), options=tuple(fork.options))
+    elif retrieval.wants_more:
+        answer = quoter.unsure(unquoted(retrieval.ranked, shown) or retrieval.ranked)
+    elif is_sure(passages):
+        answer = quoter.sure(passages, ctx.settings.answer.quote_characters)
+    else:
+        answer = quoter.unsure(passages)
+    return replace(answer, is_personal=fork.is_personal)
 
 
 def _answer_dwelt_on(ctx: QueryContext, question: Question) -> str:

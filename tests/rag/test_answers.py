@@ -158,6 +158,74 @@ async def test_a_translated_copy_is_not_cited_for_the_same_words(tmp_path):
         assert [source.path for source in (await ask(knowledge, "Which port do I open?")).sources] == ["ports.md"]
 
 
+ORCHARD = {
+    "graft.md": "# Adding a grower\n\n## Sapling plan\n\nPass on the viewing link under Plot.\n\n"
+    "## Grove plan\n\n1. Open Growers and press Add a grower.\n2. Type the grower's address.\n\n"
+    "## Estate plan\n\nPut them in the Orchard group of your directory.\n",
+    "reports.md": "# Crash reports\n\nThe helpdesk may want your crash report.\n\n"
+    "## Windows\n\nThe report is in `C:\\Orchard\\crash`.\n\n## Linux\n\nThe report is in `/var/orchard/crash`.\n",
+    "codes.md": "# Codes\n\n| Code | Meaning |\n|---|---|\n| OR-118 | A valve is stuck. |\n"
+    "| OR-240 | The tank is dry. |\n| OR-241 | The tank is too warm. |\n",
+    "settings.md": "# Settings\n\n| Name | Default |\n|---|---|\n| `soakMinutes` | 20 |\n| `frostGuardLevel` | 3 |\n"
+    "| `pumpRestSeconds` | 45 |\n",
+    "faults.md": "# Faults\n\n## No schedule\n\n### Symptom\n\n"
+    "The pump fails with `pumpd.errors.ScheduleMissing: no table`.\n\n### Resolution\n\nRun `orchard replant`.\n",
+    "picking.md": "# Picking\n\nBaskets are weighed at the gate, and receipts come on Fridays.\n",
+}
+
+
+@pytest.fixture(scope="module")
+async def orchard(tmp_path_factory):
+    async with indexed(tmp_path_factory.mktemp("orchard"), docs=ORCHARD) as knowledge:
+        yield knowledge
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [
+        ("how do i add a grower", {"Sapling plan", "Grove plan", "Estate plan"}),
+        ("the helpdesk wants my crash report, where is it", {"Windows", "Linux"}),
+    ],
+)
+async def test_every_branch_is_offered_though_one_or_their_introduction_leads(orchard, message, options):
+    assert set((await ask(orchard, message)).options) == options
+
+
+async def test_a_branch_that_one_members_history_chose_is_not_cached_for_another(orchard):
+    told = await ask(orchard, "how do i add a new grower", Turn("when do receipts come on the estate plan", "Fridays."))
+    assert "directory" in told.text
+    assert (await ask(orchard, "how do i add a new grower")).outcome is Outcome.CLARIFY
+
+
+async def test_a_system_that_the_member_denies_is_not_theirs(orchard):
+    answer = await ask(orchard, "where is the crash report? im not on windows, im on linux")
+    assert "/var/orchard" in answer.text and "C:" not in answer.text
+
+
+@pytest.mark.parametrize(
+    ("message", "row"),
+    [
+        ("OR-240", "tank is dry"),
+        ("getting or241", "too warm"),
+        ("what is frostGuardLevel", "| 3 |"),
+        ("default pump rest seconds?", "| 45 |"),
+    ],
+)
+async def test_a_row_that_is_named_comes_alone(orchard, message, row):
+    answer = await ask(orchard, message)
+    assert answer.outcome is Outcome.ANSWERED
+    assert row in answer.text and answer.text.count("\n|") == 3  # with the header and its rule
+
+
+async def test_a_hyphenated_code_that_the_manual_lacks_is_declined(orchard):
+    assert (await ask(orchard, "what does OR-242 mean")).outcome is Outcome.UNKNOWN
+
+
+async def test_a_pasted_error_gets_the_resolution_before_its_own_symptom(orchard):
+    answer = await ask(orchard, "pumpd.errors.ScheduleMissing: no table")
+    assert answer.sources[0].title.endswith("Resolution") and "orchard replant" in answer.text
+
+
 async def test_versions_are_a_fork_and_numbered_pages_are_not(tmp_path):
     docs = {f"kb-2040{number}-7.md": f"To rename a world, {way}." for number, way in enumerate(["press F2", "edit it"])}
     docs["upgrade.md"] = "# Upgrading\n\n## From 1.x\n\nExport, then upgrade.\n\n## From 2.x\n\nUpgrade in place.\n"
