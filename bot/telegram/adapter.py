@@ -28,6 +28,7 @@ from bot.telegram.menus import Menus
 from bot.telegram.polling import Poller
 from bot.telegram.presses import Presses
 from bot.telegram.settings import TelegramSettings
+from bot.telegram.topics import TopicNames
 from bot.telegram.webhook import Webhook
 from rag import telegram_link
 from rag.text import escape
@@ -54,6 +55,7 @@ class TelegramPlatform:
         self.is_ready = False
         self._is_closed = False
         self._menus = Menus(self._bot)
+        self._topics = TopicNames()
         self._tasks = Tasks()
         self._presses = Presses(self._bot)
         self._moved: set[str] = set()
@@ -121,8 +123,8 @@ class TelegramPlatform:
         return Place(self.name, chat[1], chat[1], chat[2]) if chat else None
 
     async def place_name(self, place: Place) -> str:
-        if place.thread:  # A bot cannot look up a topic's name.
-            return f"[{self._receiver.phrase('topic', number=place.thread)}]({self.link(place, '')})"
+        if place.thread:
+            return f"[{self._receiver.phrase('topic', number=self._topics.label(place))}]({self.link(place, '')})"
         with suppress(TelegramError):
             chat = await self._bot.get_chat(place.channel, read_timeout=5)
             name = escape(f"“{chat.effective_name}”")
@@ -234,6 +236,8 @@ class TelegramPlatform:
                 await follow(self._chats, update, self._bot.bot)
             except Exception as error:
                 log.warning("Telegram: could not keep a message of a chat that is a source.\n%s", trace(error))
+        if update.message:
+            self._topics.note(update.message)
         if update.callback_query:
             press = update.callback_query
             self._tasks.start(self._handle_press(press.id, events.from_press(press), safe := asyncio.Event()))
