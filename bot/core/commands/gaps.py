@@ -39,14 +39,16 @@ class GapCommands:
         await self._show_gaps(event, 0)
 
     @_on_press(Action.MORE_GAPS)
-    async def turn_page(self, event: Event, page: str) -> None:
+    async def turn_page(self, event: Event, page: str, first: str) -> None:
         if not page.isdecimal() or int(page) > _LAST_PAGE:
             raise RefusedError("expired")
-        await self._show_gaps(event, int(page))
+        await self._show_gaps(event, int(page), first)
 
-    async def _show_gaps(self, event: Event, page: int) -> None:
+    async def _show_gaps(self, event: Event, page: int, first: str = "") -> None:
+        """A page starts at the gap of the turn `first`, which has moved up if earlier ones were dealt with."""
         phrases, start = event.phrases, page * _PAGE
-        found = (await self.gaps.top(await self._scope(event), start + _PAGE + 1))[start:]
+        found = await self.gaps.top(await self._scope(event), start + _PAGE + 1)
+        found = found[next((at for at, gap in enumerate(found[:start]) if gap.turn and gap.turn.id == first), start) :]
         lines, teach, dismiss = [f"**{phrases('gaps')}**"], [], []
         for rank, gap in enumerate(found[:_PAGE], start + 1):
             assert gap.turn
@@ -56,7 +58,8 @@ class GapCommands:
             if gap.turn.community:  # Nothing can be taught for private chats.
                 teach.append(Action.TEACH_GAP.button(phrases("teach_button", number=rank), gap.turn.id))
             dismiss.append(Action.DISMISS_GAP.button(phrases("dismiss_button", number=rank), gap.turn.id))
-        more = [Action.MORE_GAPS.button(phrases("more"), page + 1)] if found[_PAGE:] and page < _LAST_PAGE else []
+        following = found[_PAGE].turn if found[_PAGE:] and page < _LAST_PAGE else None
+        more = [Action.MORE_GAPS.button(phrases("more"), page + 1, following.id)] if following else []
         await event.reply_privately("\n".join(lines) if found else phrases("gaps_none"), (*teach, *dismiss, *more))
 
     @_on_press(Action.DISMISS_GAP)

@@ -14,16 +14,16 @@ _BLOCK = 5000
 
 
 def _centres(vectors: NDArray[np.float32]) -> NDArray[np.intp]:
-    """A sample, less those that would only find a popular matter yet again."""
+    """A sample in the rows' order, less those that would only find a popular matter yet again."""
     sample = np.random.default_rng(0).permutation(len(vectors))[:_CENTRES]
     kept = np.zeros(len(sample), bool)
     for at, near in enumerate(vectors[sample] @ vectors[sample].T >= SAME_MATTER):
         kept[at] = np.count_nonzero(near & kept) < _RIVALS
-    return sample[kept]
+    return np.sort(sample[kept])
 
 
 def clusters(vectors: NDArray[np.float32], people: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """The rows of each group, its centre first, for as long as the caller wants more."""
+    """The rows of each group, its centre first, for as long as the caller wants more. Earlier rows win a tie."""
     centres = _centres(vectors)
     blocks = [vectors[centres] @ vectors[at : at + _BLOCK].T >= SAME_MATTER for at in range(0, len(vectors), _BLOCK)]
     members = [np.flatnonzero(row) for row in np.hstack(blocks)] if blocks else []

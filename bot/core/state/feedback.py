@@ -56,14 +56,15 @@ class GapLog(Store):
     ) -> tuple[list[str], list[str], list[bool], NDArray[np.float32]]:
         """The turns, who asked each, whether in a private chat, and their unit vectors.
 
-        Only from places that read within `collections`.
+        Newest first, and only from places that read within `collections`.
         """
         rows = await self._db.run(
-            f"""SELECT turn, person, vector, collections, community IS NULL FROM gaps JOIN turns ON id = turn
-                WHERE model = ? AND {within(communities)}""",
+            f"""SELECT turn, person, vector, collections, community IS NULL, created
+                FROM gaps JOIN turns ON id = turn WHERE model = ? AND {within(communities)}""",
             *(model, *(communities or ())),
         )
         rows = [row for row in rows if collections is None or collections.issuperset(row[3].split())]
+        rows.sort(key=lambda row: row[5], reverse=True)  # here, so that the database need not sort the vectors
         vectors = _unpacked([row[2] for row in rows])
         return [row[0] for row in rows], [row[1] for row in rows], [bool(row[4]) for row in rows], vectors
 
