@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from rag.models.workers import work_for
     from rag.understand.clarification import options_offered
     from rag.understand.fragments import Ending
-    from rag.understand.intent import Intent
+    from rag.understand.intent import Intent, Intents
 else:  # Each is loaded when it is first named, so that `docent --help` is quick.
     _NAMES = {
         "checks": ["setup_checks"],
@@ -74,7 +74,7 @@ else:  # Each is loaded when it is first named, so that `docent --help` is quick
         "models.workers": ["work_for"],
         "understand.clarification": ["options_offered"],
         "understand.fragments": ["Ending"],
-        "understand.intent": ["Intent"],
+        "understand.intent": ["Intent", "Intents"],
     }
 
     def __getattr__(name):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,16 +16,17 @@ from bot.core.conversations import Conversations
 from bot.core.event import Deferred, Event, RefusedError
 from bot.core.insights.stats import OutcomeLog
 from bot.core.logs import question_id
-from bot.core.messages import Action, Address, Attention, Button, Incoming, Person
+from bot.core.messages import Action, Address, Attention, Button, Incoming, Person, Role
 from bot.core.platform import DeliveryError, Platform
 from bot.core.settings import Settings
 from bot.core.state.db.base import StateError, best_effort
 from bot.core.state.jobs import Job, Jobs
 from bot.core.state.rate_limits import RateLimits
-from bot.core.state.turns import Turns
+from bot.core.state.turns import StoredTurn, Turns
+from bot.core.support.turn_links import TurnLinks
 from bot.core.tasks import is_set_within
 from rag import Answer, KnowledgeBase, Outcome, work_for
-from rag.text import content_hash
+from rag.text import content_hash, words
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ RETRY_SECONDS = 20.0  # after a platform's outage; it grows with each attempt
 _ATTEMPTS = 5  # A question that keeps killing the process must not do so for ever.
 _BUSY_SECONDS = 12  # of each minute's allowance of messages in a chat
 _SUGGESTED_BUTTONS = 5
+_ANSWERS = (Outcome.ANSWERED, Outcome.FAQ, Outcome.PARTIAL)
 
 
 @dataclass
@@ -46,11 +49,16 @@ class Intake:
     rate_limits: RateLimits
     turns: Turns
     conversations: Conversations
+    links: TurnLinks
     outcomes: OutcomeLog
     _picture_slots: asyncio.Semaphore = field(init=False, default_factory=lambda: asyncio.Semaphore(2))
 
     async def ask(self, event: Event, message: Incoming | None = None, *, unasked: bool = False) -> Deferred | None:
         """Takes a message as it stands. By default, it is the event's."""
+        if message and (turn := await self._answered_before(event, message)):
+            link = await self.links.markdown(event, turn)
+            await event.reply(f"{event.phrases('already_answered')} {link}".strip(), private=True)
+            return None
         return await self.take(event, Job(message or event.message, unasked=unasked))
 
     async def take(self, event: Event, job: Job) -> Deferred | None:
@@ -125,6 +133,17 @@ class Intake:
             history = [turn.as_turn() for turn in await self.conversations.history(message)]
             canned = self.knowledge.canned_reply(message.text, event.collections, history)
         return canned if canned and canned.outcome.is_small_talk else None
+
+    async def _answered_before(self, event: Event, message: Incoming) -> StoredTurn | None:
+        """The answer to a message that a member points at. Staff get a new one: they may just have taught it."""
+        if message.address.reply_to == event.message.address.reply_to or not words(message.text):
+            return None
+        since = time.time() - self.settings.history.stale_minutes * 60
+        turns = await self.turns.of_person(message.sender.key, message.place.key, since, self.settings.history.turns)
+        same = [turn for turn in turns if turn.question == message.text and turn.outcome in _ANSWERS]
+        if not same or message.attachments or await self.access.role(event.sender, event.place) >= Role.STAFF:
+            return None
+        return same[-1]
 
     async def _take_allowance(self, event: Event, job: Job) -> bool:
         """Counts the question against the rate limits. False if it is past one."""

@@ -20,7 +20,7 @@ from bot.core.state.turns import Turns
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.solutions import Solutions
 from bot.core.tasks import is_set_within
-from rag import Intent, KnowledgeBase, Outcome
+from rag import Intent, Intents, KnowledgeBase, Outcome
 from rag.text import words
 
 _EDIT_SECONDS = 900  # A later edit tidies up, and asks for nothing.
@@ -197,8 +197,18 @@ class Listener:
         if is_caller and message.is_reply_to_person and intents.may_point:
             return Intent.POINTER
         if is_caller or not self._recent.advised.get(event.place.key):
+            if self._may_ask_the_team(message, intents):
+                return Intent.QUESTION
             return intent if (intent := intents.best()) is Intent.QUESTION else intents.best(await self._lean(message))
         return intents.best(_UNLIKELY)  # They may be answering the member who advised them.
+
+    def _may_ask_the_team(self, message: Incoming, intents: Intents) -> bool:
+        """Whether it is a question unless it is put to a member: "what are your prices?", "what is your version?"."""
+        scores, text = intents.scores, message.text
+        advice = scores[Intent.ADVICE]
+        if advice < max(scores.values()) or advice > scores[Intent.QUESTION] + _ALL_BUT_SURE:
+            return False
+        return self.knowledge.opens_question(text) and self.knowledge.sounds_like_question(text)
 
     async def _lean(self, message: Incoming) -> float:
         """High for someone who troubles to call the bot, has nothing to remark on yet, or has been asked something."""
@@ -248,8 +258,7 @@ class Listener:
         """A message that is not for the bot. It answers a new post, and any other question only if it is sure."""
         message = event.message
         if message.opens_post:
-            is_on = await self.place_settings.get(event.place, "help") == "on"
-            return await self.bursts.start(event, unasked=not is_on or await self._is_staff(event))
+            return await self._on_new_post(event)
         if not words(message.text) or await self.intake.small_talk(event, message):
             await self._note_if_solved(event)
         elif standing is Standing.BYSTANDER:
@@ -265,9 +274,36 @@ class Listener:
             await self.handoffs.request(event)
         return None
 
+    async def _on_new_post(self, event: Event) -> Deferred | None:
+        """A member's post gets an answer, or the staff if it asks for them."""
+        message = event.message
+        if await self.place_settings.get(event.place, "help") != "on" or await self._is_staff(event):
+            return await self.bursts.start(event, unasked=True)
+        wants_staff = not message.is_edit and (await self.knowledge.intents(message.text)).best() is Intent.PERSON
+        if wants_staff and await self.handoffs.has_staff(event.community):
+            await self.handoffs.request(event)
+            return None
+        return await self.bursts.start(event)
+
     async def _is_request(self, message: Incoming) -> bool:
         """Generous, since a search in vain costs little and says nothing."""
         intents = await self.knowledge.intents(message.text)
+        if self._may_ask_the_team(message, intents) and not (message.is_aside or await self._may_advise(message)):
+            return True
+        return self._reads_as_request(message, intents)
+
+    async def _may_advise(self, message: Incoming) -> bool:
+        """Whether someone else has just asked something here, and has not been taken to a thread."""
+        for each in self._recent.before(message):
+            if each.sender.key == message.sender.key or not words(each.text):
+                continue
+            turn = await self.conversations.turn_of(each)
+            is_here = not turn or turn.place == message.place.key
+            if is_here and self._reads_as_request(each, await self.knowledge.intents(each.text)):
+                return True
+        return False
+
+    def _reads_as_request(self, message: Incoming, intents: Intents) -> bool:
         if self.knowledge.sounds_like_question(message.text):
             return intents.best(_ALL_BUT_SURE) is Intent.QUESTION and intents.best() is not Intent.ADVICE
         return intents.best(_LIKELY) is Intent.QUESTION and not intents.is_rather_advice

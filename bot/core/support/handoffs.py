@@ -41,7 +41,7 @@ class Handoffs:
 
     async def button(self, event: Event, turn: StoredTurn) -> tuple[Button, ...]:
         """The "Ask a human" button, unless there is nobody to call."""
-        has_staff = await self._has_staff(turn.community)
+        has_staff = await self.has_staff(turn.community)
         return (Action.ASK_HUMAN.button(event.phrases("ask_human"), turn.id),) if has_staff else ()
 
     async def askers_phrases(self, turn: StoredTurn) -> Phrases:
@@ -51,7 +51,7 @@ class Handoffs:
 
     async def request(self, event: Event) -> None:
         """Calls the staff for someone who asks for a person in their own words."""
-        if not await self._has_staff(event.community):
+        if not await self.has_staff(event.community):
             raise RefusedError("no_staff" if event.community else "no_staff_in_private")
         own = [turn for turn in await self.conversations.history(event.message) if turn.person == event.sender.key]
         if own:
@@ -226,7 +226,7 @@ class Handoffs:
         seconds = history.thread_stale_days * 86400 if is_thread else history.stale_minutes * 60
         await self.staff.mark_active(place, turn.person, seconds)
 
-    async def _has_staff(self, community: str | None) -> bool:
+    async def has_staff(self, community: str | None) -> bool:
         return bool(
             community and (await self.staff.members(community) or await self.place_settings.staff_chat(community))
         )

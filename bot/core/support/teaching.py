@@ -55,7 +55,9 @@ class Teaching:
         choices = ["everyone"] if limit else ["here"] * (saved.community == event.community)
         buttons = tuple(Action.SHARE.button(phrases(f"share_{each}"), saved.id, each) for each in choices)
         # A private reply to a button may be a mere alert, which cannot carry the button that they need.
-        await event.reply(text, buttons, private=not (limit and event.message.button))
+        press = event.message
+        is_alert = press.button and event.platform.private_address(press) != press.address
+        await event.reply(text, buttons, private=not (limit and is_alert))
 
     async def limit(self, event: Event, saved: StoredAnswer) -> str:
         """The places that alone get a saved answer, in words. Empty if ordinary members get it."""

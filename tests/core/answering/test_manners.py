@@ -16,6 +16,7 @@ SUPPLY, INVOICES = "What is the maximum supply?", "When are invoices sent?"
 PAGES = DOCS | {
     "accounts.md": "# Accounts\n\n## Reset your password\n\nTo reset your password, press Forgot when signing in.\n",
     "apple.md": "# Apple computers\n\nOn a Mac, Docker comes from Homebrew: run `brew install colima`.\n",
+    "office.md": "# Opening hours\n\nOur opening hours are nine to five on weekdays.\n",
     "voice.md": "# Voice chat\n\nTo talk to other people, join a voice channel and unmute.\n",
 }
 FAQ = '[[faq]]\nid = "scam"\nquestions = ["Is this a scam?"]\ntriggers = ["seed phrase"]\nanswer = "Never share it."\n'
@@ -108,6 +109,20 @@ async def test_members_who_answer_each_other_in_a_help_topic_are_left_alone(chat
         assert not await chat.say(chat.ben, chat.help, aside, question.cause)
     assert len(await asked(chat)) == 1
     assert "84 million" in (await chat.say(chat.ben, chat.help, SUPPLY, question[0])).text
+
+
+async def test_a_question_put_to_the_team_is_no_advice(chat):
+    await switch(chat, chat.help, "help", "on")
+    assert not await chat.say(chat.ben, chat.help, "did you try restarting?")
+    assert "nine to five" in (await chat.say(chat.ben, chat.help, "what are your opening hours?")).text
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    assert "nine to five" in (await go_on(chat, answer, "what are your opening hours?")).text
+
+
+async def test_a_question_put_to_a_member_who_has_just_asked_is_left_alone(chat):
+    await switch(chat, chat.help, "help", "on")
+    assert not await chat.say(chat.ann, chat.help, "why does nobody come to my bakery?")
+    assert not await chat.say(chat.ben, chat.help, "what are your opening hours?")
 
 
 async def test_a_thumb_needs_no_reply_and_thanks_can_close_a_question(chat):
@@ -236,6 +251,27 @@ async def test_a_reply_to_a_question_has_it_answered(chat, pointer):
     parent = question if chat.name == "discord" else question["message_id"]
     assert "84 million" in (await chat.act(send(chat, chat.general, f"@bot {pointer}", chat.ben, reply_to=parent))).text
     assert await asked(chat) == [SUPPLY]
+
+
+async def test_pointing_at_an_answered_question_gets_a_link_unless_staff_do_it(chat):
+    question = (await chat.say(chat.ann, chat.general, SUPPLY)).cause
+    parent = question if chat.name == "discord" else question["message_id"]
+    first, again, by_staff = [
+        (await chat.act(send(chat, chat.general, "@bot", person, reply_to=parent))).text
+        for person in (chat.ben, chat.ann, chat.mod)
+    ]
+    assert "84 million" in first and "84 million" in by_staff
+    assert "already answered" in again and "https://" in again and "84 million" not in again
+
+
+@on_discord
+async def test_a_post_that_asks_for_a_person_calls_the_staff_if_there_are_any(chat):
+    await switch(chat, chat.forum, "help", "on")
+    post = "Need an admin", "can I talk to a real person please"
+    assert "told the staff" in (await chat.post(chat.ann, *post)).text
+    assert "Need an admin" in (await chat.command(chat.mod, chat.general, "waiting")).text
+    await chat.docent.staff.remove(chat.community, chat.key(chat.mod))
+    assert chat.docent.knowledge.phrases("no_staff") in (await chat.post(chat.ben, *post)).text
 
 
 @on_discord

@@ -273,6 +273,33 @@ async def test_gaps_have_own_words_links_buttons_and_pages(here):
     assert MISSING not in left.text and left.text.count("https://") == 4 and "More" not in left.buttons
 
 
+async def test_gaps_keep_their_order_and_the_next_page_skips_none_after_a_dismissal(here):
+    asked = ["Who painted the Mona Lisa?", "Do you ship to Peru?", "Can I bring a dog?", "Is the pool heated?"]
+    asked += ["Which wine goes with fish?", MISSING, "Who won the World Cup?"]
+    for question in reversed(asked):
+        await here.mention(here.ann, here.help, question)
+        await here.command(here.ann, here.help, "new")
+    [first] = await here.command(here.mod, here.general, "gaps")
+    await here.press(here.mod, first, "Dismiss 2")
+    [second] = await here.press(here.mod, first, "More")
+    assert re.findall(r"\d\. (.+?\?)", first.text + second.text) == asked
+
+
+async def test_on_discord_the_choice_of_readers_is_for_the_teacher_alone(discord):
+    [saved] = await discord.teach(discord.mod, discord.general, MISSING, REPLY)
+    [kept] = await discord.press(discord.mod, saved, "Keep it")
+    assert kept.is_private and kept.buttons == ["Give it to everyone"]
+
+
+async def test_a_telegram_topic_goes_by_its_name(telegram):
+    here = telegram
+    await here.command(here.operator, here.help, "channels add")
+    assert "topic “A topic”" in (await here.mention(here.ann, here.general, SUPPLY)).text
+    here.server.say(here.group, here.operator, topic=here.help[1], forum_topic_edited={"name": "Q&A [en]"})
+    await here.say(here.ben, here.help, "nice name")
+    assert "topic “Q&A [en]”" in (await here.mention(here.ann, here.general, SUPPLY)).text
+
+
 async def test_staff_are_shown_by_name_and_help_lists_what_each_may_use(here):
     listed = (await here.command(here.operator, here.general, "staff add", here.ben)).text
     assert "Mo" in listed and "Ben" in listed and here.key(here.ben) not in listed
