@@ -25,6 +25,7 @@ from rag.text import words
 
 _EDIT_SECONDS = 900  # A later edit tidies up, and asks for nothing.
 _REMARK = 200  # characters. What is longer, and addressed to the bot, is a question.
+_NUDGE = 4  # words
 # The benefit of the doubt that a question gets over a remark.
 _LIKELY, _ALL_BUT_SURE, _UNLIKELY = 0.25, 0.7, -0.5
 
@@ -155,6 +156,9 @@ class Listener:
         message = event.message
         small_talk = await self.intake.small_talk(event, message)
         intent = await self._intent(event, is_caller, small_talk.outcome if small_talk else None)
+        if intent in (Intent.QUESTION, Intent.POINTER) and await self._is_nudge(message):
+            await event.notice("already_handed_off")
+            return None
         if intent is Intent.QUESTION:
             self._recent.advised.pop(event.place.key, None)
             return await self.bursts.start(event, was_announced=is_invited)
@@ -179,6 +183,14 @@ class Listener:
         elif intent is Intent.POINTER:
             return await self._follow_pointer(event, is_caller)
         return None
+
+    async def _is_nudge(self, message: Incoming) -> bool:
+        """Whether it is a few words for the staff, in reply to the bot, from someone who waits: "any update?"."""
+        if not message.quoted or message.is_reply_to_person or message.mention_at is not None or message.attachments:
+            return False
+        if message.is_edit or len(words(message.text)) > _NUDGE or self.knowledge.opens_question(message.text):
+            return False
+        return await self.handoffs.is_waiting_on(message)
 
     async def _intent(self, event: Event, is_caller: bool, small_talk: Outcome | None) -> Intent:
         message = event.message

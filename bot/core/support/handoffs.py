@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.core.access import Access
 from bot.core.conversations import Conversations, message_key
 from bot.core.event import Event, RefusedError
-from bot.core.messages import Action, Address, Attention, Button, Place, Reply, Role
+from bot.core.messages import Action, Address, Attention, Button, Incoming, Place, Reply, Role
 from bot.core.platform import DeliveryError
 from bot.core.settings import Settings
 from bot.core.state.access import Staff
@@ -89,6 +89,12 @@ class Handoffs:
         if found := await self.log.find(turn.id, await self._conversation(place, turn)):
             await self.log.set_waiting(found, is_waiting)
         return bool(found)
+
+    async def is_waiting_on(self, message: Incoming) -> bool:
+        """Whether its sender is waiting for the staff, and it replies to nothing that they have asked since."""
+        waiting = await self.log.waiting_turn(message.sender.key, message.place.key)
+        quoted = await self.conversations.quoted_turn(message) if waiting else None
+        return bool(waiting) and (not quoted or quoted.id == waiting)
 
     async def take_reply(self, event: Event) -> bool:
         """Notes a staff message in a handed-off conversation, and offers to save it. True if it is one."""

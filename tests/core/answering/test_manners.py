@@ -219,6 +219,16 @@ async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(
     assert "unmute" in (await chat.mention(chat.ben, chat.help, "how do I talk to other people in voice chat?")).text
 
 
+async def test_a_nudge_from_someone_who_waits_for_the_staff_draws_no_search(chat):
+    [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
+    await go_on(chat, answer, "could i speak to an actual human")
+    nudges = "still waiting", "any update?", "anyone there?"
+    said = [(await chat.say(chat.ann, answer.where, nudge, answer)).text for nudge in nudges]
+    assert set(said) - {""} == {chat.docent.knowledge.phrases("already_handed_off")}
+    assert "84 million" in (await chat.say(chat.ann, answer.where, "what's the max supply?", answer)).text
+    assert await asked(chat) == [INVOICES, "what's the max supply?"]
+
+
 async def test_asking_whether_it_is_a_person_calls_nobody(chat):
     assert "I'm a bot" in (await chat.mention(chat.ann, chat.general, "are you a real person?")).text
     assert not await asked(chat)
