@@ -1,7 +1,7 @@
 """Fits an adapter that tells a paraphrase from a nearby question: python -m bench.fit_paraphrase small (or large)
 
 It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes ten minutes,
-and the large one 45. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
+and the large an hour. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
 """
 
 # Only the scripts that fit adapters need torch, so it is no dependency.
@@ -24,7 +24,7 @@ from rag.routes.late_interaction import Reading, prepared, signals
 from rag.routes.paraphrase import JudgeModel
 
 _RANK = 16
-_RATES = {JudgeModel.SMALL: 2e-3, JudgeModel.LARGE: 1e-3}
+_RATES = {JudgeModel.SMALL: [2e-3], JudgeModel.LARGE: [1e-3, 7e-4]}  # one for each epoch
 _FROZEN = 6  # The lowest sixth of the layers would cost time and add little.
 _ENTRIES = 4  # in a batch; each one's messages are other questions to the rest
 _ROW = 64  # tokens
@@ -129,7 +129,9 @@ def main(model: JudgeModel) -> None:
         rows, labels = comparer(cases)
         return binary_cross_entropy_with_logits(head((rows - mean) * _SCALE)[:, 0], labels) * len(cases)
 
-    comparer.learn(map(loss, batches), len(batches), _RATES[model])
+    for rate in _RATES[model]:
+        comparer.learn(map(loss, batches), len(batches), rate)
+        batches = read_batches(model)
     comparer.save(model.adapter)
     weights = head.weight[0] * _SCALE
     np.save(model.head, torch.cat([weights, head.bias - weights @ mean]).detach().numpy())

@@ -80,11 +80,11 @@ class Pair:
         return float(_lead(self.question, self.asked).max())
 
     def is_ruled_out(self) -> bool:
-        """Whether they differ in what models hardly see: a number, or the order of the same words."""
+        """Whether they differ in what models hardly see: a number, or in like sentences the order or one thing."""
         has_numbers = all(re.search(r"\d", each.text) for each in (self.asked, self.question))
         if not (self.asked.terms and self.question.terms) or (self.objection == "number" and has_numbers):
             return True
-        return self.objection == "direction" and self.likeness >= _ALIKE
+        return self.likeness >= _ALIKE and self.objection in (None, "direction") and self.looks_different()
 
     def looks_different(self) -> bool:
         """Whether their words say that they ask different things, however close they are."""
