@@ -28,7 +28,7 @@ _ANSWER_START = 200  # characters; more would drown the question
 _REMOTE = 0.05  # the closeness below which nothing can fit
 _BEHIND = 0.2  # in closeness; one that is further behind the nearest is not read
 # The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
-_LIKELY, _SURE = 1.3, 3.5
+_LIKELY, _SURE = 2.0, 3.5
 _ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
 
 
