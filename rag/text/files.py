@@ -14,7 +14,6 @@ _ENCODINGS = (
     *("gb18030", "big5", "euc-jp", "iso-8859-2"),
 )
 _COLOURS = r"\x1b\[[0-9;?]*+[A-Za-z]"  # and a terminal's other control sequences
-_CURRENCY = re.compile(rb"[\xa3\xa5](?=\d)")  # £5 and ¥5 in cp1252, which chardet takes for Ł5 and Ą5
 
 
 def decode(data: bytes) -> str:
@@ -23,8 +22,6 @@ def decode(data: bytes) -> str:
     encoding = chardet.detect(
         re.sub(_COLOURS.encode(), b"", data), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
     )["encoding"]
-    if encoding and not data.isascii() and _CURRENCY.sub(b"", data).isascii():
-        encoding = "cp1252"
     if encoding is None:
         raise DocentError("it is not a text file")
     text = normalize("NFC", without_colours(data.decode(encoding, "replace")))

@@ -190,8 +190,6 @@ def test_plain_text_stays_as_typed(convert):
     [
         ("Miasto;Cena\nGdańsk;4\nBiałystok;6\nŚwinoujście;8\n", "cp1250"),
         ("Item,Cost\nPâté,€7\n", "cp1252"),
-        ("Name,Price\nTea,£5\n", "cp1252"),
-        ("Name,Price\n¥300,5\n", "cp1252"),
         ("Товар;Цена\nХлеб;4\n", "cp1251"),
         ("Πόλη;Τιμή\nΑθήνα;4\n", "cp1253"),
     ],
