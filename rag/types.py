@@ -187,6 +187,7 @@ class Answer:
     attachments: tuple[File, ...] = ()
     relevance: float | None = None  # the confidence, as log-odds
     seen: tuple[str, ...] = ()  # the start of the hash of each chunk that was weighed
+    evidence: tuple[str, ...] = ()  # the paths of all that a chat model was shown
     language: str = ""  # the asker's, such as "es"
     is_personal: bool = False  # Another conversation may call for another answer, as where the documents fork.
     trace: Trace = field(default_factory=Trace)

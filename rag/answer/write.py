@@ -92,7 +92,7 @@ async def explain_rows(
     number = list(dict.fromkeys(each.section for each in cited)).index(facts.section) + 1
     text = f"{written.text}\n\n{rows.text.replace(' [1]', f' [{number}]', 1)}"
     outcome = rows.outcome if written.outcome is Outcome.ANSWERED else Outcome.PARTIAL
-    return replace(rows, outcome=outcome, text=text, cited=cited)
+    return replace(rows, outcome=outcome, text=text, cited=cited, evidence=written.evidence)
 
 
 @contextmanager
@@ -150,4 +150,4 @@ async def _write(
                 on_draft(draft)
     if not (answer := reader.read(reply)):
         raise ModelError("its reply had no valid verdict, or no valid citation")
-    return answer
+    return replace(answer, evidence=tuple(each.path for each in prompt.evidence))

@@ -28,7 +28,7 @@ from bot.core.state.saved_answers import SavedAnswers
 from bot.core.state.turns import StoredTurn
 from bot.core.support.handoffs import Handoffs
 from bot.core.support.solutions import Solutions
-from rag import NOTICE, REPLY, Answer, KnowledgeBase, OnDraft, Outcome, Passage, Question
+from rag import NOTICE, REPLY, Answer, KnowledgeBase, OnDraft, Outcome, Question
 from rag.text import escape, shorten, tables_as_lists
 
 log = logging.getLogger(__name__)
@@ -241,8 +241,7 @@ class Answerer:
             return
         paths, earlier = {each.path for each in answer.cited}, []
         if self.settings.llm.chain("answering") or self.settings.llm.chain("planning"):
-            shown = (each for stage, found in answer.trace.steps if stage == "evidence" for each in found)
-            paths |= {*answer.retrieved, *(each.path for each in shown if isinstance(each, Passage))}
+            paths |= {*answer.retrieved, *answer.evidence}
             earlier = [each.id for each in history if each.answer]
         posts = [path for path in paths if path.endswith((NOTICE, REPLY))]
         await self.retention.note_quotes(turn.id, await self.chats.behind(posts), earlier)
