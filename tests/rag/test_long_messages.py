@@ -1,7 +1,5 @@
 """Reading a message takes time in step with its length."""
 
-import time
-
 import pytest
 
 from rag import Turn
@@ -12,21 +10,22 @@ from rag.models.prompting import tagged
 from rag.routes.wording import Wording
 from rag.settings import RagSettings
 from rag.understand.rewrite import rewrite
+from tests.fakes.cost import cpu_seconds
 
 
 @pytest.mark.parametrize("unit", ["7", "7,", "“", " ", "=", "Ab, ", "undo that "])
 def test_one_long_message_costs_about_what_its_pieces_do(unit):
     locale = Locale("en", RagSettings())
 
-    def cost(length):
-        text = f"<{(unit * length)[:length]} now"
-        start = time.thread_time()  # Other processes do not add to it.
+    def read(text):
         rewrite(text, [Turn("How do I install Docker?", "With apt.")], locale.language)
         _ = ParsedText(text, locale.language).entities
         conflict(text, "csv to json", locale.language)
         Wording(text, locale, loosely=True)
         tagged("message", text)
-        return time.thread_time() - start
+
+    def cost(length):
+        return cpu_seconds(lambda: read(f"<{(unit * length)[:length]} now"))
 
     pieces = sum(cost(500) for _ in range(32))
     assert any(cost(32 * 500) < 5 * pieces for _ in range(3))

@@ -2,13 +2,13 @@ import base64
 import json
 import random
 import string
-import time
 
 import pytest
 from mnemonic import Mnemonic
 
 from rag.text import REDACTED, redact
 from rag.text.redaction import redact_document
+from tests.fakes.cost import cpu_seconds
 
 BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
@@ -168,9 +168,7 @@ def test_a_documents_examples_stay_whole(text):
 
 
 def cost(text):
-    start = time.thread_time()
-    redact(text), redact_document(text)
-    return time.thread_time() - start
+    return cpu_seconds(lambda: (redact(text), redact_document(text)))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """Each generator's markup, as a reader of the built page sees it."""
 
-import time
-
 import pytest
 
 from rag.ingest.formats import md
 from rag.ingest.sites.site import NO_SITE, Site, names_of
+from tests.fakes.cost import cpu_seconds
 from tests.fakes.documents import sections
 
 FILES = {
@@ -227,9 +226,7 @@ def test_rst_includes_options_and_substitutions(convert):
 )
 def test_unclosed_markup_costs_time_in_step_with_its_size(piece):
     def cost(count):
-        start = time.thread_time()
-        md.read("a.md", (piece * count + "\n:::\n").encode(), lambda _: None, NO_SITE)
-        return time.thread_time() - start
+        return cpu_seconds(lambda: md.read("a.md", (piece * count + "\n:::\n").encode(), lambda _: None, NO_SITE))
 
     cost(10)
     assert cost(3200) < 80 * cost(200) + 0.05  # in step it is 16 times, and squared 256

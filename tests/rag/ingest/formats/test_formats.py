@@ -1,7 +1,6 @@
 import io
 import subprocess
 import sys
-import time
 import unicodedata
 import zipfile
 
@@ -15,6 +14,7 @@ from rag.ingest.formats.registry import MAX_BYTES
 from rag.ingest.formats.worker import Worker
 from rag.text import decode, words
 from rag.text.markdown import prose
+from tests.fakes.cost import cpu_seconds
 from tests.fakes.documents import sections
 
 
@@ -201,9 +201,8 @@ def test_a_script_with_no_main_guard_runs_once_whatever_its_parser_prints(tmp_pa
 @pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0f73\u0f71", "\uff9e\u0323", "~~"])
 def test_a_pile_of_marks_costs_time_in_step_with_its_size(marks):
     def cost(count):
-        start, text = time.thread_time(), marks * count
-        words(decode(text.encode())), prose(text)
-        return time.thread_time() - start
+        text = marks * count
+        return cpu_seconds(lambda: (words(decode(text.encode())), prose(text)))
 
     cost(10)
     assert cost(32_000) < 80 * cost(2_000) + 0.05  # in step it is 16 times, and squared 256
