@@ -28,7 +28,7 @@ _ANSWER_START = 200  # characters; more would drown the question
 _REMOTE = 0.05  # the closeness below which nothing can fit
 _BEHIND = 0.2  # in closeness; one that is further behind the nearest is not read
 # The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
-_LIKELY, _SURE = 2.0, 3.5
+_POSSIBLE, _LIKELY, _SURE = 1.0, 2.0, 3.5
 _ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
 
 
@@ -159,13 +159,14 @@ class SavedAnswerMatcher:
 
 
 async def judge_paraphrase(pair: Pair, saved: SavedAnswer, judge: Judge) -> tuple[Verdict, float]:
-    """The verdict, and a score to choose between pairs that share it. A likely one is sure if it is also close."""
+    """The verdict, and a score to choose between pairs that share it. A close rewording counts a level more."""
     score = await judge.score(pair.asked.text, saved.question, saved.answer or "")
     if pair.looks_different():
         return Verdict.LIKELY if score >= _SURE else Verdict.DIFFERENT, score
-    if score < _LIKELY and not pair.has_same_terms:
-        return Verdict.DIFFERENT, score
-    return max(Verdict.SURE if score >= _SURE else Verdict.LIKELY, judge_rewording(pair)[0]), score
+    reworded, _ = judge_rewording(pair)
+    if score >= _LIKELY or pair.has_same_terms:
+        return max(Verdict.SURE if score >= _SURE else Verdict.LIKELY, reworded), score
+    return Verdict.LIKELY if score >= _POSSIBLE and reworded else Verdict.DIFFERENT, score
 
 
 def _text(saved: SavedAnswer) -> str:
