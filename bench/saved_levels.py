@@ -21,7 +21,7 @@ from rag.routes.paraphrase import JudgeModel, load_judge
 from rag.routes.saved_answers import SavedAnswerMatcher
 from rag.settings.sections import FaqSettings
 
-LEVELS = (0.0, 1.0, 1.5, 2.0, 2.5, 3.5)
+LEVELS = (0.0, 1.0, 1.75, 2.5, 3.5)
 
 
 class Result(NamedTuple):

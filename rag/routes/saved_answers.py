@@ -21,14 +21,14 @@ from rag.store.vectors import Vectors
 from rag.text import escape, shorten, words
 from rag.types import Answer, Outcome, Passage, SavedAnswer
 
-_CANDIDATES = 5
+_CANDIDATES = 8
 _HINTED = 3  # passages of a section
 _LONGEST = 400  # characters that are compared
 _ANSWER_START = 200  # characters; more would drown the question
-_REMOTE = 0.05  # the closeness below which nothing can fit
-_BEHIND = 0.2  # in closeness; one that is further behind the nearest is not read
+_REMOTE = 0.0  # the closeness below which nothing can fit
+_BEHIND = 0.25  # in closeness; one that is further behind the nearest is not read
 # The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
-_POSSIBLE, _LIKELY, _SURE = 1.0, 2.0, 3.5
+_POSSIBLE, _LIKELY, _SURE = 1.0, 1.75, 3.5
 _ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
 
 
