@@ -62,8 +62,8 @@ def _is_for_another_case(reply: Passage, asked: str) -> bool:
 
 def _is_for_a_follow_up(found: Candidates, reply: Passage) -> bool:
     """Whether an earlier reply in its conversation has every word of the question, so nothing points to this one."""
-    asked, overlap = reply.plain.rpartition("\n")[0], group_max(found.signals["overlap"], found.owners)
-    covering = (each for each, share in zip(found.passages, overlap, strict=True) if share > 1 - 1e-6)
+    asked = reply.plain.rpartition("\n")[0]
+    covering = (found.passages[owner] for owner in found.owners[found.signals["overlap"] > 1 - 1e-6])
     earlier = (each.plain.rpartition("\n")[0] for each in covering if each.path.endswith(REPLY))
     return reply.path.endswith(REPLY) and any(each and asked.startswith(f"{each} ") for each in earlier)
 

@@ -384,3 +384,11 @@ async def test_the_answer_to_a_follow_up_does_not_hide_the_answer_to_the_first_q
         assert "bakery" in (await knowledge.ask("is there parking at the venue")).text
         price = await knowledge.ask("how much is parking")
         assert "3 pounds" in price.text and "bakery" not in price.text
+
+
+async def test_a_reply_that_is_long_enough_to_be_cut_into_pieces_is_found(tmp_path):
+    advice = " ".join(f"On lap {lap} of the warm-up, ease the clutch and let the tyres settle." for lap in range(1, 15))
+    chat = [said(1, 2, "how do I warm up a rental kart?"), said(2, STAFF, advice, 1)]
+    async with KnowledgeBase(exported(tmp_path, chat)) as knowledge:
+        await knowledge.index()
+        assert "ease the clutch" in (await knowledge.ask("how should i warm up the kart")).text
