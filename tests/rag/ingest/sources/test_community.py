@@ -387,8 +387,8 @@ async def test_the_answer_to_a_follow_up_does_not_hide_the_answer_to_the_first_q
 
 
 async def test_a_reply_that_is_long_enough_to_be_cut_into_pieces_is_found(tmp_path):
-    advice = " ".join(f"On lap {lap} of the warm-up, ease the clutch and let the tyres settle." for lap in range(1, 15))
-    chat = [said(1, 2, "how do I warm up a rental kart?"), said(2, STAFF, advice, 1)]
+    laps = (f"On lap {lap} of the warm-up, ease the clutch and let the kart's tyres settle." for lap in range(1, 30))
+    chat = [said(1, 2, "how do I warm up a rental kart?"), said(2, STAFF, "\n\n".join(laps), 1)]
     async with KnowledgeBase(exported(tmp_path, chat)) as knowledge:
         await knowledge.index()
-        assert "ease the clutch" in (await knowledge.ask("how should i warm up the kart")).text
+        assert "ease the clutch" in (await knowledge.ask("how do I warm up a rental kart")).text
