@@ -1,7 +1,7 @@
 """Fits an adapter that tells a paraphrase from a nearby question: python -m bench.fit_paraphrase small (or large)
 
-It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes ten minutes,
-and the large an hour. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
+It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes 15 minutes,
+and the large 90. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
 """
 
 # Only the scripts that fit adapters need torch, so it is no dependency.
@@ -25,6 +25,7 @@ from rag.routes.paraphrase import JudgeModel
 
 _RANK = 16
 _RATES = {JudgeModel.SMALL: [2e-3], JudgeModel.LARGE: [1e-3, 7e-4]}  # one for each epoch
+_FURTHER_RATE = 5e-4
 _FROZEN = 6  # The lowest sixth of the layers would cost time and add little.
 _ENTRIES = 4  # in a batch; each one's messages are other questions to the rest
 _ROW = 64  # tokens
@@ -91,9 +92,9 @@ def varied(case: Case, model: JudgeModel) -> Case:
     )
 
 
-def read_batches(model: JudgeModel) -> list[list[Case]]:
+def read_batches(model: JudgeModel, files: Sequence[Path]) -> list[list[Case]]:
     communities, batches = defaultdict(list), []
-    for file in sorted(Path(__file__).with_name("saved").glob("training/*.jsonl")):
+    for file in files:
         for case in read_cases(file):
             communities[file, case.community].append(varied(case, model))
     for cases in communities.values():
@@ -118,20 +119,27 @@ def first_head(rows: torch.Tensor, labels: torch.Tensor) -> torch.nn.Linear:
     return head
 
 
-def main(model: JudgeModel) -> None:
-    comparer, batches = Comparer(model.value).eval(), read_batches(model)
+def main(model: JudgeModel, added: Sequence[Path]) -> None:
+    comparer, files = Comparer(model.value).eval(), sorted(Path(__file__).with_name("saved").glob("training/*.jsonl"))
+    batches = read_batches(model, files)
+    if added:
+        comparer.load(model.adapter)
     with torch.no_grad():
         rows, labels = map(torch.cat, zip(*map(comparer, batches[:_WARM_UP]), strict=True))
     mean = rows.mean(0)
     head = comparer.head = first_head((rows - mean) * _SCALE, labels)
+    if added:
+        fitted = torch.from_numpy(np.load(model.head))
+        head.weight.data[0], head.bias.data[0] = fitted[:-1] / _SCALE, fitted[-1] + fitted[:-1] @ mean
+        batches = read_batches(model, added)
 
     def loss(cases: Sequence[Case]) -> torch.Tensor:
         rows, labels = comparer(cases)
         return binary_cross_entropy_with_logits(head((rows - mean) * _SCALE)[:, 0], labels) * len(cases)
 
-    for rate in _RATES[model]:
+    for rate in [_FURTHER_RATE] if added else _RATES[model]:
         comparer.learn(map(loss, batches), len(batches), rate)
-        batches = read_batches(model)
+        batches = read_batches(model, files)
     comparer.save(model.adapter)
     weights = head.weight[0] * _SCALE
     np.save(model.head, torch.cat([weights, head.bias - weights @ mean]).detach().numpy())
@@ -140,4 +148,6 @@ def main(model: JudgeModel) -> None:
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("model", choices=["small", "large"])
-    main(JudgeModel[arguments.parse_args().model.upper()])
+    arguments.add_argument("added", type=Path, nargs="*", help="files from which the present adapter learns further")
+    options = arguments.parse_args()
+    main(JudgeModel[options.model.upper()], options.added)

@@ -71,6 +71,11 @@ class Adapted(torch.nn.Module):
         layers = enumerate(self.adapters)
         return {f"{name}{number}": getattr(layer, name) for number, layer in layers for name in ("down", "up")}
 
+    def load(self, path: Path) -> None:
+        with np.load(path) as stored:
+            for name, each in self.arrays().items():
+                each.data.copy_(torch.from_numpy(stored[name]))
+
     def save(self, path: Path) -> None:
         halves: dict[str, Any] = {name: each.detach().half().numpy() for name, each in self.arrays().items()}
         np.savez_compressed(path, **halves)
