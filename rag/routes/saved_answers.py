@@ -12,7 +12,7 @@ from rag.context import QueryContext
 from rag.languages.language import Language
 from rag.languages.locale import Phrases
 from rag.models.registry import Embedder
-from rag.retrieve.confidence import is_sure
+from rag.retrieve.confidence import UNSURE, best_confidence, is_sure
 from rag.routes.comparing import ReadQuestion, read_questions, unrelated_distance
 from rag.routes.faq_terms import TermReader
 from rag.routes.paraphrase import Judge, JudgeModel, can_judge, judge_on_demand
@@ -89,12 +89,13 @@ class SavedAnswerMatcher:
     ) -> Match | None:
         """A saved answer to the same question in other words.
 
-        One that barely fits gives way to a closer passage, and one that is only likely also to a sure passage.
+        One that barely fits gives way to a closer passage that would be quoted, and one that is only likely also to
+        a sure passage.
         """
         answers = [each for each in candidates if each.answer]
         with ctx.optional("saved answers"):
             if answers and (found := await self._best(ctx, query, answers, await self._judge_for(ctx))):
-                if found.verdict is Verdict.CERTAIN or not ranked:
+                if found.verdict is Verdict.CERTAIN or best_confidence(ranked) < UNSURE:
                     return found
                 if found.is_sure or not is_sure(ranked):
                     texts = [query, _text(found.saved), ranked[0].plain]
