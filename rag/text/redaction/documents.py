@@ -20,6 +20,7 @@ _PREFIXED = re.compile(r"[A-Za-z][A-Za-z\d]{1,9}[_.-]|AIza|A[KS]IA")
 _EXACT = re.compile(r"A[KS]IA\w{16}|hf_[A-Za-z]{34}")  # Mostly letters, so they often do not look random.
 _KEY_BODY = re.compile(r"[A-Za-z\d+/]{40}")
 _SEED_LABEL = re.compile(r"(?i)seed|mnemonic|(?:recovery|backup|secret) (?:phrase|words)")
+_SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!?]")  # No phrase runs over one.
 _LABEL_REACH = 200  # characters
 _COUNTING = 6  # characters in a row, as in "abcdef" and "123456"
 
@@ -90,7 +91,7 @@ def _wallet_phrases(text: str) -> Iterator[Offsets]:
     for start, end in runs:
         words = re.findall(r"[a-z]+", text[start:end].lower())
         is_word_list = len(words) > 24 and sum(a > b for a, b in pairwise(words)) < len(words) / 10
-        if not is_word_list and (
-            _SEED_LABEL.search(text, max(0, start - _LABEL_REACH), end) or holds_valid_seed(words)
-        ):
+        is_labelled = _SEED_LABEL.search(text, max(0, start - _LABEL_REACH), end)
+        is_prose = not any(any(seed_phrases(part)) for part in _SENTENCE_END.split(text[start:end]))
+        if not is_word_list and ((is_labelled and not is_prose) or holds_valid_seed(words)):
             yield start, end

@@ -154,6 +154,7 @@ def test_a_real_key_leaves_a_document(form, value):
         "BOT_TOKEN=your-bot-token-goes-right-here, DB_PASSWORD=correct-horse-battery-staple",
         f"We have: {ANIMALS}.",
         "Seed phrases use these: " + " ".join(Mnemonic("english").wordlist),
+        "Seed safety tip. Never share seed phrase, never send photo. Staff will never ask. Report fake support.",
         "A seed for tests: " + "abandon " * 11 + "about",
         f"{web_token(sub='ann', exp=10**9)} {web_token(sub='1234567890')} {web_token(role='anon')}",
         f"bytes = {list(range(100, 164))}",
