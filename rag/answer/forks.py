@@ -55,9 +55,7 @@ def settle_fork(ctx: QueryContext, passages: Sequence[Passage], wordings: Sequen
 
 def _affirmed(ctx: QueryContext, text: str) -> str:
     """Without what it denies, as "not on Windows" does."""
-    parsed = ParsedText(text, ctx.locale.language)
-    denied = {next((at for at in parsed.content if at >= found.stop), None) for found in parsed.find("negation")}
-    names = {parsed.words[at] for at in denied if at is not None}
+    names = ParsedText(text, ctx.locale.language).words_after("negation")
     return WORD.sub(lambda word: "" if word[0].lower() in names else word[0], text)
 
 

@@ -84,6 +84,11 @@ class ParsedText:
         empty = self.positions("stop", "vague", "continuation", "pronoun", "preposition")
         return [position for position in range(len(self.words)) if position not in empty]
 
+    def words_after(self, name: str) -> set[str]:
+        """The first content word after each phrase of that list: "Docker" in "without Docker"."""
+        following = (next((at for at in self.content if at >= found.stop), None) for found in self.find(name))
+        return {self.words[at] for at in following if at is not None}
+
     @cached_property
     def entities(self) -> list[Entity]:
         # Masked, because a number that touches a Chinese character has no word boundary.

@@ -121,9 +121,8 @@ def _gist(ctx: QueryContext, text: str) -> str:
 
 
 def _excluded(ctx: QueryContext, text: str) -> frozenset[str]:
-    parsed = ParsedText(text[:_TITLE], ctx.locale.language)
-    following = (next((at for at in parsed.content if at >= found.stop), None) for found in parsed.find("excluding"))
-    return frozenset(term for at in following if at is not None for term in ctx.analyzer.terms(parsed.words[at]))
+    following = ParsedText(text[:_TITLE], ctx.locale.language).words_after("excluding")
+    return frozenset(term for word in following for term in ctx.analyzer.terms(word))
 
 
 async def _conversation(
