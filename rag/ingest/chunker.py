@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rag.ingest.formats.types import MARK
+from rag.ingest.question_lines import with_question_labels
 from rag.text import markdown, shorten
 from rag.text.markdown import Block
 from rag.text.strings import sentences
@@ -166,7 +167,7 @@ def _sections(text: str, name: str, title: str | None) -> Iterator[tuple[list[st
     body: list[Block] = []
     bare: Block | None = None  # the last heading: with nothing under it, it is the text, as in a list of rules
     place, number = Position(), 0
-    for block in [*blocks, Block("heading", "")]:
+    for block in [*with_question_labels(blocks), Block("heading", "")]:
         mark = MARK.fullmatch(block.text.strip()) if block.kind == "html_block" else None
         is_code = block.kind == "code_block"
         visible = block.text if is_code else markdown.without_html(_with_inline_links(block.text, references))

@@ -34,7 +34,7 @@ from rag.store.writer import IndexWriter, QuestionRow, Update, open_writer
 from rag.text import content_hash, markdown
 from rag.types import NOTICE, REPLY, IndexReport, Progress, no_progress
 
-_RECIPE = "12"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
+_RECIPE = "13"  # Raise it when conversion, chunking, terms or vectors change, so that documents are read again.
 _EMBEDDING_BATCH = 256
 _LANGUAGE_SAMPLES = 100
 

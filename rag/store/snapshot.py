@@ -142,13 +142,15 @@ class Snapshot:
         return await self.passages([chunk_id for (chunk_id,) in rows])
 
     async def section(self, path: str, title: str) -> list[Passage]:
+        """Its own chunks, or if it has none, those of the sections under it."""
         rows = await self._db.execute_fetchall(
-            """SELECT chunks.id FROM json_each(?) AS readable
-               CROSS JOIN documents ON source = readable.value AND documents.path = ?
-               CROSS JOIN chunks ON document_id = documents.id AND title = ? ORDER BY chunks.id""",
+            """SELECT chunks.id, title = ?3 FROM json_each(?1) AS readable
+               CROSS JOIN documents ON source = readable.value AND documents.path = ?2
+               CROSS JOIN chunks ON document_id = documents.id AND instr(title || ' > ', ?3 || ' > ') = 1
+               ORDER BY chunks.id""",
             (json.dumps(self.sources), path, title),
         )
-        return await self.passages([chunk_id for (chunk_id,) in rows])
+        return await self.passages([chunk for chunk, is_own in rows if is_own] or [chunk for chunk, _ in rows])
 
     async def tags(self, passages: Sequence[Passage]) -> list[tuple[str, ...]]:
         """For each passage, labels such as "team: Billing"."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rag.text import markdown
 
 _SIGNS = {
-    "mkdocs": r"^(?:!!!|\?\?\?\+?) \w|^=== \"|^/{3,} \w|^-+8<-|^\{\* ",
+    "mkdocs": r"^(?:!!!|\?\?\?\+?) [\w\"]|^=== \"|^/{3,} \w|^-+8<-|^\{\* ",
     "docusaurus": r"^import .*['\"]@(?:theme|site|docusaurus)/|^:::[a-z]|^sidebar_(?:label|position):|\A---\nid: ",
     "gitbook": r"\{% *(?:hint|tabs|content-ref|embed|stepper)\b",
     "hugo": r"\{\{[<%] *\w|\A\+\+\+\n|^linkTitle:",

@@ -80,3 +80,29 @@ def test_a_chunk_says_where_it_lies_under_the_declared_title():
         ("Guide", Position()),
         ("Guide > Use", Position("Use", 1)),
     ]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        "**Can goats swim?**\nBadly.\n\n**Do hens fly?**\n\nA little.",
+        "**Can goats swim?** Badly.\n**Do hens fly?** A little.",
+        "Q: Can goats swim?\nBadly.\nQ: Do hens fly?\nA little.",
+        "**Q: Can goats swim?**\n\nBadly.\n\n**Q2.** Do hens fly?\n\nA little.",
+    ],
+)
+def test_each_entry_of_a_page_of_questions_is_a_section(entries):
+    found = chunks(f"# Farm\n\n## Animals\n\nAsk us.\n\n{entries}\n\n## Hours\n\nDawn to dusk.")
+    assert [(chunk.title, chunk.text, chunk.place.heading) for chunk in found] == [
+        ("Farm > Animals", "Ask us.", "Animals"),
+        ("Farm > Animals > Can goats swim?", "Badly.", "Animals"),
+        ("Farm > Animals > Do hens fly?", "A little.", "Animals"),
+        ("Farm > Hours", "Dawn to dusk.", "Hours"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["**Stuck?**\nAsk us.\n\nWe open at dawn.", "**Is it plugged in?**\n\n**Is it on?**\n\n**Is it lit?**"]
+)
+def test_one_question_or_questions_with_no_answers_stay_text(text):
+    assert [(chunk.title, chunk.text) for chunk in chunks(f"# Farm\n\n{text}")] == [("Farm", text)]

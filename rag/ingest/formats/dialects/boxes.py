@@ -18,6 +18,7 @@ _OPENINGS = [
     re.compile(pattern)
     for pattern in (
         r'(?:!!!|\?\?\?\+?) *(?P<name>\w[\w-]*+)[\w -]*+(?:"(?P<title>.*)")?',  # MkDocs
+        r'\?\?\?\+? +"(?P<title>.*)"',  # a fold of no kind
         r'===[+!]* +"(?P<title>.*)"',
         r"(?P<fence>/{3,}) *(?P<name>[a-z][\w-]*+) *(?:\| *(?P<title>.*))?",
         r"(?P<fence>:{3,}|`{3,}|~{3,}) ?\{(?P<name>[a-zA-Z][\w:-]*+)\}(?P<myst> *)(?P<title>.*)",  # MyST

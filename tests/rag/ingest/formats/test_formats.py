@@ -49,6 +49,11 @@ def test_plain_markdown_is_untouched(convert, text):
     assert convert("a.md", text).text == text
 
 
+def test_each_mkdocs_fold_with_only_a_title_is_a_section(convert):
+    text = '# T\n\n??? "Flat tyre"\n\n    Pump it.\n\n???+ "Loose chain"\n    Tighten it.\n'
+    assert sections(convert("a.md", text)) == [("T > Flat tyre", "Pump it."), ("T > Loose chain", "Tighten it.")]
+
+
 def test_mkdocs_tabs_and_admonitions(convert):
     text = '# T\n\n=== "Linux"\n\n    !!! tip "Fast"\n        Use apt.\n\n=== "Mac"\n    Use brew.\n\nDone.'
     assert sections(convert("a.md", text)) == [
