@@ -282,20 +282,28 @@ class Listener:
             await self._note_if_solved(event)
         elif not message.is_reply_to_person and await self._is_request(message):
             return await self.bursts.start(event, unasked=True)
-        elif await self._note_if_solved(event) is Intent.PERSON and not message.is_aside:
+        elif not message.is_aside and await self._asks_for_staff(event):
             await self.handoffs.request(event)
+        else:
+            await self._note_if_solved(event)
         return None
 
     async def _on_new_post(self, event: Event) -> Deferred | None:
         """A member's post gets an answer, or the staff if it asks for them."""
-        message = event.message
         if await self.place_settings.get(event.place, "help") != "on" or await self._is_staff(event):
             return await self.bursts.start(event, unasked=True)
-        wants_staff = not message.is_edit and (await self.knowledge.intents(message.text)).best() is Intent.PERSON
-        if wants_staff and await self.handoffs.has_staff(event.community):
+        if await self._asks_for_staff(event):
             await self.handoffs.request(event)
             return None
         return await self.bursts.start(event)
+
+    async def _asks_for_staff(self, event: Event) -> bool:
+        """Whether a member of a help channel wants a person, and there is one to call."""
+        message = event.message
+        if message.is_edit or (await self.knowledge.intents(message.text)).best() is not Intent.PERSON:
+            return False
+        is_on = await self.place_settings.get(event.place, "help") != "trial"
+        return is_on and await self.handoffs.has_staff(event.community) and not await self._is_staff(event)
 
     async def _is_request(self, message: Incoming) -> bool:
         """Generous, since a search in vain costs little and says nothing."""
@@ -320,16 +328,14 @@ class Listener:
             return intents.best(_ALL_BUT_SURE) is Intent.QUESTION and intents.best() is not Intent.ADVICE
         return intents.best(_LIKELY) is Intent.QUESTION and not intents.is_rather_advice
 
-    async def _note_if_solved(self, event: Event) -> Intent | None:
-        """Closes the question of someone who tells other people that it is solved. Gives the intent of an asker."""
+    async def _note_if_solved(self, event: Event) -> None:
+        """Closes the question of someone who tells other people that it is solved."""
         message = event.message
         if message.is_edit or not words(message.text):
-            return None
-        if not any(turn.person == event.sender.key for turn in await self.conversations.history(message)):
-            return None
-        if (intent := (await self.knowledge.intents(message.text)).best()) is Intent.SOLVED:
+            return
+        is_asker = any(turn.person == event.sender.key for turn in await self.conversations.history(message))
+        if is_asker and (await self.knowledge.intents(message.text)).best() is Intent.SOLVED:
             await self._mark_solved(event)
-        return intent
 
     async def _mark_solved(self, event: Event) -> bool:
         if is_marked := await self.solutions.mark(event):

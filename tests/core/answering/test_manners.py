@@ -219,6 +219,14 @@ async def test_asking_for_a_person_calls_the_staff_and_then_the_bot_keeps_quiet(
     assert "unmute" in (await chat.mention(chat.ben, chat.help, "how do I talk to other people in voice chat?")).text
 
 
+async def test_asking_for_a_person_in_a_help_channel_needs_no_mention(chat):
+    assert not await chat.say(chat.ann, chat.help, "could i speak to an actual human")
+    await switch(chat, chat.help, "help", "on")
+    assert not await chat.say(chat.ben, chat.help, "you should ask a mod about that")
+    assert not await chat.say(chat.mod, chat.help, "could i speak to an actual human")
+    assert "told the staff" in (await chat.say(chat.ann, chat.help, "could i speak to an actual human")).text
+
+
 async def test_a_nudge_from_someone_who_waits_for_the_staff_draws_no_search(chat):
     [answer] = await chat.mention(chat.ann, chat.general, INVOICES)
     await go_on(chat, answer, "could i speak to an actual human")
