@@ -9,7 +9,6 @@ and the large 90. The entries are model-written and model-labelled. Then see `be
 
 import argparse
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,13 +18,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
 from bench.lora import Adapted
-from bench.saved_answers import Case, read_cases
+from bench.saved_answers import Case, read_communities
 from rag.routes.late_interaction import Reading, prepared, signals
 from rag.routes.paraphrase import JudgeModel
 
 _RANK = 16
 _RATES = {JudgeModel.SMALL: [2e-3], JudgeModel.LARGE: [1e-3, 7e-4]}  # one for each epoch
-_FURTHER_RATE = 5e-4
+_FURTHER_RATE = 4e-4
 _FROZEN = 6  # The lowest sixth of the layers would cost time and add little.
 _ENTRIES = 4  # in a batch; each one's messages are other questions to the rest
 _ROW = 64  # tokens
@@ -82,7 +81,7 @@ class Comparer(Adapted):
 def varied(case: Case, model: JudgeModel) -> Case:
     """Staff also save a member's own words, an answer may tell nothing, and a message may be the very question."""
     question, same = case.question, list(case.paraphrase)
-    if random.random() < _SWAPPED:
+    if same and random.random() < _SWAPPED:
         place = random.randrange(len(same))
         question, same[place] = same[place], question
     if random.random() < _REPEATED:
@@ -93,12 +92,9 @@ def varied(case: Case, model: JudgeModel) -> Case:
 
 
 def read_batches(model: JudgeModel, files: Sequence[Path]) -> list[list[Case]]:
-    communities, batches = defaultdict(list), []
-    for file in files:
-        for case in read_cases(file):
-            communities[file, case.community].append(varied(case, model))
-    for cases in communities.values():
-        random.shuffle(cases)
+    batches = []
+    for community in read_communities(files):
+        cases = [varied(case, model) for case in random.sample(community, len(community))]
         batches += [cases[start : start + _ENTRIES] for start in range(0, len(cases), _ENTRIES)]
     return random.sample(batches, len(batches))
 
@@ -137,9 +133,13 @@ def main(model: JudgeModel, added: Sequence[Path]) -> None:
         rows, labels = comparer(cases)
         return binary_cross_entropy_with_logits(head((rows - mean) * _SCALE)[:, 0], labels) * len(cases)
 
+    learned = [each for each in comparer.parameters() if each.requires_grad]
+    before = [each.detach().clone() for each in learned]
     for rate in [_FURTHER_RATE] if added else _RATES[model]:
         comparer.learn(map(loss, batches), len(batches), rate)
         batches = read_batches(model, files)
+    for each, start in zip(learned, before, strict=True) if added else ():
+        each.data.lerp_(start, 1 / 2)  # Halfway between two fits is better than either (a model soup).
     comparer.save(model.adapter)
     weights = head.weight[0] * _SCALE
     np.save(model.head, torch.cat([weights, head.bias - weights @ mean]).detach().numpy())

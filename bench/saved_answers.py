@@ -9,6 +9,8 @@ import argparse
 import asyncio
 import json
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +34,15 @@ def read_cases(file: Path) -> list[Case]:
         same, other = ([each] if isinstance(each, str) else each for each in (row["paraphrase"], row["different"]))
         cases.append(Case(row["question"], row["answer"], same, other, row.get("community", "")))
     return cases
+
+
+def read_communities(files: Iterable[Path]) -> list[list[Case]]:
+    """The entries, by community. Those of one file that name none count as one."""
+    communities = defaultdict(list)
+    for file in files:
+        for case in read_cases(file):
+            communities[file, case.community].append(case)
+    return list(communities.values())
 
 
 async def main() -> None:

@@ -6,18 +6,22 @@ adapter for this task reads each text, and a linear head weighs how their tokens
 """
 
 import asyncio
+from collections.abc import Sequence
 from enum import Enum
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache
 
 from rag.context import QueryContext
 from rag.models.catalog import PARAPHRASE_EMBEDDER, PARAPHRASE_JUDGE
 from rag.models.on_demand import OnDemand
 from rag.models.registry import token_encoder
 from rag.routes.late_interaction import Reading, prepared, signals
+from rag.store.vectors import Vectors
 
+_KEPT_VECTORS = 5000  # at 3 kB each
 _PATIENCE = 10  # seconds that questions wait for a model: enough to load it, though not to download it
 
 
@@ -38,6 +42,19 @@ class JudgeModel(Enum):
 class Judge:
     def __init__(self, model: JudgeModel) -> None:
         self._encoder, self._head = token_encoder(model.value, model.adapter), np.load(model.head)
+        self._vectors: LRUCache[str, Vectors] = LRUCache(_KEPT_VECTORS)
+
+    async def order(self, message: str, entries: Sequence[tuple[str, str]]) -> list[int]:
+        """The places of the questions with their answers, the nearest to the message first."""
+        texts = [prepared(*each) for each in entries]
+        known = {text: self._vectors[text] for text in texts if text in self._vectors}
+        missing = [text for text in texts if text not in known]
+        asked, *vectors = (
+            Reading.of(*each).vector[0] for each in await self._encoder.encode([prepared(message), *missing])
+        )
+        known |= dict(zip(missing, vectors, strict=True))
+        self._vectors.update(known)
+        return sorted(range(len(texts)), key=lambda at: -asked @ known[texts[at]])
 
     async def score(self, message: str, question: str, answer: str = "") -> float:
         """The log odds that the message asks the question."""

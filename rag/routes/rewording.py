@@ -84,8 +84,9 @@ class Pair:
         has_numbers = all(re.search(r"\d", each.text) for each in (self.asked, self.question))
         if not (self.asked.terms and self.question.terms) or (self.objection == "number" and has_numbers):
             return True
-        return self.likeness >= _ALIKE and self.objection in (None, "direction") and self.looks_different()
+        return self.likeness >= _ALIKE and self.objection in (None, "direction") and self.looks_different
 
+    @cached_property
     def looks_different(self) -> bool:
         """Whether their words say that they ask different things, however close they are."""
         asked, question, whole = self.asked, self.question, self.whole
@@ -111,7 +112,7 @@ def _fit(pair: Pair) -> float:
         return 1 - (1 - float(cosine)) / pair.scale
 
     asked, question = pair.asked, pair.question
-    if pair.looks_different() or closeness(asked.vector @ pair.whole.vector) < _RELATED:
+    if pair.looks_different or closeness(asked.vector @ pair.whole.vector) < _RELATED:
         return -np.inf
     if pair.has_same_terms:
         return _BEYOND_DOUBT

@@ -1,8 +1,7 @@
 """Finds the saved answer or section hint that bears on a question."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,24 +11,20 @@ from rag.context import QueryContext
 from rag.languages.language import Language
 from rag.languages.locale import Phrases
 from rag.models.registry import Embedder
-from rag.retrieve.confidence import UNSURE, best_confidence, is_sure
-from rag.routes.comparing import ReadQuestion, read_questions, unrelated_distance
+from rag.retrieve.confidence import is_sure
+from rag.routes.comparing import read_questions, unrelated_distance
 from rag.routes.faq_terms import TermReader
 from rag.routes.paraphrase import Judge, JudgeModel, can_judge, judge_on_demand
 from rag.routes.rewording import Pair, Verdict, judge_rewording
+from rag.routes.shelf import Shelf, with_answer
 from rag.store.vectors import Vectors
 from rag.text import escape, shorten, words
 from rag.types import Answer, Outcome, Passage, SavedAnswer
 
-_CANDIDATES = 8
 _HINTED = 3  # passages of a section
-_LONGEST = 400  # characters that are compared
-_ANSWER_START = 200  # characters; more would drown the question
-_REMOTE = 0.0  # the closeness below which nothing can fit
-_BEHIND = 0.25  # in closeness; one that is further behind the nearest is not read
 # The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
-_POSSIBLE, _LIKELY, _SURE = 1.0, 1.75, 3.5
-_ASKING_SENTENCE = re.compile(r"(?:^|(?<=[.!?。！？\n]))[^.!?。！？\n]+[?？]")
+LIKELY = 1.45
+_REWORDED, _SURE = -0.75, 1.75  # above that: for a close rewording, and to be sure
 
 
 class Match(NamedTuple):
@@ -39,35 +34,6 @@ class Match(NamedTuple):
     @property
     def is_sure(self) -> bool:
         return self.verdict >= Verdict.SURE
-
-
-@dataclass(frozen=True)
-class Shelf:
-    """Some saved answers, ready to be searched."""
-
-    saved: Sequence[tuple[str, str]]  # each question, alone and with the start of its answer
-    vectors: Vectors
-    scale: float
-    reader: TermReader
-    embedder: Embedder
-    language: Language
-
-    async def readings(self, query: str) -> list[ReadQuestion]:
-        """The message, and the one question in it if there is more around that."""
-        asking = [each.strip() for each in _ASKING_SENTENCE.findall(query)]
-        texts = dict.fromkeys(shorten(text, _LONGEST) for text in [query, *(asking if len(asking) == 1 else ())])
-        return await read_questions(list(texts), self.reader, self.embedder)
-
-    async def nearest(self, asked: ReadQuestion, among: Sequence[int] | None = None) -> dict[int, Pair]:
-        """The few that the message may ask for, by row. `among` limits the rows."""
-        rows = np.arange(len(self.saved)) if among is None else np.array(among)
-        closeness = 1 - (1 - (self.vectors @ asked.vector)[rows]) / self.scale
-        order = np.argsort(-closeness)[:_CANDIDATES]
-        pairs = {}
-        for row in rows[order[closeness[order] >= max(_REMOTE, closeness.max() - _BEHIND)]].tolist():
-            question, whole = await read_questions(self.saved[row], self.reader, self.embedder)
-            pairs[row] = Pair(asked, question, whole, self.reader, self.language, self.scale)
-        return {row: pair for row, pair in pairs.items() if not pair.is_ruled_out()}
 
 
 def saved_answer(saved: SavedAnswer, phrases: Phrases, *, is_sure: bool = True) -> Answer:
@@ -89,16 +55,15 @@ class SavedAnswerMatcher:
     ) -> Match | None:
         """A saved answer to the same question in other words.
 
-        One that barely fits gives way to a closer passage that would be quoted, and one that is only likely also to
-        a sure passage.
+        A sure passage comes before one that is only likely, and before one that barely fits if the passage is closer.
         """
         answers = [each for each in candidates if each.answer]
         with ctx.optional("saved answers"):
             if answers and (found := await self._best(ctx, query, answers, await self._judge_for(ctx))):
-                if found.verdict is Verdict.CERTAIN or best_confidence(ranked) < UNSURE:
+                if found.verdict is Verdict.CERTAIN or not is_sure(ranked):
                     return found
-                if found.is_sure or not is_sure(ranked):
-                    texts = [query, _text(found.saved), ranked[0].plain]
+                if found.is_sure:
+                    texts = [query, with_answer(found.saved.question, found.saved.answer), ranked[0].plain]
                     asked, ours, rival = await ctx.question_embedder.embed_queries(texts)
                     return found if asked @ ours >= asked @ rival else None
         return None
@@ -136,9 +101,12 @@ class SavedAnswerMatcher:
         for asked in await shelf.readings(query):
             if same := [each for each in candidates if _is_verbatim(asked.text, each.question)]:
                 return Match(same[-1], Verdict.CERTAIN)
-            for row, pair in (await shelf.nearest(asked)).items():
-                verdict = await judge_paraphrase(pair, candidates[row], judge) if judge else judge_rewording(pair)
-                judged.append((*verdict, row))
+            for row, pair in (await shelf.nearest(asked, judge)).items():
+                if judge:
+                    score = await judge.score(asked.text, *shelf.entries[row])
+                    judged.append((judge_paraphrase(pair, score - LIKELY), score, row))
+                else:
+                    judged.append((*judge_rewording(pair), row))
         best, _, row = max(judged)
         return Match(candidates[row], best) if best else None
 
@@ -146,9 +114,10 @@ class SavedAnswerMatcher:
         self, candidates: Sequence[SavedAnswer], embedder: Embedder, language: Language, threshold: float
     ) -> Shelf:
         """`threshold` is the rapidfuzz score from which a word counts as a typo."""
-        saved = [(each.question, _text(each)) for each in candidates]
+        saved = [(each.question, each.answer or "") for each in candidates]
         if not (shelf := self._shelves.get(key := (embedder.name, language, *saved))):
-            reader, texts = TermReader([[each] for each, _ in saved], language, threshold), [each for _, each in saved]
+            reader = TermReader([[each] for each, _ in saved], language, threshold)
+            texts = [with_answer(*each) for each in saved]
             known = {text: self._vectors.get((embedder.name, text)) for text in texts}
             missing = [text for text, vector in known.items() if vector is None]
             for each in await read_questions(missing, reader, embedder):
@@ -159,19 +128,14 @@ class SavedAnswerMatcher:
         return shelf
 
 
-async def judge_paraphrase(pair: Pair, saved: SavedAnswer, judge: Judge) -> tuple[Verdict, float]:
-    """The verdict, and a score to choose between pairs that share it. A close rewording counts a level more."""
-    score = await judge.score(pair.asked.text, saved.question, saved.answer or "")
-    if pair.looks_different():
-        return Verdict.LIKELY if score >= _SURE else Verdict.DIFFERENT, score
+def judge_paraphrase(pair: Pair, lead: float) -> Verdict:
+    """`lead` is how far the paraphrase model's score is above `LIKELY`. A close rewording counts a level more."""
+    if pair.looks_different:
+        return Verdict.LIKELY if lead >= _SURE else Verdict.DIFFERENT
     reworded, _ = judge_rewording(pair)
-    if score >= _LIKELY or pair.has_same_terms:
-        return max(Verdict.SURE if score >= _SURE else Verdict.LIKELY, reworded), score
-    return Verdict.LIKELY if score >= _POSSIBLE and reworded else Verdict.DIFFERENT, score
-
-
-def _text(saved: SavedAnswer) -> str:
-    return f"{saved.question} {shorten(saved.answer or '', _ANSWER_START)}".strip()
+    if lead >= 0 or pair.has_same_terms:
+        return max(Verdict.SURE if lead >= _SURE else Verdict.LIKELY, reworded)
+    return Verdict.LIKELY if lead >= _REWORDED and reworded else Verdict.DIFFERENT
 
 
 def _is_verbatim(asked: str, question: str) -> bool:
