@@ -34,11 +34,12 @@ _RANKING = {"techqa": 0.1, "members": 0.1, "manuals": 0.1, "mtrag": 1, "watsonx"
 _SAY = {
     "shortlist": _RANKING,
     "chunks": _RANKING,
-    "pieces": {"techqa": 1.5, "members": 1, "manuals": 1, "foreign": 1, "small": 0.3, "mtrag": 0.15},
+    "pieces": {"techqa": 1.5, "members": 1, "manuals": 1, "communities": 1, "foreign": 1, "small": 0.3, "mtrag": 0.15},
     "confidence": {
         "techqa": 1,
         "members": 1,
         "manuals": 1,
+        "communities": 1,
         "foreign": 1,
         "small": 1,
         "tiny": 1.5,
@@ -128,7 +129,7 @@ def fit(examples: Sequence[Example]) -> Weights:
 
 def _cost(model: str, each: Example) -> float:
     """A long post always shares words with some page, so being taken in by one must weigh more."""
-    return 1 + 1.4 * each.question.length * (model == "confidence" and not each.case.relevant)
+    return 1 + 2 * each.question.length * (model == "confidence" and not each.case.relevant)
 
 
 def _choice(model: str, each: Example, names: list[str], weights: Weights) -> tuple[Scores, Scores]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from bench.saved_answers import read_cases as read_entries
 from bench.suites import Row, read_rows
 from bot.cli.config import load_settings
 from bot.core.settings import Settings
@@ -19,9 +20,11 @@ from rag.text import read_text
 
 MTRAG = ("mtrag-cloud", "mtrag-clapnq", "mtrag-fiqa", "mtrag-govt")
 XQUAD = ("xquad-en", "xquad-es", "xquad-zh")  # English pages, asked about in each language
-FITTED = ("techqa", "members", "manuals", "small", "tiny", "foreign", "mtrag", "watsonx")
+FITTED = ("techqa", "members", "manuals", "communities", "small", "tiny", "foreign", "mtrag", "watsonx")
 ASIDE = ("techqa-aside", "manuals-aside", "foreign-aside", *XQUAD)  # No weight or default was chosen on these.
 _QUESTIONS = Path(__file__).parent / "questions"
+_COMMUNITIES = Path(__file__).parent / "communities"
+_ELSEWHERE = Path(__file__).parent / "saved/communities.jsonl"
 _ASIDE = ("docusaurus", "myst")
 
 
@@ -71,6 +74,9 @@ def suites(data: Path, work: Path, groups: Collection[str]) -> Iterator[Suite]:
         asked = {row["id"]: row["question"] for row in read_rows(data / group, "questions")}
         cases = _reworded(read_rows(data / "xquad-en", "questions"), asked)
         yield Suite(group, group, project(data / "xquad-en", work / "xquad"), cases)
+    for folder in sorted(_COMMUNITIES.glob("*/")) if "communities" in groups else ():
+        settings = folder_project(folder / "docs", work / f"community-{folder.name}")
+        yield Suite(f"communities {folder.name}", "communities", settings, read_cases(folder / "questions.jsonl"))
     files = dict.fromkeys(sorted((data / "members").glob("*.gz")), "members")
     files |= {
         path: "manuals-aside" if path.stem in _ASIDE else "manuals" for path in sorted(_QUESTIONS.glob("*.jsonl"))
@@ -131,9 +137,15 @@ def _few_sections(data: Path, work: Path, tree: str, cases: list[Case]) -> Itera
                     kept.append(case.model_copy(update={"relevant": (f"{at}.md",)}))
                     break
         others = chance.sample([case for case in cases if not case.relevant], 3)
-        kept += others + _off_topic(data, chance, 3)
+        kept += others + _off_topic(data, chance, 3) + _from_elsewhere(chance, 6)
         (docs.parent / "config.toml").write_text("", encoding="utf-8")
         yield Suite(f"tiny {tree} {number}", "tiny", load_settings(docs.parent / "config.toml"), kept)
+
+
+def _from_elsewhere(chance: random.Random, count: int) -> list[Case]:
+    """Messages as members type them, in other communities."""
+    texts = [text for case in read_entries(_ELSEWHERE) for text in case.paraphrase]
+    return [Case(question=text, label="off topic") for text in chance.sample(texts, count)]
 
 
 def _off_topic(data: Path, chance: random.Random, count: int) -> list[Case]:

@@ -19,7 +19,7 @@ from rag.models.budget import Budget, MemoryBudget, Spend
 from rag.models.chat import ChatModel
 from rag.models.registry import Embedder
 from rag.models.workers import triage
-from rag.pipeline import answer_question
+from rag.pipeline import answer_each, answer_question
 from rag.resources import Resources
 from rag.retrieve.query import make_query
 from rag.retrieve.rank import rank
@@ -159,6 +159,8 @@ class KnowledgeBase:
         with trace.timed("total"):
             question, held_secret = sanitize(question, resources.faq, resources.locales.usual, self.settings)
             answer = await answer_question(resources, question, trace, on_draft, written_only=written_only, seen=seen)
+            if answer and not written_only and seen is None:
+                answer = await answer_each(resources, question, answer)
         if not answer:
             return None
         trace.note("outcome", answer.outcome + (f" {answer.faq}" if answer.faq else ""))

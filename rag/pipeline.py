@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 
+from rag.answer.several import joined, separate_questions
 from rag.answer.write import explain_rows, write_answer
 from rag.context import QueryContext
 from rag.resources import Resources
@@ -77,7 +78,7 @@ async def answer_question(
                 rows, needs_docs = await lookups.after_search(tables, found)
                 evidence = lookups.evidence(tables, found)
                 match = await resources.saved_answers.match(ctx, found.query, question.saved, found.ranked)
-                if match and (match.is_sure or not rows):
+                if match and (match.is_sure or not rows or rows.outcome is not Outcome.ANSWERED):
                     answer = saved_answer(match.saved, ctx.locale.phrases, is_sure=match.is_sure)
                 elif rows and needs_docs and not question.unasked:
                     answer = await explain_rows(ctx, question, evidence, rows, on_draft)
@@ -87,6 +88,15 @@ async def answer_question(
                 if cacheable(ctx, question, standalone, found) and not answer.is_personal:
                     slot.answer = answer
                 return answer
+
+
+async def answer_each(resources: Resources, question: Question, whole: Answer) -> Answer:
+    """A chat model answers every question of a message. With none, each takes the path again by itself."""
+    if whole.faq or resources.chat.has("answering"):
+        return whole
+    parts = separate_questions(question.text, resources.locales.of(question).language)
+    answers = [await answer_question(resources, replace(question, text=part), Trace()) for part in parts]
+    return joined(whole, parts, list(filter(None, answers)))
 
 
 def _understand(ctx: QueryContext, question: Question) -> Rewrite:

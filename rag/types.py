@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -111,6 +111,11 @@ class Passage:
     @property
     def is_post(self) -> bool:
         return self.path.endswith((NOTICE, REPLY))
+
+    def scaled(self, factor: float) -> Self:
+        """That many times as likely, and so are its pieces."""
+        pieces = tuple(replace(piece, share=piece.share * factor) for piece in self.pieces)
+        return replace(self, confidence=self.confidence * factor, pieces=pieces)
 
     @property
     def label(self) -> str:

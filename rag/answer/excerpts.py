@@ -16,8 +16,8 @@ from rag.types import Answer, Outcome, Passage, Piece
 LONGEST = 1800  # characters of a reply
 _EXCERPTS, _FURTHER_LINKS = 3, 2
 _TRIED = 16  # pieces
-# A piece is worth showing, or linking, if it has this share of the best one's likelihood.
-_WORTH_WHEN_SURE, _WORTH, _WORTH_A_LINK = 0.03, 0.01, 0.05
+# A piece is worth showing, or linking, if it has this share of the best one's likelihood: for a few words, and a post.
+_WORTH_WHEN_SURE, _WORTH, _WORTH_A_LINK = (0.12, 0.03), (0.05, 0.01), 0.05
 _ANOTHER_SECTION = 3  # times that, since it costs the reader a change of subject
 _SHORT_CHUNK, _LONG_LIST = 400, 900  # characters
 _FEW_ROWS = 3
@@ -50,8 +50,11 @@ class Quoter:
         text, cited = self._excerpts(passages, LONGEST - len(opening), _EXCERPTS, _WORTH)
         return Answer(Outcome.PARTIAL, opening + text, cited=tuple(cited))
 
-    def _excerpts(self, passages: Sequence[Passage], room: int, most: int, worth: float) -> tuple[str, list[Passage]]:
+    def _excerpts(
+        self, passages: Sequence[Passage], room: int, most: int, worths: tuple[float, float]
+    ) -> tuple[str, list[Passage]]:
         """Takes the likeliest pieces for their size while they fit, from `most` sections."""
+        worth = worths[0] + (worths[1] - worths[0]) * self.length
         pieces = [(each, piece) for each in passages for piece in each.pieces or [Piece(0, len(each.text), 1)]]
         pieces.sort(key=lambda pair: -pair[1].share / math.sqrt(pair[1].end - pair[1].start + 200))
         chosen: dict[Passage, list[_Range]] = {}

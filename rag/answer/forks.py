@@ -16,6 +16,7 @@ from rag.types import Passage
 MOST_OPTIONS = 5
 _RIVAL = 0.07  # of the best passage's confidence
 _INTRODUCED = 0.1  # the same, for two of the sections under it: enough that a reply would quote one
+_ECHO = 1  # terms beyond the question's
 _NAME_WORDS = 3  # in which the branches' headings may differ
 _ALIKE = 0.5  # the share of their terms that branches of no known kind have in common
 
@@ -28,10 +29,11 @@ class Fork(NamedTuple):
 
 def settle_fork(ctx: QueryContext, passages: Sequence[Passage], wordings: Sequence[str], before: Sequence[str]) -> Fork:
     """`wordings` are those of the message, and `before` is what the member wrote earlier, the latest first."""
-    best, *others = sorted(passages, key=lambda passage: -passage.confidence)
-    below = [each for each in others if each.title.rpartition(" > ")[0] == best.title]
-    if len(below) > 1 and below[1].confidence >= _INTRODUCED * best.confidence:
-        others.remove(best := below[0])  # The first only introduces them.
+    first, *others = sorted(passages, key=lambda passage: -passage.confidence)
+    asked, best = set(ctx.analyzer.terms(wordings[0])), first
+    below = [each for each in others if each.title.rpartition(" > ")[0] == first.title]
+    if len(below) > 1 and _only_introduces(ctx, first, below[1], asked):
+        others.remove(best := below[0])
     rivals = [each for each in others if _are_branches(ctx, best, each)]
     if not rivals:
         return Fork(list(passages))
@@ -42,15 +44,23 @@ def settle_fork(ctx: QueryContext, passages: Sequence[Passage], wordings: Sequen
     for place, written in enumerate([*wordings, *before]):
         text, is_personal = _affirmed(ctx, written), place >= len(wordings)
         own, systems = set(ctx.analyzer.terms(text)) - shared, _systems(ctx, text) - everywhere
-        if chosen := {title for title, name in names.items() if own & terms[title] or systems & _systems(ctx, name)}:
-            return Fork(_only(passages, chosen, names, best), (), is_personal)
+        chosen = {title for title, name in names.items() if own & terms[title] or systems & _systems(ctx, name)}
+        if chosen := chosen or {title for title, name in names.items() if _is_kin(ctx, systems, _systems(ctx, name))}:
+            return Fork(_only(passages, chosen, names, first), (), is_personal)
         if systems and _systems(ctx, " ".join(names.values())):  # The documents have no branch for it.
             return Fork([replace(each, confidence=min(each.confidence, UNSURE)) for each in passages], (), is_personal)
     # One branch may lead by chance. It is the one meant only if the member used a word that the others lack.
-    asked, its_own = set(ctx.analyzer.terms(wordings[0])), set(ctx.analyzer.terms(best.text))
+    its_own = set(ctx.analyzer.terms(best.text))
     is_singled_out = (asked & its_own).difference(*(ctx.analyzer.terms(each.plain) for each in rivals))
     is_open = not is_singled_out or any(each.confidence >= _RIVAL * best.confidence for each in rivals)
     return Fork(list(passages), [shorten(name, 80) for name in names.values() if is_open], is_personal=True)
+
+
+def _only_introduces(ctx: QueryContext, passage: Passage, below: Passage, asked: set[str]) -> bool:
+    """Whether a section under it is likely too, or is on the question while the passage merely repeats that."""
+    is_echo = len(set(ctx.analyzer.terms(passage.text)) - asked) <= _ECHO
+    is_on_it = 2 * len(asked.intersection(ctx.analyzer.terms(below.plain))) >= len(asked)
+    return below.confidence >= _INTRODUCED * passage.confidence or (is_echo and is_on_it)
 
 
 def _affirmed(ctx: QueryContext, text: str) -> str:
@@ -66,11 +76,7 @@ def _only(
     own = max((each for each in passages if each.title in chosen), key=lambda passage: passage.confidence)
     lift = best.confidence / (own.confidence or 1)
     return [
-        replace(
-            each, confidence=each.confidence * lift, pieces=tuple(replace(p, share=p.share * lift) for p in each.pieces)
-        )
-        if each.title in chosen
-        else each
+        each.scaled(lift) if each.title in chosen else each
         for each in passages
         if each.title in chosen or each.title not in branches
     ]
@@ -100,10 +106,8 @@ def _are_branches(ctx: QueryContext, first: Passage, second: Passage) -> bool:
         return True
     if not all(0 < len(name.split()) <= _NAME_WORDS for name in names):
         return False
-    is_version = all(map(versions_in, differing[0])) and all(
-        re.fullmatch(r"(?:(?:v?\d+|x) ?)+", name) for name in names
-    )
-    is_version = is_version and first.document_id == second.document_id  # Pages are numbered for many reasons.
+    # Pages are numbered for many reasons.
+    is_version = first.document_id == second.document_id and _are_versions(differing[0], names)
     listed = (ctx.native or ctx).locale.language.words
     if is_version or any(word in listed("plans") for word in ours & theirs):
         return not any(word in listed("sequence") for word in ours & theirs)
@@ -113,12 +117,24 @@ def _are_branches(ctx: QueryContext, first: Passage, second: Passage) -> bool:
     return len(one & other) >= _ALIKE * len(one | other)
 
 
+def _are_versions(headings: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether they differ only in a version, or have different ones after the same word: "Old Town (map 2.1)"."""
+    if not all(map(versions_in, headings)) or versions_in(headings[0]) == versions_in(headings[1]):
+        return False
+    ours, theirs = (set(re.findall(r"(\w+) v?\d", heading.lower())) for heading in headings)
+    return bool(ours & theirs) or all(re.fullmatch(r"(?:(?:v?\d+|x) ?)+", name) for name in names)
+
+
 def _names(passage: Passage) -> set[str]:
     """The words that its sentences write with a capital, as products are."""
     return {name.lower() for name in re.findall(r"(?<=[a-z,] )[A-Z]\w*", passage.text)}
 
 
-def _systems(ctx: QueryContext, text: str) -> set[int]:
-    """The systems that the text names. Each entry of the list is one, under all its names."""
-    said = set(words(text))
-    return {at for at, names in enumerate(ctx.locale.systems) if said & names}
+def _systems(ctx: QueryContext, text: str) -> set[str]:
+    """The systems that the text names, each by its first name."""
+    return {ctx.locale.systems[word] for word in words(text) if word in ctx.locale.systems}
+
+
+def _is_kin(ctx: QueryContext, ours: set[str], theirs: set[str]) -> bool:
+    """Whether one side says Linux, and the other names a distribution of it."""
+    return any("linux" in one and other & ctx.locale.distributions for one, other in ((ours, theirs), (theirs, ours)))

@@ -44,7 +44,11 @@ class Locale:
         self.language = Language(code, data | {"phrases": phrases, "words": data.get("words", {}) | replaced})
         self.phrases = Phrases(self.language, settings.phrases)
         self.analyzer = Analyzer(self.language)
-        self.systems = [set(words(names)) for names in load_language("common").entries("systems")]
+        others, linuxes = (
+            list(map(words, load_language("common").entries(key))) for key in ("systems", "distributions")
+        )
+        self.systems = {name: names[0] for names in (*others, *linuxes) for name in names}
+        self.distributions = {names[0] for names in linuxes}
         self.small_talk = SmallTalk([self.language, load_language("common"), *([english] if code != "en" else [])])
 
 

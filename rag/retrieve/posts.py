@@ -44,7 +44,10 @@ def _ranked(found: Candidates, weigh: Callable[[Candidates], list[Passage]], ask
     best = max(ranked, key=lambda passage: passage.confidence)
     if best.path.endswith(REPLY) and is_sure(ranked) and _is_for_another_case(best, asked):
         return [replace(each, confidence=each.confidence * (SURE - 0.01)) for each in ranked]
-    if _is_for_a_follow_up(found, best):  # It may be beside the point, or the fix that worked, so both are shown.
+    if earlier := _answered_before(found, best):  # It may be beside the point, or the fix that worked: both are shown.
+        ranked = [
+            each.scaled(best.confidence / (each.confidence or 1)) if each.id in earlier else each for each in ranked
+        ]
         return [replace(each, confidence=min(each.confidence, SURE - 0.01)) for each in ranked]
     outdated = _outdated(found, best)
     return _ahead(weigh(_only(found, ~outdated)), ranked) if outdated.any() else ranked
@@ -60,12 +63,12 @@ def _is_for_another_case(reply: Passage, asked: str) -> bool:
     return differs or reply.similarity < _SAME_QUESTION
 
 
-def _is_for_a_follow_up(found: Candidates, reply: Passage) -> bool:
-    """Whether an earlier reply in its conversation has every word of the question, so nothing points to this one."""
-    asked = reply.plain.rpartition("\n")[0]
+def _answered_before(found: Candidates, reply: Passage) -> set[int]:
+    """The earlier replies in its conversation that have every word of the question, so that nothing points to it."""
+    asked = reply.plain.rpartition("\n")[0] if reply.path.endswith(REPLY) else ""
     covering = (found.passages[owner] for owner in found.owners[found.signals["overlap"] > 1 - 1e-6])
-    earlier = (each.plain.rpartition("\n")[0] for each in covering if each.path.endswith(REPLY))
-    return reply.path.endswith(REPLY) and any(each and asked.startswith(f"{each} ") for each in earlier)
+    earlier = {each.id: each.plain.rpartition("\n")[0] for each in covering if each.path.endswith(REPLY)}
+    return {chunk for chunk, question in earlier.items() if question and asked.startswith(f"{question} ")}
 
 
 def _numbers(text: str) -> dict[str, set[str]]:

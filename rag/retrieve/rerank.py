@@ -50,10 +50,12 @@ async def cross_encode(ctx: QueryContext, query: Query, found: Candidates, depth
 async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Signals:
     """Late interaction: how well each piece accounts for every word of the question, and its best phrase for them all.
 
-    A piece that is not read gets the worst that was. With no model for it, the cosine stands in.
+    A piece that is not read gets the worst that was, less how far the search puts it behind those.
+    With no model for it, the cosine stands in.
     """
     most = _MATCHED_FOLLOW_UP if query.uses_history and not ctx.is_foreign else _MATCHED
-    read = _in_doubt(weigh("search", found.signals), _PIECE_DOUBT)[:most]
+    scores = weigh("search", found.signals)
+    read = _in_doubt(scores, _PIECE_DOUBT)[:most]
     signals = dict.fromkeys(("match", "phrase", "paraphrase"), found.signals["cosine"])
     if not (embedder := token_embedder(ctx.matching_embedder or ctx.question_embedder)):
         return signals
@@ -65,7 +67,7 @@ async def match_words(ctx: QueryContext, query: Query, found: Candidates) -> Sig
         for name, values in measured.items():
             # By keywords alone, all get the first one's value: the order stays, and the confidence has its measure.
             scaled = scale * np.array(values, float) + (1 - scale) * values[0]
-            signals[name] = np.full(len(found.pieces), scaled.min())
+            signals[name] = scaled.min() - (scores[read[-1]] - scores)
             signals[name][read] = scaled
     # A synthetic question that is much like the member's stands for its chunk, whatever words that has.
     return {

@@ -7,10 +7,16 @@ from rag.context import QueryContext
 
 # Not a name, nor part of a path, an option or code.
 _PLAIN_WORD = re.compile(r"(?<![\w./'’`-])[a-z]{4,20}(?![\w/'’`(-]|\.\w)")
+_SPACED_CODE = re.compile(r"\b([A-Za-z]{1,8}) (\d{3,})\b")  # "ora 00942"
+_PLAIN_ENDINGS = ("", "e", "s", "es")  # With any other, a rare stem may make no real word.
 _MOST_TRIED = 8  # words of one message
 
 
 def respell(ctx: QueryContext, text: str) -> str:
+    def joined(code: re.Match[str]) -> str:
+        return "".join(code.groups()) if ctx.snapshot.chunks_with("".join(code.groups()).lower()) else code[0]
+
+    text = _SPACED_CODE.sub(joined, text)
     unknown = [
         word
         for word in dict.fromkeys(_PLAIN_WORD.findall(text))
@@ -27,7 +33,8 @@ def _mended(ctx: QueryContext, word: str) -> str:
         known = [
             (not is_common, -count, each)
             for each, stem in zip(candidates, ctx.analyzer.stems(" ".join(candidates)), strict=True)
-            if (count := ctx.snapshot.chunks_with(stem)) and ((is_common := _is_common(ctx, each)) or each == stem)
+            if (count := ctx.snapshot.chunks_with(stem))
+            and ((is_common := _is_common(ctx, each)) or each.removeprefix(stem) in _PLAIN_ENDINGS)
         ]
         if known:
             return min(known)[2]

@@ -82,7 +82,7 @@ async def test_forget_erases_one_person(tmp_path):
         assert not any(b"Zanzibar" in file.read_bytes() for file in (tmp_path / "data").glob("state.db*"))
 
 
-CLINIC = "How do I install Docker on Linux at the Zanzibar clinic?"
+CLINIC = "How do I install Docker on Linux with apt at the Zanzibar clinic?"
 
 
 @pytest.mark.parametrize("with_model", [False, True])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rag import Outcome, Turn
+from rag import Outcome, SavedAnswer, Turn
 from tests.fakes.library import ask, indexed
 
 SIZES = "\n".join(f"| T{number} | {number * 13 + 5} |" for number in range(10, 160))
@@ -207,6 +207,7 @@ async def test_a_system_that_the_member_denies_is_not_theirs(orchard):
     [
         ("OR-240", "tank is dry"),
         ("getting or241", "too warm"),
+        ("keep getting OR 241", "too warm"),
         ("what is frostGuardLevel", "| 3 |"),
         ("default pump rest seconds?", "| 45 |"),
     ],
@@ -232,3 +233,68 @@ async def test_versions_are_a_fork_and_numbered_pages_are_not(tmp_path):
     async with indexed(tmp_path, docs=docs) as knowledge:
         assert set((await ask(knowledge, "how do I upgrade")).options) == {"From 1.x", "From 2.x"}
         assert "To rename a world" in (await ask(knowledge, "how do I rename a world")).text
+
+
+@pytest.mark.parametrize(
+    ("message", "outcome"),
+    [
+        ("what does OR-240 mean? also when do receipts come", Outcome.ANSWERED),
+        ("what does OR-240 mean and when do receipts come", Outcome.ANSWERED),
+        ("what does OR-240 mean? when do receipts come? who won the world cup?", Outcome.PARTIAL),
+    ],
+)
+async def test_each_question_of_a_message_gets_its_answer_and_its_source(orchard, message, outcome):
+    answer = await ask(orchard, message)
+    assert answer.outcome is outcome
+    assert "tank is dry" in answer.text and "**Picking** [2]\nBaskets" in answer.text
+    assert [source.path for source in answer.sources] == ["codes.md", "picking.md"]
+
+
+@pytest.mark.parametrize(
+    "message", ["what is OR-240? how do i fix it?", "when are baskets weighed? when do receipts come?"]
+)
+async def test_questions_on_one_matter_get_one_answer(orchard, message):
+    answer = await ask(orchard, message)
+    assert answer.sources and "> " not in answer.text
+
+
+@pytest.mark.parametrize("system", ["fedora", "my raspberry pi"])
+async def test_a_distribution_picks_the_branch_for_linux(orchard, system):
+    answer = await ask(orchard, f"where is the crash report on {system}")
+    assert "/var/orchard" in answer.text and "C:" not in answer.text
+
+
+async def test_named_versions_are_a_fork(tmp_path):
+    page = (
+        "# Taming wolves\n\n## Meadow (build 7.x)\n\nTo tame a wolf, feed it a bone.\n\n"
+        "## Tundra (build 8.x)\n\nTo tame a wolf, play the flute.\n"
+    )
+    async with indexed(tmp_path, docs=ORCHARD | {"wolves.md": page}) as knowledge:
+        assert (await ask(knowledge, "how do i tame a wolf")).outcome is Outcome.CLARIFY
+        answer = await ask(knowledge, "how do i tame a wolf on tundra")
+        assert "flute" in answer.text and "bone" not in answer.text
+
+
+async def test_a_wording_that_is_attached_to_a_page_of_questions_still_leads_there(tmp_path):
+    page = "# Gate\n\n**When does it open?**\nAt dawn.\n\n**Who has a key?**\nThe warden.\n"
+    wording = SavedAnswer("1", "portcullis", path="gate.md", heading="Gate")
+    async with indexed(tmp_path, docs=ORCHARD | {"gate.md": page}) as knowledge:
+        assert "At dawn" in (await ask(knowledge, "portcullis?", saved=(wording,))).text
+        assert "warden" not in (await ask(knowledge, "when does the gate open")).text
+
+
+async def test_a_typo_in_a_rare_plural_is_mended(tmp_path):
+    docs = ORCHARD | {"vines.md": "# Trellises\n\nTrellises are tied again in March.\n"}
+    async with indexed(tmp_path, docs=docs) as knowledge:
+        steps = dict((await ask(knowledge, "when are the trelilses tied")).trace.steps)
+        assert "ranked: when are the trellises tied" in steps
+
+
+@pytest.mark.parametrize("option", ["hailGuardLevel", "--soak-hours", "pump_wake_seconds"])
+async def test_an_option_that_the_manual_lacks_gets_no_sure_answer(orchard, option):
+    assert (await ask(orchard, f"what does {option} do")).outcome is not Outcome.ANSWERED
+
+
+async def test_the_notes_of_one_release_are_no_sure_answer_about_another(manual):
+    assert (await ask(manual, "can boats sink in 3.12")).outcome is Outcome.ANSWERED
+    assert (await ask(manual, "can boats sink in 3.14")).outcome is Outcome.PARTIAL

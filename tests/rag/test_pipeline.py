@@ -242,8 +242,8 @@ async def test_intent_and_filters_shape_the_answer(make, scripted):
 async def test_a_shadow_plan_is_recorded_but_not_used(make, scripted):
     scripted.plan = plan("On which day are invoices sent by email?")
     async with make('[planning]\ntrial = "shadow"') as knowledge:
-        answer = await ask(knowledge, "why?", BILLING)
-    assert answer.query == "When are invoices sent? why?"
+        answer = await ask(knowledge, "why?", Turn("Do I pay soon?", "On the first day of each month."))
+    assert answer.query == "Do I pay soon? why?"
     assert answer.trace.plan.gain > 0
 
 

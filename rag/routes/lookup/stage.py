@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from rag.answer.forks import MOST_OPTIONS
 from rag.context import QueryContext
-from rag.retrieve.confidence import is_sure
+from rag.retrieve.confidence import is_sure, is_unrelated
 from rag.retrieve.retrieval import Retrieval
 from rag.routes.lookup.describe import Describer
 from rag.routes.lookup.planned import BadPlanError, PlannedLookup, description
@@ -47,6 +47,10 @@ class TableResult:
     wants_plan: bool = False
     is_about_many: bool = False  # a count, a comparison or a list, which no one row answers
     readings: Sequence[TableReading] = ()
+
+    @property
+    def is_plainly_of_table(self) -> bool:
+        return any(each.is_plainly_of_table or each.follows for each in self.readings)
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,8 @@ class TableLookups:
         paths = {each.table.path: each.table for each in self.vocabularies}
         if rows or is_sure([passage for passage in retrieval.ranked if passage.path not in paths]):
             return rows, needs_docs
+        if retrieval.ranked and all(map(is_unrelated, retrieval.ranked)) and not tables.is_plainly_of_table:
+            return None, False  # One word of a message about something else is also a cell's.
         if (
             not tables.partial
             and tables.is_about_many

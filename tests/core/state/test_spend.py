@@ -68,7 +68,7 @@ async def test_a_hosted_reranker_counts_and_stops_at_the_cap(tmp_path, scripted)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COHERE_API_KEY", "made-up")
         async with indexed(tmp_path, f"[llm]\ndaily_dollars = 0.003\n[search]\n{reranker}") as bot:
-            for question in ("What is there for Windows?", "What do I need on Windows?"):  # Two pages fit each.
+            for question in ("What is there for Windows?", "Anything on Windows?"):  # Two pages fit each.
                 assert (await ask(bot, question)).cited
             assert len(scripted.prompts("rerank")) == 1 and await spent(bot) == pytest.approx(0.002)
             await bot.db.run("UPDATE spend SET dollars = 0")

@@ -97,7 +97,8 @@ async def test_a_large_index_is_quantised_and_deleted_vectors_give_their_space_b
     filler = "".join(f"## Part {number}\n\nWidget {number}.\n\n" for number in range(700))
     async with indexed(tmp_path, docs=DOCS | {"widgets.md": filler}) as knowledge:
         assert await rows(tmp_path, "SELECT DISTINCT length(vector) FROM pieces_vec") == [(384 // 8,)]
-        assert "84 million" in (await ask(knowledge, "How many tokens can ever exist?")).text
+        assert (await ask(knowledge, "How many tokens can ever exist?")).retrieved[0] == "supply.md"
+        assert "84 million" in (await ask(knowledge, "What is the cap on this currency?")).text
         size = (tmp_path / "data/index/index.db").stat().st_size
         (tmp_path / "docs/widgets.md").unlink()
         await knowledge.index()

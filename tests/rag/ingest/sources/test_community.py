@@ -326,8 +326,8 @@ async def test_a_passing_remark_is_quoted_only_if_it_surely_answers(tmp_path):
     async with KnowledgeBase(exported(tmp_path, chat + CHAT[5:12])) as knowledge:
         await knowledge.index()
         assert "last year" in (await knowledge.ask("who made the ferret sculpture?")).text
-        assert "last year" not in (await knowledge.ask("are ferrets allowed?")).text
-        pinned = await knowledge.ask("are tortoises allowed?")
+        assert "last year" not in (await knowledge.ask("do you have a ferret?")).text
+        pinned = await knowledge.ask("do you have a tortoise?")
         assert pinned.outcome is Outcome.PARTIAL and "founder" in pinned.text
         assert "tenor" not in (await knowledge.ask("is there a gif of a tired walrus?")).text
         assert "kiln.example/raku" in (await knowledge.ask("how do I book the raku day?")).text
