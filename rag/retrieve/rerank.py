@@ -21,7 +21,7 @@ from rag.types import Passage
 _PAIR_TOKENS = 192  # In the same time, the starts of many chunks tell more than a few whole ones.
 # What is further behind the best is not read, so cannot overrule it.
 _PIECE_DOUBT = 0.25  # in the search's score
-_CHUNK_DOUBT, _CHUNK_DOUBT_FOLLOW_UP = 2.0, 2.8  # in log-odds
+_CHUNK_DOUBT, _CHUNK_DOUBT_FOLLOW_UP = 1.6, 2.35  # in log-odds
 _MATCHED, _MATCHED_FOLLOW_UP = 24, 6  # pieces. A follow-up's own words tell less.
 _NEAR_BEST = 4  # logits; further behind, the reranker's order says little
 _PHRASE_TOKENS = 20

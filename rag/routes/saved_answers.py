@@ -23,8 +23,8 @@ from rag.types import Answer, Outcome, Passage, SavedAnswer
 
 _HINTED = 3  # passages of a section
 # The paraphrase model's log odds. `python -m bench.saved_levels` shows what each level finds and gets wrong.
-LIKELY = 1.45
-_REWORDED, _SURE = -0.75, 1.75  # above that: for a close rewording, and to be sure
+LIKELY = 1.3
+_REWORDED, _SURE = -0.4, 1.9  # above that: for a close rewording, and to be sure
 
 
 class Match(NamedTuple):
