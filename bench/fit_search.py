@@ -1,7 +1,8 @@
 """Fits the two adapters that teach the search how members ask: python -m bench.fit_search MANUALS
 
-MANUALS is a folder with the documentation of each project that bench/asked names. It needs `pip install torch
-transformers`, and about a quarter of an hour on one core. Run `bench.fit` afterwards.
+MANUALS is a folder with the documentation of each project that bench/asked names. It also reads
+bench/saved/training/. It needs `pip install torch transformers`, and about half an hour on one core.
+Run `bench.fit` afterwards.
 """
 
 # Only the scripts that fit adapters need torch, so it is no dependency.
