@@ -1,7 +1,7 @@
 """Fits an adapter that tells a paraphrase from a nearby question: python -m bench.fit_paraphrase small (or large)
 
-It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes half an hour,
-and the large three hours. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
+It reads bench/saved/training/, and needs `pip install torch transformers`. On one core the small one takes half an
+hour, and the large three hours. The entries are model-written and model-labelled. Then see `bench.saved_levels`.
 """
 
 # Only the scripts that fit adapters need torch, so it is no dependency.
